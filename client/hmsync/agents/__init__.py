@@ -1,0 +1,1 @@
+"""Memory for coding agents: MCP, hooks and installers."""

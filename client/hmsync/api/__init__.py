@@ -1,0 +1,1 @@
+"""The calls of `Store`, grouped by task."""

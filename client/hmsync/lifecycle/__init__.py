@@ -1,0 +1,1 @@
+"""How memories strengthen, fade, merge and get corrected."""

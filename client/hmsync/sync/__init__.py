@@ -1,0 +1,1 @@
+"""Exchanging sealed change sets with relays."""

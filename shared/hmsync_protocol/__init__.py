@@ -1,0 +1,1 @@
+"""What devices and relays agree on. Nothing here decrypts."""

@@ -1,0 +1,74 @@
+"""Finds the project that a folder belongs to, by reading git's files: git itself is not run."""
+
+import re
+from pathlib import Path
+
+from hmsync.model.projects import project_of_folder, project_of_remote
+
+PROJECT_FILE = ".hmsync-project"
+# A clone of a clone on the same disk is followed this far towards its real remote.
+_LOCAL_CLONES_MAX = 4
+
+_SECTION = re.compile(r'\[\s*(?:remote\s+"(?P<remote>[^"]*)"\s*\])?', re.IGNORECASE)
+_URL = re.compile(r'url\s*=\s*(?:"(?P<quoted>[^"]*)"|(?P<bare>[^#;]*))', re.IGNORECASE)
+
+
+def project_at(folder: Path) -> str | None:
+    """The nearest `.hmsync-project` file's name, else the remote's, else the folder's own.
+
+    The user's home folder and a disk's root are no project.
+    """
+    root = root_of(folder)
+    if named := _read(root / PROJECT_FILE).strip():
+        return named.splitlines()[0].strip()
+    if git := _git_folder(root):
+        return _project_of_repository(git, _LOCAL_CLONES_MAX)
+    return None if root == Path.home().resolve() else project_of_folder(str(root))
+
+
+def root_of(folder: Path) -> Path:
+    """The top of the project that holds `folder`, or `folder` itself outside any."""
+    folder, home = folder.resolve(), Path.home().resolve()
+    for candidate in (folder, *folder.parents):
+        if candidate == home:
+            break  # A repository of dotfiles does not own everything below it.
+        if (candidate / PROJECT_FILE).is_file() or (candidate / ".git").exists():
+            return candidate
+    return folder
+
+
+def _project_of_repository(git: Path, hops: int) -> str | None:
+    top = git.parent if git.name.startswith(".") else git
+    remotes = _remotes(_read(git / "config"))
+    if url := remotes.get("origin") or next(iter(remotes.values()), None):
+        if project := project_of_remote(url):
+            return project
+        source = (top / url.removeprefix("file://")).resolve()
+        if hops:
+            return _project_of_repository(_git_folder(source) or source, hops - 1)
+    return project_of_folder(str(top).removesuffix(".git"))
+
+
+def _git_folder(root: Path) -> Path | None:
+    """The folder that holds the repository's `config`, which its worktrees share."""
+    git = root / ".git"
+    if git.is_file():
+        git = root / _read(git).removeprefix("gitdir:").strip()
+    if not git.is_dir():
+        return None
+    return (git / _read(git / "commondir").strip()).resolve()
+
+
+def _remotes(config: str) -> dict[str, str]:
+    remotes: dict[str, str] = {}
+    name = None
+    for line in map(str.strip, config.splitlines()):
+        if section := _SECTION.match(line):
+            name = section["remote"]
+        elif name and (url := _URL.match(line)):
+            remotes.setdefault(name, (url["quoted"] or url["bare"] or "").strip())
+    return remotes
+
+
+def _read(path: Path) -> str:
+    return path.read_text("utf-8-sig", "replace") if path.is_file() else ""

@@ -1,0 +1,103 @@
+"""Turns a graph of roster records into one membership, the same in whatever order they came.
+
+A *cut* is a record that can take authority away. Cuts go first, most senior author first, each
+right after its own ancestors. So whatever its target did concurrently comes later, and fails.
+"""
+
+from collections.abc import Iterator, Mapping
+
+from hmsync_protocol import records
+from hmsync_protocol.membership import UNRANKED, Membership, Seniority
+from hmsync_protocol.records import Record
+
+_CUTS = (records.Remove, records.SetRole, records.HandOver, records.SetRecovery)
+_LAST: Seniority = (UNRANKED, UNRANKED)
+
+
+class Graph:
+    """Records by depth, then id. A set of them is an integer with one bit for each."""
+
+    def __init__(self, parents_first: Mapping[bytes, Record]) -> None:
+        depth: dict[bytes, int] = {}
+        for record in parents_first.values():
+            depth[record.id] = 1 + max((depth[parent] for parent in record.parents), default=0)
+        self.records = sorted(parents_first.values(), key=lambda r: (depth[r.id], r.id))
+        self.bit = {record.id: 1 << index for index, record in enumerate(self.records)}
+        self.past: dict[bytes, int] = {}
+        for record in self.records:
+            self.past[record.id] = self.reach(record.parents)
+
+    def reach(self, heads: tuple[bytes, ...]) -> int:
+        """The given records and all their ancestors."""
+        reached = 0
+        for head in heads:
+            reached |= self.past[head] | self.bit[head]
+        return reached
+
+    def precedes(self, earlier: bytes, later: bytes) -> bool:
+        return bool(self.past[later] & self.bit[earlier])
+
+    def among(self, chosen: int) -> Iterator[Record]:
+        while chosen:
+            lowest = chosen & -chosen
+            yield self.records[lowest.bit_length() - 1]
+            chosen ^= lowest
+
+
+def resolve(graph: Graph) -> Membership:
+    cuts = [record for record in graph.records if isinstance(record.action, _CUTS)]
+    ranks = dict.fromkeys((cut.id for cut in cuts), _LAST)
+    # Rank only settles races, and finding it costs a replay, so it is skipped where there is none.
+    for cut in _contested(graph, cuts):
+        before = _settle(graph, graph.past[cut.id], sorted(cuts, key=lambda c: ranks[c.id]))
+        if before.permits(cut.author, cut.action):
+            ranks[cut.id] = before.seniority(cut.author)
+    everything = (1 << len(graph.records)) - 1
+    return _settle(graph, everything, sorted(cuts, key=lambda c: ranks[c.id]))
+
+
+def _contested(graph: Graph, cuts: list[Record]) -> list[Record]:
+    racing = earlier = 0
+    for cut in cuts:
+        if rivals := earlier & ~graph.past[cut.id]:
+            racing |= rivals | graph.bit[cut.id]
+        earlier |= graph.bit[cut.id]
+    return list(graph.among(racing))
+
+
+def _settle(graph: Graph, chosen: int, ranked_cuts: list[Record]) -> Membership:
+    order = _arrange(graph, chosen, ranked_cuts)
+    while True:
+        membership = Membership()
+        for record in order:
+            membership.apply(record)
+        void = {r.id for r in membership.applied if _escaped_removal(graph, membership, r)}
+        if not void:
+            return membership
+        order = [record for record in order if record.id not in void]
+
+
+def _escaped_removal(graph: Graph, membership: Membership, record: Record) -> bool:
+    """Whether the record got in ahead of its author's removal, which had not seen it."""
+    author = membership.members.get(record.author) or membership.invitations.get(record.author)
+    if not author or author.removed_by in (None, record.id):
+        return False
+    assert author.removed_by
+    stands = isinstance(record.action, records.Remove)
+    return not stands and not graph.precedes(record.id, author.removed_by)
+
+
+def _arrange(graph: Graph, chosen: int, ranked_cuts: list[Record]) -> list[Record]:
+    order: list[Record] = []
+    left = chosen
+    stack: list[tuple[int, Iterator[Record], int]] = [(chosen, iter(ranked_cuts), 0)]
+    while stack:
+        scope, cuts, closing = stack[-1]
+        wanted = scope & left
+        if cut := next((c for c in cuts if graph.bit[c.id] & wanted), None):
+            stack.append((graph.past[cut.id], iter(ranked_cuts), graph.bit[cut.id]))
+        else:
+            order += graph.among(wanted | closing)
+            left &= ~(wanted | closing)
+            stack.pop()
+    return order

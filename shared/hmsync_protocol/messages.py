@@ -38,6 +38,7 @@ STATUS = {
     "forbidden": 403,  # the caller may not bring this item
     "unknown_space": 404,  # the relay does not hold the space, and was given no token
     "roster": 409,  # the item depends on roster records that the relay lacks
+    "deleted": 410,  # the operator deleted the space
     "too_large": 413,
     "rate": 429,
     "unavailable": 503,

@@ -1,0 +1,132 @@
+"""Turns prose and code, in any script, into index terms.
+
+`parseInvoiceHeader`, `src/a.py` and `pre-commit` give their parts and also the parts joined, so
+either finds them. Scripts written without spaces give overlapping pairs of characters.
+"""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from hmsync.recall.lexicon import BASE_FORMS, STOP_WORDS
+
+VERSION = 1  # A store indexed under another version is indexed again.
+TERM_CHARS_MAX = 64
+
+# Thai and Lao, Myanmar, Khmer, kana, Han and Hangul (whose particles stick to the word).
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u30ff"
+    "\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
+)
+# `\w` leaves out the vowel signs of Indic scripts.
+_LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
+_WORD = rf"{_LETTER}+(?:'{_LETTER}+)*"
+_TOKEN = re.compile(
+    rf"(?P<unspaced>[{_UNSPACED}]+)"
+    r"|(?P<symbol>[A-Za-z]\+\+|[A-Za-z]#(?!\w)|[\u2600-\u27bf\U0001f300-\U0001faff])"
+    rf"|(?P<compound>{_WORD}(?:(?:[-./\\@]|::?|_+){_WORD})*)"
+)
+_SEGMENT_BREAK = re.compile(r"[/\\@:]+")
+_PART_BREAK = re.compile(r"[-./\\@:_]+")
+_CASE_BREAK = re.compile(
+    r"(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
+    r"|(?<=[A-Za-z]{2})(?=[0-9]+$)|(?<=[0-9])(?=[A-Za-z]{2,}$)"
+)
+# Accents that people leave out when they type: Latin, Greek, Cyrillic, Hebrew and Arabic.
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+_STEMMER_LOCK = threading.Lock()
+
+
+class Word(NamedTuple):
+    term: str  # As the index holds it.
+    plain: str  # Lower case without accents, not stemmed.
+    role: str  # "word", "stop", "joined" (a compound in one piece), "pair" or "character"
+
+
+def words(text: str) -> list[Word]:
+    return [word for chunk in text.split() for word in chunk_words(chunk)]
+
+
+def terms(text: str) -> list[str]:
+    """The stems of the words that carry meaning, in order."""
+    return [word.term for word in words(text) if word.role in ("word", "pair")]
+
+
+def chunk_words(chunk: str) -> tuple[Word, ...]:
+    """The words in a run of text without spaces."""
+    return _remembered(chunk) if len(chunk) <= TERM_CHARS_MAX else tuple(_analyse(chunk))
+
+
+def tokens(chunk: str) -> Iterator[re.Match[str]]:
+    """Words and compounds as they were written."""
+    return _TOKEN.finditer(chunk if chunk.isascii() else _without_accents(chunk))
+
+
+def fold(name: str) -> str:
+    """One spelling for every way of writing a name: `Max_Tasks` and `maxTasks` are equal."""
+    found = "".join(token[0] for token in tokens(name))
+    return _PART_BREAK.sub("", found).casefold().removesuffix("'s").replace("'", "")
+
+
+@lru_cache(maxsize=30_000)
+def _remembered(chunk: str) -> tuple[Word, ...]:
+    return tuple(_analyse(chunk))
+
+
+def _analyse(chunk: str) -> Iterator[Word]:
+    for token in tokens(chunk):
+        if token.lastgroup == "unspaced":
+            yield from _unspaced(token[0])
+        elif token.lastgroup == "symbol":
+            yield Word(token[0].lower(), token[0].lower(), "word")
+        else:
+            yield from _compound(token[0])
+
+
+def _unspaced(run: str) -> Iterator[Word]:
+    for first, second in pairwise(run):
+        yield Word(first + second, first + second, "pair")
+    for character in run:
+        yield Word(character, character, "character" if len(run) > 1 else "word")
+
+
+def _compound(token: str) -> Iterator[Word]:
+    pieces = _PART_BREAK.split(token)
+    parts = [part for piece in pieces for part in _CASE_BREAK.split(piece)]
+    yield from map(_word, parts)
+    if len(parts) > 1:
+        wholes = dict.fromkeys([*pieces, *_SEGMENT_BREAK.split(token), token])
+        for whole in wholes.keys() - parts:
+            yield _word(_PART_BREAK.sub("", whole))._replace(role="joined")
+
+
+def _word(written: str) -> Word:
+    plain = written.casefold().removesuffix("'s").replace("'", "")[:TERM_CHARS_MAX]
+    # "US" and "IT" are names, and "we'll" is not "well".
+    acronym = len(written) == 2 and written.isupper()
+    contraction = "'" in written and written.casefold().partition("'")[0] in STOP_WORDS
+    if contraction or (plain in STOP_WORDS and not acronym):
+        return Word(plain, plain, "stop")
+    return Word(_stem(plain), plain, "word")
+
+
+def _stem(plain: str) -> str:
+    language = "russian" if "а" <= plain[0] <= "я" else "english"
+    with _STEMMER_LOCK:
+        return str(_stemmer(language).stemWord(BASE_FORMS.get(plain, plain)))
+
+
+@cache
+def _stemmer(language: str) -> Any:
+    import Stemmer
+
+    return Stemmer.Stemmer(language, 0)
+
+
+def _without_accents(text: str) -> str:
+    apart = unicodedata.normalize("NFKD", text.replace("’", "'"))
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", apart))

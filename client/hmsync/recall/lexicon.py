@@ -1,0 +1,76 @@
+"""Word lists. Changing one changes the index, so raise `analysis.VERSION` with it."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Indexed like any word, but left out of a question that has others.
+STOP_WORDS = _words("""
+    a about after again all also am an and any anything are arent as at be because been before
+    being both but by can cannot cant could couldnt d did didnt do does doesnt doing dont during
+    each else ever for from had hadnt has hasnt have havent having he her here hers herself him
+    himself his how i if im in into is isnt it its itself ive just ll m many may me might more most
+    much must my myself no nor not of off on once only or other our ours ourselves out over own
+    please re s shall she should shouldnt so some something such t than that thats the their theirs
+    them themselves then there these they theyre this those through to too until up us ve very was
+    wasnt we were werent weve what whats when where whether which while who whom whose why will with
+    wont would wouldnt yet you your youre yours yourself youve
+    das dem den der des die ein eine ist mit nicht und von wie wir zu
+    de du el en es est et il la las le les los para por pour que qui un una une y
+    в где и как когда мы на не по с что это
+""")
+
+# What a prompt holds when it only steers the conversation, as in "ok thanks, go ahead".
+FILLER_WORDS = _words("""
+    agreed ahead alright awesome bye carry continue cool done excellent fine go good got great
+    hello hey hi hmm instead keep lets lgtm look looks makes morning next nice nope now oh ok okay
+    one perfect proceed ready really retry right sense sorry sounds stop sure thank thanks try
+    undo wait well wow yeah yep yes
+""")
+
+# Forms that no stemmer joins: a question says "buy" where the memory says "bought".
+_IRREGULAR = """
+    become:became begin:began,begun break:broke,broken bring:brought build:built buy:bought
+    catch:caught child:children choose:chose,chosen come:came draw:drew,drawn drink:drank,drunk
+    drive:drove,driven eat:ate,eaten fall:fell,fallen feed:fed feel:felt fight:fought find:found
+    fly:flew,flown foot:feet forget:forgot,forgotten freeze:froze,frozen get:got,gotten
+    give:gave,given go:went,gone,goes grow:grew,grown hear:heard hide:hid,hidden hold:held
+    index:indices keep:kept know:knew,known lead:led learn:learnt leave:left lend:lent lose:lost
+    make:made man:men mean:meant meet:met mouse:mice pay:paid ride:rode,ridden run:ran say:said
+    see:saw,seen sell:sold send:sent shoot:shot show:shown sing:sang,sung sit:sat sleep:slept
+    speak:spoke,spoken spend:spent stand:stood steal:stole,stolen swim:swam,swum take:took,taken
+    teach:taught tell:told think:thought throw:threw,thrown tooth:teeth understand:understood
+    wake:woke,woken wear:wore,worn win:won woman:women write:wrote,written
+"""
+BASE_FORMS = {
+    form: base
+    for base, _, forms in (entry.partition(":") for entry in _IRREGULAR.split())
+    for form in forms.split(",")
+}
+
+# Names that people type in lower case, and that are no everyday word.
+TOOLS = _words("""
+    ansible apache aws azure bash bazel cassandra clickhouse cloudflare cmake conda css datadog
+    django docker dynamodb elasticsearch eslint fastapi firebase gcp git github gitlab golang
+    gradle grafana graphql grpc gunicorn heroku html javascript jenkins jira json jupyter k8s kafka
+    kotlin kubectl kubernetes laravel linux macos mariadb memcached mongodb mypy mysql neovim
+    nextjs nginx nodejs npm numpy oauth openapi php pip pnpm podman postgres postgresql prisma
+    prometheus protobuf pydantic pytest python pytorch rabbitmq redis ruff s3 sqlalchemy sqlite ssh
+    svelte systemd tensorflow terraform tmux typescript ubuntu uv vercel vim vite vitest vue
+    webpack yaml zsh
+""")
+
+MONTHS = (
+    "january", "february", "march", "april", "may", "june",
+    "july", "august", "september", "october", "november", "december",
+)  # fmt: skip
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+
+# A memory with one of these says when something happened.
+TIME_WORDS = _words("""
+    ago last lately month months next recently since today tomorrow tonight week weekend weeks year
+    years yesterday
+""") | {*MONTHS, *WEEKDAYS} - {"may"}
+
+FIRST_PERSON = _words("i im ive me my our we weve")

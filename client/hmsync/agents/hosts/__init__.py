@@ -1,0 +1,1 @@
+"""Installs hmsync into agent hosts, removes it again, and checks the result."""

@@ -1,0 +1,193 @@
+"""Where each host keeps its settings, and what hmsync puts there."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from hmsync.agents.hosts.entries import Hook, Required, Server, Slot, runs_our_hook
+from hmsync.agents.hosts.files import File, SettingsFile, plugin, skills
+from hmsync.agents.hosts.formats import Data
+from hmsync.agents.hosts.formats.json_text import Json
+from hmsync.agents.hosts.formats.toml_text import Toml
+from hmsync.agents.hosts.formats.yaml_text import Yaml
+from hmsync.agents.hosts.machine import Machine
+from hmsync.model.errors import NotFound
+
+_JSON, _COMMENTED_JSON = Json(comments=False), Json(comments=True)
+# Seconds. Codex allows no more than three for the end of a session.
+_EVENTS = {
+    "SessionStart": 10,
+    "UserPromptSubmit": 10,
+    "Stop": 10,
+    "PreCompact": 10,
+    "SessionEnd": 3,
+}
+_GEMINI_EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "PreCompress", "SessionEnd")
+_CURSOR_EVENTS = ("sessionStart", "beforeSubmitPrompt", "afterAgentResponse", "sessionEnd")
+# Codex hands a server only the variables that are named. The last two lead to the keyring.
+_FORWARDED = [
+    *("HMSYNC_PASSPHRASE", "HMSYNC_EMBEDDER", "HMSYNC_DAEMON"),
+    *("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"),
+]
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    title: str
+    is_present: bool
+    files: tuple[File, ...]
+    next_step: str = "Restart it."
+
+
+def all_hosts(machine: Machine) -> list[Host]:
+    return [describe(machine) for describe in _HOSTS]
+
+
+def host_named(name: str, machine: Machine) -> Host:
+    hosts = {host.name: host for host in all_hosts(machine)}
+    if host := hosts.get(_ALIASES.get(name.lower(), name.lower())):
+        return host
+    raise NotFound(f"There is no host called {name!r}.", f"Choose from {', '.join(hosts)}.")
+
+
+def _claude_code(machine: Machine) -> Host:
+    folder = machine.folder("CLAUDE_CONFIG_DIR", ".claude")
+    registry = machine.folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"
+    handler: Data = {"type": "command", "command": machine.command_line("hook", "claude-code")}
+    if machine.is_windows:  # With `args` there is no shell, so none has to be guessed.
+        handler |= _process(machine, "hook", "claude-code")
+    hooks = (Hook(event, handler | {"timeout": timeout}) for event, timeout in _EVENTS.items())
+    line = machine.command_line("hook", "status-line", git_bash=machine.has_program("git"))
+    status = Slot(("statusLine",), {"type": "command", "command": line}, runs_our_hook)
+    files = (
+        SettingsFile(registry, _JSON, (_server(machine, type="stdio"),)),
+        SettingsFile(folder / "settings.json", _JSON, (*hooks, status)),
+        *skills(folder / "skills"),
+    )
+    return Host("claude-code", "Claude Code", _found(machine, "claude", folder), files)
+
+
+def _codex(machine: Machine) -> Host:
+    folder = machine.folder("CODEX_HOME", ".codex")
+    handler: Data = {"type": "command", "command": machine.command_line("hook", "codex")}
+    hooks = (Hook(event, handler | {"timeout": timeout}) for event, timeout in _EVENTS.items())
+    server = _server(machine, "mcp_servers", env_vars=_FORWARDED, startup_timeout_sec=30)
+    files = (
+        SettingsFile(folder / "config.toml", Toml(), (server,)),
+        SettingsFile(folder / "hooks.json", _JSON, tuple(hooks)),
+        *_shared_skills(machine),
+    )
+    next_step = "Restart it and trust the hooks under /hooks: it skips them until then."
+    return Host("codex", "Codex", _found(machine, "codex", folder), files, next_step)
+
+
+def _cursor(machine: Machine) -> Host:
+    folder = machine.user / ".cursor"
+    handler = {"command": machine.command_line("hook", "cursor"), "timeout": 10}
+    hooks = (Hook(event, handler, grouped=False) for event in _CURSOR_EVENTS)
+    files = (
+        SettingsFile(folder / "mcp.json", _COMMENTED_JSON, (_server(machine),)),
+        SettingsFile(folder / "hooks.json", _COMMENTED_JSON, (Required("version", 1), *hooks)),
+        *_shared_skills(machine),
+    )
+    return Host("cursor", "Cursor", _found(machine, "cursor", folder), files)
+
+
+def _windsurf(machine: Machine) -> Host:
+    # Devin Desktop, as it is now called, has two agents, each with a file of its own.
+    config = machine.app_config if machine.is_windows else machine.xdg_config
+    folders = (machine.user / ".codeium/windsurf", config / "devin")
+    files = (
+        *(
+            SettingsFile(f / "mcp_config.json", _COMMENTED_JSON, (_server(machine),))
+            for f in folders
+        ),
+        *_shared_skills(machine),
+    )
+    return Host("windsurf", "Windsurf", _found(machine, "windsurf", *folders), files)
+
+
+def _vscode(machine: Machine) -> Host:
+    folder = machine.app_config / "Code/User"
+    server = _server(machine, "servers", type="stdio")
+    files = (
+        SettingsFile(folder / "mcp.json", _COMMENTED_JSON, (server,)),
+        *_shared_skills(machine),
+    )
+    return Host("vscode", "VS Code", _found(machine, "code", folder), files)
+
+
+def _gemini(machine: Machine) -> Host:
+    folder = machine.folder("GEMINI_CLI_HOME", "") / ".gemini"
+    command = machine.command_line("hook", "gemini")
+    handler = {"name": "hmsync", "type": "command", "command": command, "timeout": 10_000}
+    entries = (_server(machine), *(Hook(event, handler) for event in _GEMINI_EVENTS))
+    files = (
+        SettingsFile(folder / "settings.json", _COMMENTED_JSON, entries),
+        *_shared_skills(machine),
+    )
+    return Host("gemini", "Gemini CLI", _found(machine, "gemini", folder), files)
+
+
+def _opencode(machine: Machine) -> Host:
+    folder = machine.xdg_config / "opencode"
+    commented = folder / "opencode.jsonc"
+    config = commented if commented.exists() else folder / "opencode.json"
+    server = {"type": "local", "command": [*machine.launcher, "mcp"], "timeout": 30_000}
+    files = (
+        SettingsFile(config, _COMMENTED_JSON, (Server("mcp", server),)),
+        plugin(folder / "plugins/hmsync.js", machine.launcher, "bridge.js", "opencode.js"),
+        *_shared_skills(machine),
+    )
+    return Host("opencode", "OpenCode", _found(machine, "opencode", folder), files)
+
+
+def _hermes(machine: Machine) -> Host:
+    folder = machine.folder("HERMES_HOME", ".hermes")
+    provider = Slot(("memory", "provider"), "hmsync", lambda name: name == "hmsync")
+    files = (
+        SettingsFile(folder / "config.yaml", Yaml(), (_server(machine, "mcp_servers"), provider)),
+        plugin(folder / "plugins/hmsync/__init__.py", machine.launcher, "hermes.py"),
+        plugin(folder / "plugins/hmsync/plugin.yaml", machine.launcher, "hermes.yaml"),
+        *skills(folder / "skills"),
+    )
+    return Host("hermes", "Hermes", _found(machine, "hermes", folder), files)
+
+
+def _pi(machine: Machine) -> Host:
+    folder = machine.folder("PI_CODING_AGENT_DIR", ".pi/agent")
+    files = (
+        SettingsFile(folder / "mcp.json", _JSON, (_server(machine, exposure="direct"),)),
+        plugin(folder / "extensions/hmsync.js", machine.launcher, "bridge.js", "pi.js"),
+        *_shared_skills(machine),
+    )
+    return Host("pi", "Pi", _found(machine, "pi", folder), files)
+
+
+def _server(machine: Machine, section: str = "mcpServers", **extra: object) -> Server:
+    return Server(section, _process(machine, "mcp") | extra)
+
+
+def _process(machine: Machine, *arguments: str) -> Data:
+    return {"command": machine.launcher[0], "args": [*machine.launcher[1:], *arguments]}
+
+
+def _shared_skills(machine: Machine) -> tuple[File, ...]:
+    return tuple(skills(machine.user / ".agents/skills"))
+
+
+def _found(machine: Machine, program: str, *folders: Path) -> bool:
+    return any(folder.is_dir() for folder in folders) or machine.has_program(program)
+
+
+_HOSTS: tuple[Callable[[Machine], Host], ...] = (
+    *(_claude_code, _codex, _cursor, _windsurf, _vscode),
+    *(_gemini, _opencode, _hermes, _pi),
+)
+_ALIASES = {
+    "claude": "claude-code",
+    "gemini-cli": "gemini",
+    "vs-code": "vscode",
+    "devin": "windsurf",
+}

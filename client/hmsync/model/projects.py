@@ -37,6 +37,12 @@ def project_of_folder(folder: str) -> str | None:
     return None if not name or name.endswith(":") else name
 
 
+def short_name(project: str) -> str | None:
+    """`shop` for `github.com/acme/shop`; None for a name that did not come from a remote."""
+    host, _, path = project.partition("/")
+    return path.rpartition("/")[2] if path and "." in host else None
+
+
 def _usual_host(host: str) -> str:
     if alias := _ALIAS.fullmatch(host):
         return "bitbucket.org" if alias[1] == "bitbucket" else f"{alias[1]}.com"

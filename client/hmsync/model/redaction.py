@@ -28,6 +28,7 @@ _VENDOR_TOKENS = (
     (("tskey-", "age-secret-key-"), r"(?:tskey-[a-z]{3,8}-|AGE-SECRET-KEY-1)[\w-]{20,}+"),
     (("sg.",), r"SG\.[\w-]{16,32}+\.[\w-]{30,}+"),
     ((":aa",), r"\d{8,10}:AA[\w-]{30,}+"),  # Telegram bots
+    (("hms1-",), r"hms1-[a-z2-7]{100,}+"),  # hmsync's own invite codes
     (("eyj",), r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+"),  # JSON Web Tokens
 )
 
@@ -146,8 +147,11 @@ _RULES = (
     _Rule(("cookie: ",), r"Cookie: (?P<secret>[\w.-]{1,64}+=[^\n\"']{8,}+)"),
     _Rule(("curl",), r" (?:-u|--user) [\"']?[^\s:]{1,256}+:(?P<secret>[^\s\"']{4,}+)", _is_literal),
     _Rule(("mysql",), r"\bmysql\w{0,8} [^\n]{0,200}?(?<= )-p(?P<secret>\S{4,}+)", _is_literal),
-    _Rule(("--recover",), r"--recover[ =][\"']?(?P<secret>(?:[a-z]{3,8}+[ -]){11,23}[a-z]{3,8}+)"),
-    _Rule(("--code",), r"--code[ =][\"']?(?P<secret>[\w-]{32,}+)"),
+    _Rule(
+        ("recover",),
+        r"(?:--recover[ =]|(?i:recovery[ _](?:key|words))(?:\"?:| is:?))\s{0,8}[\"']?"
+        r"(?P<secret>(?:[a-z]{3,8}+[ -]){11}[a-z]{3,8}+)",
+    ),
     _Rule(
         _NAME_HINTS,
         rf"(?P<name>{_NAME})\\?[\"']?\]?(?P<sign> {{0,8}}(?::=|=>|=(?!=)|:) {{0,8}}){_VALUE}",

@@ -1,0 +1,1 @@
+"""The background process, which keeps a store open and warm, and its thin client."""

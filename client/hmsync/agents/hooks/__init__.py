@@ -1,0 +1,1 @@
+"""What happens when a host reports a session, a prompt or a reply."""

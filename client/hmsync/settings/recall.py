@@ -1,0 +1,7 @@
+"""The `[recall]` section."""
+
+from msgspec import Struct
+
+
+class RecallSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    pass

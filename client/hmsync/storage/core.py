@@ -1,0 +1,65 @@
+"""One open home: its settings, its database, and the ways in and out of it."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from hmsync.model.errors import InvalidInput
+from hmsync.model.times import Clock, to_micros
+from hmsync.settings import Settings, load_settings
+from hmsync.storage import homekey
+from hmsync.storage.database import Database
+from hmsync.storage.home import DATABASE_FILE, SETTINGS_FILE, explaining_file_errors, home_lock
+from hmsync.storage.ledger import Ledger
+from hmsync.storage.migrations import migrate
+from hmsync.storage.reader import Reader
+from hmsync.storage.spaces import Spaces
+from hmsync.storage.writer import Writer
+
+
+class Core:
+    def __init__(
+        self,
+        home: Path,
+        secret: bytes,
+        db: Database,
+        settings: Settings,
+        clock: Clock,
+        random_bytes: Callable[[int], bytes] = os.urandom,
+    ) -> None:
+        migrate(db)
+        self.home = home
+        self.secret = secret
+        self.db = db
+        self.settings = settings
+        self.clock = clock
+        self.random_bytes = random_bytes
+        self.spaces = Spaces(db)
+        self.ledger = Ledger(db)
+        self.reader = Reader(db, self.spaces, clock)
+        self.writer = Writer(
+            self.ledger, self.reader, self.spaces, clock, random_bytes, settings.kinds
+        )
+
+    def now(self) -> int:
+        return to_micros(self.clock())
+
+
+def open_core(home: Path, clock: Clock) -> Core:
+    """Open a home, making it first if there is none."""
+    if getattr(clock(), "tzinfo", None) is None:
+        raise InvalidInput("`clock` must return an aware datetime.", "Use `datetime.now(UTC)`.")
+    path = home / DATABASE_FILE
+    with explaining_file_errors(home):
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        settings = load_settings(home / SETTINGS_FILE)
+        secret = homekey.unlock(home)
+        if not path.exists():
+            with home_lock(home):
+                path.touch(mode=0o600)
+    db = Database(path, secret)
+    try:
+        return Core(home, secret, db, settings, clock)
+    except BaseException:
+        db.close()
+        raise

@@ -1,0 +1,200 @@
+"""Connections and transactions on the encrypted database, for any number of threads."""
+
+import os
+import threading
+import time
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import apsw
+
+from hmsync.model.errors import HmsyncError, StorageDamaged, StorageFailed, StoreClosed
+
+BUSY_SECONDS_MAX = 60
+_BUSY_POLL_SECONDS = 0.002
+_CACHE_KIB = 32 * 1024
+_WAL_BYTES_KEPT = 16 * 1024 * 1024
+
+
+def connect(path: Path | None, key: bytes) -> apsw.Connection:
+    """A connection to an encrypted file, or to a database in memory if there is no path."""
+    connection = apsw.Connection(str(path or ":memory:"), statementcachesize=256)
+    # SQLite's own back-off sleeps so long that a busy writer starves the others.
+    connection.set_busy_handler(_wait_while_busy)
+    if path:
+        # Authenticated, and a third of the default cipher's time a page.
+        connection.pragma("cipher", "aegis")
+        connection.pragma("key", f"raw:{key.hex()}")
+    connection.execute(
+        "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
+        f"PRAGMA cache_size = -{_CACHE_KIB}; PRAGMA journal_size_limit = {_WAL_BYTES_KEPT}"
+    ).fetchall()
+    return connection
+
+
+def _wait_while_busy(attempts: int) -> bool:
+    time.sleep(_BUSY_POLL_SECONDS)
+    return attempts * _BUSY_POLL_SECONDS < BUSY_SECONDS_MAX
+
+
+class _Transaction(threading.local):
+    """What the current thread has open."""
+
+    connection: apsw.Connection | None = None
+    after_commit: list[Callable[[], None]] | None = None  # a list only while writing
+
+
+class Database:
+    def __init__(self, path: Path | None, key: bytes) -> None:
+        self.path = path
+        self._key = key
+        self._closed = False
+        self._reset()
+        _open_databases.add(self)
+
+    def _reset(self) -> None:
+        # A stack: the connection used last has the warmest cache.
+        self._idle: list[apsw.Connection] = []
+        self._current = _Transaction()
+        self._write_lock = threading.Lock()
+
+    @contextmanager
+    def read(self) -> Iterator[apsw.Connection]:
+        """One snapshot. Inside another transaction, it is part of that one."""
+        if self._current.connection:
+            yield self._current.connection
+        else:
+            with self._transaction("BEGIN", None) as connection:
+                yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[apsw.Connection]:
+        """All or nothing, and durable once the outermost one ends."""
+        if self._current.connection and self._current.after_commit is not None:
+            with self._current.connection as savepoint:
+                yield savepoint
+            return
+        callbacks: list[Callable[[], None]] = []
+        with self._write_lock, self._transaction("BEGIN IMMEDIATE", callbacks) as connection:
+            yield connection
+        for callback in callbacks:
+            callback()
+
+    def after_commit(self, callback: Callable[[], None]) -> None:
+        """Call `callback`, once, when the current write has been committed."""
+        callbacks = self._current.after_commit
+        assert callbacks is not None, "not inside a write"
+        if callback not in callbacks:
+            callbacks.append(callback)
+
+    @contextmanager
+    def connection(self) -> Iterator[apsw.Connection]:
+        """A connection outside any transaction."""
+        if self._closed:
+            raise StoreClosed("The store is closed.", "Open a new `Store`.")
+        try:
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                connection = connect(self.path, self._key)
+            try:
+                yield connection
+            finally:
+                self._idle.append(connection)
+                if self._closed:
+                    self._close_idle()
+        except apsw.Error as error:
+            if explained := _explain(error, self.path):
+                raise explained from error
+            raise
+
+    def scrub(self) -> None:
+        """Give deleted pages back, and empty the log that still holds their old content."""
+        with self.write() as connection:
+            connection.execute("PRAGMA incremental_vacuum").fetchall()
+        with self.connection() as connection:
+            connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+
+    def copy_to(self, path: Path, key: bytes | None = None) -> None:
+        """Write a consistent copy, under the same key unless another is given."""
+        path.touch(mode=0o600)
+        with self.connection() as source:
+            target = connect(path, key or self._key)
+            try:
+                with target.backup("main", source, "main") as backup:
+                    backup.step()
+            finally:
+                target.close()
+
+    def close(self) -> None:
+        self._closed = True
+        self._close_idle()
+
+    def _close_idle(self) -> None:
+        idle, self._idle = self._idle, []
+        for connection in idle:
+            connection.close()
+
+    @contextmanager
+    def _transaction(
+        self, begin: str, after_commit: list[Callable[[], None]] | None
+    ) -> Iterator[apsw.Connection]:
+        current = self._current
+        outer = current.connection
+        with self.connection() as connection:
+            connection.execute(begin)
+            current.connection, current.after_commit = connection, after_commit
+            try:
+                yield connection
+                connection.execute("COMMIT")
+            finally:
+                current.connection, current.after_commit = outer, None
+                if connection.in_transaction:
+                    connection.execute("ROLLBACK")
+
+
+def _explain(error: apsw.Error, path: Path | None) -> HmsyncError | None:
+    match error:
+        case apsw.FullError():
+            return StorageFailed(
+                f"The disk that holds {path} is full, so the change was not saved.",
+                "Free some space and try again.",
+            )
+        case apsw.IOError():
+            return StorageFailed(
+                f"Reading or writing {path} failed, so nothing was changed.",
+                "Check that the disk works and is not full, then try again.",
+            )
+        case apsw.ReadOnlyError() | apsw.CantOpenError() | apsw.PermissionsError():
+            return StorageFailed(
+                f"{path} cannot be written.", "Check the permissions of the file and its folder."
+            )
+        case apsw.BusyError():
+            return StorageFailed(
+                f"Another process has held {path} for over {BUSY_SECONDS_MAX} seconds.",
+                "Let it finish, then try again.",
+            )
+        case apsw.CorruptError() | apsw.NotADBError():
+            return StorageDamaged(f"{path} is damaged.", "Run `hmsync doctor --repair`.")
+    return None
+
+
+_open_databases: weakref.WeakSet[Database] = weakref.WeakSet()
+
+
+def _before_fork() -> None:
+    for database in _open_databases:
+        if database.path:
+            database._close_idle()
+
+
+def _after_fork_in_child() -> None:
+    for database in _open_databases:
+        database._reset()
+
+
+# A SQLite connection must not cross a fork, as it would in a pre-forking web server.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_after_fork_in_child)

@@ -1,0 +1,57 @@
+"""A device's folder, and the files in it."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hmsync.model.errors import StorageFailed
+
+DATABASE_FILE = "memory.db"
+KEY_FILE = "key.json"
+SETTINGS_FILE = "settings.toml"
+
+_LOCK_SECONDS_MAX = 600  # another process may be migrating a large database
+
+
+def find_home(home: str | os.PathLike[str] | None = None) -> Path:
+    """The folder that is given, or `HMSYNC_HOME`, or the platform's place for local data."""
+    if chosen := home or os.environ.get("HMSYNC_HOME"):
+        return Path(chosen).expanduser().absolute()
+    import platformdirs
+
+    return platformdirs.user_data_path("hmsync", appauthor=False)
+
+
+@contextmanager
+def explaining_file_errors(home: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageFailed(
+            f"Cannot use {error.filename or home}: {error.strerror or error}.",
+            "Check that it is writable and the disk has room, or point HMSYNC_HOME elsewhere.",
+        ) from error
+
+
+@contextmanager
+def home_lock(home: Path) -> Iterator[None]:
+    """Held while a home is created or migrated, since several processes may start at once."""
+    from filelock import FileLock
+
+    with explaining_file_errors(home), FileLock(home / "setup.lock", timeout=_LOCK_SECONDS_MAX):
+        yield
+
+
+def write_private(path: Path, content: bytes) -> None:
+    """Replace a file atomically and durably with one that only its owner can read."""
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(descriptor)
+        Path(name).replace(path)
+    finally:
+        Path(name).unlink(missing_ok=True)

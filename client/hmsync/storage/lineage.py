@@ -1,0 +1,76 @@
+"""A memory's surroundings: the versions before and after it, and the tree under it."""
+
+from itertools import groupby
+
+from msgspec.structs import replace
+
+from hmsync.model.filters import Filters, Scope
+from hmsync.model.memory import Memory, Tree, title_of
+from hmsync.model.times import from_micros
+from hmsync.storage.core import Core
+from hmsync.storage.fold import text_versions
+from hmsync.storage.reader import Located
+
+TREE_DEPTH_MAX = 100
+
+# From the last correction back, so that each memory comes before the one that replaced it.
+_LINEAGE = """
+    WITH RECURSIVE later (id, successor) AS (
+        SELECT id, superseded_by FROM memories WHERE row = :row
+        UNION
+        SELECT m.id, m.superseded_by FROM later CROSS JOIN memories AS m
+        WHERE m.id = later.successor AND m.space = :space
+    ), earlier (id, distance) AS (
+        SELECT id, 0 FROM later WHERE successor IS NULL OR successor NOT IN (SELECT id FROM later)
+        UNION
+        SELECT m.id, distance + 1 FROM earlier CROSS JOIN memories AS m
+        WHERE m.superseded_by = earlier.id AND m.space = :space
+    )
+    SELECT m.row, m.space, m.id FROM earlier CROSS JOIN memories AS m
+    WHERE m.id = earlier.id AND m.space = :space AND m.user = :user AND m.namespace = :namespace
+    ORDER BY distance DESC, m.at, m.id
+"""
+
+
+def history(core: Core, id: str, scope: Scope) -> list[Memory]:
+    """Every text that a memory and its corrections have had, oldest first."""
+    with core.db.read() as connection:
+        place = core.reader.find(id, scope)
+        values = {**place._asdict(), "user": scope.user, "namespace": scope.namespace}
+        lineage = [Located(*row) for row in connection.execute(_LINEAGE, values)]
+        return [version for member in lineage for version in _versions(core, member)]
+
+
+def tree(core: Core, id: str, scope: Scope, depth: int) -> Tree:
+    with core.db.read():
+        return _tree(core, core.reader.memory(core.reader.find(id, scope).row), scope, depth)
+
+
+def _versions(core: Core, place: Located) -> list[Memory]:
+    current = core.reader.memory(place.row)
+    written = [signed.edit for signed in text_versions(core.ledger.edits(place.space, place.id))]
+    # Devices that create one keyed memory each write its text; that is still one version.
+    texts = [next(same) for _, same in groupby(written, lambda edit: edit.fields["text"])]
+    if texts[-1].fields["text"] == current.text:
+        texts.pop()
+    follows_text = current.title == title_of(current.text)
+    earlier = [
+        replace(
+            current,
+            text=edit.fields["text"],
+            title=title_of(edit.fields["text"]) if follows_text else current.title,
+            status="superseded",
+            conflict=[],
+            updated_at=from_micros(edit.time),
+        )
+        for edit in texts
+    ]
+    return [*earlier, current]
+
+
+def _tree(core: Core, memory: Memory, scope: Scope, depth: int) -> Tree:
+    under = Filters(parent=memory.id, scope=scope)
+    if depth == 0:
+        return Tree(memory, [], core.reader.count(under))
+    children = core.reader.matching(under, newest_first=False)
+    return Tree(memory, [_tree(core, child, scope, depth - 1) for child in children], len(children))

@@ -1,0 +1,53 @@
+"""Bringing a database up to this version's schema. A released migration never changes."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+import apsw
+
+from hmsync.model.errors import UpgradeNeeded
+from hmsync.storage.database import Database
+from hmsync.storage.home import home_lock
+
+Migration = Callable[[apsw.Connection], None]
+
+_SCHEMA = Path(__file__).parent / "schema"
+
+
+def m001_initial(connection: apsw.Connection) -> None:
+    for script in sorted((_SCHEMA / "m001").glob("*.sql")):
+        connection.execute(script.read_text(encoding="utf-8")).fetchall()
+
+
+MIGRATIONS: Sequence[Migration] = (m001_initial,)
+
+
+def migrate(db: Database, migrations: Sequence[Migration] = MIGRATIONS) -> None:
+    """Apply what is missing in one transaction, after copying the database as it was."""
+    if _version(db, len(migrations)) == len(migrations):
+        return
+    lock: AbstractContextManager[object] = home_lock(db.path.parent) if db.path else nullcontext()
+    with lock:
+        version = _version(db, len(migrations))
+        if version == 0:
+            with db.connection() as connection:
+                connection.pragma("auto_vacuum", "incremental")
+                connection.pragma("journal_mode", "wal")
+        elif db.path and version < len(migrations):
+            db.copy_to(db.path.with_name(f"before-migration-{version + 1}.db"))
+        with db.write() as connection:
+            for migration in migrations[version:]:
+                migration(connection)
+            connection.pragma("user_version", len(migrations))
+
+
+def _version(db: Database, newest: int) -> int:
+    with db.read() as connection:
+        version: int = connection.pragma("user_version")
+    if version > newest:
+        raise UpgradeNeeded(
+            f"{db.path} was written by a newer hmsync (format {version}; this one reads {newest}).",
+            "Upgrade hmsync on this device.",
+        )
+    return version

@@ -1,0 +1,65 @@
+"""The spaces on this device, as far as storing memories in them goes."""
+
+from msgspec import Struct
+
+from hmsync.model.checks import check_label
+from hmsync.model.errors import InvalidInput, NotFound
+from hmsync.model.limits import LABEL_CHARS_MAX
+from hmsync.storage.database import Database
+
+PERSONAL_ID = 1
+
+_SELECT = "SELECT id, name, salt, me, read_only FROM spaces"
+
+
+class Space(Struct, frozen=True):
+    id: int
+    name: str
+    salt: str
+    me: str
+    read_only: str | None
+
+
+class Spaces:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def all(self) -> list[Space]:
+        with self._db.read() as connection:
+            return [Space(*row) for row in connection.execute(f"{_SELECT} ORDER BY id")]
+
+    def get(self, space_id: int) -> Space:
+        with self._db.read() as connection:
+            row = connection.execute(f"{_SELECT} WHERE id = ?", (space_id,)).fetchone()
+        if row is None:
+            raise NotFound("That space is no longer on this device.", "See `hmsync space list`.")
+        return Space(*row)
+
+    def named(self, name: str) -> Space:
+        check_label("space", name)
+        with self._db.read() as connection:
+            row = connection.execute(f"{_SELECT} WHERE name = ?", (name,)).fetchone()
+        if row is None:
+            raise NotFound(f"There is no space {name!r} here.", "See `hmsync space list`.")
+        return Space(*row)
+
+    def create(self, name: str, salt: str, me: str = "") -> Space:
+        check_label("space", name)
+        if len(name) > LABEL_CHARS_MAX:
+            raise InvalidInput(f"The name is over {LABEL_CHARS_MAX} characters.", "Shorten it.")
+        with self._db.write() as connection:
+            connection.execute(
+                "INSERT OR IGNORE INTO spaces (name, salt, me) VALUES (?, ?, ?)", (name, salt, me)
+            )
+            if not connection.changes():
+                raise InvalidInput(f"There is already a space {name!r}.", "Choose another name.")
+            return self.named(name)
+
+    def set_read_only(self, space_id: int, reason: str | None) -> None:
+        with self._db.write() as connection:
+            connection.execute("UPDATE spaces SET read_only = ? WHERE id = ?", (reason, space_id))
+
+    def name_author(self, space_id: int, person: str, name: str) -> None:
+        """Show `name` as the author of what `person` wrote."""
+        with self._db.write() as connection:
+            connection.execute("REPLACE INTO authors VALUES (?, ?, ?)", (space_id, person, name))

@@ -1,0 +1,116 @@
+"""Writing a memory's state into the tables that queries read."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import NamedTuple, Protocol
+
+import apsw
+import msgspec
+
+from hmsync.model.memory import title_of
+from hmsync.model.state import State
+from hmsync.storage import cycles
+from hmsync.storage.fold import POINTERS
+
+
+class Change(NamedTuple):
+    """`before` is None for a new memory, and `after` for one that is gone."""
+
+    row: int
+    space: int
+    before: State | None
+    after: State | None
+
+
+class Index(Protocol):
+    """A part of the view that a higher layer keeps, in the same transaction as the edits."""
+
+    def update(self, connection: apsw.Connection, changes: Sequence[Change]) -> None: ...
+
+    def clear(self, connection: apsw.Connection) -> None:
+        """Empty the index. Every memory then comes to `update` as new, under the row it had."""
+
+    def shrink(self, connection: apsw.Connection) -> None:
+        """After a purge: leave no trace of what is gone in the index's pages."""
+
+
+_MEMBERS = ("tags", "links", "derived_from", "distinct_from")
+_COLUMNS = (
+    *("namespace", "user", "kind", "layer", "importance", "pinned"),
+    *("project", "session", "speaker", "source", "author"),
+    *("at", "created_at", "updated_at", "forgotten_at", "superseded_at", "valid_until"),
+)
+_columns_of = attrgetter(*_COLUMNS)
+_contents_of = attrgetter("title", "text", "meta", "tags", "links", "derived_from", "conflict")
+_NAMES = ", ".join((*_COLUMNS, "in_conflict"))
+_PLACES = ", ".join("?" * (len(_COLUMNS) + 1))
+_INSERT = f"INSERT INTO memories ({_NAMES}, id, space) VALUES ({_PLACES}, ?, ?)"
+_UPDATE = f"UPDATE memories SET ({_NAMES}) = ({_PLACES}) WHERE row = ?"
+
+
+def show(
+    connection: apsw.Connection, space: int, before: State | None, after: State | None
+) -> Change:
+    """Bring the view from one state of a memory to another."""
+    known = after or before
+    assert known is not None
+    row = connection.execute(
+        "SELECT row FROM memories WHERE id = ? AND space = ?", (known.id, space)
+    ).get
+    if after is None:
+        connection.execute("DELETE FROM memories WHERE row = ?", (row,))
+        connection.execute("DELETE FROM contents WHERE row = ?", (row,))
+    else:
+        row = _write_row(connection, space, row, after)
+        if before is None or _contents_of(before) != _contents_of(after):
+            _write_contents(connection, row, after)
+    for name in _MEMBERS:
+        old, new = getattr(before, name, ()), getattr(after, name, ())
+        if old != new:
+            _write_members(connection, row, name, set(old), set(new))
+    for name in POINTERS:
+        if (pointer := _pointer(after, name)) != _pointer(before, name):
+            cycles.repoint(connection, space, name, known.id, pointer)
+    return Change(row, space, before, after)
+
+
+def clear(connection: apsw.Connection) -> None:
+    """Empty all but the rows of `memories`, whose numbers other tables hold."""
+    connection.execute(
+        "DELETE FROM contents; DELETE FROM members; DELETE FROM pointers;"
+        "UPDATE memories SET parent = NULL, superseded_by = NULL"
+    )
+
+
+def _write_row(connection: apsw.Connection, space: int, row: int | None, state: State) -> int:
+    values = (*_columns_of(state), bool(state.conflict))
+    if row is None:
+        connection.execute(_INSERT, (*values, state.id, space))
+        return connection.last_insert_rowid()
+    connection.execute(_UPDATE, (*values, row))
+    return row
+
+
+def _write_contents(connection: apsw.Connection, row: int, state: State) -> None:
+    lists = msgspec.json.encode((state.tags, state.links, state.derived_from, state.conflict))
+    connection.execute(
+        "REPLACE INTO contents VALUES (?, ?, ?, ?, ?)",
+        (row, state.title or title_of(state.text), state.text, state.meta, lists.decode()),
+    )
+
+
+def _write_members(
+    connection: apsw.Connection, row: int, name: str, old: set[str], new: set[str]
+) -> None:
+    connection.executemany(
+        "DELETE FROM members WHERE name = ? AND value = ? AND row = ?",
+        [(name, value, row) for value in old - new],
+    )
+    connection.executemany(
+        "INSERT INTO members VALUES (?, ?, ?)", [(name, value, row) for value in new - old]
+    )
+
+
+def _pointer(state: State | None, name: str) -> tuple[str, bytes] | None:
+    target = getattr(state, name, None)
+    return (target, state.pointer_edits[name]) if state and target else None

@@ -1,0 +1,7 @@
+"""The calls of `Store` for agents."""
+
+from hmsync.api.base import Calls
+
+
+class AgentsCalls(Calls):
+    pass

@@ -1,0 +1,24 @@
+"""The parts of an open device, put together."""
+
+from contextlib import ExitStack
+
+from hmsync.lifecycle.service import Lifecycle
+from hmsync.recall.service import Recall
+from hmsync.storage.core import Core
+from hmsync.sync.service import Sync
+
+
+class Device:
+    def __init__(self, core: Core) -> None:
+        self.core = core
+        self.recall = Recall(core)
+        self.lifecycle = Lifecycle(core, self.recall)
+        # Last, so that every index is in place before anything is received.
+        self.sync = Sync(core, self.recall.embed)
+        # These run in reverse: lifecycle may still write, and sync embeds what it sends.
+        self._closing = ExitStack()
+        for close in (core.db.close, self.recall.close, self.sync.close, self.lifecycle.close):
+            self._closing.callback(close)
+
+    def close(self) -> None:
+        self._closing.close()

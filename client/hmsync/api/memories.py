@@ -1,0 +1,133 @@
+"""The calls of `Store` that write and read memories by id."""
+
+import builtins
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from hmsync.api.lifecycle import LifecycleCalls
+from hmsync.model.checks import check_count
+from hmsync.model.drafts import Draft, parse_changes, parse_draft
+from hmsync.model.errors import InvalidInput
+from hmsync.model.limits import BATCH_MEMORIES_MAX
+from hmsync.model.memory import Memory, Tree, offer_candidates
+from hmsync.recall.importance import detect_importance
+from hmsync.storage import lineage
+
+
+class MemoryCalls(LifecycleCalls):
+    def add(
+        self,
+        text: str,
+        *,
+        kind: str = "note",
+        title: str | None = None,
+        importance: float | None = None,
+        pinned: bool = False,
+        tags: Sequence[str] | None = None,
+        project: str | None = None,
+        session: str | None = None,
+        speaker: str | None = None,
+        source: str | None = None,
+        at: datetime | None = None,
+        valid_until: datetime | None = None,
+        parent: str | None = None,
+        links: Sequence[str] | None = None,
+        derived_from: Sequence[str] | None = None,
+        meta: Mapping[str, Any] | None = None,
+        replaces: str | None = None,
+        key: str | None = None,
+        space: str | None = None,
+    ) -> Memory:
+        """Remember `text`. It is on disk, and found by keyword, when this returns.
+
+        `replaces` is the id of a memory that this one supersedes. A `key` names the memory on
+        every device: adding the same text under it again changes nothing, and another text
+        becomes its new version. A memory is forgotten or purged with those in `derived_from`.
+        """
+        arguments = {name: value for name, value in locals().items() if name != "self"}
+        [memory] = self._add([parse_draft(arguments)])
+        offer_candidates(memory, self.candidates)
+        return memory
+
+    def add_many(self, items: Iterable[Mapping[str, Any]]) -> builtins.list[Memory]:
+        """Add each dict of `add`'s arguments, in one transaction: all of them or none."""
+        if not isinstance(items, Iterable):
+            raise InvalidInput("`add_many` takes an iterable of dicts.", "Pass a list.")
+        drafts = []
+        for number, item in enumerate(islice(items, BATCH_MEMORIES_MAX + 1), start=1):
+            try:
+                drafts.append(parse_draft(item))
+            except InvalidInput as error:
+                problem = f"Nothing was added, because of item {number}: {error.problem}"
+                raise InvalidInput(problem, error.next_step) from None
+        if len(drafts) > BATCH_MEMORIES_MAX:
+            raise InvalidInput(
+                f"One call adds at most {BATCH_MEMORIES_MAX:,} memories.", "Add them in batches."
+            )
+        return self._add(drafts)
+
+    def get(self, id: str) -> Memory:
+        """The memory whose id is or starts with `id`, whatever its status."""
+        core = self._pulled().core
+        with core.db.read():
+            return core.reader.memory(core.reader.find(id, self._scope).row)
+
+    def list(
+        self, *, limit: int | None = None, offset: int = 0, **filters: Any
+    ) -> builtins.list[Memory]:
+        """The active memories, newest first, or those that the filters pick."""
+        check_count("limit", 0 if limit is None else limit)
+        check_count("offset", offset)
+        return self._pulled().core.reader.matching(self._filters(filters), limit, offset)
+
+    def count(self, **filters: Any) -> int:
+        """How many memories `list` has for these filters."""
+        return self._pulled().core.reader.count(self._filters(filters))
+
+    def tree(self, id: str, *, depth: int = lineage.TREE_DEPTH_MAX) -> Tree:
+        """A memory with the active ones under it, oldest first, `depth` levels down."""
+        check_count("depth", depth, lineage.TREE_DEPTH_MAX)
+        return lineage.tree(self._pulled().core, id, self._scope, depth)
+
+    def history(self, id: str) -> builtins.list[Memory]:
+        """Every version of a memory, and of those it replaced or was replaced by, oldest first."""
+        return lineage.history(self._pulled().core, id, self._scope)
+
+    def edit(self, id: str, **fields: Any) -> Memory:
+        """Change fields that `add` takes. None clears one. A new text settles a conflict."""
+        changes = parse_changes(fields)
+        place = self._find(id)
+        self._device.core.writer.edit(place, changes)
+        return self._memory(place)
+
+    def forget(self, id: str, *, purge: bool = False) -> Memory:
+        """Hide a memory and what was derived from it, until `restore`.
+
+        With `purge`, erase them for good, here and on every device and relay.
+        """
+        place = self._find(id)
+        if not purge:
+            self._device.core.writer.forget(place)
+            return self._memory(place)
+        memory = self._memory(place)
+        self._device.sync.purge([place])
+        memory.status = "forgotten"
+        return memory
+
+    def restore(self, id: str) -> Memory:
+        """Bring back a forgotten memory, or make a superseded one current again."""
+        place = self._find(id)
+        self._device.core.writer.restore(place)
+        return self._memory(place)
+
+    def _add(self, drafts: builtins.list[Draft]) -> builtins.list[Memory]:
+        core = self._device.core
+        for draft in drafts:
+            if draft.importance is None:
+                draft.importance = detect_importance(draft.text, draft.kind)
+        with core.db.write():
+            rows = [place.row for place in core.writer.add(drafts, self._scope)]
+            memories = core.reader.memories(rows)
+        return [memories[row] for row in rows]

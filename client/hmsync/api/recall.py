@@ -1,0 +1,7 @@
+"""The calls of `Store` for recall."""
+
+from hmsync.api.base import Calls
+
+
+class RecallCalls(Calls):
+    pass

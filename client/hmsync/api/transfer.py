@@ -1,0 +1,7 @@
+"""The calls of `Store` for transfer."""
+
+from hmsync.api.base import Calls
+
+
+class TransferCalls(Calls):
+    pass

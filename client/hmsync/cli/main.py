@@ -1,0 +1,78 @@
+"""Running a command line, and turning whatever goes wrong into a message and an exit code."""
+
+import importlib
+import io
+import logging
+import pkgutil
+import sys
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING, TextIO
+
+import click
+
+from hmsync.cli import commands, frame
+from hmsync.cli.session import Session
+from hmsync.cli.text import plain
+from hmsync.model.errors import HmsyncError
+
+if TYPE_CHECKING:
+    from hmsync.store import Store
+
+_FAILED = 1
+_MISUSED = 2
+_INTERRUPTED = 130
+
+
+@cache
+def command_tree() -> click.Group:
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}")
+    return frame.hmsync
+
+
+def run_in_terminal(arguments: Sequence[str]) -> int:
+    """Run as the process's own command, on its standard streams."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # The library prints nothing, and logs what a person should hear.
+    logging.getLogger("hmsync").addHandler(logging.StreamHandler())
+    return run(arguments)
+
+
+def run(
+    arguments: Sequence[str],
+    *,
+    store: "Store | None" = None,
+    out: TextIO | None = None,
+    err: TextIO | None = None,
+    color: bool | None = None,
+) -> int:
+    """Run one command and return its exit code. A `store` that is lent stays open."""
+    session = Session(store, out or sys.stdout, err or sys.stderr, color)
+    try:
+        try:
+            code = command_tree().main(
+                list(arguments), "hmsync", standalone_mode=False, obj=session
+            )
+        finally:
+            session.close_store()
+    except click.exceptions.NoArgsIsHelpError as error:
+        session.note(error.format_message())
+        return _MISUSED
+    except click.UsageError as error:
+        path = error.ctx.command_path if error.ctx else "hmsync"
+        return _fail(session, f"{error.format_message()} See `{path} --help`.", _MISUSED)
+    except (click.Abort, KeyboardInterrupt):
+        return _fail(session, "Stopped. Run the command again when you are ready.", _INTERRUPTED)
+    except HmsyncError as error:
+        return _fail(session, str(error), _FAILED)
+    except OSError as error:
+        return _fail(session, f"{error}. Check the path and the disk, then try again.", _FAILED)
+    return code if isinstance(code, int) else 0
+
+
+def _fail(session: Session, message: str, code: int) -> int:
+    session.note(f"{click.style('Error:', fg='red')} {plain(message)}")
+    return code

@@ -1,0 +1,96 @@
+"""Options and argument types that several commands share."""
+
+import sys
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from hmsync.model.errors import InvalidInput
+from hmsync.model.limits import TEXT_BYTES_MAX
+from hmsync.model.memory import PERSONAL
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def time(value: str | datetime) -> datetime:
+    """An option's type: an ISO date or time, local unless it names a zone."""
+    if isinstance(value, datetime):
+        return value
+    try:
+        return datetime.fromisoformat(value).astimezone()
+    except (ValueError, OverflowError):
+        raise click.BadParameter("write it as 2026-03-01 or 2026-03-01T14:30.") from None
+
+
+def project(value: str) -> str:
+    """An option's type: a project's name, or `.` for the repository that the shell is in."""
+    if value != ".":
+        return value
+    from hmsync.storage.repositories import project_at
+
+    if name := project_at(Path.cwd()):
+        return name
+    raise click.BadParameter("this folder is in no git repository, so name the project.")
+
+
+def text_or_input(text: str) -> str:
+    """`text`, or all of standard input if it is `-`."""
+    if text != "-":
+        return text
+    content = sys.stdin.buffer.read(TEXT_BYTES_MAX + 1)
+    if len(content) > TEXT_BYTES_MAX:
+        raise InvalidInput(
+            f"The input is over {TEXT_BYTES_MAX:,} bytes, the most that a memory holds.",
+            "Split it into several memories, or use `hmsync import`.",
+        )
+    try:
+        return content.decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError as error:
+        raise InvalidInput(
+            f"The input is not UTF-8 text (byte {error.start + 1}).", "Convert it to UTF-8."
+        ) from None
+
+
+def together(*options: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+def filters(function: F) -> F:
+    """Options that pass straight to `Store.list`, `search` and `purge` as keywords."""
+    return together(
+        click.option("--space", help="Only this space."),
+        click.option("--project", type=project, help="Only this project; `.` is this repository."),
+        click.option("--kind", multiple=True, help="Only this kind. Repeat it for any of several."),
+        click.option("--tag", "tags", multiple=True, help="Only with this tag. Repeat it for all."),
+        click.option("--session", "session_name", help="Only this session."),
+        click.option("--speaker", help="Only what this speaker said."),
+        click.option("--source", help="Only from this agent, program or file."),
+        click.option("--entity", help="Only those that name this person, tool or file."),
+        click.option("--epoch", help="Only within this named stretch of time."),
+        click.option("--containing", metavar="WORDS", help="Only those with these words."),
+        click.option("--layer", type=click.IntRange(0, 6), help="Only this layer."),
+        click.option("--since", type=time, help="From this date or time."),
+        click.option("--until", type=time, help="Up to this date or time."),
+        click.option("--as-of", type=time, help="What held at this date or time."),
+    )(function)
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were used, under `Store`'s names for them."""
+    return {
+        "session" if name == "session_name" else name: value
+        for name, value in options.items()
+        if value is not None and value != ()
+    }
+
+
+space = click.option("--space", default=PERSONAL, show_default=True, help="The space to act on.")
+yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")

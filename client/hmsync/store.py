@@ -1,0 +1,66 @@
+"""`Store`: the one way in to a device's memory."""
+
+import copy
+import logging
+import os
+from pathlib import Path
+from typing import Self
+
+from hmsync.api.agents import AgentsCalls
+from hmsync.api.device import Device
+from hmsync.api.lifecycle import LifecycleCalls
+from hmsync.api.memories import MemoryCalls
+from hmsync.api.recall import RecallCalls
+from hmsync.api.sync import SyncCalls
+from hmsync.api.transfer import TransferCalls
+from hmsync.model.filters import OWNER, parse_scope
+from hmsync.model.times import Clock, system_clock
+from hmsync.settings import Settings
+from hmsync.storage.core import open_core
+from hmsync.storage.home import find_home
+
+# Without a handler, logging would print warnings itself.
+logging.getLogger("hmsync").addHandler(logging.NullHandler())
+
+
+class Store(MemoryCalls, RecallCalls, LifecycleCalls, SyncCalls, TransferCalls, AgentsCalls):
+    """A device's memories. Safe to use from many threads and processes, and in an event loop.
+
+    `home` is the device's folder, `HMSYNC_HOME` by default, and is made on first use.
+    `clock` returns the time as an aware datetime.
+    """
+
+    def __init__(
+        self, home: str | os.PathLike[str] | None = None, clock: Clock | None = None
+    ) -> None:
+        self._device = Device(open_core(find_home(home), clock or system_clock))
+        self._scope = OWNER
+
+    @property
+    def home(self) -> Path:
+        return self._device.core.home
+
+    @property
+    def settings(self) -> Settings:
+        return self._device.core.settings
+
+    def for_user(self, name: str, *, namespace: str = "") -> Self:
+        """A store that reaches only one end user's memories, in one application's `namespace`.
+
+        It shares this store's resources, so it is cheap to make and needs no closing.
+        """
+        self._owned()
+        confined = copy.copy(self)
+        confined._scope = parse_scope(name, namespace)
+        return confined
+
+    def close(self) -> None:
+        """Wait briefly for changes to reach the relays, then let go of the database."""
+        if self._scope == OWNER:
+            self._device.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -36,7 +36,7 @@ _UNSETTLED = _pattern(
 )
 # A sentence that leans on its neighbours says nothing once it is taken out.
 _DEPENDENT = _pattern(
-    _OPENER + r"(?:it|that|this|these|those|they|he|she)(?:'s|'re| is| are| was| were| has)\b",
+    _OPENER + r"(?:it|that|this|these|those|they|he|she)(?:'s|'re| is| are| was| were)\b",
     r"\b(?:prefer|like|love|hate|enjoy|use|chose|do|with|on|forget|for)\s+"
     r"(?:it|that|this|them|those|these|you|your|how|the (?:first|second|latter|former))\b"
     r"(?!\s+(?:we|all|every)\b)",

@@ -1,0 +1,92 @@
+"""The calls of `Store` for applications: LangChain, and their end users."""
+
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, cast
+
+from hmsync.api.base import Calls
+from hmsync.model.errors import HmsyncError
+from hmsync.model.filters import parse_scope
+from hmsync.model.memory import PERSONAL, Memory
+from hmsync.model.users import User
+from hmsync.storage import users
+
+if TYPE_CHECKING:
+    from hmsync.langchain import ItemStore, MemoryMiddleware
+    from hmsync.store import Store
+
+_DERIVED = "SELECT row FROM members WHERE name = 'derived_from' AND value = ?"
+
+
+class ApplicationCalls(Calls):
+    def langchain(
+        self,
+        *,
+        namespace: str | None = None,
+        identify: Callable[[Any], object] | None = None,
+        project: str | None = None,
+        space: str = PERSONAL,
+        budget: int = 1500,
+        save_messages: bool = True,
+        lend_model: bool = False,
+    ) -> "MemoryMiddleware":
+        """Middleware that gives a LangChain agent this memory.
+
+        A run belongs to the `user_id` of its context, or to whom `identify(context)` names.
+        With `namespace` or `identify`, a run that names no user is refused. At most `budget`
+        tokens go before the model. With `lend_model`, the agent's model extracts facts.
+        """
+        _require_langchain()
+        from hmsync.langchain.identity import Identity
+        from hmsync.langchain.middleware import MemoryMiddleware, parse_options
+
+        if namespace is not None:
+            self._owned()
+        options = parse_options(
+            project=project,
+            space=space,
+            budget=budget,
+            save_messages=save_messages,
+            lend_model=lend_model,
+        )
+        identity = Identity(cast("Store", self), self._scope.user, namespace, identify)
+        return MemoryMiddleware(identity, options)
+
+    def langgraph(self, *, space: str = PERSONAL) -> "ItemStore":
+        """This memory as a LangGraph `BaseStore`."""
+        _require_langchain()
+        from hmsync.langchain.items import ItemStore
+
+        return ItemStore(cast("Store", self), space)
+
+    def users(self) -> list[User]:
+        """The end users who have memories here."""
+        self._owned()
+        return users.everyone(self._pulled().core)
+
+    def erase_user(self, name: str, *, namespace: str = "") -> int:
+        """Purge all of an end user's memories, on every device and relay. Returns how many."""
+        self._owned()
+        scope = parse_scope(name, namespace)
+        device = self._pulled()
+        places = users.memories_of(device.core, scope)
+        if places:
+            device.sync.purge(places)
+        return len(places)
+
+    def derived(self, id: str) -> list[Memory]:
+        """The memories that were drawn straight from this one, whatever their status."""
+        core = self._pulled().core
+        with core.db.read() as connection:
+            place = core.reader.find(id, self._scope)
+            rows = connection.execute(
+                f"SELECT row FROM memories WHERE row IN ({_DERIVED})"
+                " AND +space = ? AND +namespace = ? AND +user = ? ORDER BY at, id",
+                (place.id, place.space, self._scope.namespace, self._scope.user),
+            )
+            return list(core.reader.memories(row for (row,) in rows).values())
+
+
+def _require_langchain() -> None:
+    if find_spec("langchain") is None:
+        raise HmsyncError("LangChain is not installed.", "Run `pip install 'hmsync[langchain]'`.")

@@ -1,1 +1,1 @@
-"""The relay: it stores and forwards entries that it cannot read."""
+"""The relay: keeps signed, encrypted entries for the members of each space, and can read none."""

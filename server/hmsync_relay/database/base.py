@@ -1,0 +1,54 @@
+"""What the relay asks of a database.
+
+Queries are written once, in the SQL that PostgreSQL and SQLite share, plus `$1` parameters,
+`= ANY($1)` over a list of byte strings, `BYTEA` and `FOR UPDATE`.
+"""
+
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import Any, Protocol
+
+Row = Sequence[Any]
+
+
+class Connection(Protocol):
+    async def fetch(self, sql: str, *values: object) -> Sequence[Row]: ...
+
+    async def execute(self, sql: str, *values: object) -> None: ...
+
+    async def execute_many(self, sql: str, rows: Sequence[Row]) -> None: ...
+
+
+class Transaction(Connection, Protocol):
+    async def announce(self, spaces: Sequence[bytes]) -> None:
+        """Tell every node's watcher, on commit, that these spaces have changed."""
+
+    async def lock_schema(self) -> None:
+        """Keep other nodes from migrating until this transaction ends."""
+
+
+class Watcher(Protocol):
+    def changed(self, space: bytes) -> None: ...
+
+    def missed(self) -> None:
+        """Changes may have gone unannounced, so every listener must look for itself."""
+
+
+class Database(Protocol):
+    """Failures of the disk or the connection are raised as `DatabaseUnavailable`."""
+
+    def read(self) -> AbstractAsyncContextManager[Connection]:
+        """Each query sees what was durable when it started."""
+
+    def snapshot(self) -> AbstractAsyncContextManager[Connection]:
+        """All queries see the same moment, while writers carry on."""
+
+    def write(self) -> AbstractAsyncContextManager[Transaction]:
+        """All or nothing, and durable by the time the block is left."""
+
+    async def watch(self, watcher: Watcher) -> None: ...
+
+    async def scrub(self) -> None:
+        """Remove what has been deleted from the files, as far as the database allows."""
+
+    async def close(self) -> None: ...

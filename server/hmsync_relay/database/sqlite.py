@@ -1,0 +1,153 @@
+"""One SQLite file, for a relay of one process."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+from hmsync_relay.database.base import Row, Watcher
+from hmsync_relay.errors import DatabaseUnavailable
+
+BUSY_MILLISECONDS = 10_000
+# A backup in progress holds the log. Writers must not queue behind it, so the wait is short.
+_EMPTY_LOG = f"""PRAGMA busy_timeout = 50; PRAGMA wal_checkpoint(TRUNCATE);
+    PRAGMA busy_timeout = {BUSY_MILLISECONDS}"""
+_FAULTS = (
+    apsw.BusyError,
+    apsw.CantOpenError,
+    apsw.CorruptError,
+    apsw.FullError,
+    apsw.IOError,
+    apsw.NotADBError,
+    apsw.ReadOnlyError,
+)
+
+
+class SqliteDatabase:
+    """Queries run on the caller's thread; only waits for a lock or the disk go to another.
+
+    Without a path the database is in memory and no call ever suspends, so it needs no event loop.
+    """
+
+    def __init__(self, path: Path | None = None) -> None:
+        self._path = path
+        with self._faults():
+            self._writer = _connect(path)
+            self._reader = _connect(path) if path else self._writer
+        self._waiter = ThreadPoolExecutor(1, "sqlite") if path else None
+        self._turn = asyncio.Lock()
+        self._watchers: list[Watcher] = []
+
+    @asynccontextmanager
+    async def read(self) -> AsyncIterator["_Connection"]:
+        with self._faults():
+            yield _Connection(self._reader)
+
+    @asynccontextmanager
+    async def snapshot(self) -> AsyncIterator["_Connection"]:
+        with self._faults(), self._reader:
+            yield _Connection(self._reader)
+
+    @asynccontextmanager
+    async def write(self) -> AsyncIterator["_Connection"]:
+        transaction = _Connection(self._writer)
+        async with self._turn:
+            with self._faults():
+                try:
+                    await self._wait_for("BEGIN IMMEDIATE")
+                    yield transaction
+                    await self._wait_for("COMMIT")
+                except BaseException:
+                    self._roll_back()
+                    raise
+        for watcher in self._watchers:
+            for space in transaction.announced:
+                watcher.changed(space)
+
+    async def watch(self, watcher: Watcher) -> None:
+        self._watchers.append(watcher)
+
+    async def scrub(self) -> None:
+        # secure_delete has zeroed the pages, but their old versions are still in the log.
+        async with self._turn:
+            with self._faults():
+                await self._wait_for(_EMPTY_LOG)
+
+    async def close(self) -> None:
+        if self._waiter:
+            self._waiter.shutdown()
+        self._reader.close()
+        self._writer.close()
+
+    async def _wait_for(self, sql: str) -> None:
+        if self._waiter:
+            await asyncio.wrap_future(self._waiter.submit(self._run, sql))
+        else:
+            self._run(sql)
+
+    def _run(self, sql: str) -> None:
+        self._writer.execute(sql).fetchall()
+
+    def _roll_back(self) -> None:
+        if self._waiter:
+            # After a cancellation the thread may still be inside BEGIN or COMMIT.
+            self._waiter.submit(int).result()
+        if self._writer.in_transaction:
+            self._run("ROLLBACK")
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        try:
+            yield
+        except _FAULTS as fault:
+            raise DatabaseUnavailable(
+                f"The database {self._path} cannot be used: {fault}.",
+                "Check its disk space and permissions; if it is damaged, restore a backup.",
+            ) from fault
+
+
+class _Connection:
+    def __init__(self, connection: apsw.Connection) -> None:
+        self._connection = connection
+        self.announced: list[bytes] = []
+
+    async def fetch(self, sql: str, *values: Any) -> Sequence[Row]:
+        # carray takes its type from its first element, so it cannot be empty. No id is.
+        bound = [apsw.carray((*v, b"")) if isinstance(v, list) else v for v in values]
+        return self._connection.execute(_translated(sql), bound).fetchall()
+
+    async def execute(self, sql: str, *values: Any) -> None:
+        await self.fetch(sql, *values)
+
+    async def execute_many(self, sql: str, rows: Sequence[Row]) -> None:
+        if rows:
+            self._connection.executemany(_translated(sql), rows)
+
+    async def announce(self, spaces: Sequence[bytes]) -> None:
+        self.announced.extend(spaces)
+
+    async def lock_schema(self) -> None:
+        """A write transaction already excludes every other."""
+
+
+def _connect(path: Path | None) -> apsw.Connection:
+    connection = apsw.Connection(str(path or ":memory:"))
+    connection.set_busy_timeout(BUSY_MILLISECONDS)
+    connection.pragma("journal_mode", "wal")
+    connection.pragma("synchronous", "full")
+    connection.pragma("fullfsync", True)  # On macOS, fsync alone stops at the drive's cache.
+    connection.pragma("secure_delete", True)
+    connection.pragma("journal_size_limit", 64 * 2**20)
+    return connection
+
+
+@cache
+def _translated(sql: str) -> str:
+    sql = re.sub(r"= ANY\((\$\d+)\)", r"IN carray(\1)", sql)
+    return sql.replace("$", "?").replace(" FOR UPDATE", "").replace("BYTEA", "BLOB")

@@ -1,0 +1,71 @@
+"""When the relay's work runs: at once, or shared out so that many clients are served well."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+
+from hmsync_relay.errors import DatabaseUnavailable
+from hmsync_relay.writing import Receipt, Upload
+
+T = TypeVar("T")
+Store = Callable[[Sequence[Upload]], Awaitable[list[Receipt | None]]]
+_Waiting = tuple[Upload, "asyncio.Future[Receipt | None]"]
+
+# About 5 ms of signature checks. More than that leaves the event loop.
+INLINE_ITEMS_MAX = 32
+BATCH_ITEMS_MAX = 2000
+
+
+class Scheduler:
+    """Does everything at once and in order, and needs no event loop."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def compute(self, items: int, work: Callable[[], T]) -> T:
+        return work()
+
+    async def commit(self, upload: Upload) -> Receipt | None:
+        return (await self._store([upload]))[0]
+
+
+class ConcurrentScheduler(Scheduler):
+    """Uploads that arrive during one commit share the next, and with it one wait for the disk."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self._waiting: deque[_Waiting] = deque()
+        self._committing: asyncio.Task[None] | None = None
+
+    async def compute(self, items: int, work: Callable[[], T]) -> T:
+        return work() if items <= INLINE_ITEMS_MAX else await asyncio.to_thread(work)
+
+    async def commit(self, upload: Upload) -> Receipt | None:
+        receipt: asyncio.Future[Receipt | None] = asyncio.get_running_loop().create_future()
+        self._waiting.append((upload, receipt))
+        if self._committing is None or self._committing.done():
+            self._committing = asyncio.create_task(self._commit_all())
+        return await asyncio.shield(receipt)
+
+    async def _commit_all(self) -> None:
+        while self._waiting:
+            batch, items = [], 0
+            while self._waiting and items < BATCH_ITEMS_MAX:
+                batch.append(self._waiting.popleft())
+                admission = batch[-1][0].admission
+                items += len(admission.records) + len(admission.entries)
+            await self._commit(batch)
+
+    async def _commit(self, batch: Sequence[_Waiting]) -> None:
+        try:
+            receipts = await self._store([upload for upload, _ in batch])
+        except Exception as error:
+            for waiting in batch:
+                if len(batch) == 1 or isinstance(error, DatabaseUnavailable):
+                    waiting[1].set_exception(error)
+                else:
+                    await self._commit([waiting])  # One upload's fault must not fail the others.
+        else:
+            for (_, future), receipt in zip(batch, receipts, strict=True):
+                future.set_result(receipt)

@@ -23,7 +23,7 @@ settings.load_profile("quick")
 # The model is downloaded once, into the real cache, and shared by all tests.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 
-_PLACES_OF_THE_REAL_USER = ("HMSYNC_", "XDG_", "CLAUDE_", "CODEX_", "HERMES_")
+_PLACES_OF_THE_REAL_USER = ("HMSYNC_", "XDG_", "CLAUDE_", "CODEX_", "HERMES_", "GEMINI_", "PI_")
 
 
 @pytest.fixture(autouse=True)

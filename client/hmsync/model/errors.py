@@ -30,7 +30,11 @@ class HomeLocked(HmsyncError):
 
 
 class StorageFailed(HmsyncError):
-    """The disk is full or read-only, or the database is busy."""
+    """The disk is full or read-only, or is failing."""
+
+
+class StorageBusy(StorageFailed):
+    """Another thread or process has been writing for too long."""
 
 
 class StorageDamaged(StorageFailed):

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from hmsync.model.filters import Filters
 from hmsync.model.kinds import META_KINDS, Layer
+from hmsync.model.projects import short_name
 from hmsync.model.times import to_micros
 
 
@@ -62,9 +63,11 @@ def _origin(filters: Filters) -> Iterator[Condition]:
     if filters.project == "":
         yield Condition("m.project IS NULL")
     elif filters.project is not None and filters.with_projectless:
-        # Agents name a project after its remote, and people by its last part.
-        names = (filters.project, filters.project.rpartition("/")[2])
-        yield Condition("m.project IN (?, ?) OR m.project IS NULL", names)
+        # Agents file under a repository's remote, and people under its short name.
+        yield Condition(
+            "m.project = ? OR m.project IS NULL OR (m.project = ? AND m.session IS NULL)",
+            (filters.project, short_name(filters.project)),
+        )
     elif filters.project is not None:
         yield Condition("m.project = ?", (filters.project,))
     for name in ("session", "speaker", "source"):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import apsw
 
-from hmsync.model.errors import HmsyncError, StorageDamaged, StorageFailed, StoreClosed
+from hmsync.model.errors import HmsyncError, StorageBusy, StorageDamaged, StorageFailed, StoreClosed
 
 BUSY_SECONDS_MAX = 60
 _BUSY_POLL_SECONDS = 0.002
@@ -21,8 +21,7 @@ _WAL_BYTES_KEPT = 16 * 1024 * 1024
 def connect(path: Path | None, key: bytes) -> apsw.Connection:
     """A connection to an encrypted file, or to a database in memory if there is no path."""
     connection = apsw.Connection(str(path or ":memory:"), statementcachesize=256)
-    # SQLite's own back-off sleeps so long that a busy writer starves the others.
-    connection.set_busy_handler(_wait_while_busy)
+    _wait_when_busy(connection, BUSY_SECONDS_MAX)
     if path:
         # Authenticated, and a third of the default cipher's time a page.
         connection.pragma("cipher", "aegis")
@@ -34,9 +33,13 @@ def connect(path: Path | None, key: bytes) -> apsw.Connection:
     return connection
 
 
-def _wait_while_busy(attempts: int) -> bool:
-    time.sleep(_BUSY_POLL_SECONDS)
-    return attempts * _BUSY_POLL_SECONDS < BUSY_SECONDS_MAX
+def _wait_when_busy(connection: apsw.Connection, seconds: float) -> None:
+    # SQLite's own back-off sleeps so long that a busy writer starves the others.
+    def retry(attempts: int) -> bool:
+        time.sleep(_BUSY_POLL_SECONDS)
+        return attempts * _BUSY_POLL_SECONDS < seconds
+
+    connection.set_busy_handler(retry)
 
 
 class _Transaction(threading.local):
@@ -66,19 +69,27 @@ class Database:
         if self._current.connection:
             yield self._current.connection
         else:
-            with self._transaction("BEGIN", None) as connection:
+            with self._transaction("BEGIN", None, BUSY_SECONDS_MAX) as connection:
                 yield connection
 
     @contextmanager
-    def write(self) -> Iterator[apsw.Connection]:
-        """All or nothing, and durable once the outermost one ends."""
+    def write(self, patience: float = BUSY_SECONDS_MAX) -> Iterator[apsw.Connection]:
+        """All or nothing, and durable once the outermost one ends.
+
+        Raises `StorageBusy` if another writer has not finished within `patience` seconds.
+        """
         if self._current.connection and self._current.after_commit is not None:
             with self._current.connection as savepoint:
                 yield savepoint
             return
         callbacks: list[Callable[[], None]] = []
-        with self._write_lock, self._transaction("BEGIN IMMEDIATE", callbacks) as connection:
-            yield connection
+        if not self._write_lock.acquire(timeout=patience):
+            raise _busy(self.path)
+        try:
+            with self._transaction("BEGIN IMMEDIATE", callbacks, patience) as connection:
+                yield connection
+        finally:
+            self._write_lock.release()
         for callback in callbacks:
             callback()
 
@@ -115,6 +126,7 @@ class Database:
         with self.write() as connection:
             connection.execute("PRAGMA incremental_vacuum").fetchall()
         with self.connection() as connection:
+            _wait_when_busy(connection, BUSY_SECONDS_MAX)
             connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
 
     def copy_to(self, path: Path, key: bytes | None = None) -> None:
@@ -139,11 +151,12 @@ class Database:
 
     @contextmanager
     def _transaction(
-        self, begin: str, after_commit: list[Callable[[], None]] | None
+        self, begin: str, after_commit: list[Callable[[], None]] | None, patience: float
     ) -> Iterator[apsw.Connection]:
         current = self._current
         outer = current.connection
         with self.connection() as connection:
+            _wait_when_busy(connection, patience)
             connection.execute(begin)
             current.connection, current.after_commit = connection, after_commit
             try:
@@ -172,13 +185,14 @@ def _explain(error: apsw.Error, path: Path | None) -> HmsyncError | None:
                 f"{path} cannot be written.", "Check the permissions of the file and its folder."
             )
         case apsw.BusyError():
-            return StorageFailed(
-                f"Another process has held {path} for over {BUSY_SECONDS_MAX} seconds.",
-                "Let it finish, then try again.",
-            )
+            return _busy(path)
         case apsw.CorruptError() | apsw.NotADBError():
             return StorageDamaged(f"{path} is damaged.", "Run `hmsync doctor --repair`.")
     return None
+
+
+def _busy(path: Path | None) -> StorageBusy:
+    return StorageBusy(f"Something else is still writing {path}.", "Let it finish, then try again.")
 
 
 _open_databases: weakref.WeakSet[Database] = weakref.WeakSet()

@@ -100,8 +100,12 @@ class Writer:
                 fields |= {"superseded_by": None, "superseded_at": None, "superseded_as": None}
             if state.valid_until is not None and state.valid_until <= to_micros(self._clock()):
                 fields["valid_until"] = None
+            # So that no device's sleep retires it again.
+            apart: Members = (
+                {"distinct_from": (state.superseded_by,)} if state.superseded_by else {}
+            )
             if fields:
-                self.change(place, fields=fields)
+                self.change(place, fields=fields, added=apart)
 
     def supersede(self, old: Located, new: Located, reason: str | None = None) -> None:
         """End `old` at the time of `new`, and point it there."""

@@ -13,12 +13,16 @@ from hmsync.storage import users
 
 if TYPE_CHECKING:
     from hmsync.langchain import ItemStore, MemoryMiddleware
-    from hmsync.store import Store
 
 _DERIVED = "SELECT row FROM members WHERE name = 'derived_from' AND value = ?"
 
 
 class ApplicationCalls(Calls):
+    @property
+    def user(self) -> str | None:
+        """The end user whom `for_user` confined this store to."""
+        return self._scope.user or None
+
     def langchain(
         self,
         *,
@@ -37,27 +41,27 @@ class ApplicationCalls(Calls):
         tokens go before the model. With `lend_model`, the agent's model extracts facts.
         """
         _require_langchain()
-        from hmsync.langchain.identity import Identity
-        from hmsync.langchain.middleware import MemoryMiddleware, parse_options
+        from hmsync.langchain import MemoryMiddleware
 
         if namespace is not None:
             self._owned()
-        options = parse_options(
+        return MemoryMiddleware(
+            cast(Any, self),
+            namespace,
+            identify,
             project=project,
             space=space,
             budget=budget,
             save_messages=save_messages,
             lend_model=lend_model,
         )
-        identity = Identity(cast("Store", self), self._scope.user, namespace, identify)
-        return MemoryMiddleware(identity, options)
 
     def langgraph(self, *, space: str = PERSONAL) -> "ItemStore":
         """This memory as a LangGraph `BaseStore`."""
         _require_langchain()
-        from hmsync.langchain.items import ItemStore
+        from hmsync.langchain import ItemStore
 
-        return ItemStore(cast("Store", self), space)
+        return ItemStore(cast(Any, self), space)
 
     def users(self) -> list[User]:
         """The end users who have memories here."""

@@ -14,7 +14,6 @@ _UNNAMED = object()
 @dataclass(frozen=True)
 class Identity:
     store: Store
-    confined_to: str  # the user, if `store` came from `for_user`
     namespace: str | None
     identify: Callable[[Any], object] | None
 
@@ -23,9 +22,9 @@ class Identity:
         if named is _UNNAMED and self.namespace is None and self.identify is None:
             return self.store
         user = _as_name(named)
-        if not self.confined_to:
+        if self.store.user is None:
             return self.store.for_user(user, namespace=self.namespace or "")
-        if user != self.confined_to:
+        if user != self.store.user:
             raise NotAllowed(
                 "The run's context names another user than the one that `for_user` was given.",
                 "Build the middleware from the whole store to serve several users.",

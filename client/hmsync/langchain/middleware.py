@@ -36,10 +36,6 @@ class Options(Struct, frozen=True):
     lend_model: bool
 
 
-def parse_options(**options: object) -> Options:
-    return checks.parse(options, Options)
-
-
 class _Turn(NamedTuple):
     store: Store
     request: Request
@@ -49,9 +45,15 @@ class _Turn(NamedTuple):
 class MemoryMiddleware(AgentMiddleware[Any, Any, Any]):
     """Made by `Store.langchain`. One instance serves any number of users at once."""
 
-    def __init__(self, identity: Identity, options: Options) -> None:
-        self._identity = identity
-        self._options = options
+    def __init__(
+        self,
+        store: Store,
+        namespace: str | None,
+        identify: Callable[[Any], object] | None,
+        **given: object,
+    ) -> None:
+        self._identity = identity = Identity(store, namespace, identify)
+        self._options = options = checks.parse(given, Options)
         self.tools = MemoryTools(identity, options.project, options.space, options.budget).all()
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:

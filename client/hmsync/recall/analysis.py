@@ -2,6 +2,8 @@
 
 `parseInvoiceHeader`, `src/a.py` and `pre-commit` give their parts and also the parts joined, so
 either finds them. Scripts written without spaces give overlapping pairs of characters.
+
+Stored indexes hold these terms, so a change here needs a migration that rebuilds the view.
 """
 
 import re
@@ -14,7 +16,6 @@ from typing import Any, NamedTuple
 
 from hmsync.recall.lexicon import BASE_FORMS, STOP_WORDS
 
-VERSION = 1  # A store indexed under another version is indexed again.
 TERM_CHARS_MAX = 64
 
 # Thai and Lao, Myanmar, Khmer, kana, Han and Hangul (whose particles stick to the word).

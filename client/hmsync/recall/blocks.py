@@ -38,9 +38,14 @@ def shorten(text: str, tokens: int) -> str:
     return text + "…"
 
 
+def disarm(text: str) -> str:
+    """`text` with nothing that could open or close a block."""
+    return _OWN_TAG.sub("&lt;", _CONTROL.sub("", text))
+
+
 def defuse(text: str) -> str:
     """`text` as it may stand in a block: it cannot close it, nor pass for another entry."""
-    lines = _OWN_TAG.sub("&lt;", _CONTROL.sub("", text)).strip().splitlines()
+    lines = disarm(text).strip().splitlines()
     return "\n  ".join(line for line in lines if line.strip())
 
 

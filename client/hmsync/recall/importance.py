@@ -9,8 +9,8 @@ _CHATTER_WORDS_MAX = 4
 _CUES = (
     (
         0.9,
-        "critical|crucial|urgent|important|vital|(?:never|don't|do not) forget|remember (?:this|that)"
-        "|must (?:not|never)|data loss|allergic|wichtig|importante|важно",
+        "critical|crucial|urgent|important|vital|(?:never|don't|do not) forget"
+        "|remember (?:this|that)|must (?:not|never)|data loss|allergic|wichtig|importante|важно",
     ),
     (
         0.7,

@@ -1,4 +1,4 @@
-"""Word lists. Changing one changes the index, so raise `analysis.VERSION` with it."""
+"""Word lists. They shape the index, so a change needs a migration that rebuilds the view."""
 
 
 def _words(text: str) -> frozenset[str]:
@@ -74,3 +74,6 @@ TIME_WORDS = _words("""
 """) | {*MONTHS, *WEEKDAYS} - {"may"}
 
 FIRST_PERSON = _words("i im ive me my our we weve")
+
+# Speakers that are no one's name: "the user table" is not about what the user said.
+ROLES = _words("agent ai assistant bot developer human model system tool user") | STOP_WORDS

@@ -20,7 +20,7 @@ _RUN = re.compile(r".{1,120}(?:\s|$)|.{1,120}", re.DOTALL)
 
 def passages(text: str, *, kind: str = "note", title: str | None = None) -> list[str]:
     """Returns the strings to embed. A `title` that the writer gave leads each of them."""
-    pieces = [text] if len(text.encode()) <= WHOLE_BYTES_MAX else _cut(text.strip()) or [""]
+    pieces = [text] if len(text.encode()) <= WHOLE_BYTES_MAX else cut(text.strip()) or [""]
     if kind == "exchange":
         pieces = pieces[::EXCHANGE_STRIDE]
     if len(pieces) > PASSAGES_MAX:
@@ -29,7 +29,7 @@ def passages(text: str, *, kind: str = "note", title: str | None = None) -> list
     return [f"{title}: {piece.strip()}" if title else piece.strip() for piece in pieces]
 
 
-def _cut(text: str) -> list[str]:
+def cut(text: str) -> list[str]:
     pieces: list[str] = []
     room = 0
     for sentence in _SENTENCE.findall(text):

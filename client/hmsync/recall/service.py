@@ -1,16 +1,174 @@
-"""Recall as the rest of the device sees it."""
+"""Recall as the rest of the device sees it. NumPy and the model load on first use."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, TypeVar
 
+from msgspec import Struct
+
+from hmsync.model.filters import OWNER, Filters, Scope
+from hmsync.model.memory import Hit
+from hmsync.recall import context, facets
+from hmsync.recall.backlog import Backlog
+from hmsync.recall.blocks import Block
+from hmsync.recall.documents import scope_code
+from hmsync.recall.entities import EntityKind, entities
+from hmsync.recall.errors import ModelUnavailable
+from hmsync.recall.index import SearchIndex
+from hmsync.recall.model_source import ModelSource
+from hmsync.recall.results import Found, Steering
 from hmsync.storage.core import Core
+
+if TYPE_CHECKING:
+    from hmsync.recall.embedder import Embedder
+    from hmsync.recall.search import Searcher
+
+T = TypeVar("T")
+Progress = Callable[[int, int], None]
+
+_CONTEXT_HITS_MAX = 200
+_ENTITIES_MAX = 100
+
+
+class IndexReport(Struct):
+    model: str | None  # None when search is by keywords only, by choice.
+    memories: int
+    waiting: int  # Memories that have no vector yet.
+    embedded: int = 0  # By this call.
+    problem: str | None = None  # Why the model is not in use.
+
+
+class NamedEntity(Struct):
+    name: str  # As the `entity` filter takes it.
+    kind: EntityKind
+    memories: int  # How many active memories name it.
 
 
 class Recall:
     def __init__(self, core: Core) -> None:
         self._core = core
+        self.model = ModelSource(core)
+        self.steering: Callable[[Scope], Steering] = lambda scope: Steering()
+        self._backlog = Backlog(core.db, self.model)
+        core.ledger.add_index(SearchIndex())
+        core.ledger.on_change(self._backlog.wake)
+        core.reader.add_facet(partial(facets.conditions, core))
+
+    def search(
+        self, query: str, filters: Filters, limit: int, similarity_min: float | None = None
+    ) -> list[Hit]:
+        """Best first. It neither pulls nor reinforces."""
+        return [found.hit for found in self._find(query, filters, limit, similarity_min)]
+
+    def context(
+        self,
+        prompt: str,
+        filters: Filters,
+        budget: int,
+        exclude: Collection[str],
+        exclude_session: str | None,
+    ) -> Block:
+        if not context.has_subject(prompt):
+            return Block("", [])
+        # What is left out may fill the top of the list, so look further down.
+        limit = context.HITS_CONSIDERED + len(exclude) + (50 if exclude_session else 0)
+        found = [
+            each
+            for each in self._find(prompt, filters, min(limit, _CONTEXT_HITS_MAX))
+            if (memory := each.hit.memory).id not in exclude
+            and (exclude_session is None or memory.session != exclude_session)
+        ]
+        return context.context_block(
+            prompt,
+            found[: context.HITS_CONSIDERED],
+            budget,
+            model_reads_every_script=self.model.reads_every_script,
+        )
+
+    def related(self, id: str, scope: Scope, limit: int) -> list[Hit]:
+        from hmsync.recall.related import related
+
+        found = self._with_model(
+            scope, lambda embedder: related(self._core, self._searcher, embedder, id, scope, limit)
+        )
+        return [Hit(memory, round(sum(why.values()), 4), why) for memory, why in found]
+
+    def entities(self, id: str, scope: Scope) -> list[NamedEntity]:
+        reader = self._core.reader
+        with self._core.db.read():
+            found = entities(reader.memory(reader.find(id, scope).row).text)[:_ENTITIES_MAX]
+            return [
+                NamedEntity(name, kind, reader.count(Filters(entity=name, scope=scope)))
+                for name, kind in found
+            ]
 
     def embed(self, rows: Sequence[int]) -> None:
-        """Give these memories their vectors now."""
+        """Give these memories their vectors now, if there is a model."""
+        if self.model.enabled and self._backlog.lacks_any(rows) and (embedder := self.model.get()):
+            try:
+                self._backlog.embed_rows(embedder, rows)
+            except ModelUnavailable as problem:
+                self.model.failed(problem)
+
+    def index(self, on_progress: Progress | None = None) -> IndexReport:
+        """Give every memory its vector. Raises if the model that was asked for cannot be had."""
+        if not self.model.enabled:
+            return self.report()
+        embedder = self.model.require()
+        total, done = self._backlog.count(embedder.id), 0
+        for count in self._backlog.drain(embedder):
+            done += count
+            if on_progress:
+                on_progress(done, max(total, done))
+        report = self.report()
+        report.embedded = done
+        return report
+
+    def report(self) -> IndexReport:
+        """The state of the index. It does not load the model."""
+        with self._core.db.read() as connection:
+            memories = connection.execute("SELECT count(*) FROM documents").get
+            if not self.model.enabled:
+                return IndexReport(None, memories, 0)
+            waiting = self._backlog.count(self.model.id)
+            return IndexReport(
+                self.model.name, memories, waiting, problem=self.model.last_problem()
+            )
+
+    def warm(self) -> None:
+        """Do now what would slow the first search."""
+        self._find("warm", Filters(), 1)
 
     def close(self) -> None:
-        pass
+        self._backlog.close()
+
+    @cached_property
+    def _searcher(self) -> "Searcher":
+        from hmsync.recall.search import Searcher
+
+        return Searcher(self._core)
+
+    def _find(
+        self, query: str, filters: Filters, limit: int, similarity_min: float | None = None
+    ) -> list[Found]:
+        if not query.strip() or limit == 0:
+            self._core.reader.where(filters)  # A filter that is wrong is still an error.
+            return []
+        scope = filters.scope or OWNER
+        search = partial(
+            self._searcher.search, query, filters, limit, steering=self.steering(scope)
+        )
+        return self._with_model(
+            scope, lambda embedder: search(embedder=embedder, similarity_min=similarity_min)
+        )
+
+    def _with_model(self, scope: Scope, work: Callable[["Embedder | None"], T]) -> T:
+        """Do `work` once `scope` has caught up on its vectors; or without, if the model fails."""
+        embedder = self.model.get()
+        try:
+            if embedder:
+                self._backlog.catch_up(embedder, scope_code(scope))
+            return work(embedder)
+        except ModelUnavailable as problem:
+            self.model.failed(problem)
+            return work(None)

@@ -23,7 +23,7 @@ def simhash(text: str) -> int:
 
 
 def is_near(first: int, second: int) -> bool:
-    return (first ^ second).bit_count() <= NEAR_BITS_MAX
+    return ((first ^ second) % 2**64).bit_count() <= NEAR_BITS_MAX
 
 
 def votes(terms: Iterable[str]) -> int:

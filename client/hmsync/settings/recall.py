@@ -2,6 +2,9 @@
 
 from msgspec import Struct
 
+DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+
 
 class RecallSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    pass
+    # A model's name on the Hugging Face Hub, a folder, or "none". HMSYNC_EMBEDDER overrides it.
+    embedder: str = DEFAULT_EMBEDDER

@@ -1,0 +1,173 @@
+"""Gives memories their vectors, off the write path."""
+
+import atexit
+import logging
+import os
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
+
+from hmsync.model.errors import HmsyncError
+from hmsync.recall.documents import embedded_title
+from hmsync.recall.errors import ModelUnavailable
+from hmsync.recall.model_source import ModelSource
+from hmsync.recall.passages import passages
+from hmsync.storage import vectors
+from hmsync.storage.database import Database
+
+if TYPE_CHECKING:
+    from hmsync.recall.embedder import Embedder
+
+# A command that adds and exits never loads the model, and a burst of writes keeps its core.
+_QUIET_SECONDS = 1.0
+_CLOSE_SECONDS_MAX = 1.0
+_BATCH_ROWS = 64
+_THREADS_MAX = 8
+# A search first embeds a backlog that takes no more than a few seconds.
+_SMALL_BACKLOG_ROWS = 256
+_SMALL_BACKLOG_PASSAGES = 256
+
+_WAITING = "(d.model < :model OR d.model > :model)"  # Unlike !=, this uses the index.
+_log = logging.getLogger(__name__)
+
+
+class _Job(NamedTuple):
+    row: int
+    text_hash: bytes
+    passages: list[str]
+
+
+class Backlog:
+    def __init__(self, db: Database, model: ModelSource) -> None:
+        self._db = db
+        self._model = model
+        self._changed = threading.Event()
+        self._closing = threading.Event()
+        self._thread: threading.Thread | None = None
+        self._starting = threading.Lock()
+        self._batch = threading.Lock()  # So that two threads do not embed the same memories.
+
+    def wake(self) -> None:
+        """Have the background thread look for work."""
+        if not self._model.enabled or self._closing.is_set():
+            return
+        self._changed.set()
+        with self._starting:
+            if not (self._thread and self._thread.is_alive()):
+                self._thread = threading.Thread(target=self._run, name="hmsync-embed", daemon=True)
+                self._thread.start()
+                atexit.register(self.close)  # ONNX Runtime aborts if Python exits under it.
+
+    def close(self) -> None:
+        self._closing.set()
+        self._changed.set()
+        atexit.unregister(self.close)
+        if self._thread:
+            self._thread.join(_CLOSE_SECONDS_MAX)
+
+    def count(self, model: str | None) -> int:
+        """How many lack a vector of `model`, or any vector if it is not known yet."""
+        lacking = _WAITING if model else "model = ''"
+        with self._db.read() as connection:
+            query = f"SELECT count(*) FROM documents AS d WHERE {lacking}"
+            return int(connection.execute(query, {"model": model} if model else None).get)
+
+    def lacks_any(self, rows: Sequence[int]) -> bool:
+        """Asked first, so that the model is not loaded for nothing."""
+        query = "SELECT 1 FROM json_each(?) CROSS JOIN documents ON row = value WHERE model = ''"
+        with self._db.read() as connection:
+            return bool(connection.execute(query, (_json(rows),)).fetchall())
+
+    def drain(self, embedder: "Embedder") -> Iterator[int]:
+        """Embed all that waits, on every core. Yields the size of each batch."""
+        with self._batch:
+            while not self._closing.is_set() and (
+                jobs := self._jobs(embedder, self._waiting(embedder, _BATCH_ROWS))
+            ):
+                self._embed(embedder, jobs, parallel=True)
+                yield len(jobs)
+
+    def embed_rows(self, embedder: "Embedder", rows: Sequence[int]) -> None:
+        for start in range(0, len(rows), _BATCH_ROWS):
+            jobs = self._jobs(embedder, rows[start : start + _BATCH_ROWS])
+            self._embed(embedder, jobs, parallel=True)
+
+    def catch_up(self, embedder: "Embedder", scope: int) -> None:
+        """Before a search: embed a small backlog now, and leave a large one to the thread."""
+        rows = self._waiting(embedder, _SMALL_BACKLOG_ROWS + 1, scope)
+        jobs = self._jobs(embedder, rows) if 0 < len(rows) <= _SMALL_BACKLOG_ROWS else []
+        if jobs and sum(len(job.passages) for job in jobs) <= _SMALL_BACKLOG_PASSAGES:
+            self._embed(embedder, jobs, parallel=True)
+        elif rows:
+            self.wake()
+
+    def _run(self) -> None:
+        while self._changed.wait() and not self._closing.is_set():
+            self._changed.clear()
+            if self._closing.wait(_QUIET_SECONDS):
+                return
+            try:
+                while not self._closing.is_set() and self._embed_some():
+                    pass
+            except ModelUnavailable as problem:
+                self._model.failed(problem)
+            except HmsyncError as problem:
+                _log.warning("Vectors wait for the next write or search. %s", problem)
+
+    def _embed_some(self) -> bool:
+        embedder = self._model.get()
+        if embedder is None or not self._batch.acquire(blocking=False):
+            return False
+        try:
+            jobs = self._jobs(embedder, self._waiting(embedder, _BATCH_ROWS // 4))
+            self._embed(embedder, jobs, parallel=False)
+            return bool(jobs)
+        finally:
+            self._batch.release()
+
+    def _waiting(self, embedder: "Embedder", limit: int, scope: int | None = None) -> list[int]:
+        """The rows that lack a vector of this model."""
+        within = "" if scope is None else "AND +d.scope = :scope"
+        with self._db.read() as connection:
+            rows = connection.execute(
+                f"SELECT row FROM documents AS d WHERE {_WAITING} {within} LIMIT :limit",
+                {"model": embedder.id, "scope": scope, "limit": limit},
+            )
+            return [row for (row,) in rows]
+
+    def _jobs(self, embedder: "Embedder", rows: Iterable[int]) -> list[_Job]:
+        with self._db.read() as connection:
+            found = connection.execute(
+                "SELECT d.row, d.text_hash, c.text, c.title, m.kind FROM json_each(?) AS wanted"
+                " CROSS JOIN documents AS d ON d.row = wanted.value AND d.model != ?"
+                " CROSS JOIN contents AS c USING (row) CROSS JOIN memories AS m USING (row)",
+                (_json(rows), embedder.id),
+            )
+            return [
+                _Job(row, text_hash, passages(text, kind=kind, title=embedded_title(title, text)))
+                for row, text_hash, text, title, kind in found
+            ]
+
+    def _embed(self, embedder: "Embedder", jobs: list[_Job], *, parallel: bool) -> None:
+        def pack(passage: str) -> bytes:
+            return b"" if self._closing.is_set() else embedder.pack(passage)
+
+        texts = list(dict.fromkeys(passage for job in jobs for passage in job.passages))
+        if parallel and len(texts) > 1:
+            with ThreadPoolExecutor(min(os.cpu_count() or 1, _THREADS_MAX)) as pool:
+                packed = dict(zip(texts, pool.map(pack, texts), strict=True))
+        else:
+            packed = {text: pack(text) for text in texts}
+        if not jobs or self._closing.is_set():
+            return
+        with self._db.write() as connection:
+            for row, text_hash, parts in jobs:
+                vector = b"".join(packed[part] for part in parts)
+                vectors.put(connection, row, vectors.Embedding(embedder.id, text_hash, vector))
+
+
+def _json(rows: Iterable[int]) -> str:
+    return msgspec.json.encode(list(rows)).decode()

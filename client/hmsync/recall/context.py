@@ -1,0 +1,86 @@
+"""Chooses what is worth putting before a prompt. Usually that is nothing."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from hmsync.model.memory import Memory
+from hmsync.recall.analysis import terms, words
+from hmsync.recall.blocks import Block, write_block
+from hmsync.recall.entities import entities
+from hmsync.recall.lexicon import FILLER_WORDS
+from hmsync.recall.passages import cut
+from hmsync.recall.question import abridged
+from hmsync.recall.results import Found
+from hmsync.recall.simhash import is_near, simhash
+
+BUDGET = 1_000
+HITS_CONSIDERED = 12
+_MEMORIES_MAX = 6
+_ENTRY_TOKENS_MAX = 300
+_EXCERPT_CHARS = 700
+_SIMHASH_CHARS = 4_000
+
+_RELEVANCE_MIN = 0.42
+_COVERAGE_WORTH = 0.5
+_COVERAGE_BY_CHANCE = 0.1
+_COVERAGE_ENOUGH = 0.6
+_SHARE_OF_BEST_MIN = 0.6
+_SHORT_WORDS = 5  # Very short texts lie near everything.
+_SHORTNESS_COST = 0.02
+_LATIN = re.compile(r"[A-Za-z\u00c0-\u024f]")
+
+
+def has_subject(prompt: str) -> bool:
+    """False for "ok, go ahead" and its kind."""
+    found = words(abridged(prompt))
+    return any(word.role != "stop" and word.plain not in FILLER_WORDS for word in found)
+
+
+def context_block(
+    prompt: str, found: Iterable[Found], budget: int, *, model_reads_every_script: bool
+) -> Block:
+    prompt = abridged(prompt)
+    letters = sum(map(str.isalpha, prompt))
+    trust_meaning = model_reads_every_script or 2 * len(_LATIN.findall(prompt)) >= letters
+    code = {e.name for e in entities(prompt) if e.kind in ("file", "identifier")}
+    relevant = [each.hit for each in found if _is_relevant(each, code, trust_meaning)]
+    close = (
+        hit.memory
+        for hit in relevant
+        if hit.score >= _SHARE_OF_BEST_MIN * max(relevant[0].score, 0)
+    )
+    wanted = set(terms(prompt))
+    entries = [(memory, _excerpt(memory.text, wanted)) for memory in _distinct(close)]
+    return write_block("context", entries[:_MEMORIES_MAX], budget, _ENTRY_TOKENS_MAX)
+
+
+def _is_relevant(found: Found, code: set[str], trust_meaning: bool) -> bool:
+    """On its own merits: a turn does not get in because its conversation would."""
+    hit, _, match = found
+    if match.coverage >= _COVERAGE_ENOUGH:
+        return True
+    # A file or identifier settles it, however long the prompt around it.
+    if "entities" in hit.why and any(name in hit.memory.text for name in code):
+        return True
+    missing_words = max(0, _SHORT_WORDS - len(terms(hit.memory.text[:200])))
+    meaning = match.meaning if trust_meaning else match.coverage
+    relevance = meaning + _COVERAGE_WORTH * max(0, match.coverage - _COVERAGE_BY_CHANCE)
+    return relevance - _SHORTNESS_COST * missing_words >= _RELEVANCE_MIN
+
+
+def _distinct(memories: Iterable[Memory]) -> Iterator[Memory]:
+    seen: list[int] = []
+    for memory in memories:
+        fingerprint = simhash(memory.text[:_SIMHASH_CHARS])
+        if not any(is_near(fingerprint, other) for other in seen):
+            seen.append(fingerprint)
+            yield memory
+
+
+def _excerpt(text: str, wanted: set[str]) -> str:
+    """A short text whole. Of a long one, from the passage that has most of the prompt's words."""
+    if len(text) <= _EXCERPT_CHARS:
+        return text
+    pieces = cut(text)
+    best = max(range(len(pieces)), key=lambda n: len(wanted.intersection(terms(pieces[n]))))
+    return ("…" if best else "") + "".join(pieces[best : best + 4])

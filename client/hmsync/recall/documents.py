@@ -1,0 +1,161 @@
+"""What the index holds for one memory. It is on the write path, so each word is analysed once."""
+
+import struct
+from enum import IntFlag
+from functools import lru_cache
+from hashlib import blake2b
+from typing import NamedTuple
+
+from hmsync.model.filters import OWNER, Scope
+from hmsync.model.memory import title_of
+from hmsync.model.state import State
+from hmsync.recall import simhash
+from hmsync.recall.analysis import TERM_CHARS_MAX, chunk_words, words
+from hmsync.recall.entities import mentions
+from hmsync.recall.lexicon import FIRST_PERSON, ROLES, TIME_WORDS
+
+ENTITY_MARK = "@"
+NEVER = 2**63 - 1
+
+# The fixed-size record that search reads in bulk, by `struct` codes that NumPy shares.
+FACTS = {
+    "at": "q",
+    "created_at": "q",
+    "valid_until": "q",
+    "thread": "q",  # A hash of its conversation; 0 if it is not a turn in one.
+    "speaker": "I",  # This and the next two are `name_code`s; 0 for none.
+    "project": "I",
+    "source": "I",
+    "length": "I",
+    "traits": "B",
+}
+_FACTS = struct.Struct("<" + "".join(FACTS.values()))
+_PLAIN_KINDS = ("note", "exchange")
+
+
+class Trait(IntFlag):
+    TURN = 1  # Said in a conversation, not written to stand alone.
+    ASKS = 2
+    ENDS_ASKING = 4
+    FIRST_PERSON = 8
+    TELLS_TIME = 16
+    SUPERSEDED = 32
+    FORGOTTEN = 64
+
+
+class Document(NamedTuple):
+    terms: str
+    text_hash: bytes
+    simhash: int  # Signed, as SQLite holds it.
+    facts: bytes
+
+
+class _Chunk(NamedTuple):
+    terms: str
+    length: int
+    traits: int
+    votes: int
+    voters: int
+
+
+def document_of(state: State, space: int) -> Document:
+    texts = state.conflict or (state.text,)
+    chunks = [_chunk(chunk) for text in texts for chunk in text.split()]
+    terms, lengths, traits, votes, voters = zip(*chunks or [_chunk("")], strict=True)
+    body = " ".join([*terms, *_label_terms(state)])
+    if prefix := term_prefix(state.scope):
+        body = " ".join([prefix + term for term in body.split()])
+    title = embedded_title(state.title, state.text)
+    embedded = f"{state.kind == 'exchange':d}{title or ''}\n{state.text}"
+    fingerprint = simhash.majority(sum(votes), sum(voters))
+    return Document(
+        body,
+        blake2b(embedded.encode(), digest_size=16).digest(),
+        fingerprint - (fingerprint >> 63 << 64),
+        _facts(state, space, sum(lengths), set(traits)),
+    )
+
+
+def embedded_title(title: str | None, text: str) -> str | None:
+    """A title that only repeats the text's opening adds nothing."""
+    return title if title and title != title_of(text) else None
+
+
+def scope_code(scope: Scope) -> int:
+    return 0 if scope == OWNER else _code(f"{scope.namespace}\n{scope.user}")
+
+
+def term_prefix(scope: Scope) -> str:
+    """Each end user has terms of their own, so a search reads no one else's postings."""
+    return "" if scope == OWNER else f"!{scope_code(scope) % 2**40:010x}"
+
+
+@lru_cache(maxsize=4_096)
+def name_code(name: str | None) -> int:
+    """Stands for a speaker, project or source: the first word of the last part of its name."""
+    parts = words((name or "").rstrip("/").rpartition("/")[2])
+    return _code(parts[0].plain) % 2**32 if parts and parts[0].plain not in ROLES else 0
+
+
+@lru_cache(maxsize=4_096)
+def _code(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+def _facts(state: State, space: int, length: int, word_traits: set[int]) -> bytes:
+    is_turn = state.kind == "exchange" or (state.kind == "note" and state.speaker is not None)
+    traits = (
+        is_turn * Trait.TURN.value
+        | state.text.rstrip().endswith(("?", "？")) * Trait.ENDS_ASKING.value
+        | (state.superseded_by is not None) * Trait.SUPERSEDED.value
+        | (state.forgotten_at is not None) * Trait.FORGOTTEN.value
+    )
+    for trait in word_traits:
+        traits |= trait
+    thread = _code(f"{space}\n{state.project}\n{state.session}") if is_turn and state.session else 0
+    return _FACTS.pack(
+        state.at,
+        state.created_at,
+        NEVER if state.valid_until is None else state.valid_until,
+        thread,
+        name_code(state.speaker),
+        name_code(state.project),
+        name_code(state.source),
+        length,
+        traits,
+    )
+
+
+def _label_terms(state: State) -> list[str]:
+    labels = [embedded_title(state.title, state.text) or "", *state.tags]
+    if state.kind not in _PLAIN_KINDS:
+        labels.append(state.kind)
+    terms = [_chunk(chunk).terms for label in labels for chunk in label.split()]
+    if name_code(state.speaker):
+        terms += [ENTITY_MARK + word.plain for word in words(state.speaker or "")]
+    return terms
+
+
+def _chunk(chunk: str) -> _Chunk:
+    return _remembered(chunk) if len(chunk) <= TERM_CHARS_MAX else _analyse(chunk)
+
+
+def _analyse(chunk: str) -> _Chunk:
+    found = chunk_words(chunk)
+    plain = {word.plain for word in found}
+    terms = [word.term for word in found]
+    traits = (
+        ("?" in chunk or "？" in chunk) * Trait.ASKS.value
+        | (not plain.isdisjoint(FIRST_PERSON)) * Trait.FIRST_PERSON.value
+        | (not plain.isdisjoint(TIME_WORDS)) * Trait.TELLS_TIME.value
+    )
+    return _Chunk(
+        " ".join(terms + [ENTITY_MARK + entity.key for entity in mentions(chunk)]),
+        sum(word.role in ("word", "pair") for word in found),
+        traits,
+        simhash.votes(terms),
+        len(terms),
+    )
+
+
+_remembered = lru_cache(maxsize=30_000)(_analyse)

@@ -1,0 +1,87 @@
+"""Runs a sentence embedding model. Importing this module loads NumPy and ONNX Runtime."""
+
+from functools import cached_property, lru_cache
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Tokenizer, Truncation
+
+from hmsync.recall.errors import ModelUnavailable
+from hmsync.recall.model_files import ModelFiles
+
+Vector = NDArray[np.float32]
+
+_TOKENS_MAX = 256
+_NEXT_STEP = "Delete the model's folder or choose another model, then run `hmsync index`."
+_UNRELATED = (
+    "The invoice is due on Friday.",
+    "how do glaciers form",
+    "Her cat sleeps on the piano.",
+    "compile error in the parser",
+    "Add salt and simmer gently.",
+)
+
+
+class Embedder:
+    """Safe to call from many threads at once, each of which then uses one core."""
+
+    def __init__(self, files: ModelFiles) -> None:
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        try:
+            self._session = onnxruntime.InferenceSession(
+                str(files.graph), options, providers=["CPUExecutionProvider"]
+            )
+            tokenizer = Tokenizer.from_file(files.tokenizer)
+            tokenizer.padding, tokenizer.truncation = None, Truncation(_TOKENS_MAX)
+            self._tokenizer = tokenizer.compile()
+        except Exception as error:  # Neither library has a base class for its errors.
+            problem = f"The embedding model at {files.graph} does not load: {error}"
+            raise ModelUnavailable(problem.rstrip(". \n") + ".", _NEXT_STEP) from error
+        self._inputs = [given.name for given in self._session.get_inputs()]
+        outputs = [output.name for output in self._session.get_outputs()]
+        self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
+        self.width = len(self.embed("a"))
+        self.id = f"{files.fingerprint}/{self.width}"
+
+    def embed(self, text: str) -> Vector:
+        """A unit vector.
+
+        Texts go one at a time. Batches are no quicker on a CPU, and a quantised model would give
+        a text another vector in each batch.
+        """
+        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
+        given = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        try:
+            (output,) = self._session.run([self._output], {n: given[n] for n in self._inputs})
+        except Exception as error:
+            problem = f"The embedding model failed to run ({type(error).__name__})."
+            raise ModelUnavailable(problem, _NEXT_STEP) from error
+        pooled: Vector = np.atleast_2d(output[0]).mean(axis=0, dtype=np.float32)
+        return pooled / max(float(np.linalg.norm(pooled)), 1e-9)
+
+    def pack(self, passage: str) -> bytes:
+        """The vector as it is stored: int8, scaled to use the whole range."""
+        vector = self.embed(passage)
+        scale = 127 / max(float(np.abs(vector).max()), 1e-9)
+        return bytes(np.round(vector * scale).astype(np.int8).tobytes())
+
+    @cached_property
+    def floor(self) -> float:
+        """The cosine that this model gives unrelated texts: about 0 for some, 0.7 for others."""
+        vectors = np.array([self.embed(text) for text in _UNRELATED])
+        cosines = (vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]
+        return float(np.clip(np.round(cosines.mean(), 1), 0, 0.9))
+
+
+@lru_cache(maxsize=2)
+def load(files: ModelFiles) -> Embedder:
+    """One copy serves every store in the process."""
+    return Embedder(files)

@@ -1,0 +1,87 @@
+"""Keeps the search index in step with the memories, in the transaction that changes them."""
+
+from collections.abc import Sequence
+
+import apsw
+
+from hmsync.model.state import State
+from hmsync.recall.documents import document_of, scope_code
+from hmsync.storage import local_values
+from hmsync.storage.view import Change
+
+_GENERATION = "recall generation"
+
+_ROWS_WITH_EDITS = (
+    "SELECT row FROM memories AS m JOIN edits AS e ON e.memory = m.id AND e.space = m.space"
+)
+_UPSERT = """
+    INSERT INTO documents VALUES (
+        :row, :scope, 1 + coalesce((SELECT max(stamp) FROM documents WHERE scope = :scope), 0),
+        :text_hash, '', :simhash, :facts
+    )
+    ON CONFLICT DO UPDATE SET
+        scope = excluded.scope, stamp = excluded.stamp, simhash = excluded.simhash,
+        facts = excluded.facts, text_hash = excluded.text_hash,
+        model = iif(text_hash = excluded.text_hash, model, '')
+"""
+
+
+def generation(connection: apsw.Connection) -> int:
+    """Rises when documents are removed, which their stamps cannot show."""
+    return local_values.get(connection, _GENERATION, int) or 0
+
+
+class SearchIndex:
+    def update(self, connection: apsw.Connection, changes: Sequence[Change]) -> None:
+        documents = []
+        terms: dict[int, str | None] = {}
+        for row, space, before, after in changes:
+            if after is None:
+                terms[row] = None
+                continue
+            document = document_of(after, space)
+            documents.append({"row": row, "scope": scope_code(after.scope), **document._asdict()})
+            if before is None or _wording(before) != _wording(after):
+                terms[row] = document.terms
+        connection.executemany(_UPSERT, documents)
+        self._write_terms(connection, changes, terms)
+        if any(old and (new is None or old.scope != new.scope) for _, _, old, new in changes):
+            _next_generation(connection)
+
+    def clear(self, connection: apsw.Connection) -> None:
+        """Documents stay, to be overwritten, so that vectors whose text is the same survive."""
+        connection.execute("INSERT INTO terms (terms) VALUES ('delete-all')")
+        for table in ("documents", "vectors"):
+            connection.execute(f"DELETE FROM {table} WHERE row NOT IN ({_ROWS_WITH_EDITS})")
+        _next_generation(connection)
+
+    def shrink(self, connection: apsw.Connection) -> None:
+        """FTS5 only marks deleted rows. Their words stay in its pages until it rewrites them."""
+        connection.execute("INSERT INTO terms (terms) VALUES ('optimize')")
+
+    def _write_terms(
+        self, connection: apsw.Connection, changes: Sequence[Change], terms: dict[int, str | None]
+    ) -> None:
+        indexed = {change.row for change in changes if change.before} & terms.keys()
+        stale = [(row,) for row in indexed]
+        gone = [(row,) for row, body in terms.items() if body is None]
+        connection.executemany("DELETE FROM terms WHERE rowid = ?", stale)
+        connection.executemany("DELETE FROM documents WHERE row = ?", gone)
+        connection.executemany(
+            "DELETE FROM vectors WHERE row = ?1"
+            " AND NOT EXISTS (SELECT 1 FROM documents WHERE row = ?1 AND model != '')",
+            stale,
+        )
+        connection.executemany(
+            "INSERT INTO terms (rowid, body) VALUES (?, ?)",
+            sorted((row, body) for row, body in terms.items() if body is not None),
+        )
+
+
+def _wording(state: State) -> tuple[object, ...]:
+    labels = (state.title, state.tags, state.kind, state.speaker)
+    return (state.text, state.conflict, state.scope, labels)
+
+
+def _next_generation(connection: apsw.Connection) -> None:
+    local_values.put(connection, _GENERATION, generation(connection) + 1)

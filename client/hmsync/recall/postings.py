@@ -1,0 +1,89 @@
+"""Reads from FTS5 which memories hold a term, and how often.
+
+Search scores these lists itself. FTS5's own `bm25()` is several times slower, and cannot say how
+much of the question a memory explains or add up a conversation.
+"""
+
+from typing import NamedTuple
+
+import apsw
+import numpy as np
+from numpy.typing import NDArray
+
+from hmsync.recall.analysis import Word
+
+_PREFIX_CHARS_MIN = 4
+_ENDING_CHARS_MAX = 3
+_PREFIX_WORTH = 0.5  # "postgres" in "postgresql" counts as half a mention.
+_PREFIX_INSTANCES_MAX = 20_000
+_LAST_CHARACTER = "\U0010ffff"
+
+_Rows = NDArray[np.int64]
+
+
+class Postings(NamedTuple):
+    rows: _Rows  # Ascending.
+    mentions: NDArray[np.float32]
+
+
+def of_word(connection: apsw.Connection, scope_prefix: str, word: Word) -> Postings:
+    """The memories with `word`, or with a longer word that starts with it."""
+    term = scope_prefix + word.term
+    exact = _instances(connection, term)
+    longer = exact[:0]
+    for start in _starts(word, is_known=len(exact) > 0):
+        first = scope_prefix + start
+        after = first + " " if start == word.term else first
+        longer = _instances_between(connection, after, first + _LAST_CHARACTER)
+        if len(longer):
+            break
+    rows, which = np.unique(np.concatenate([exact, longer]), return_inverse=True)
+    worth = np.repeat([1, _PREFIX_WORTH], [len(exact), len(longer)])
+    return Postings(rows, np.bincount(which, worth).astype(np.float32))
+
+
+def of_term(connection: apsw.Connection, term: str) -> Postings:
+    rows, counts = np.unique(_instances(connection, term), return_counts=True)
+    return Postings(rows, counts.astype(np.float32))
+
+
+def of_literal(connection: apsw.Connection, scope: int, text: str) -> Postings:
+    """For a question with no word in it, such as `&&`: the texts have to be read."""
+    rows = parse_rows(
+        connection.execute(
+            "SELECT group_concat(row) FROM documents CROSS JOIN contents USING (row)"
+            " WHERE scope = ? AND instr(text, ?)",
+            (scope, text),
+        ).get
+    )
+    return Postings(np.sort(rows), np.ones(len(rows), np.float32))
+
+
+def parse_rows(joined: str | None) -> _Rows:
+    """Reads a `group_concat` of integers, which is far quicker than fetching them one by one."""
+    return np.fromstring(joined or "", np.int64, sep=",")
+
+
+def _starts(word: Word, *, is_known: bool) -> list[str]:
+    """An unknown word may be cut short, or inflected in a language that has no stemmer here."""
+    if word.role not in ("word", "joined") or word.term.isdigit():
+        return []
+    if is_known:
+        return [word.term] if len(word.term) >= _PREFIX_CHARS_MIN else []
+    shortest = max(_PREFIX_CHARS_MIN + 1, len(word.term) - _ENDING_CHARS_MAX)
+    lengths = range(len(word.term) - 1, shortest - 1, -1) if word.term.isalpha() else ()
+    return [word.term, *(word.term[:length] for length in lengths)] * (len(word.term) > 2)
+
+
+def _instances(connection: apsw.Connection, term: str) -> _Rows:
+    """A memory's row for each time that it holds `term`."""
+    query = "SELECT group_concat(doc) FROM term_instances WHERE term = ?"
+    return parse_rows(connection.execute(query, (term,)).get)
+
+
+def _instances_between(connection: apsw.Connection, first: str, last: str) -> _Rows:
+    query = (
+        "SELECT group_concat(doc) FROM"
+        " (SELECT doc FROM term_instances WHERE term >= ? AND term <= ? LIMIT ?)"
+    )
+    return parse_rows(connection.execute(query, (first, last, _PREFIX_INSTANCES_MAX)).get)

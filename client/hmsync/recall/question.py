@@ -1,0 +1,87 @@
+"""What a question asks for: its words, the times it names, and the people."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from hmsync.recall.analysis import Word, words
+from hmsync.recall.dates import Period, find_periods
+from hmsync.recall.documents import name_code
+from hmsync.recall.entities import entities
+
+# Of a longer question, the start and the end are read: a pasted log lies between them.
+QUESTION_CHARS_MAX = 2_000
+_WORDS_MAX = 96
+_ENTITIES_MAX = 16
+
+_ASKS_WHEN = re.compile(r"\b(?:when|how long|(?:what|which) (?:year|month|day|date))\b", re.I)
+_NAME = re.compile(r"\b([^\W\d_]+)\b(?:['’]s\b)?")
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    subject: str  # What is embedded: the text without its speakers, who count apart.
+    words: list[Word]
+    speakers: list[Word]
+    entities: list[str]
+    names: list[int]  # The `name_code` of each word, for projects and sources.
+    periods: list[Period]
+    asks_when: bool
+
+
+def read_question(
+    text: str, now: datetime, speaker_codes: Collection[int], epochs: Sequence[Period] = ()
+) -> Question:
+    text = abridged(text.strip())
+    named_epochs = [epoch for epoch in epochs if _phrase(epoch.label).search(text)]
+    subject, speakers = _without_speakers(text, speaker_codes)
+    periods = find_periods(text, now)
+    rest = subject
+    for period in periods:
+        rest = _phrase(period.label).sub(" ", rest)
+    # A date may also be in a memory's text, so it stays if it is in figures or stands alone.
+    figures = " ".join(
+        p.label for p in periods if any(map(str.isdigit, p.label)) and " " not in p.label
+    )
+    chosen = _telling(f"{rest} {figures}") or _telling(subject) or _telling(text) or words(text)
+    return Question(
+        text=text,
+        subject=subject if _telling(subject) else text,
+        words=list({word.term: word for word in chosen}.values())[:_WORDS_MAX],
+        speakers=speakers,
+        entities=[entity.key for entity in entities(subject)[:_ENTITIES_MAX]],
+        names=[code for word in chosen[:_WORDS_MAX] if (code := name_code(word.plain))],
+        periods=[*named_epochs, *periods],
+        asks_when=bool(_ASKS_WHEN.search(text)),
+    )
+
+
+def abridged(text: str) -> str:
+    half = QUESTION_CHARS_MAX // 2
+    return text if len(text) <= QUESTION_CHARS_MAX else f"{text[:half]} {text[-half:]}"
+
+
+def _telling(text: str) -> list[Word]:
+    return [word for word in words(text) if word.role not in ("stop", "character")]
+
+
+def _phrase(label: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w){re.escape(label)}(?!\w)", re.IGNORECASE)
+
+
+def _without_speakers(text: str, codes: Collection[int]) -> tuple[str, list[Word]]:
+    """ "Mark" is a speaker and "mark" is not, unless the question has no capitals at all."""
+    speakers: list[Word] = []
+    caseless = text == text.lower()
+
+    def take(match: re.Match[str]) -> str:
+        name = match[1]
+        if (caseless or not name.islower()) and (code := name_code(name)) and code in codes:
+            speakers.append(words(name)[0])
+            return ""
+        return match[0]
+
+    subject = " ".join(_NAME.sub(take, text).split())
+    return subject, list(dict.fromkeys(speakers))

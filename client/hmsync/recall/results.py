@@ -1,0 +1,146 @@
+"""Turns the ranker's best rows into hits: corrections followed, ties broken, echoes dropped."""
+
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import apsw
+import msgspec
+from msgspec import Struct
+
+from hmsync.model.filters import Filters
+from hmsync.model.kinds import Layer
+from hmsync.model.memory import Hit, Memory
+from hmsync.recall.question import Question
+from hmsync.storage.reader import Reader
+
+# Together these come to less than the gap between a match and a clearly better one.
+_IMPORTANCE = 0.02
+_RETENTION = 0.004
+_RECENCY = 0.004
+_OWN_PROJECT = 0.004
+_SKILL_SUCCESS = 0.1
+_PHRASE = 0.05
+_RECENCY_HALF_LIFE_DAYS = 30
+
+_SUCCESSORS = """
+    WITH RECURSIVE chain (start, row, space, successor) AS (
+        SELECT row, row, space, superseded_by FROM json_each(?) CROSS JOIN memories ON row = value
+        UNION
+        SELECT start, m.row, m.space, m.superseded_by FROM chain
+        CROSS JOIN memories AS m ON m.id = chain.successor AND m.space = chain.space
+    )
+    SELECT start, row FROM chain WHERE successor IS NULL
+"""
+
+
+class Steering(Struct, frozen=True):
+    """How a user's policies bend the ranking."""
+
+    kind_weights: Mapping[str, float] = {}  # Each multiplies a score.
+    recency: float = 1.0  # Scales the preference for recent memories; 0 is none.
+    archive_weight: float = 0.99
+    # For a skill, its rate of success from 0 to 1, where 0.5 is unknown.
+    success: Callable[[Memory], float] | None = None
+
+
+class Scored(NamedTuple):
+    """A row that matched, and how well it does without help from its neighbours."""
+
+    row: int
+    why: dict[str, float]
+    meaning: float
+    coverage: float
+
+
+class Found(NamedTuple):
+    hit: Hit
+    row: int
+    match: Scored  # Its own, or that of the memory that it replaced.
+
+
+def resolve(
+    connection: apsw.Connection,
+    reader: Reader,
+    matches: Sequence[Scored],
+    filters: Filters,
+    *,
+    follow: bool,
+) -> list[Found]:
+    """The memory for each match, best first. SQL has the last word on the filters."""
+    rows = [match.row for match in matches]
+    targets = dict(
+        connection.execute(_SUCCESSORS, (_json(rows),)) if follow else zip(rows, rows, strict=True)
+    )
+    sql, values = reader.where(filters)
+    passing = connection.execute(
+        "SELECT m.row FROM json_each(?) AS wanted"
+        f" CROSS JOIN memories AS m ON m.row = wanted.value WHERE {sql}",
+        (_json(list(set(targets.values()))), *values),
+    )
+    memories = reader.memories([row for (row,) in passing])
+    found = []
+    for match in matches:
+        if (row := targets.get(match.row, 0)) in memories:
+            # A replacement gets a little less than the match, so that a direct one comes first.
+            why = (
+                match.why
+                if row == match.row
+                else {"replaces a match": sum(match.why.values()) - 0.01}
+            )
+            found.append(Found(Hit(memories[row], 0.0, dict(why)), row, match))
+    return found
+
+
+def settle(
+    found: Sequence[Found], question: Question, filters: Filters, steering: Steering, now: datetime
+) -> list[Found]:
+    """Final scores and order, with each memory once, and not beside one derived from it."""
+    for hit, _, match in found:
+        if match.coverage > 0.99 and _has_phrase(hit.memory, question):
+            hit.why["phrase"] = _PHRASE
+        hit.why |= _tie_breaks(hit.memory, max(sum(hit.why.values()), 0), filters, steering, now)
+        hit.score = round(sum(hit.why.values()), 6)
+        ordered = sorted(hit.why.items(), key=lambda item: -item[1])
+        hit.why = {name: rounded for name, value in ordered if (rounded := round(value, 4))}
+    kept: list[Found] = []
+    covered: set[str] = set()  # What is shown, and what that derives from.
+    shown: set[str] = set()
+    for each in sorted(found, key=_order):
+        memory = each.hit.memory
+        if memory.id not in covered and shown.isdisjoint(memory.derived_from):
+            kept.append(each)
+            shown.add(memory.id)
+            covered |= {memory.id, *memory.derived_from}
+    return kept
+
+
+def _tie_breaks(
+    memory: Memory, score: float, filters: Filters, steering: Steering, now: datetime
+) -> dict[str, float]:
+    age_days = max(0, ((filters.as_of or now) - memory.at).days)
+    why = {
+        "importance": _IMPORTANCE * ((1 if memory.pinned else memory.importance) - 0.5),
+        "retention": _RETENTION * (memory.retention - 1),
+        "recency": _RECENCY * steering.recency * 0.5 ** (age_days / _RECENCY_HALF_LIFE_DAYS),
+        "policy": score * (steering.kind_weights.get(memory.kind, 1) - 1),
+    }
+    if memory.layer == Layer.ARCHIVE:
+        why["archived"] = score * (steering.archive_weight - 1)
+    if filters.project and memory.project:
+        why["project"] = _OWN_PROJECT
+    if memory.kind == "skill" and steering.success:
+        why["success"] = _SKILL_SUCCESS * (steering.success(memory) - 0.5)
+    return why
+
+
+def _has_phrase(memory: Memory, question: Question) -> bool:
+    return question.text.strip('"“”').casefold() in memory.text.casefold()
+
+
+def _order(found: Found) -> tuple[float, float, str]:
+    return -found.hit.score, -found.hit.memory.at.timestamp(), found.hit.memory.id
+
+
+def _json(rows: list[int]) -> str:
+    return msgspec.json.encode(rows).decode()

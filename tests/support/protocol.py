@@ -2,6 +2,7 @@
 
 import http.client
 import os
+from contextlib import asynccontextmanager
 from urllib.parse import urlsplit
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -147,3 +148,23 @@ def codes(reply):
     """Why a space's part of a request, or each of its rejected uploads, was refused."""
     whole = [reply.refusal.code] if reply.refusal else []
     return whole + [rejected.refusal.code for rejected in reply.rejected]
+
+
+@asynccontextmanager
+async def watching(client, *teams, **options):
+    """A WebSocket that watches the teams' spaces."""
+    import aiohttp
+
+    headers = {"Authorization": f"Bearer {client.session}"}
+    async with (
+        aiohttp.ClientSession(headers=headers) as http,
+        http.ws_connect(client.url + messages.WATCH, **options) as socket,
+    ):
+        await socket.send_bytes(wire.encode(messages.Watch(tuple(team.id for team in teams))))
+        yield socket
+
+
+async def heard(socket):
+    """The next notice, as the lengths of its space's two logs."""
+    changed = wire.decode(await socket.receive_bytes(timeout=20), messages.Changed)
+    return changed.records, changed.entries

@@ -29,6 +29,13 @@ from tests.support.postgres import query
 TOKEN = "test-sign-up-token"
 
 
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+
+
 def run_now(coroutine):
     """The result of a coroutine that never suspends, as none does on an in-memory database."""
     try:

@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
+from datetime import UTC, datetime
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -12,19 +13,24 @@ import msgspec
 
 from hmsync_relay.database import connect
 from hmsync_relay.errors import RelayError
-from hmsync_relay.storage.schema import migrate
+from hmsync_relay.storage.schema import migrate, require_current
 
 Action = Callable[..., Awaitable[None]]
 
 
 def on_database(*, create: bool = False) -> Callable[[Action], Callable[..., None]]:
-    """Makes a command of a coroutine whose first argument is the open, migrated database."""
+    """Makes a command of a coroutine whose first argument is the open database.
+
+    Only with `create` is it made or migrated, so that a backup never changes what it copies.
+    """
 
     def decorate(action: Action) -> Callable[..., None]:
         async def run(data: Path | None, url: str | None, arguments: dict[str, Any]) -> None:
             database = await connect(data, url, create=create)
             try:
-                await migrate(database, secrets.token_bytes)
+                await (
+                    migrate(database, secrets.token_bytes) if create else require_current(database)
+                )
                 await action(database, **arguments)
             finally:
                 await database.close()
@@ -67,6 +73,10 @@ def show(value: object, text: str) -> None:
     """Prints `value` under --json, and otherwise `text`."""
     as_json = click.get_current_context().meta["json"]
     click.echo(msgspec.json.encode(value).decode() if as_json else text)
+
+
+def date(seconds: int | None) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M}" if seconds else "-"
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

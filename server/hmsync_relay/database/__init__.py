@@ -20,7 +20,7 @@ async def connect(data: Path | None, url: str | None, *, create: bool) -> Databa
         if not create:
             raise RelayError(
                 f"There is no relay database in {data}.",
-                "Pass the --data folder that `hmsync-relay serve` uses.",
+                "Pass the --data folder that `serve` uses, or create it with `migrate`.",
             )
         data.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.touch(mode=0o600)
@@ -29,14 +29,22 @@ async def connect(data: Path | None, url: str | None, *, create: bool) -> Databa
 
 async def _connect_postgres(url: str) -> Database:
     if not url.startswith(("postgresql://", "postgres://")):
-        raise RelayError(
-            "The database URL is not a PostgreSQL address.",
-            "Write it as postgresql://USER@HOST/DATABASE, or use --data alone for SQLite.",
-        )
+        raise _malformed_url()
     try:
         from hmsync_relay.database.postgres import PostgresDatabase
     except ModuleNotFoundError as missing:
         raise RelayError(
             f"PostgreSQL needs the package {missing.name}.", "Run `pip install asyncpg`."
         ) from None
-    return await PostgresDatabase.connect(url)
+    try:
+        return await PostgresDatabase.connect(url)
+    except ValueError:  # Its message may quote the password.
+        raise _malformed_url() from None
+
+
+def _malformed_url() -> RelayError:
+    return RelayError(
+        "The database URL is not a PostgreSQL address.",
+        "Write it as postgresql://USER:PASSWORD@HOST/DATABASE, with any symbols in the password "
+        "percent-encoded. For SQLite, use --data alone.",
+    )

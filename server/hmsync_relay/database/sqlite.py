@@ -45,18 +45,18 @@ class SqliteDatabase:
         self._watchers: list[Watcher] = []
 
     @asynccontextmanager
-    async def read(self) -> AsyncIterator["_Connection"]:
+    async def read(self) -> AsyncIterator["SqliteConnection"]:
         with self._faults():
-            yield _Connection(self._reader)
+            yield SqliteConnection(self._reader)
 
     @asynccontextmanager
-    async def snapshot(self) -> AsyncIterator["_Connection"]:
+    async def snapshot(self) -> AsyncIterator["SqliteConnection"]:
         with self._faults(), self._reader:
-            yield _Connection(self._reader)
+            yield SqliteConnection(self._reader)
 
     @asynccontextmanager
-    async def write(self) -> AsyncIterator["_Connection"]:
-        transaction = _Connection(self._writer)
+    async def write(self) -> AsyncIterator["SqliteConnection"]:
+        transaction = SqliteConnection(self._writer)
         async with self._turn:
             with self._faults():
                 try:
@@ -112,7 +112,7 @@ class SqliteDatabase:
             ) from fault
 
 
-class _Connection:
+class SqliteConnection:
     def __init__(self, connection: apsw.Connection) -> None:
         self._connection = connection
         self.announced: list[bytes] = []

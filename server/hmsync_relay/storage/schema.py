@@ -84,6 +84,15 @@ async def migrate(database: Database, random_bytes: Callable[[int], bytes]) -> N
             await transaction.execute("INSERT INTO relay (secret) VALUES ($1)", random_bytes(32))
 
 
+async def require_current(database: Database) -> None:
+    async with database.write() as transaction:
+        if await _applied(transaction) < len(MIGRATIONS):
+            raise RelayError(
+                "The database is empty, or is an older relay's.",
+                "Check that it is the right one, then run `hmsync-relay migrate`.",
+            )
+
+
 async def _applied(transaction: Transaction) -> int:
     await transaction.execute("CREATE TABLE IF NOT EXISTS migrations (number INTEGER PRIMARY KEY)")
     applied = len(await transaction.fetch("SELECT number FROM migrations"))

@@ -68,10 +68,8 @@ class Embedder:
         return pooled / max(float(np.linalg.norm(pooled)), 1e-9)
 
     def pack(self, passage: str) -> bytes:
-        """The vector as it is stored: int8, scaled to use the whole range."""
-        vector = self.embed(passage)
-        scale = 127 / max(float(np.abs(vector).max()), 1e-9)
-        return bytes(np.round(vector * scale).astype(np.int8).tobytes())
+        """The vector as it is stored."""
+        return quantise(self.embed(passage))
 
     @cached_property
     def floor(self) -> float:
@@ -79,6 +77,12 @@ class Embedder:
         vectors = np.array([self.embed(text) for text in _UNRELATED])
         cosines = (vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]
         return float(np.clip(np.round(cosines.mean(), 1), 0, 0.9))
+
+
+def quantise(vector: Vector) -> bytes:
+    """int8, scaled to use the whole range."""
+    scale = 127 / max(float(np.abs(vector).max()), 1e-9)
+    return bytes(np.round(vector * scale).astype(np.int8).tobytes())
 
 
 @lru_cache(maxsize=2)

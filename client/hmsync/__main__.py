@@ -1,12 +1,75 @@
-"""The entry point of the `hmsync` command."""
+"""The entry point. Hooks and everyday commands go to the background process, before click loads."""
 
+import os
 import sys
+
+from hmsync.agents.background import client
+
+# These need the model, and nothing of the caller's but their arguments.
+_WARM_COMMANDS = ("search", "context", "related", "add")
+_COMMAND_SECONDS_MAX = 120
 
 
 def main() -> int:
+    arguments = sys.argv[1:]
+    home, words = _split_home(arguments)
+    name, *rest = [word for word in words if word != "--json"] or [""]
+    if not {"-h", "--help"} & set(rest):
+        if name == "hook":
+            from hmsync.agents.hooks.entry import Hook
+
+            Hook(_find_home(home), rest).run_and_exit()
+        is_warm = name in _WARM_COMMANDS and client.is_enabled() and not any(map(_is_local, rest))
+        if is_warm and (code := _run_warm(_find_home(home), words)) is not None:
+            return code
     from hmsync.cli.main import run_in_terminal
 
-    return run_in_terminal(sys.argv[1:])
+    return run_in_terminal(arguments)
+
+
+def _split_home(arguments: list[str]) -> tuple[str | None, list[str]]:
+    match arguments:
+        case ["--home", home, *words]:
+            return home, words
+        case [option, *words] if option.startswith("--home="):
+            return option.removeprefix("--home="), words
+        case _:
+            return None, arguments
+
+
+def _find_home(chosen: str | None) -> str:
+    if home := chosen or os.environ.get("HMSYNC_HOME"):
+        return os.path.abspath(os.path.expanduser(home))
+    from hmsync.storage.home import find_home
+
+    return str(find_home())
+
+
+def _is_local(word: str) -> bool:
+    """Whether an argument means this process's input or folder."""
+    return word in ("-", ".", "--project=.")
+
+
+def _run_warm(home: str, words: list[str]) -> int | None:
+    """The exit code, or None if the command has to run in this process."""
+    request = {"do": "command", "arguments": words, "color": sys.stdout.isatty()}
+    try:
+        reply = client.ask(home, request, _COMMAND_SECONDS_MAX)
+    except OSError:
+        if "add" not in words[:2]:
+            return None
+        lost = "The background process did not answer, so the memory may not be saved."
+        print(f"Error: {lost} Look for it with `hmsync list`.", file=sys.stderr)
+        return 1
+    if not reply:
+        return None
+    try:
+        for stream, text in ((sys.stdout, reply["out"]), (sys.stderr, reply["err"])):
+            with open(stream.fileno(), "w", -1, "utf-8", "backslashreplace", closefd=False) as file:
+                file.write(text)
+    except BrokenPipeError:
+        return 1
+    return int(reply["code"])
 
 
 if __name__ == "__main__":

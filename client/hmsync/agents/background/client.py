@@ -116,7 +116,7 @@ def identity(home: Home) -> Message:
     """What caller and process must share, for a reply to be what the caller would find itself."""
     return {
         "home": os.path.realpath(home),
-        "passphrase": os.environ.get("HMSYNC_PASSPHRASE", ""),
+        "environment": [os.environ.get(name, "") for name in ("HMSYNC_PASSPHRASE", "TZ")],
         "program": (os.path.realpath(__file__), os.stat(__file__).st_mtime_ns, _embedder()),
     }
 

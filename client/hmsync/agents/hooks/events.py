@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
+from hmsync.agents.hooks.entry import INPUT_BYTES_MAX
 from hmsync.model.errors import InvalidInput
-
-INPUT_BYTES_MAX = 64 * 1024 * 1024
 
 
 class Moment(Enum):
@@ -18,6 +17,11 @@ class Moment(Enum):
     COMPACT = auto()
     END = auto()
     STATUS = auto()
+
+    @property
+    def may_leave_work(self) -> bool:
+        """Whether a checkpoint may be due afterwards, or something may need sending."""
+        return self not in (Moment.PROMPT, Moment.RECALL, Moment.STATUS)
 
 
 _MOMENTS = {

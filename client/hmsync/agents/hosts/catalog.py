@@ -1,6 +1,6 @@
 """Where each host keeps its settings, and what hmsync puts there."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,11 +44,12 @@ def all_hosts(machine: Machine) -> list[Host]:
     return [describe(machine) for describe in _HOSTS]
 
 
-def host_named(name: str, machine: Machine) -> Host:
+def hosts_named(names: Sequence[str], machine: Machine) -> list[Host]:
     hosts = {host.name: host for host in all_hosts(machine)}
-    if host := hosts.get(_ALIASES.get(name.lower(), name.lower())):
-        return host
-    raise NotFound(f"There is no host called {name!r}.", f"Choose from {', '.join(hosts)}.")
+    wanted = dict.fromkeys(_ALIASES.get(name.lower(), name.lower()) for name in names)
+    for name in wanted.keys() - hosts.keys():
+        raise NotFound(f"There is no host called {name!r}.", f"Choose from {', '.join(hosts)}.")
+    return [hosts[name] for name in wanted]
 
 
 def _claude_code(machine: Machine) -> Host:

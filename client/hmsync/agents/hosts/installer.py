@@ -5,23 +5,31 @@ import contextlib
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from difflib import unified_diff
 from pathlib import Path
 
 from hmsync.agents.errors import ConfigUnusable
-from hmsync.agents.hosts.catalog import Host
+from hmsync.agents.hosts.catalog import Host, all_hosts, hosts_named
 from hmsync.agents.hosts.files import File, SettingsFile
+from hmsync.agents.hosts.machine import Machine
+from hmsync.model.redaction import redact
+
+_SHOWN_CHARS_MAX = 300
 
 
 @dataclass(frozen=True)
 class Change:
     """A file's text before and after, with plain line ends. None stands for no file."""
 
-    path: Path
+    file: File
     before: str | None
     after: str | None
+
+    @property
+    def path(self) -> Path:
+        return self.file.path
 
     @property
     def action(self) -> str:
@@ -29,30 +37,53 @@ class Change:
 
     @property
     def diff(self) -> list[str]:
-        """The changed lines alone: their neighbours may hold other servers' secrets."""
+        """A settings file's changed lines, without any other server's secret that they hold."""
+        if not isinstance(self.file, SettingsFile):
+            return []
         before, after = (self.before or "").splitlines(), (self.after or "").splitlines()
-        return [line for line in unified_diff(before, after, n=0) if line[0] in "+-"][2:]
+        lines = [line for line in unified_diff(before, after, n=0) if line[0] in "+-"][2:]
+        return [redact(line)[:_SHOWN_CHARS_MAX] for line in lines]
 
 
-def plan_install(host: Host) -> list[Change]:
-    return _plan(host.files, lambda file, text: file.installed(text))
+@dataclass(frozen=True)
+class Plan:
+    host: Host
+    changes: list[Change]
+    left_alone: Sequence[str] = ()  # what hmsync would set, were it not the user's already
+    next_step: str = "Restart it."
+
+    def report(self) -> dict[str, object]:
+        changes = [{"path": c.path, "action": c.action, "diff": c.diff} for c in self.changes]
+        return {"host": self.host.name, "changes": changes, "left_alone": self.left_alone}
 
 
-def plan_uninstall(host: Host, others: Iterable[Host]) -> list[Change]:
-    """Skills that one of the `others` still uses stay."""
-    needed = {file.path for other in others if _may_be_installed(other) for file in other.files}
-    files = [file for file in host.files if file.path not in needed]
-    return _plan(files, lambda file, text: file.uninstalled(text))
+def plan_install(names: Sequence[str], machine: Machine) -> list[Plan]:
+    """For the named hosts, or else for those that are on this computer."""
+    hosts = hosts_named(names, machine) or [host for host in all_hosts(machine) if host.is_present]
+    plans: list[Plan] = []
+    for host in hosts:
+        changes = _plan(_unplanned(host, plans), lambda file, text: file.installed(text))
+        kept = [thing for file in host.files for thing in file.left_alone(_read(file.path))]
+        plans.append(Plan(host, changes, kept, host.next_step))
+    return plans
+
+
+def plan_uninstall(names: Sequence[str], machine: Machine) -> list[Plan]:
+    """For the named hosts, or else for all. Skills that another host still uses stay."""
+    installed = [host for host in all_hosts(machine) if _may_be_installed(host)]
+    hosts = hosts_named(names, machine) or installed
+    leaving = {host.name for host in hosts}
+    needed = {file.path for host in installed if host.name not in leaving for file in host.files}
+    plans: list[Plan] = []
+    for host in hosts:
+        files = [file for file in _unplanned(host, plans) if file.path not in needed]
+        plans.append(Plan(host, _plan(files, lambda file, text: file.uninstalled(text))))
+    return plans
 
 
 def is_installed(host: Host) -> bool:
     settings = [file for file in host.files if isinstance(file, SettingsFile)]
     return bool(_plan(settings, lambda file, text: file.uninstalled(text)))
-
-
-def left_alone(host: Host) -> list[str]:
-    """What hmsync would set, were it not the user's already."""
-    return [thing for file in host.files for thing in file.left_alone(_read(file.path))]
 
 
 def apply(changes: Iterable[Change]) -> None:
@@ -71,6 +102,11 @@ def apply(changes: Iterable[Change]) -> None:
             ) from error
 
 
+def _unplanned(host: Host, plans: list[Plan]) -> list[File]:
+    planned = {change.path for plan in plans for change in plan.changes}
+    return [file for file in host.files if file.path not in planned]
+
+
 def _may_be_installed(host: Host) -> bool:
     try:
         return is_installed(host)
@@ -87,7 +123,7 @@ def _plan(files: Iterable[File], edit: Callable[[File, str | None], str | None])
         except ValueError as error:
             raise _unusable(file.path, str(error)) from error
         if after != before:
-            changes.append(Change(file.path, before, after))
+            changes.append(Change(file, before, after))
     return changes
 
 

@@ -1,0 +1,94 @@
+"""`hmsync hook` as a process: it never fails, never blocks, and imports little until it must."""
+
+from __future__ import annotations
+
+import _thread
+import os
+import sys
+import time
+
+from hmsync.agents.background import client
+
+INPUT_BYTES_MAX = 64 * 1024 * 1024
+_PATIENCE_SECONDS = 1.4
+_WORK_SECONDS_MAX = 8
+_TICK_SECONDS = 0.1
+# Longer than the pull before a read, which is the one wait that a healthy hook has.
+_IDLE_TICKS_MAX = 6
+
+
+class Hook:
+    def __init__(self, home: str, arguments: list[str]) -> None:
+        self._home = home
+        self._host = arguments[0] if arguments else ""
+        self._extra = arguments[1:]
+        self._awaited = "its input"
+
+    def run_and_exit(self) -> None:
+        _thread.start_new_thread(self._watch, ())
+        try:
+            self.run()
+        finally:
+            os._exit(0)
+
+    def run(self) -> None:
+        try:
+            if self._extra:
+                self._report("Its further arguments were ignored. Run `hmsync install` again.")
+            self._answer()
+        except Exception as error:
+            from hmsync.agents.log import cause_of
+
+            self._report(cause_of(error))
+
+    def _answer(self) -> None:
+        request = {
+            "do": "hook",
+            "host": self._host,
+            "payload": sys.stdin.buffer.read(INPUT_BYTES_MAX + 1),
+            "folder": os.getcwd(),  # noqa: PTH109
+            "project": os.environ.get("HMSYNC_PROJECT"),
+        }
+        if os.environ.get("HMSYNC_INSIDE_LLM"):
+            return  # hmsync itself is running this host, to ask its model a question.
+        self._awaited = "the background process"
+        reply = client.ask(self._home, request, _WORK_SECONDS_MAX) if client.is_enabled() else None
+        if reply:
+            _write(reply["output"])
+            return
+        from hmsync.agents.hooks.cold import answer_here
+
+        self._awaited = "the store, which may be locked or busy"
+        answer_here(self._home, request, self._deliver, start=reply is None and client.is_enabled())
+
+    def _deliver(self, output: bytes) -> None:
+        _write(output)
+        self._awaited = "a relay; what was recorded will be sent later"
+
+    def _watch(self) -> None:
+        """Ends a hook that is stuck. One that is working, on a busy computer, gets longer."""
+        started, idle_ticks = time.monotonic(), 0
+        while (elapsed := time.monotonic() - started) < _WORK_SECONDS_MAX:
+            if elapsed > _PATIENCE_SECONDS and idle_ticks > _IDLE_TICKS_MAX:
+                break
+            used = time.process_time()
+            time.sleep(_TICK_SECONDS)
+            idle_ticks += time.process_time() - used < 0.15 * _TICK_SECONDS
+        try:
+            self._report(f"Gave up after {elapsed:.1f} s of waiting for {self._awaited}.")
+        finally:
+            os._exit(0)
+
+    def _report(self, cause: str) -> None:
+        from pathlib import Path
+
+        from hmsync.agents.log import log
+
+        log(Path(self._home), f"hook {self._host:.40}: {cause}")
+        print(f"hmsync: {cause}", file=sys.stderr, flush=True)
+
+
+def _write(output: bytes) -> None:
+    if output:
+        sys.stdout.buffer.write(output + b"\n")
+        sys.stdout.buffer.flush()

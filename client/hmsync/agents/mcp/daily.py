@@ -1,0 +1,206 @@
+"""The everyday tools. A model reads their docstrings in every session, so these stay short."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from hmsync.agents.checkpoints import write_handoff
+from hmsync.agents.mcp import replies
+from hmsync.agents.mcp.outline import parse_outline
+from hmsync.agents.mcp.workspace import SOURCE, Workspace
+from hmsync.model.checks import check_text
+from hmsync.model.errors import InvalidInput
+from hmsync.model.memory import Memory
+from hmsync.model.redaction import redact
+from hmsync.recall.blocks import defuse
+
+Budget = Annotated[int, Field(ge=150, le=20_000)]
+_CANDIDATES_SHOWN = 3
+
+
+class DailyTools:
+    READING = (
+        "search",
+        "read",
+        "related",
+        "list_projects",
+        "load_project",
+        "wake_summary",
+        "stats",
+    )
+    WRITING = ("remember", "append", "update", "correct", "hand_off", "sleep")
+    REMOVING = ("forget",)
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def remember(
+        self,
+        text: str,
+        kind: str = "note",
+        title: str | None = None,
+        tags: list[str] | None = None,
+        importance: float | None = None,
+        project: str | None = None,
+        parent: str | None = None,
+        space: str | None = None,
+        outline: bool = False,
+    ) -> str:
+        """Store a memory.
+
+        kind: note, fact, decision, lesson, error, task, rule, preference, project.
+        importance: 0-1. project "" means every project. space: a team's, only if asked.
+        outline: store Markdown headings and bullets as a tree.
+        """
+        store, safe = self._workspace.store, redact(text)
+        fields: dict[str, Any] = {"kind": kind, "tags": tags, "importance": importance}
+        fields |= {"project": self._workspace.project(project), "space": space, "source": SOURCE}
+        if parent:
+            above = store.get(parent)
+            fields["space"] = space or above.space
+            fields["project"] = above.project if project is None else fields["project"]
+        title = redact(title) if title else None
+        if outline:
+            return self._remember_outline(safe, title, parent, fields) + _redaction_note(text, safe)
+        memory = store.add(safe, title=title, parent=parent or None, **fields)
+        reply = replies.receipt("Remembered", memory) + _redaction_note(text, safe)
+        if rivals := memory.candidates[:_CANDIDATES_SHOWN]:
+            reply += (
+                f"\nIf it makes one of these untrue, `correct` that:\n{replies.listing(rivals)}"
+            )
+        return reply
+
+    def search(
+        self,
+        query: str,
+        project: str | None = None,
+        kind: str | None = None,
+        tags: list[str] | None = None,
+        limit: int = 10,
+        budget: Budget = 1_500,
+    ) -> str:
+        """Find memories by meaning and keywords, best first. project "*" searches all."""
+        within = None if project == "*" else self._workspace.project(project)
+        hits = self._workspace.store.search(
+            query, limit=limit, project=within, kind=kind or None, tags=tags
+        )
+        if hits:
+            return replies.listing([hit.memory for hit in hits], budget)
+        return "Nothing matches." + (' Project "*" searches every project.' if within else "")
+
+    def read(
+        self,
+        id: str,
+        depth: Annotated[int, Field(ge=0, le=20)] = 0,
+        offset: Annotated[int, Field(ge=0)] = 0,
+        budget: Budget = 4_000,
+    ) -> str:
+        """Read a memory whole, with its children's titles. depth: levels to read whole too."""
+        return replies.reading(
+            self._workspace.store.tree(id, depth=depth + 1), depth, offset, budget
+        )
+
+    def append(self, id: str, text: str) -> str:
+        """Add lines to the end of a memory."""
+        check_text(text)
+        store, safe = self._workspace.store, redact(text)
+        with self._workspace.transaction():
+            memory = store.get(id)
+            if memory.conflict:
+                raise InvalidInput("It has rival versions.", "`read` it, then `update` its text.")
+            store.edit(id, text=f"{memory.text}\n{safe}")
+        return replies.receipt("Appended to", memory) + _redaction_note(text, safe)
+
+    def update(
+        self,
+        id: str,
+        text: str | None = None,
+        title: str | None = None,
+        kind: str | None = None,
+        tags: list[str] | None = None,
+        importance: float | None = None,
+        pinned: bool | None = None,
+    ) -> str:
+        """Reword or refile a memory. The tag "done" closes a task or error."""
+        fields = {"text": text and redact(text), "title": title and redact(title), "kind": kind}
+        given = fields | {"tags": tags, "importance": importance, "pinned": pinned}
+        memory = self._workspace.store.edit(id, **{k: v for k, v in given.items() if v is not None})
+        return replies.receipt("Updated", memory) + _redaction_note(text, fields["text"])
+
+    def correct(self, id: str, text: str | None = None) -> str:
+        """Replace a memory that is no longer true, or without text invalidate it."""
+        store = self._workspace.store
+        if not text:
+            return replies.receipt("Invalidated", store.invalidate(id))
+        with self._workspace.transaction():
+            old = store.get(id)
+            kept = ("kind", "tags", "importance", "pinned", "project", "parent", "space")
+            fields = {name: getattr(old, name) for name in kept}
+            new = store.add(redact(text), replaces=old.id, source=SOURCE, **fields)
+            for child in store.list(parent=old.id):
+                store.edit(child.id, parent=new.id)
+        return replies.receipt(f"Replaced {old.short_id} with", new) + _redaction_note(
+            text, new.text
+        )
+
+    def forget(self, id: str) -> str:
+        """Hide a memory. The user can restore it."""
+        return replies.receipt("Forgot", self._workspace.store.forget(id))
+
+    def related(self, id: str) -> str:
+        """List memories connected to one."""
+        found = self._workspace.store.related(id)
+        return replies.listing(found) if found else "Nothing is related."
+
+    def list_projects(self) -> str:
+        """List projects, most recent first."""
+        here = self._workspace.project(None)
+        lines = [
+            f"- {defuse(project.name)}{' (this one)' if project.name == here else ''}: "
+            f"{project.memories:,} memories, last active {project.active_at.date()}"
+            for project in self._workspace.store.projects()
+        ]
+        return replies.block(lines) if lines else "No project has memories yet."
+
+    def load_project(
+        self, project: str | None = None, budget: Budget | None = None, overview: bool = False
+    ) -> str:
+        """Get a briefing: rules, decisions, open work, last handoff. overview: titles instead."""
+        store, name = self._workspace.store, self._workspace.project(project)
+        load = store.overview if overview else store.brief
+        return load(name, **({"budget": budget} if budget else {})) or "Nothing is remembered yet."
+
+    def hand_off(self, text: str, project: str | None = None) -> str:
+        """Tell the next session, on any device, what is done, next and blocked."""
+        name = self._workspace.project(project)
+        memory = write_handoff(self._workspace.store, redact(text), name, SOURCE)
+        return replies.receipt("Handed off as", memory) + _redaction_note(text, memory.text)
+
+    def sleep(self, mode: Literal["light", "deep"] = "deep") -> str:
+        """Consolidate: extract facts, merge duplicates, retire the outdated."""
+        report = self._workspace.store.sleep(mode)
+        counts = ", ".join(f"{count} {action}" for action, count in report.counts.items() if count)
+        return " ".join([f"Examined {report.examined}: {counts or 'no change'}.", *report.notices])
+
+    def wake_summary(self) -> str:
+        """What sleep changed lately."""
+        return replies.block(defuse(self._workspace.store.wake_summary().text).splitlines())
+
+    def stats(self) -> str:
+        """Count the memories."""
+        return replies.figures(self._workspace.store.stats())
+
+    def _remember_outline(
+        self, outline: str, title: str | None, parent: str | None, fields: dict[str, Any]
+    ) -> str:
+        added: list[Memory] = []
+        with self._workspace.transaction():
+            for node in parse_outline(f"{title}\n{outline}" if title else outline):
+                above = parent or None if node.parent is None else added[node.parent].id
+                added.append(self._workspace.store.add(node.text, parent=above, **fields))
+        titles = replies.block(f"{m.short_id} {defuse(m.title)}" for m in added)
+        return f"{replies.receipt(f'Remembered {len(added)} items, from', added[0])}\n{titles}"
+
+
+def _redaction_note(text: str | None, stored: str | None) -> str:
+    return "" if text == stored else " A credential in it was redacted."

@@ -1,0 +1,105 @@
+"""Tools' replies: ids and titles first, stored text inside a block, all within a budget."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import msgspec
+
+from hmsync.model.memory import PERSONAL, Memory, Tree, title_of
+from hmsync.recall.blocks import attribution, defuse, disarm, estimate_tokens, shorten, wrap
+
+BUDGET = 2_000
+_TITLE_TOKENS_MAX = 40
+_EXCERPT_TOKENS_MAX = 120
+_EXCERPT_TOKENS_MIN = 15
+_FRAME_TOKENS = estimate_tokens(wrap("memory", ["1,000 more did not fit in the budget."]))
+
+
+def receipt(verb: str, memory: Memory) -> str:
+    place = f"in {memory.project}" if memory.project else "for every project"
+    return f"{verb} {memory.short_id} ({memory.kind}, {defuse(place)})."
+
+
+def block(lines: Iterable[str], budget: int = BUDGET) -> str:
+    """As many defused `lines` as fit, and a count of the rest."""
+    lines, room = list(lines), budget - _FRAME_TOKENS
+    for count, line in enumerate(lines):
+        room -= estimate_tokens(line) + 1
+        if room < 0:
+            lines[count:] = [f"{len(lines) - count:,} more did not fit in the budget."]
+            break
+    return wrap("memory", lines)
+
+
+def listing(memories: Sequence[Memory], budget: int = BUDGET) -> str:
+    """Every title, and as much of each text as the titles leave room for."""
+    titles = [title_line(memory) for memory in memories]
+    spare = budget - _FRAME_TOKENS - sum(estimate_tokens(title) + 4 for title in titles)
+    share = min(spare // len(memories), _EXCERPT_TOKENS_MAX)
+    if share < _EXCERPT_TOKENS_MIN:
+        return block(titles, budget)
+    return block((_with_excerpt(memory, share) for memory in memories), budget)
+
+
+def figures(report: object) -> str:
+    fields = msgspec.to_builtins(report).items()
+    lines = (f"{name}: {msgspec.json.encode(value).decode()}" for name, value in fields)
+    return block(shorten(defuse(line), 300) for line in lines)
+
+
+def title_line(memory: Memory) -> str:
+    return attribution(memory) + shorten(defuse(memory.title), _TITLE_TOKENS_MAX)
+
+
+def reading(tree: Tree, depth: int, offset: int, budget: int) -> str:
+    """A memory whole, the texts under it for `depth` levels, and the titles of the next."""
+    memory = tree.memory
+    text = "\n\n(rival version)\n".join(memory.conflict or [memory.text])[offset:]
+    lines = [title_line(memory), f"  ({shorten(defuse(_details(memory)), 100)})"]
+    room = budget - _FRAME_TOKENS - estimate_tokens("\n".join(lines)) - 30
+    room = room * 2 // 3 if tree.children else room
+    shown = shorten(text, room).removesuffix("…") if estimate_tokens(text) > room else text
+    while estimate_tokens(_verbatim(shown)) > max(room, 2):
+        shown = shown[: len(shown) * 9 // 10]
+    lines.append(_verbatim(shown))
+    if len(shown) < len(text):
+        lines.append(f"The text goes on: read it with offset {offset + len(shown)}.")
+    whole = [*lines, *_branches(tree, depth, 1)]
+    fits = estimate_tokens("\n".join(whole)) + len(whole) <= budget - _FRAME_TOKENS
+    return block(whole if fits else [*lines, *_branches(tree, 0, 1)], budget)
+
+
+def _branches(tree: Tree, text_depth: int, level: int) -> Iterator[str]:
+    for child in tree.children:
+        memory, indent = child.memory, "  " * level
+        hidden = child.child_count - len(child.children)
+        lead = f"- {memory.short_id} " if memory.space == PERSONAL else attribution(memory)
+        title = shorten(defuse(memory.title), _TITLE_TOKENS_MAX)
+        yield indent + lead + title + (f" (+{hidden} below)" if hidden else "")
+        if level <= text_depth and memory.text != memory.title:
+            yield _verbatim(memory.text.removeprefix(f"{memory.title}\n"), indent + "  ")
+        yield from _branches(child, text_depth, level + 1)
+
+
+def _with_excerpt(memory: Memory, tokens: int) -> str:
+    text = defuse(memory.text[: 4 * (tokens + _TITLE_TOKENS_MAX)])
+    if memory.title == title_of(memory.text) or memory.title.rstrip("…") in text[:100]:
+        allowance = tokens + min(estimate_tokens(memory.title), _TITLE_TOKENS_MAX)
+        return attribution(memory) + shorten(text, allowance)
+    return f"{title_line(memory)}\n  {shorten(text, tokens)}"
+
+
+def _verbatim(text: str, indent: str = "  ") -> str:
+    """As `defuse`, but with its blank lines and indentation, since it may be edited."""
+    return "\n".join(indent + line for line in disarm(text).splitlines())
+
+
+def _details(memory: Memory) -> str:
+    details = {
+        "status": memory.status,
+        "replaced by": (memory.superseded_by or "")[:8],
+        "project": memory.project,
+        "parent": (memory.parent or "")[:8],
+        "importance": f"{memory.importance:.1f}" + (", pinned" if memory.pinned else ""),
+        "tags": ", ".join(memory.tags),
+    }
+    return "; ".join(f"{name}: {value}" for name, value in details.items() if value)

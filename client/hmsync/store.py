@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Self
 
 from hmsync.api.agents import AgentsCalls
+from hmsync.api.applications import ApplicationCalls
+from hmsync.api.care import CareCalls
+from hmsync.api.curation import CurationCalls
 from hmsync.api.device import Device
 from hmsync.api.lifecycle import LifecycleCalls
 from hmsync.api.memories import MemoryCalls
 from hmsync.api.recall import RecallCalls
 from hmsync.api.sync import SyncCalls
-from hmsync.api.transfer import TransferCalls
 from hmsync.model.filters import OWNER, parse_scope
 from hmsync.model.times import Clock, system_clock
 from hmsync.settings import Settings
@@ -23,7 +25,16 @@ from hmsync.storage.home import find_home
 logging.getLogger("hmsync").addHandler(logging.NullHandler())
 
 
-class Store(MemoryCalls, RecallCalls, LifecycleCalls, SyncCalls, TransferCalls, AgentsCalls):
+class Store(
+    MemoryCalls,
+    CurationCalls,
+    CareCalls,
+    RecallCalls,
+    LifecycleCalls,
+    SyncCalls,
+    AgentsCalls,
+    ApplicationCalls,
+):
     """A device's memories. Safe to use from many threads and processes, and in an event loop.
 
     `home` is the device's folder, `HMSYNC_HOME` by default, and is made on first use.

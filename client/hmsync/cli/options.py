@@ -94,3 +94,6 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 space = click.option("--space", default=PERSONAL, show_default=True, help="The space to act on.")
 yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+allow_http = click.option(
+    "--allow-http", is_flag=True, help="Accept a plain http:// relay on another machine."
+)

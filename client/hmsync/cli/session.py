@@ -59,7 +59,10 @@ class Session:
             click.echo(msgspec.json.encode(value, enc_hook=_encode_path).decode(), self.out)
             return
         for line in [lines] if isinstance(lines, str) else lines:
-            click.echo(line, self.out, color=self._color)
+            self.say(line)
+
+    def say(self, line: str) -> None:
+        click.echo(line, self.out, color=self._color)
 
     def emit_table(
         self, value: object, headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str

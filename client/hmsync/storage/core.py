@@ -1,5 +1,6 @@
 """One open home: its settings, its database, and the ways in and out of it."""
 
+import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -11,10 +12,13 @@ from hmsync.storage import homekey
 from hmsync.storage.database import Database
 from hmsync.storage.home import DATABASE_FILE, SETTINGS_FILE, explaining_file_errors, home_lock
 from hmsync.storage.ledger import Ledger
+from hmsync.storage.location import location_hazard
 from hmsync.storage.migrations import migrate
 from hmsync.storage.reader import Reader
 from hmsync.storage.spaces import Spaces
 from hmsync.storage.writer import Writer
+
+_log = logging.getLogger(__name__)
 
 
 class Core:
@@ -57,6 +61,8 @@ def open_core(home: Path, clock: Clock) -> Core:
         if not path.exists():
             with home_lock(home):
                 path.touch(mode=0o600)
+            if hazard := location_hazard(home):
+                _log.warning("%s %s", hazard.detail, hazard.next_step)
     db = Database(path, secret)
     try:
         return Core(home, secret, db, settings, clock)

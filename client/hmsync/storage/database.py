@@ -79,8 +79,8 @@ class Database:
         Raises `StorageBusy` if another writer has not finished within `patience` seconds.
         """
         if self._current.connection and self._current.after_commit is not None:
-            with self._current.connection as savepoint:
-                yield savepoint
+            with _savepoint(self._current.connection):
+                yield self._current.connection
             return
         callbacks: list[Callable[[], None]] = []
         if not self._write_lock.acquire(timeout=patience):
@@ -166,6 +166,21 @@ class Database:
                 current.connection, current.after_commit = outer, None
                 if connection.in_transaction:
                     connection.execute("ROLLBACK")
+
+
+@contextmanager
+def _savepoint(connection: apsw.Connection) -> Iterator[None]:
+    # On a full or failing disk SQLite ends the whole transaction, savepoints and all.
+    if not connection.in_transaction:
+        raise apsw.IOError("the transaction has been rolled back")
+    connection.execute("SAVEPOINT nested")
+    try:
+        yield
+    except BaseException:
+        if connection.in_transaction:
+            connection.execute("ROLLBACK TO nested; RELEASE nested")
+        raise
+    connection.execute("RELEASE nested")
 
 
 def _explain(error: apsw.Error, path: Path | None) -> HmsyncError | None:

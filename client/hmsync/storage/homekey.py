@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Keeper = Literal["keyring", "passphrase", "file"]
 
 _FORMAT = 1
-_SECRET_BYTES = 32
+SECRET_BYTES = 32
 _WRAP_LABEL = b"hmsync home secret 1"
 _RECOVER = "run `hmsync unlock` with your recovery key"
 
@@ -92,6 +92,20 @@ def keep(home: Path, secret: bytes, keeper: Keeper | None = None) -> None:
     write_private(home / KEY_FILE, msgspec.json.encode(key_file))
 
 
+def move(home: Path, keeper: Keeper) -> None:
+    """Put the secret with another keeper, and take it from the one that had it."""
+    before = read_key_file(home)
+    keep(home, unlock(home), keeper)
+    if before.keeper == "keyring" != keeper:
+        try:
+            system_keyring.delete(before.fingerprint)
+        except KeyringUnavailable as reason:
+            raise HomeLocked(
+                f"The key was moved, but its old copy is still in the keyring: {reason}.",
+                f"Delete the entry hmsync/{before.fingerprint} there.",
+            ) from None
+
+
 def read_key_file(home: Path) -> KeyFile:
     path = home / KEY_FILE
     content = path.read_bytes()
@@ -111,7 +125,7 @@ def _create(home: Path) -> bytes:
             f"{home} has a database, but its key file {KEY_FILE} is missing.",
             f"Put the file back, or {_RECOVER}.",
         )
-    secret = os.urandom(_SECRET_BYTES)
+    secret = os.urandom(SECRET_BYTES)
     keep(home, secret)
     return secret
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 # difflib is quadratic or worse. Past this, the changed stretch counts as one change.
 _DIFFED_LINES_MAX = 2_000
+_HUNKS_MAX = 500
 
 
 class _Hunk(NamedTuple):
@@ -18,13 +19,15 @@ class _Hunk(NamedTuple):
 
 
 def merge_texts(base: str, sides: Sequence[str]) -> str | None:
-    """`base` with every side's changes, or None if two sides touch the same lines."""
+    """`base` with every side's changes, or None if they touch the same lines or too many."""
     base_lines = base.split("\n")
     diffs = [_diff(base_lines, side.split("\n")) for side in sides]
+    if sum(map(len, diffs)) > _HUNKS_MAX:
+        return None
     for ours, theirs in combinations(diffs, 2):
         if any(_collide(one, other) for one in ours for other in theirs):
             return None
-    return "\n".join(_replay(base_lines, diffs))
+    return _replay(base_lines, diffs)
 
 
 def _diff(base: list[str], side: list[str]) -> list[_Hunk]:
@@ -50,26 +53,31 @@ def _collide(one: _Hunk, other: _Hunk) -> bool:
     return one != other and one.start < other.end and other.start < one.end
 
 
-def _replay(base: list[str], diffs: list[list[_Hunk]]) -> list[str]:
+def _replay(base: list[str], diffs: list[list[_Hunk]]) -> str:
+    """Each item of the array is a run of lines: pycrdt crashes on tens of thousands of items."""
     from pycrdt import Array, Doc
 
+    cuts = sorted({0, len(base)} | {cut for hunks in diffs for hunk in hunks for cut in hunk[:2]})
+    place_of = {cut: 2 * number for number, cut in enumerate(cuts)}
+    # An empty item follows each run. A replacement goes before it and an insertion after it.
+    items = [item for a, b in pairwise(cuts) for item in (_run(base[a:b]), "")]
     merged: Doc[Array[str]] = Doc(client_id=0)
-    merged.get("lines", type=Array).extend(base)
+    merged.get("runs", type=Array).extend(items)
     base_update, base_state = merged.get_update(), merged.get_state()
     replayed: set[_Hunk] = set()
     # Client ids order the lines that several sides insert at one place.
     for client_id, hunks in enumerate(diffs, start=1):
         side: Doc[Array[str]] = Doc(client_id=client_id)
-        lines = side.get("lines", type=Array)
+        runs = side.get("runs", type=Array)
         side.apply_update(base_update)
-        for hunk in sorted(set(hunks) - replayed, reverse=True):
-            # New lines go in before the old ones leave, so that they stay inside the hunk.
-            position = min(hunk.start + 1, hunk.end)
-            for offset, line in enumerate(hunk.lines):
-                lines.insert(position + offset, line)
-            if hunk.end > hunk.start:
-                del lines[position + len(hunk.lines) : hunk.end + len(hunk.lines)]
-                del lines[hunk.start]
+        for start, end, lines in sorted(set(hunks) - replayed, reverse=True):
+            runs.insert(place_of[start] + (end > start), _run(lines))
+            if end > start:
+                del runs[place_of[start]]
         replayed.update(hunks)
         merged.apply_update(side.get_update(base_state))
-    return list(merged.get("lines", type=Array))
+    return "".join(merged.get("runs", type=Array)).removesuffix("\n")
+
+
+def _run(lines: Sequence[str]) -> str:
+    return "".join(f"{line}\n" for line in lines)

@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 from hmsync.cli import options
 from hmsync.cli.frame import Section, command
 from hmsync.cli.session import Session
+from hmsync.cli.syncing import erasure_lines
 from hmsync.cli.text import dim, memory_details, memory_line, one_line, plain, when
 from hmsync.model.memory import Tree
 
@@ -138,12 +139,15 @@ def edit(session: Session, id: str, clear: tuple[str, ...], **fields: Any) -> No
 @options.yes
 def forget(session: Session, id: str, purge: bool, yes: bool) -> None:
     """Hide a memory. `hmsync restore` brings it back for 30 days."""
-    if purge:
-        title = one_line(session.store.get(id).title)
-        session.confirm(f"Erase “{title}” and all that was derived from it, for good?", yes=yes)
-    memory = session.store.forget(id, purge=purge)
-    undo = f"Forgot {memory.short_id}. To undo it: hmsync restore {memory.short_id}"
-    session.emit(memory, f"Purged {memory.short_id}." if purge else undo)
+    if not purge:
+        memory = session.store.forget(id)
+        session.emit(memory, f"Forgotten. To undo it: hmsync restore {memory.short_id}")
+        return
+    title = one_line(session.store.get(id).title)
+    session.confirm(f"Erase “{title}” and all that was derived from it, for good?", yes=yes)
+    memory = session.store.forget(id, purge=True)
+    erasure = session.store.confirm_erasure(space=memory.space)
+    session.emit({**asdict(memory), "erasure": erasure}, ["Purged.", *erasure_lines(erasure)])
 
 
 @command(Section.MEMORIES)

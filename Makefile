@@ -1,0 +1,52 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PINS := .ci/constraints.txt
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+
+.PHONY: demo test lint format reference audit pins clean
+
+demo: .venv/.installed
+	$(BIN)/hmsync demo
+
+test: lint
+	$(BIN)/pytest -n 2
+
+lint: .venv/.dev-installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/.dev-installed
+	$(BIN)/ruff check --fix
+	$(BIN)/ruff format
+
+# Rewrites the pages of docs/ that are generated from the code.
+reference: .venv/.dev-installed
+	$(BIN)/python -m tests.reference
+
+# Looks the pinned versions up in the public vulnerability database.
+audit: .venv/.installed
+	$(PIP) install pip-audit
+	$(BIN)/pip-audit --no-deps --disable-pip --requirement $(PINS)
+
+# Pins the newest versions that pyproject.toml allows. Run it with the oldest supported Python.
+pins: clean
+	$(PYTHON) -m venv .venv
+	$(PIP) install "pip>=25.1"
+	$(PIP) install --editable ".[langchain,postgres]" --group dev
+	$(PIP) freeze --exclude-editable > $(PINS)
+
+clean:
+	rm -rf .venv
+
+.venv/.installed: pyproject.toml $(PINS)
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("hmsync needs Python 3.11 or later. Try: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(PIP) install "pip>=25.1"
+	$(PIP) install --constraint $(PINS) --editable .
+	touch $@
+
+.venv/.dev-installed: .venv/.installed
+	$(PIP) install --constraint $(PINS) --editable ".[langchain,postgres]" --group dev
+	touch $@

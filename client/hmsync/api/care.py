@@ -1,0 +1,42 @@
+"""The calls of `Store` that say how it is doing."""
+
+from typing import Literal
+
+from hmsync.api.recall import RecallCalls
+from hmsync.api.sync import SyncCalls
+from hmsync.model.reports import Check, Stats
+from hmsync.recall.service import IndexReport
+from hmsync.storage import health, statistics
+
+
+class CareCalls(RecallCalls, SyncCalls):
+    def stats(self) -> Stats:
+        return statistics.gather(self._pulled().core, self._scope)
+
+    def doctor(self, *, repair: bool = False) -> list[Check]:
+        """Check the database, its key, the model and sync. Raises if the file is damaged."""
+        core = self._owned().core
+        checks = [
+            health.check_location(core.home),
+            health.check_key(core.home),
+            health.check_database(core, repair=repair),
+            _check_model(self.index_report()),
+        ]
+        for found in self.check_sync(repair=repair):
+            result = "repaired" if found.repaired else found.severity
+            checks.append(Check(f"Sync of {found.space}", result, found.problem, found.next_step))
+        return checks
+
+
+def _check_model(index: IndexReport) -> Check:
+    result: Literal["ok", "warning"] = "warning" if index.problem or index.waiting else "ok"
+    return Check("Model", result, index_summary(index), "Run `hmsync index`." * (result != "ok"))
+
+
+def index_summary(index: IndexReport) -> str:
+    if index.model is None:
+        return "None, by choice: search is by keywords only."
+    if index.problem:
+        return f"Search is by keywords only for now. {index.problem}"
+    waiting = f"; {index.waiting:,} memories wait for their vectors" if index.waiting else ""
+    return f"{index.model}{waiting}."

@@ -1,0 +1,38 @@
+"""The calls of `Store` that act on many memories, or across spaces."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from hmsync.api.base import Calls
+from hmsync.model.memory import Memory
+from hmsync.model.reports import Purge
+from hmsync.storage import purging, sharing
+
+
+class CurationCalls(Calls):
+    def conflicts(self) -> list[Memory]:
+        """The memories whose text was changed in ways that could not be merged."""
+        return self._pulled().core.reader.matching(self._filters({"conflict": True}))
+
+    def share(self, id: str, space: str, *, tree: bool = False) -> Memory:
+        """Copy a memory, or its whole `tree`, into another space. Sharing again updates it."""
+        return self._memory(sharing.share(self._device.core, self._find(id), space, tree=tree))
+
+    def purge(
+        self,
+        ids: Sequence[str] | None = None,
+        *,
+        everything: bool = False,
+        dry_run: bool = False,
+        **filters: Any,
+    ) -> Purge:
+        """Erase memories for good, everywhere: by id, by `list`'s filters, or `everything`.
+
+        Filters pick memories of any status, and only in `personal` unless they name a space.
+        """
+        device = self._pulled()
+        doomed = purging.select(device.core, self._scope, ids, filters, everything=everything)
+        report = purging.describe(device.core, doomed, dry_run=dry_run)
+        if doomed and not dry_run:
+            device.sync.purge(doomed)
+        return report

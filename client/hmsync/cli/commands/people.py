@@ -1,0 +1,129 @@
+"""Who and what may reach a space: its devices, its members, and what the removed left behind."""
+
+from collections.abc import Iterator
+
+import click
+
+from hmsync.cli import options
+from hmsync.cli.frame import Section, command, group
+from hmsync.cli.session import Session
+from hmsync.cli.syncing import note_if_unsent
+from hmsync.cli.text import counted, dim, one_line
+from hmsync.model.limits import SHORT_ID_CHARS
+from hmsync.model.memory import title_of
+from hmsync.sync.reports import HeldEntry, Role, RosterChange
+
+device = group(Section.SYNC, "device", "List and remove devices.")
+member = group(Section.SYNC, "member", "List, remove and change the members of a space.")
+held = group(Section.SYNC, "held", "Review what removed devices wrote last.")
+
+
+@command(device, "list")
+@options.space
+def list_devices(session: Session, space: str) -> None:
+    """List the devices of a space."""
+    devices = session.store.devices(space=space)
+    rows = [
+        (d.id[:SHORT_ID_CHARS], d.name, d.member, "removed" if d.removed else "this one" * d.this)
+        for d in devices
+    ]
+    session.emit_table(devices, ("ID", "DEVICE", "MEMBER", ""), rows, "No devices.")
+
+
+@command(device, "remove")
+@click.argument("id")
+@options.space
+@click.option("--recovery-key", metavar="WORDS", help="Makes it final if the device is senior.")
+@options.yes
+def remove_device(
+    session: Session, id: str, space: str, recovery_key: str | None, yes: bool
+) -> None:
+    """Lock a device out, and change the keys. It keeps what it already has.
+
+    One removed from `personal` leaves your other spaces too.
+    """
+    session.confirm(f"Remove device {one_line(id)} for good?", yes=yes)
+    change = session.store.remove_device(id, space=space, recovery_key=recovery_key)
+    if not change.final and not yes and session.can_ask:
+        session.note(one_line(change.advice))
+        if words := click.prompt("Recovery key (Enter to skip)", "", show_default=False, err=True):
+            change = session.store.remove_device(id, space=space, recovery_key=words)
+    _report(session, change, "Removed the device. It cannot read what is written from now on.")
+
+
+@command(member, "list")
+@options.space
+def list_members(session: Session, space: str) -> None:
+    """List the members of a space, the most senior first."""
+    members = session.store.members(space=space)
+    rows = [(m.id[:SHORT_ID_CHARS], m.name, m.role, m.devices, "you" * m.you) for m in members]
+    session.emit_table(members, ("ID", "NAME", "ROLE", "DEVICES", ""), rows, "No members.")
+
+
+@command(member, "remove")
+@click.argument("id")
+@options.space
+@options.yes
+def remove_member(session: Session, id: str, space: str, yes: bool) -> None:
+    """Lock a member out, by ID or name, and change the keys. What they wrote stays."""
+    session.confirm(one_line(f"Remove {id} and all their devices from {space}?"), yes=yes)
+    change = session.store.remove_member(id, space=space)
+    _report(session, change, "Removed the member. They cannot read what is written from now on.")
+
+
+@command(member, "role")
+@click.argument("id")
+@click.argument("role", type=click.Choice(["reader", "writer", "admin"]))
+@options.space
+def set_role(session: Session, id: str, role: Role, space: str) -> None:
+    """Change a member's role."""
+    _report(session, session.store.set_role(id, role, space=space), f"Their role is now {role}.")
+
+
+@command(member, "hand-over")
+@click.argument("id")
+@options.space
+@options.yes
+def hand_over(session: Session, id: str, space: str, yes: bool) -> None:
+    """Make another member the most senior admin, in your place."""
+    session.confirm(one_line(f"Rank {id} above you in {space}?"), yes=yes)
+    _report(session, session.store.hand_over(id, space=space), "They are now the senior admin.")
+
+
+@command(held, "list")
+@click.option("--space", help="Only this space's.")
+def list_held(session: Session, space: str | None) -> None:
+    """List entries that came after their device's removal, and were not applied."""
+    entries = session.store.held(space=space)
+    lines = [line for entry in entries for line in _held_lines(entry)]
+    session.emit(entries, lines or "Nothing is held.")
+
+
+@command(held)
+@click.argument("id")
+def adopt(session: Session, id: str) -> None:
+    """Apply a held entry's changes, as your own."""
+    changes = session.store.adopt(id)
+    session.emit({"adopted": changes}, f"Adopted {counted(changes, 'change')}.")
+
+
+@command(held)
+@click.argument("id")
+def dismiss(session: Session, id: str) -> None:
+    """Stop listing a held entry on this device."""
+    session.store.dismiss(id)
+    session.emit({"dismissed": id}, "Dismissed.")
+
+
+def _report(session: Session, change: RosterChange, done: str) -> None:
+    session.emit(change, done)
+    if change.advice:
+        session.note(one_line(change.advice))
+    note_if_unsent(session, change.sync)
+
+
+def _held_lines(entry: HeldEntry) -> Iterator[str]:
+    origin = one_line(f"{entry.space}, from {entry.author} on {entry.device}")
+    yield f"{entry.id[:SHORT_ID_CHARS]}  {counted(entry.changes, 'change')}  {dim(origin)}"
+    for text in entry.texts:
+        yield f"  {one_line(title_of(text))}"

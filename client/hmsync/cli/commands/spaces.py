@@ -1,0 +1,76 @@
+"""Company spaces: making and leaving them, sharing into them, and announcing to them."""
+
+import click
+
+from hmsync.cli import options
+from hmsync.cli.frame import Section, command, group
+from hmsync.cli.session import Session
+from hmsync.cli.syncing import note_if_unsent
+from hmsync.cli.text import dim, memory_line, one_line, plain, when
+
+space = group(Section.SYNC, "space", "Create, list and leave company spaces.")
+
+
+@command(space)
+@click.argument("name")
+def create(session: Session, name: str) -> None:
+    """Start a space to share with others, on the relays of your personal one."""
+    created = session.store.create_space(name)
+    session.emit(
+        created,
+        f"Created {one_line(name)}. Invite people with `hmsync invite --space {one_line(name)}`.",
+    )
+
+
+@command(space, "list")
+def list_spaces(session: Session) -> None:
+    """List the spaces on this device."""
+    spaces = session.store.spaces()
+    rows = [(s.name, s.role, s.members, s.devices, len(s.relays)) for s in spaces]
+    session.emit_table(spaces, ("SPACE", "ROLE", "MEMBERS", "DEVICES", "RELAYS"), rows, "")
+
+
+@command(space)
+@click.argument("name")
+@options.yes
+def leave(session: Session, name: str, yes: bool) -> None:
+    """Leave a space and drop your copy of it. What you wrote stays with the others."""
+    # Naming the space is consent enough for a script, and an invite undoes it.
+    session.confirm(f"Leave {one_line(name)}?", yes=yes or not session.can_ask)
+    report = session.store.leave_space(name)
+    session.emit(report, f"Left {one_line(name)}.")
+    note_if_unsent(session, report)
+
+
+@command(Section.SYNC)
+@click.argument("id")
+@click.option("--space", required=True, help="The space to copy it into.")
+@click.option("--tree", is_flag=True, help="Also copy the memories under it.")
+def share(session: Session, id: str, space: str, tree: bool) -> None:
+    """Copy a memory into another space. Sharing it again updates the copy's text."""
+    copy = session.store.share(id, space, tree=tree)
+    session.emit(copy, memory_line(copy))
+
+
+@command(Section.SYNC)
+@click.option("--message", required=True, help="The text, or `-` for standard input.")
+@options.space
+@click.option("--days", type=click.IntRange(1), default=7, show_default=True, help="Its lifetime.")
+def announce(session: Session, message: str, space: str, days: int) -> None:
+    """Tell every device of a space, and its agents, something once."""
+    news = session.store.announce(options.text_or_input(message), space=space, days=days)
+    session.emit(news, f"Announced in {one_line(space)}, until {when(news.expires)}.")
+
+
+@command(Section.SYNC)
+def announcements(session: Session) -> None:
+    """List the announcements that have not expired."""
+    current = session.store.announcements()
+    lines = [
+        dim(one_line(f"{when(news.at)}, {news.author} in {news.space}"))
+        + f"\n{plain(news.message)}"
+        for news in current
+    ]
+    session.emit(current, lines or "No announcements.")
+    if not session.json:
+        session.store.unseen_announcements()

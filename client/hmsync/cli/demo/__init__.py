@@ -1,0 +1,1 @@
+"""What `hmsync demo` does."""

@@ -1,0 +1,64 @@
+"""Checking a home's files, and setting a damaged database aside."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from hmsync.model.errors import StorageDamaged
+from hmsync.model.reports import Check
+from hmsync.storage.core import Core
+from hmsync.storage.home import DATABASE_FILE, KEY_FILE, explaining_file_errors, home_lock
+from hmsync.storage.homekey import read_key_file
+from hmsync.storage.location import location_hazard
+
+_OUT_OF_STEP = """
+    SELECT count(*) FROM memories AS m
+    WHERE row NOT IN (SELECT row FROM contents)
+    OR NOT EXISTS (SELECT 1 FROM edits AS e WHERE e.memory = m.id AND e.space = m.space)
+"""
+
+
+def check_key(home: Path) -> Check:
+    key_file = read_key_file(home)
+    if key_file.keeper == "keyring":
+        return Check("Key", "ok", "In the system keyring.")
+    if key_file.keeper == "passphrase":
+        return Check("Key", "ok", "Wrapped by the passphrase in HMSYNC_PASSPHRASE.")
+    path = home / KEY_FILE
+    if os.name == "posix" and path.stat().st_mode & 0o077:
+        return Check("Key", "error", f"Other users can read {path}.", "Run `chmod 600` on it.")
+    because = f", because {key_file.why_file}" if key_file.why_file else ""
+    return Check(
+        "Key",
+        "warning",
+        f"In an owner-only file beside the database{because}.",
+        "To protect the key, set HMSYNC_PASSPHRASE and run `hmsync move-key passphrase`.",
+    )
+
+
+def check_location(home: Path) -> Check:
+    return location_hazard(home) or Check("Location", "ok", str(home))
+
+
+def check_database(core: Core, *, repair: bool) -> Check:
+    """Reads every page. Raises `StorageDamaged` for what cannot be mended in place."""
+    with core.db.read() as connection:
+        if connection.execute("PRAGMA integrity_check(1)").get != "ok":
+            raise StorageDamaged(f"{core.db.path} is damaged.", "Run `hmsync doctor --repair`.")
+        out_of_step = connection.execute(_OUT_OF_STEP).get
+    if not out_of_step:
+        return Check("Database", "ok", "Every page is intact.")
+    problem = f"The tables disagree with the edits of {out_of_step:,} memories."
+    if not repair:
+        return Check("Database", "error", problem, "Run `hmsync doctor --repair`.")
+    core.ledger.rebuild_view()
+    return Check("Database", "repaired", problem)
+
+
+def set_database_aside(home: Path) -> Path:
+    """Move the database, with its log, into a new folder of the home. Nothing may have it open."""
+    with home_lock(home), explaining_file_errors(home):
+        folder = Path(tempfile.mkdtemp(prefix="damaged-", dir=home))
+        for file in home.glob(f"{DATABASE_FILE}*"):
+            file.rename(folder / file.name)
+    return folder

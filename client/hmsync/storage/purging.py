@@ -1,0 +1,55 @@
+"""Deciding what a purge takes. A doubtful request takes nothing."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from hmsync.model.errors import InvalidInput
+from hmsync.model.filters import OWNER, Filters, Scope, parse_filters
+from hmsync.model.kinds import Layer
+from hmsync.model.memory import PERSONAL
+from hmsync.model.reports import Purge
+from hmsync.storage.core import Core
+from hmsync.storage.reader import Located
+
+_PREVIEWED = 20
+
+
+def select(
+    core: Core,
+    scope: Scope,
+    ids: Sequence[str] | None,
+    filters: Mapping[str, Any],
+    *,
+    everything: bool,
+) -> list[Located]:
+    narrowed = any(name != "space" for name in filters)
+    if [ids is not None, narrowed, everything].count(True) != 1 or (ids is not None and filters):
+        raise InvalidInput(
+            "Nothing was purged: it is not clear which memories are meant.",
+            "Give either ids, or filters, or ask for everything.",
+        )
+    if ids is None:
+        return core.reader.locate(_strict_filters(filters, scope))
+    with core.db.read():
+        return list(dict.fromkeys(core.reader.find(id, scope) for id in ids))
+
+
+def describe(core: Core, doomed: list[Located], *, dry_run: bool) -> Purge:
+    erased = sum(
+        len(core.ledger.with_derived(space, (p.id for p in doomed if p.space == space)))
+        for space in {place.space for place in doomed}
+    )
+    preview = core.reader.memories(place.row for place in doomed[:_PREVIEWED])
+    return Purge(dry_run, [p.id for p in doomed], erased - len(doomed), list(preview.values()))
+
+
+def _strict_filters(arguments: Mapping[str, Any], scope: Scope) -> Filters:
+    for name, value in arguments.items():
+        # Elsewhere an empty filter is no filter. Here it is more likely an unset variable.
+        if value is None or value in ("", [], (), set()) or str(value).isspace():
+            raise InvalidInput(f"Nothing was purged: `{name}` is empty.", "Give it a value.")
+    filters = parse_filters({"status": "any", "layer": tuple(map(int, Layer)), **arguments}, scope)
+    # An end user is erased wherever the application wrote.
+    return replace(filters, space=filters.space or PERSONAL) if scope == OWNER else filters

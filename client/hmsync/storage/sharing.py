@@ -1,0 +1,50 @@
+"""Copying memories from one space into another."""
+
+import msgspec
+
+from hmsync.model.drafts import Draft
+from hmsync.model.errors import InvalidInput
+from hmsync.model.filters import Filters
+from hmsync.model.times import from_micros
+from hmsync.storage.core import Core
+from hmsync.storage.reader import Located
+
+
+def share(core: Core, place: Located, space: str, *, tree: bool) -> Located:
+    """The copy has no session, links or history: those belong to where it came from."""
+    if core.spaces.named(space).id == place.space:
+        raise InvalidInput(f"That memory is already in {space!r}.", "Name another space.")
+    with core.ledger.batch():
+        if (status := core.reader.memory(place.row).status) != "active":
+            raise InvalidInput(f"That memory is {status}.", "Restore it first, or share another.")
+        root = _copy(core, place, space, parent=None)
+        pending = [(place, root)] if tree else []
+        while pending:
+            original, copy = pending.pop()
+            under = Filters(parent=original.id, scope=core.writer.state(original).scope)
+            for child in core.reader.locate(under, newest_first=False):
+                pending.append((child, _copy(core, child, space, parent=copy.id)))
+    return root
+
+
+def _copy(core: Core, place: Located, space: str, parent: str | None) -> Located:
+    state = core.writer.state(place)
+    draft = Draft(
+        state.text,
+        kind=state.kind,
+        title=state.title,
+        importance=state.importance,
+        tags=state.tags,
+        project=state.project,
+        speaker=state.speaker,
+        at=from_micros(state.at),
+        parent=parent,
+        meta=msgspec.json.decode(state.meta),
+        key=f"hmsync:share:{place.id}",
+        space=space,
+    )
+    [copy] = core.writer.add([draft], state.scope)
+    shared = core.writer.state(copy)
+    if shared.text != state.text or shared.forgotten_at is not None:
+        core.writer.change(copy, fields={"text": state.text, "forgotten": False})
+    return copy

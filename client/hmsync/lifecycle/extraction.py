@@ -38,7 +38,7 @@ _UNSETTLED = _pattern(
 _DEPENDENT = _pattern(
     _OPENER + r"(?:it|that|this|these|those|they|he|she)(?:'s|'re| is| are| was| were)\b",
     r"\b(?:prefer|like|love|hate|enjoy|use|chose|do|with|on|forget|for)\s+"
-    r"(?:it|that|this|them|those|these|you|your|how|the (?:first|second|latter|former))\b"
+    r"(?:it|that|this|them|those|these|your?|how|the (?:first|second|latter|former))\b"
     r"(?!\s+(?:we|all|every)\b)",
 )
 _CUES: dict[FindingKind, re.Pattern[str]] = {
@@ -48,7 +48,8 @@ _CUES: dict[FindingKind, re.Pattern[str]] = {
         r"|(?:switched|migrated)(?: \S+){0,4} (?:to|from))\b",
         r"\b(?:we(?:'ll| will)|let's) (?:go with|use|stick (?:with|to)|switch to|adopt)\b",
         r"\bwe(?:'re| are) (?:going with|sticking with|switching to)\b|\bwe went with\b",
-        r"^(?:final )?decision:|^(?:decided|chose|settled on|agreed to)\b|我们决定|决定(?:使用|采用)",
+        r"^(?:final )?decision:|^(?:decided|chose|settled on|agreed to)\b",
+        r"我们决定|决定(?:使用|采用)",
     ),
     "rule": _pattern(
         _OPENER + r"(?:always|never)(?! (?:mind|give up|been|seen|had|a|an|the|so|too|there|here"

@@ -7,7 +7,15 @@ from msgspec import Struct
 
 SleepMode = Literal["light", "deep"]
 Action = Literal[
-    "extracted", "promoted", "described", "merged", "superseded", "archived", "expired", "noticed"
+    "extracted",
+    "promoted",
+    "described",
+    "merged",
+    "superseded",
+    "archived",
+    "forgotten",
+    "ended",
+    "noticed",
 ]
 Answer = Literal["again", "hard", "good", "easy"]
 PolicyValue = bool | int | float | str

@@ -1,13 +1,145 @@
-"""The life cycle as the rest of the device sees it."""
+"""The life cycle as the rest of the device sees it. Sleep and the judge load on first use."""
 
+import threading
+from typing import TYPE_CHECKING, Literal
+
+from hmsync.lifecycle import policies, skills
+from hmsync.lifecycle.index import LifecycleIndex
+from hmsync.lifecycle.recalls import Recalls
+from hmsync.lifecycle.reports import SleepMode, SleepReport
+from hmsync.lifecycle.short_term import ShortTerm
+from hmsync.lifecycle.sleep.idle import IdleTimer
+from hmsync.model.filters import OWNER, Filters, Scope
+from hmsync.model.memory import Hit
+from hmsync.recall.results import Steering
 from hmsync.recall.service import Recall
 from hmsync.storage.core import Core
+
+if TYPE_CHECKING:
+    from hmsync.lifecycle.llm.advisor import Advisor
+    from hmsync.lifecycle.llm.clients import LanguageModel
+
+DEEP_SLEEP_EVERY = 20 * 3_600_000_000
+
+_SCOPES_WITH_WORK = """
+    SELECT namespace, user FROM digests CROSS JOIN memories USING (row) WHERE stage < 2
+    UNION SELECT namespace, user FROM grace CROSS JOIN memories USING (row)
+    UNION SELECT namespace, user FROM memories WHERE layer = 6 AND kind = 'policy'
+    UNION SELECT namespace, user FROM short_term WHERE layer = 1
+"""
 
 
 class Lifecycle:
     def __init__(self, core: Core, recall: Recall) -> None:
         self._core = core
-        self._recall = recall
+        self.recalls = Recalls(core)
+        self.short_term = ShortTerm(core)
+        self._sleeping = threading.Lock()
+        self._idle = IdleTimer(core.settings.sleep.idle_seconds, lambda: self.sleep_if_due(OWNER))
+        core.ledger.add_index(LifecycleIndex(core.now))
+        # A database in memory has one connection, which a second thread could not share.
+        if core.settings.sleep.automatic and core.db.path:
+            core.ledger.on_change(self._idle.stir)
+        recall.steering = self._steering
+
+    def searched(
+        self, hits: list[Hit], query: str, filters: Filters, limit: int, reinforce: bool
+    ) -> list[Hit]:
+        """Finish a search: rank layers 0 and 1 among its hits, and count the best as used."""
+        if reinforce:
+            with self._core.db.read() as connection:
+                wanted = policies.in_force(connection, filters.scope or OWNER)["recall.reinforce"]
+            reinforce = bool(wanted)
+        hits = self.short_term.blend(hits, query, filters, limit, reinforce)
+        if reinforce:
+            self.recalls.note(hits)
+        return hits
+
+    def before_read(self) -> None:
+        self.recalls.flush_if_due()
+
+    def flush(self) -> None:
+        """Save the recalls that have gathered in memory."""
+        self.recalls.flush()
+
+    def sleep(
+        self,
+        scope: Scope,
+        mode: SleepMode = "deep",
+        dry_run: bool = False,
+        llm: "LanguageModel | Literal[False] | None" = None,
+    ) -> SleepReport:
+        """The owner's sleep also gives each end user one of their own, which it does not report."""
+        from hmsync.lifecycle.sleep import upkeep
+        from hmsync.lifecycle.sleep.night import Night
+
+        with self._sleeping:
+            if not dry_run:
+                self.flush()
+                upkeep.apply_preset(self._core)
+            # A dry run sends nothing off the device.
+            advisor = self.advisor(False if dry_run else llm)
+            report = Night(self._core, scope, advisor, mode, dry_run).run()
+            for other in self._end_users() if scope == OWNER and not dry_run else ():
+                Night(self._core, other, advisor, mode, dry_run).run()
+            return report
+
+    def sleep_if_due(self, scope: Scope) -> SleepReport | None:
+        if not self._core.settings.sleep.automatic or self._sleeping.locked():
+            return None
+        with self._core.db.read() as connection:
+            deeply_at = connection.execute(
+                "SELECT deeply_at FROM sleeps WHERE namespace = ? AND user = ?",
+                (scope.namespace, scope.user),
+            ).get
+            has_news = connection.execute(
+                "SELECT 1 FROM digests CROSS JOIN memories USING (row) WHERE stage < 2"
+                " AND stage = 0 AND (?2 = '' OR namespace = ?1 AND user = ?2) LIMIT 1",
+                (scope.namespace, scope.user),
+            ).get
+        if deeply_at is None or abs(self._core.now() - deeply_at) >= DEEP_SLEEP_EVERY:
+            return self.sleep(scope, "deep")
+        return self.sleep(scope, "light") if has_news else None
+
+    def advisor(self, llm: "LanguageModel | Literal[False] | None") -> "Advisor":
+        """`llm` is a model to lend, None for the one in the settings, or False for none."""
+        from hmsync.lifecycle.llm.advisor import Advisor
+
+        settings = self._core.settings.llm
+        if llm is None and settings.provider != "off":
+            from hmsync.lifecycle.llm.clients import chosen_model
+
+            llm = chosen_model(settings)
+        return Advisor(llm or None, calls_max=settings.calls_per_sleep)
+
+    def erase(self, scope: Scope) -> None:
+        """Remove what is kept for an end user apart from their memories."""
+        with self._core.db.write() as connection:
+            for table in ("short_term", "sleeps"):
+                connection.execute(
+                    f"DELETE FROM {table} WHERE namespace = ? AND user = ?",
+                    (scope.namespace, scope.user),
+                )
 
     def close(self) -> None:
-        pass
+        self._idle.close()
+        self.flush()
+
+    def _end_users(self) -> list[Scope]:
+        with self._core.db.read() as connection:
+            rows = connection.execute(_SCOPES_WITH_WORK)
+            return [Scope(user, namespace) for namespace, user in rows if user or namespace]
+
+    def _steering(self, scope: Scope) -> Steering:
+        with self._core.db.read() as connection:
+            values = policies.in_force(connection, scope)
+        return Steering(
+            kind_weights={
+                name.removeprefix(policies.KIND_WEIGHT): float(value)
+                for name, value in values.items()
+                if name.startswith(policies.KIND_WEIGHT)
+            },
+            recency=float(values["recall.recency"]),
+            archive_weight=Steering().archive_weight * float(values["recall.archive"]),
+            success=lambda memory: skills.success_rate(self._core, memory),
+        )

@@ -1,5 +1,6 @@
 """Questions for a language model. Nothing that it says is used unchecked."""
 
+from collections.abc import Callable
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
@@ -7,7 +8,6 @@ from msgspec import Meta, Struct
 
 from hmsync.lifecycle.errors import ModelFailed
 from hmsync.lifecycle.extraction import FINDINGS_MAX, Finding, FindingKind, extract
-from hmsync.lifecycle.llm.clients import LanguageModel
 from hmsync.lifecycle.sentences import prose_sentences
 
 Answer = TypeVar("Answer")
@@ -65,10 +65,16 @@ class Advisor:
     takes over, and `notices` says why.
     """
 
-    def __init__(self, model: LanguageModel | None, *, calls_max: int = 50) -> None:
+    def __init__(self, model: Callable[[str], str] | None, *, calls_max: int = 50) -> None:
         self._model = model
         self._calls_left = calls_max
-        self.notices: list[str] = []
+        self.failure: ModelFailed | None = None
+
+    @property
+    def notices(self) -> list[str]:
+        if self.failure is None:
+            return []
+        return [f"The offline rules took over from the language model. {self.failure}"]
 
     @property
     def available(self) -> bool:
@@ -79,7 +85,7 @@ class Advisor:
         sentences = prose_sentences(text) if self.available else []
         if not sentences or sum(map(len, sentences)) > PROMPT_CHARS_MAX:
             return extract(text)
-        picks = self._ask(_EXTRACT, dict(enumerate(sentences)), _Picks)
+        picks = self.ask(_EXTRACT, dict(enumerate(sentences)), _Picks)
         if picks is None:
             return extract(text)
         if any(pick.sentence >= len(sentences) for pick in picks.findings):
@@ -93,22 +99,23 @@ class Advisor:
 
     def describe(self, text: str) -> Description | None:
         """A title and an importance for `text`; None without a usable answer."""
-        return self._ask(_DESCRIBE, {"note": text[:PROMPT_CHARS_MAX]}, Description)
+        return self.ask(_DESCRIBE, {"note": text[:PROMPT_CHARS_MAX]}, Description)
 
     def replaces(self, old: str, new: str) -> bool | None:
         """Whether `new` replaces `old`; None if the model cannot say."""
         if len(old) + len(new) > PROMPT_CHARS_MAX:
             return None
-        ruling = self._ask(_JUDGE, {"old": old, "new": new}, _Ruling)
+        ruling = self.ask(_JUDGE, {"old": old, "new": new}, _Ruling)
         if ruling is None or ruling.verdict == "unsure":
             return None
         return ruling.verdict == "replaces"
 
-    def _ask(self, question: tuple[str, str], data: object, shape: type[Answer]) -> Answer | None:
+    def ask(self, question: tuple[str, str], data: object, shape: type[Answer]) -> Answer | None:
+        """Put a task and an example answer to the model; None without an answer of that shape."""
         if self._model is None:
             return None
         if self._calls_left == 0:
-            self._give_up("Its allowance of calls is used up.")
+            self._give_up("Its allowance of calls is used up.", "Raise `calls_per_sleep` for more.")
             return None
         self._calls_left -= 1
         task, example = question
@@ -118,13 +125,13 @@ class Advisor:
             # Models like to wrap their JSON in a code fence or a remark.
             return msgspec.json.decode(answer[answer.find("{") : answer.rfind("}") + 1], type=shape)
         except ModelFailed as error:
-            self._give_up(str(error))
+            self._give_up(error.problem, error.next_step)
         except msgspec.DecodeError:
             self._give_up("Its answer was not the JSON that was asked for.")
         except Exception as error:  # A lent model can raise anything, and may quote the prompt.
             self._give_up(f"It raised {type(error).__name__}.")
         return None
 
-    def _give_up(self, reason: str) -> None:
+    def _give_up(self, problem: str, next_step: str = "Try again, or try another model.") -> None:
         self._model = None
-        self.notices.append(f"The offline rules took over from the language model. {reason}")
+        self.failure = ModelFailed(problem, next_step)

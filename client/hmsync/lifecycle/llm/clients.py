@@ -19,7 +19,7 @@ ANSWER_BYTES_MAX = 1_000_000
 ANSWER_TOKENS_MAX = 2048
 # Set for a command, so that an agent run as the model does not record the prompt as a session.
 NESTED_VARIABLE = "HMSYNC_INSIDE_LLM"
-CHECK_SETTINGS = "Check the [llm] section of settings.toml, then run `hmsync llm check`."
+CHECK_SETTINGS = "Check the [llm] section of settings.toml."
 
 
 class Endpoint(NamedTuple):
@@ -90,7 +90,7 @@ def _api_key(settings: LlmSettings) -> str:
     variable = settings.key_variable or usual
     key = os.environ.get(variable, "").strip() if variable else ""
     if variable and not (key and key.isascii() and key.isprintable()):
-        raise ModelFailed(f"{variable} holds no API key.", "Set it, then run `hmsync llm check`.")
+        raise ModelFailed(f"{variable} holds no API key.", "Set it in the environment.")
     return key
 
 

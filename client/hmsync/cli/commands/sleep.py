@@ -1,0 +1,102 @@
+"""Sleeping, seeing what sleep changed, and undoing it."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+import click
+
+from hmsync.cli import options
+from hmsync.cli.frame import Section, command, group
+from hmsync.cli.session import Session
+from hmsync.cli.text import counted, dim, one_line, when
+from hmsync.lifecycle.errors import ModelFailed
+from hmsync.lifecycle.reports import Change, SleepMode, SleepReport
+
+_CHANGES_SHOWN = 20
+
+
+@command(Section.LIFECYCLE)
+@click.option("--light", "mode", flag_value="light", help="Leave out patterns and purging.")
+@click.option("--deep", "mode", flag_value="deep", default=True, help="Do everything (default).")
+@click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+def sleep(session: Session, mode: SleepMode, dry_run: bool) -> None:
+    """Merge duplicates, resolve corrections, extract facts and find patterns.
+
+    No text is ever rewritten, and `hmsync undo` takes back any change.
+
+    \b
+    Example:
+      hmsync sleep --dry-run
+    """
+    report = session.store.sleep(mode, dry_run=dry_run)
+    session.emit(report, _report_lines(report))
+    for notice in report.notices:
+        session.note(one_line(notice))
+
+
+@command(Section.LIFECYCLE)
+@click.option("--since", type=options.time, help="Every sleep from this date or time.")
+@click.option("--limit", type=click.IntRange(0), default=100, show_default=True)
+def wake(session: Session, since: datetime | None, limit: int) -> None:
+    """Show what sleep last changed, and what waits for you."""
+    summary = session.store.wake_summary(since=since, limit=limit)
+    lines = [summary.text, *_change_lines(summary.changes), *map(one_line, summary.notices)]
+    session.emit(summary, [*lines, dim(f"Last slept: {when(summary.slept_at)}")])
+
+
+@command(Section.LIFECYCLE)
+@click.argument("change")
+def undo(session: Session, change: str) -> None:
+    """Take back a CHANGE that `hmsync wake` lists. Sleep will not make it again."""
+    undone = session.store.undo(change)
+    session.emit(undone, _change_lines([undone]))
+
+
+llm = group(Section.LIFECYCLE, "llm", "The optional language model that helps sleep.")
+
+
+@command(llm)
+def check(session: Session) -> None:
+    """Ask the model in settings.toml a test question. No memory is sent."""
+    from hmsync.lifecycle.llm.advisor import Advisor
+    from hmsync.lifecycle.llm.clients import CHECK_SETTINGS, chosen_model
+
+    settings = session.store.settings.llm
+    model = chosen_model(settings)
+    if model is None:
+        advice = "To use one, set `provider` in the [llm] section of settings.toml."
+        session.emit({"provider": "off", "working": False}, f"No language model is used. {advice}")
+        return
+    advisor = Advisor(model)
+    if advisor.describe("The nightly backup starts at 02:00.") is None:
+        raise advisor.failure or ModelFailed("The model gave no answer.", CHECK_SETTINGS)
+    session.emit({"provider": settings.provider, "working": True}, "The model answers.")
+
+
+def _report_lines(report: SleepReport) -> Iterator[str]:
+    from hmsync.lifecycle.summaries import in_words, waiting
+
+    counts = report.counts | ({"purged": len(report.purged)} if report.purged else {})
+    read = counted(report.examined, "new memory", "new memories")
+    opening = "Dry run, with nothing changed. Sleep" if report.dry_run else "Sleep"
+    yield f"{opening} read {read} and {'would have ' * report.dry_run}{in_words(counts)}."
+    shown = sorted(report.changes, key=lambda change: change.action == "archived")[:_CHANGES_SHOWN]
+    yield from _change_lines(shown)
+    if more := len(report.changes) - len(shown):
+        yield dim(f"And {more:,} more. Add --json for all of them.")
+    if report.dry_run:
+        yield from (
+            f"doubt: {one_line(d.old_text)} / {one_line(d.new_text)}" for d in report.doubts
+        )
+    else:
+        yield from waiting(len(report.doubts), report.reviews_due)
+
+
+def _change_lines(changes: Sequence[Change]) -> Iterator[str]:
+    for change in changes:
+        other = f", see {change.other[:8]}" if change.other else ""
+        note = f"{change.memory[:8]}: {change.reason}{other}" + " (undone)" * change.undone
+        yield (
+            f"{click.style(change.id, fg='cyan')}  {change.action:<10}  "
+            f"{one_line(change.title)}  {dim(note)}"
+        )

@@ -1,0 +1,67 @@
+"""Possible corrections that sleep was not sure of, or had no right to make."""
+
+from typing import Any
+
+import apsw
+
+from hmsync.lifecycle.reports import Doubt
+from hmsync.model.errors import NotFound
+from hmsync.model.filters import Scope
+from hmsync.storage.core import Core
+
+_ID_CHARS = 10
+
+_OPEN = """
+    FROM doubts AS d
+    CROSS JOIN memories AS n ON n.row = d.new CROSS JOIN memories AS o ON o.row = d.old
+    WHERE n.namespace = ?1 AND n.user = ?2
+        AND n.forgotten_at IS NULL AND n.superseded_by IS NULL AND coalesce(n.valid_until > ?3, 1)
+        AND o.forgotten_at IS NULL AND o.superseded_by IS NULL AND coalesce(o.valid_until > ?3, 1)
+        AND NOT EXISTS (
+            SELECT 1 FROM members WHERE name = 'distinct_from' AND value = n.id AND row = o.row
+        )
+"""
+_TEXT = "(SELECT text FROM contents WHERE row = {}.row)"
+
+
+def doubt_id(old: str, new: str) -> str:
+    """The same on every device."""
+    return f"{old[:_ID_CHARS]}-{new[:_ID_CHARS]}"
+
+
+def listed(connection: apsw.Connection, scope: Scope, now: int, limit: int) -> list[Doubt]:
+    """The newest first."""
+    rows = connection.execute(
+        f"SELECT o.id, {_TEXT.format('o')}, n.id, {_TEXT.format('n')}, d.reason {_OPEN}"
+        " ORDER BY d.new DESC LIMIT ?4",
+        (scope.namespace, scope.user, now, limit),
+    )
+    return [Doubt(doubt_id(row[0], row[2]), *row) for row in rows]
+
+
+def settle(core: Core, scope: Scope, id: str, replace: bool) -> Doubt:
+    """Retire the older memory, or mark the two as distinct so that no device asks again."""
+    old_id, _, new_id = id.partition("-")
+    with core.ledger.batch() as connection:
+        found = _find(connection, scope, core.now(), old_id, new_id)
+        if len(found) != 1:
+            raise NotFound(f"There is no open doubt {id!r:.80}.", "See `hmsync doubts`.")
+        space, reason = found[0]
+        old, new = (core.reader.find(prefix, scope, space) for prefix in (old_id, new_id))
+        if replace:
+            core.writer.supersede(old, new)
+        elif not core.spaces.get(space).read_only:
+            core.writer.change(old, added={"distinct_from": (new.id,)})
+        connection.execute("DELETE FROM doubts WHERE old = ? AND new = ?", (old.row, new.row))
+        old_text, new_text = (core.writer.state(place).text for place in (old, new))
+    return Doubt(doubt_id(old.id, new.id), old.id, old_text, new.id, new_text, reason)
+
+
+def _find(
+    connection: apsw.Connection, scope: Scope, now: int, old: str, new: str
+) -> list[tuple[Any, ...]]:
+    return connection.execute(
+        f"SELECT o.space, d.reason {_OPEN}"
+        f" AND substr(o.id, 1, {_ID_CHARS}) = ?4 AND substr(n.id, 1, {_ID_CHARS}) = ?5",
+        (scope.namespace, scope.user, now, old, new),
+    ).fetchall()

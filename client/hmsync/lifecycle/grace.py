@@ -1,0 +1,77 @@
+"""The 30 days for which a forgotten memory can be restored, counted so that no clock jump helps.
+
+The device keeps an odometer of time that it has watched pass. Each look at the clock adds the
+step since the last look if that step is believable, and the longest step never counts.
+"""
+
+import time
+
+import apsw
+from msgspec import Struct
+
+from hmsync.model.filters import Scope
+from hmsync.model.times import MICROS_PER_DAY
+from hmsync.storage import local_values
+from hmsync.storage.reader import Located
+from hmsync.storage.spaces import PERSONAL_ID
+
+GRACE = 30 * MICROS_PER_DAY
+# A week and a day, so that a device that is used weekly keeps up with the calendar.
+STEP_MAX = 8 * MICROS_PER_DAY
+_KEY = "lifecycle.odometer"
+
+
+class Odometer(Struct, frozen=True):
+    clock: int
+    uptime: int
+    reading: int = 0
+    # (reading after the step, its length), for each step that no later one is as long as.
+    longest_steps: tuple[tuple[int, int], ...] = ()
+
+    def advanced(self, clock: int, uptime: int) -> "Odometer":
+        step = clock - self.clock
+        # The machine has been up at least this long since the last look, rebooted or not.
+        witnessed = uptime - self.uptime if uptime >= self.uptime else uptime
+        if step > STEP_MAX:
+            step = min(step, max(witnessed, MICROS_PER_DAY))
+        elif step < -STEP_MAX:
+            step = -MICROS_PER_DAY
+        reading = self.reading + step
+        unwitnessed = max(0, step - witnessed)
+        kept = [
+            (at, length)
+            for at, length in self.longest_steps
+            if length > unwitnessed and at > reading - 2 * GRACE
+        ]
+        return Odometer(clock, uptime, reading, (*kept, (reading, unwitnessed)))
+
+    def surely_passed(self, since: int) -> int:
+        """The time since the reading `since`, had the longest step been a jump."""
+        doubtful = max((length for at, length in self.longest_steps if at > since), default=0)
+        return self.reading - since - doubtful
+
+
+def look(connection: apsw.Connection, now: int) -> Odometer:
+    """What the odometer would read now."""
+    uptime = time.monotonic_ns() // 1000
+    last = local_values.get(connection, _KEY, Odometer)
+    return last.advanced(now, uptime) if last else Odometer(now, uptime)
+
+
+def tick(connection: apsw.Connection, now: int) -> Odometer:
+    odometer = look(connection, now)
+    local_values.put(connection, _KEY, odometer)
+    return odometer
+
+
+def run_out(connection: apsw.Connection, scope: Scope, now: int) -> list[Located]:
+    """The forgotten memories of this person that may be purged."""
+    odometer = look(connection, now)
+    rows = connection.execute(
+        "SELECT m.row, m.space, m.id, g.odometer FROM grace AS g"
+        " CROSS JOIN memories AS m USING (row) CROSS JOIN spaces AS s ON s.id = m.space"
+        " WHERE g.noticed_at <= ? AND m.namespace = ? AND m.user = ?"
+        f" AND (m.author = s.me OR s.id = {PERSONAL_ID}) AND s.read_only IS NULL",
+        (now - GRACE, scope.namespace, scope.user),
+    )
+    return [Located(*place) for *place, since in rows if odometer.surely_passed(since) >= GRACE]

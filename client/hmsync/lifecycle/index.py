@@ -1,0 +1,114 @@
+"""Keeps the life cycle's part of the view in step with the edits."""
+
+from collections.abc import Callable, Sequence
+from operator import attrgetter
+
+import apsw
+
+from hmsync.lifecycle import grace, policies
+from hmsync.lifecycle.strength import RECALLED, strength
+from hmsync.model.filters import Scope
+from hmsync.model.state import State, Usage
+from hmsync.storage import local_values
+from hmsync.storage.view import Change
+
+# Set while strengths were computed under a preset that has since changed.
+PRESET_CHANGED = "lifecycle.preset_changed"
+
+_HOUR = 3_600_000_000
+_what_sleep_reads = attrgetter(
+    *("text", "conflict", "kind", "project", "speaker", "parent", "at"),
+    *("superseded_by", "valid_until", "forgotten_at"),
+)
+_ROW_TABLES = ("digests", "recalls", "grace", "sleep_changes")
+
+
+class LifecycleIndex:
+    def __init__(self, now: Callable[[], int]) -> None:
+        self._now = now
+        self._ticked_at = now()
+
+    def update(self, connection: apsw.Connection, changes: Sequence[Change]) -> None:
+        presets: dict[Scope, str] = {}
+        for row, _, before, after in changes:
+            if any(_is_preset(state) for state in (before, after)):
+                local_values.put(connection, PRESET_CHANGED, True)
+            if after is None:
+                _remove(connection, row)
+                continue
+            if (scope := after.scope) not in presets:
+                presets[scope] = str(policies.in_force(connection, scope)["preset"])
+            write_strength(connection, row, after, presets[scope])
+            if before is None or _what_sleep_reads(before) != _what_sleep_reads(after):
+                _queue_for_sleep(connection, row, before, after)
+            if after.usage or (before and before.usage):
+                _count_recalls(connection, row, after)
+            if after.forgotten_at != (before and before.forgotten_at):
+                self._watch_grace(connection, row, before, after)
+        if abs(self._now() - self._ticked_at) > _HOUR:
+            self._tick(connection)
+
+    def clear(self, connection: apsw.Connection) -> None:
+        connection.execute("DELETE FROM digests; DELETE FROM doubts")
+
+    def shrink(self, connection: apsw.Connection) -> None:
+        """Plain tables keep nothing of a deleted row."""
+
+    def _watch_grace(
+        self, connection: apsw.Connection, row: int, before: State | None, after: State
+    ) -> None:
+        if before:
+            connection.execute("DELETE FROM grace WHERE row = ?", (row,))
+        if after.forgotten_at is not None:
+            odometer = self._tick(connection)
+            connection.execute(
+                "INSERT OR IGNORE INTO grace VALUES (?, ?, ?)",
+                (row, odometer.clock, odometer.reading),
+            )
+
+    def _tick(self, connection: apsw.Connection) -> grace.Odometer:
+        self._ticked_at = self._now()
+        return grace.tick(connection, self._ticked_at)
+
+
+def write_strength(connection: apsw.Connection, row: int, state: State, preset: str) -> None:
+    used_here_at = connection.execute("SELECT used_here_at FROM recalls WHERE row = ?", (row,)).get
+    local_uses = [Usage(used_here_at, {RECALLED: 1})] if used_here_at else []
+    connection.execute(
+        "UPDATE memories SET (stability, used_at, fades_at) = (?1, ?2, ?3)"
+        " WHERE row = ?4 AND (stability, used_at, fades_at) IS NOT (?1, ?2, ?3)",
+        (*strength(state, preset, local_uses), row),
+    )
+
+
+def _is_preset(state: State | None) -> bool:
+    return state is not None and state.kind == "policy" and state.text.lstrip().startswith("preset")
+
+
+def _queue_for_sleep(
+    connection: apsw.Connection, row: int, before: State | None, after: State
+) -> None:
+    connection.execute(
+        "INSERT INTO digests (row, stage, version) VALUES (?, 0, 0) ON CONFLICT DO UPDATE"
+        " SET stage = 0, version = version + 1, terms = NULL, topics = NULL",
+        (row,),
+    )
+    if before and (before.text, before.project) != (after.text, after.project):
+        _drop_doubts(connection, row)
+
+
+def _count_recalls(connection: apsw.Connection, row: int, state: State) -> None:
+    connection.execute(
+        "INSERT INTO recalls (row, shared) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET shared = ?2",
+        (row, state.count(RECALLED)),
+    )
+
+
+def _remove(connection: apsw.Connection, row: int) -> None:
+    for table in _ROW_TABLES:
+        connection.execute(f"DELETE FROM {table} WHERE row = ?", (row,))
+    _drop_doubts(connection, row)
+
+
+def _drop_doubts(connection: apsw.Connection, row: int) -> None:
+    connection.execute("DELETE FROM doubts WHERE old = ?1 OR new = ?1", (row,))

@@ -1,0 +1,50 @@
+"""Long jobs, cut up so that they never hold up a writer."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+import apsw
+
+from hmsync.storage.core import Core
+from hmsync.storage.database import BUSY_SECONDS_MAX
+
+T = TypeVar("T")
+
+# The indexes and the commit take about as long again as the work itself.
+_WRITE_SECONDS = 0.015
+# Waiting writers poll every 2 ms.
+_PAUSE_SECONDS = 0.006
+_COMPUTE_SECONDS = 0.0005
+
+
+def in_short_writes(
+    core: Core,
+    items: Iterable[T],
+    write: Callable[[apsw.Connection, T], None],
+    patience: float = BUSY_SECONDS_MAX,
+) -> None:
+    """Call `write` for each item, in transactions of a few milliseconds with pauses between."""
+    pending = list(items)[::-1]
+    while pending:
+        with core.db.write(patience), core.ledger.batch() as connection:
+            deadline = time.perf_counter() + _WRITE_SECONDS
+            write(connection, pending.pop())
+            while pending and time.perf_counter() < deadline:
+                write(connection, pending.pop())
+        if pending:
+            time.sleep(_PAUSE_SECONDS)
+
+
+def yielding(items: Iterable[T]) -> Iterator[T]:
+    """`items`, letting other threads run between them.
+
+    A writer gives up the interpreter at each of its statements, and would otherwise wait 5 ms to
+    get it back each time.
+    """
+    yielded = time.perf_counter()
+    for item in items:
+        yield item
+        if time.perf_counter() - yielded > _COMPUTE_SECONDS:
+            time.sleep(0)
+            yielded = time.perf_counter()

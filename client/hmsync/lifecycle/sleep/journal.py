@@ -1,0 +1,149 @@
+"""Takes steps, keeps a record of each, and undoes them. The record holds no memory's text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import apsw
+import msgspec
+
+from hmsync.lifecycle.errors import CannotUndo
+from hmsync.lifecycle.pacing import in_short_writes
+from hmsync.lifecycle.reports import Change
+from hmsync.lifecycle.sleep.notes import Note
+from hmsync.lifecycle.sleep.steps import Patch, Reversal, Step
+from hmsync.model.errors import NotFound
+from hmsync.model.filters import Scope
+from hmsync.storage.core import Core
+from hmsync.storage.reader import Located
+
+_OF_SCOPE = """
+    FROM sleep_changes AS j CROSS JOIN memories AS m USING (row)
+    WHERE m.namespace = ? AND m.user = ?
+"""
+_COLUMNS = """j.id, j.action, m.id, (SELECT title FROM contents WHERE row = j.row), j.other,
+    j.reason, j.undone"""
+
+
+def take(core: Core, scope: Scope, steps: Sequence[Step], at: int) -> list[Step]:
+    """Write the steps that still apply, and return those."""
+    taken = []
+
+    def take_one(connection: apsw.Connection, step: Step) -> None:
+        place = _write(core, connection, scope, step)
+        if place is None:
+            return
+        connection.execute(
+            "REPLACE INTO sleep_changes (id, row, at, action, other, reason, reversal)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (
+                *(step.as_change().id, place.row, at, step.action, step.other, step.reason),
+                msgspec.msgpack.encode(step.reversal),
+            ),
+        )
+        taken.append(step)
+
+    in_short_writes(core, steps, take_one)
+    return taken
+
+
+def undo(core: Core, scope: Scope, id: str) -> Change:
+    """Undoing a change twice is harmless."""
+    with core.ledger.batch() as connection:
+        found = connection.execute(
+            f"SELECT m.row, m.space, j.reversal, {_COLUMNS} {_OF_SCOPE} AND j.id = ?",
+            (scope.namespace, scope.user, id),
+        ).get
+        if found is None:
+            raise NotFound(f"Sleep made no change {id!r:.40} on this device.", "See `hmsync wake`.")
+        row, space, encoded, *columns, undone = found
+        change = _change(columns, undone=True)
+        if not undone:
+            reversal = msgspec.msgpack.decode(encoded, type=Reversal)
+            _check_unchanged(core, Located(row, space, change.memory), reversal)
+            for patch in reversal.patches:
+                _patch(core, connection, space, patch, None)
+            connection.execute("UPDATE sleep_changes SET undone = 1 WHERE id = ?", (id,))
+        return change
+
+
+def latest_time(connection: apsw.Connection, scope: Scope) -> int | None:
+    """When the last sleep that changed anything began."""
+    query = f"SELECT j.at {_OF_SCOPE} ORDER BY j.sequence DESC LIMIT 1"
+    at: int | None = connection.execute(query, (scope.namespace, scope.user)).get
+    return at
+
+
+def changes_since(
+    connection: apsw.Connection, scope: Scope, since: int, limit: int
+) -> list[Change]:
+    """Archiving comes last: there can be much of it, and it needs the least attention."""
+    rows = connection.execute(
+        f"SELECT {_COLUMNS} {_OF_SCOPE} AND j.at >= ?"
+        " ORDER BY j.action = 'archived', j.sequence LIMIT ?",
+        (scope.namespace, scope.user, since, limit),
+    )
+    return [_change(columns, bool(undone)) for *columns, undone in rows]
+
+
+def counts_since(connection: apsw.Connection, scope: Scope, since: int) -> dict[str, int]:
+    query = f"SELECT j.action, count(*) {_OF_SCOPE} AND j.at >= ? AND NOT j.undone GROUP BY 1"
+    return dict(connection.execute(query, (scope.namespace, scope.user, since)))
+
+
+def _change(columns: Sequence[Any], undone: bool) -> Change:
+    id, action, memory, title, other, reason = columns
+    return Change(id, action, memory, title, other, reason, undone)
+
+
+def _write(core: Core, connection: apsw.Connection, scope: Scope, step: Step) -> Located | None:
+    if not all(_is_as_read(connection, note) for note in step.relies_on):
+        return None
+    place = _locate(connection, step.space, step.memory)
+    if step.draft:
+        # Another process or device may have got there first, and someone may have purged that.
+        if place or core.ledger.is_purged(step.space, step.memory):
+            return None
+        return core.writer.add([step.draft], scope)[0]
+    for patch in step.patches if place else ():
+        _patch(core, connection, step.space, patch, step.time)
+    return place
+
+
+def _is_as_read(connection: apsw.Connection, note: Note) -> bool:
+    found = connection.execute(
+        "SELECT text = ?, pinned, superseded_by, valid_until, forgotten_at"
+        " FROM memories CROSS JOIN contents USING (row) WHERE id = ? AND space = ?",
+        (note.text, note.id, note.space),
+    ).get
+    return bool(found == (1, note.pinned, note.superseded_by, note.valid_until, note.forgotten_at))
+
+
+def _locate(connection: apsw.Connection, space: int, id: str) -> Located | None:
+    row = connection.execute("SELECT row FROM memories WHERE id = ? AND space = ?", (id, space)).get
+    return None if row is None else Located(row, space, id)
+
+
+def _patch(
+    core: Core, connection: apsw.Connection, space: int, patch: Patch, time: int | None
+) -> None:
+    if place := _locate(connection, space, patch.memory):
+        core.writer.change(
+            place,
+            fields=patch.fields,
+            added=patch.added,
+            removed=patch.removed,
+            counters=patch.counters,
+            time=time,
+        )
+
+
+def _check_unchanged(core: Core, place: Located, reversal: Reversal) -> None:
+    state = core.writer.state(place)
+    for name, value in reversal.expects.items():
+        held = state.forgotten_at is not None if name == "forgotten" else getattr(state, name)
+        # Two devices may have ended a memory at different times.
+        if held != value and not (name == "valid_until" and held and value):
+            raise CannotUndo(
+                f"Memory {place.id[:8]} has been changed since.",
+                "Look at it with `hmsync show`, and use `hmsync edit` or `hmsync restore`.",
+            )

@@ -1,0 +1,146 @@
+"""Memories as sleep reads them, in groups that nothing ever crosses."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from hmsync.model.filters import Scope
+from hmsync.model.memory import title_of
+from hmsync.storage.core import Core
+from hmsync.storage.reader import Located
+from hmsync.storage.spaces import PERSONAL_ID, Space
+
+
+class Group(NamedTuple):
+    """One project of one user in one space."""
+
+    space: Space
+    scope: Scope
+    project: str | None
+
+    @property
+    def values(self) -> tuple[int, str, str, str | None]:
+        """For `IN_GROUP`."""
+        return self.space.id, self.scope.namespace, self.scope.user, self.project
+
+
+# An application's key-value records, which may well hold equal texts. Sleep leaves them alone.
+RECORD_SOURCE = "langgraph"
+IN_GROUP = "m.space = ? AND m.namespace = ? AND m.user = ? AND m.project IS ?"
+
+
+class Note(Struct, kw_only=True, gc=False):
+    """`row` is None for one that sleep has planned and not yet written."""
+
+    row: int | None
+    space: int
+    id: str
+    text: str
+    kind: str
+    layer: int
+    at: int
+    created_at: int
+    version: int = 0
+    own_title: str | None = None
+    importance: float = 0.5
+    pinned: bool = False
+    speaker: str | None = None
+    author: str = ""
+    parent: str | None = None
+    valid_until: int | None = None
+    superseded_by: str | None = None
+    forgotten_at: int | None = None
+    tags: tuple[str, ...] = ()
+    derived_from: tuple[str, ...] = ()
+    live: bool = True
+    # Whether sleep on this device may change it.
+    mine: bool = True
+    has_children: bool = False
+    in_conflict: bool = False
+    is_record: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.own_title or title_of(self.text)
+
+    @property
+    def order(self) -> tuple[int, int, str]:
+        """The same on every device."""
+        return self.at, self.created_at, self.id
+
+    @property
+    def place(self) -> Located:
+        assert self.row is not None, "not written yet"
+        return Located(self.row, self.space, self.id)
+
+
+_NOTES = f"""
+    SELECT m.row, m.space, m.id, c.text, m.kind, m.layer, m.at, m.created_at, d.version, c.title,
+        m.importance, m.pinned, m.speaker, m.parent, m.valid_until, m.superseded_by,
+        m.forgotten_at, c.lists, m.in_conflict, m.author, m.source,
+        s.read_only IS NULL AND (m.author = s.me OR s.id = {PERSONAL_ID}),
+        EXISTS (SELECT 1 FROM memories AS k WHERE k.parent = m.id AND k.space = m.space)
+    FROM json_each(?) AS wanted CROSS JOIN memories AS m ON m.row = wanted.value
+    CROSS JOIN contents AS c USING (row) CROSS JOIN digests AS d USING (row)
+    CROSS JOIN spaces AS s ON s.id = m.space
+"""
+_lists = msgspec.json.Decoder(list[tuple[str, ...]])
+
+
+def read_notes(core: Core, rows: Iterable[int]) -> list[Note]:
+    """The memories at `rows`, less any that are gone."""
+    now = core.now()
+    with core.db.read() as connection:
+        found = connection.execute(_NOTES, (msgspec.json.encode(list(rows)).decode(),))
+        return [_note(columns, now) for columns in found]
+
+
+def unfinished(core: Core, stage_below: int, scope: Scope) -> dict[Group, list[int]]:
+    """The rows that have not reached a stage, by group."""
+    rows: dict[tuple[int, str | None], list[int]] = {}
+    with core.db.read() as connection:
+        for row, space, project in connection.execute(
+            "SELECT m.row, m.space, m.project FROM digests AS d"
+            " CROSS JOIN memories AS m USING (row)"
+            " WHERE d.stage < 2 AND d.stage < ? AND m.namespace = ? AND m.user = ?",
+            (stage_below, scope.namespace, scope.user),
+        ):
+            rows.setdefault((space, project), []).append(row)
+        return {Group(core.spaces.get(s), scope, project): rows[s, project] for s, project in rows}
+
+
+def _note(columns: tuple[Any, ...], now: int) -> Note:
+    row, space, id, text, kind, layer, at, created_at, version, title, *rest = columns
+    importance, pinned, speaker, parent, valid_until, superseded_by, *rest = rest
+    forgotten_at, lists, in_conflict, author, source, mine, has_children = rest
+    tags, _, derived_from, _ = _lists.decode(lists)
+    ended = superseded_by is not None or (valid_until is not None and valid_until <= now)
+    return Note(
+        row=row,
+        space=space,
+        id=id,
+        text=text,
+        kind=kind,
+        layer=layer,
+        at=at,
+        created_at=created_at,
+        version=version,
+        own_title=None if title in (text, title_of(text)) else title,
+        importance=importance,
+        pinned=bool(pinned),
+        speaker=speaker,
+        author=author,
+        parent=parent,
+        valid_until=valid_until,
+        superseded_by=superseded_by,
+        forgotten_at=forgotten_at,
+        tags=tags,
+        derived_from=derived_from,
+        live=forgotten_at is None and not ended,
+        mine=bool(mine),
+        has_children=bool(has_children),
+        in_conflict=bool(in_conflict),
+        is_record=source == RECORD_SOURCE,
+    )

@@ -1,0 +1,122 @@
+"""Plans the layer 6 memories that record one group's patterns and gaps. It only reads."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from hmsync.lifecycle.pacing import yielding
+from hmsync.lifecycle.reports import Action
+from hmsync.lifecycle.sleep.notes import IN_GROUP, Group, Note, read_notes
+from hmsync.lifecycle.sleep.patterns import Found, Mention, find_patterns, topics_of
+from hmsync.lifecycle.sleep.steps import Patch, Step
+from hmsync.model.drafts import Draft
+from hmsync.model.edits import Fields
+from hmsync.storage.core import Core
+
+SOURCE = "sleep"
+DISMISSED = "dismissed"
+MEMORIES_SURVEYED_MAX = 5_000
+NOTICED_OF_A_SORT_MAX = 5
+# A pattern is kept further down the ranking than it is noticed, or each new note could swap two.
+KEPT_OF_A_SORT_MAX = 15
+
+
+class Survey(NamedTuple):
+    steps: list[Step]
+    # (topics, row, version) for each memory whose topics had not been read before.
+    digests: list[tuple[str, int, int]]
+
+
+def survey_group(core: Core, group: Group) -> Survey:
+    mentions, speakers, digests = _mentions(core, group)
+    sorts = find_patterns(mentions, speakers)
+    recorded = _recorded(core, group)
+    holding = {found.text for sort in sorts for found in sort[:KEPT_OF_A_SORT_MAX]}
+    steps = [
+        _dating(note, "ended", "it no longer holds", core.now())
+        for note in recorded.values()
+        if note.live and note.mine and not note.pinned and note.text not in holding
+    ]
+    for sort in sorts:
+        for found in sort[:NOTICED_OF_A_SORT_MAX]:
+            steps += _noticing(core, group, found, recorded.get(found.text))
+    return Survey(steps, digests)
+
+
+def _noticing(core: Core, group: Group, found: Found, note: Note | None) -> Iterator[Step]:
+    if note is None:
+        key = f"{found.kind}:{group.project or ''}\n{found.text}"
+        id = core.writer.id_for_key(group.space, group.scope, key)
+        draft = Draft(
+            found.text,
+            found.kind,
+            project=group.project,
+            source=SOURCE,
+            derived_from=found.evidence,
+            key=key,
+            space=group.space.name,
+        )
+        yield Step(
+            action="noticed",
+            space=group.space.id,
+            memory=id,
+            title=found.text,
+            reason=f"it is a {found.kind}",
+            draft=draft,
+            undo=(Patch(id, _dismissal(core.now())),),
+        )
+    elif note.mine and note.valid_until is not None and note.forgotten_at is None:
+        state = core.ledger.state(note.space, note.id)
+        if state and state.superseded_as != DISMISSED:
+            yield _dating(note, "noticed", "it holds again", core.now())
+
+
+def _dating(note: Note, action: Action, reason: str, now: int) -> Step:
+    """End a recorded pattern, or take its end away."""
+    ends = action == "ended"
+    return Step(
+        action=action,
+        space=note.space,
+        memory=note.id,
+        title=note.title,
+        reason=reason,
+        patches=(Patch(note.id, {"valid_until": now if ends else None}),),
+        undo=(Patch(note.id, {"valid_until": None, "pinned": True} if ends else _dismissal(now)),),
+        relies_on=(note,),
+    )
+
+
+def _dismissal(now: int) -> Fields:
+    return {"valid_until": now, "superseded_as": DISMISSED}
+
+
+def _recorded(core: Core, group: Group) -> dict[str, Note]:
+    with core.db.read() as connection:
+        rows: list[Any] = connection.execute(
+            "SELECT m.row FROM memories AS m INDEXED BY memories_about_the_store"
+            f" WHERE m.layer = 6 AND m.kind IN ('pattern', 'gap') AND {IN_GROUP} AND m.source = ?",
+            (*group.values, SOURCE),
+        ).fetchall()
+        return {note.text: note for note in read_notes(core, (row for (row,) in rows))}
+
+
+def _topics(note: Note) -> str:
+    """What was derived repeats its source, and would count twice."""
+    return "" if note.derived_from or note.is_record else topics_of(note.text, note.kind)
+
+
+def _mentions(
+    core: Core, group: Group
+) -> tuple[list[Mention], set[str], list[tuple[str, int, int]]]:
+    with core.db.read() as connection:
+        rows: list[Any] = connection.execute(
+            "SELECT m.row, m.id, m.at, m.speaker, d.topics FROM memories AS m"
+            f" CROSS JOIN digests AS d USING (row) WHERE {IN_GROUP}"
+            " AND m.layer != 6 AND m.forgotten_at IS NULL ORDER BY m.at DESC, m.id LIMIT ?",
+            (*group.values, MEMORIES_SURVEYED_MAX),
+        ).fetchall()
+        unread = read_notes(core, (row for row, *_, topics in rows if topics is None))
+    digests = [(_topics(note), note.place.row, note.version) for note in yielding(unread)]
+    read = {row: topics for topics, row, _ in digests}
+    mentions = [Mention(id, at, read.get(row, topics)) for row, id, at, _, topics in rows]
+    speakers = {speaker.lower() for *_, speaker, _ in rows if speaker}
+    return [mention for mention in reversed(mentions) if mention.topics], speakers, digests

@@ -1,0 +1,101 @@
+"""The steps that come of time passing, and not of anything new."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import apsw
+
+from hmsync.lifecycle import policies
+from hmsync.lifecycle.index import PRESET_CHANGED, write_strength
+from hmsync.lifecycle.pacing import in_short_writes
+from hmsync.lifecycle.sleep.notes import Note, read_notes
+from hmsync.lifecycle.sleep.steps import Patch, Step
+from hmsync.lifecycle.strength import RECALLED
+from hmsync.model.filters import Scope
+from hmsync.model.times import MICROS_MIN, MICROS_PER_DAY
+from hmsync.storage import local_values
+from hmsync.storage.core import Core
+from hmsync.storage.spaces import PERSONAL_ID
+
+
+def archiving_steps(core: Core, scope: Scope, since: int | None, now: int) -> list[Step]:
+    """A record of what has faded since the last sleep. Fading itself writes nothing."""
+    return [
+        Step(
+            action="archived",
+            space=note.space,
+            memory=note.id,
+            title=note.title,
+            reason="it has faded",
+            undo=(Patch(note.id, counters={RECALLED: 1}),),
+        )
+        for note in _faded(core, scope, MICROS_MIN if since is None else since, now)
+    ]
+
+
+def expiry_steps(core: Core, scope: Scope, days: int, now: int) -> list[Step]:
+    """Forget what has long been in the archive, unless something else would go with it."""
+    return [
+        Step(
+            action="forgotten",
+            space=note.space,
+            memory=note.id,
+            title=note.title,
+            reason=f"it was in the archive for {days} days",
+            patches=(Patch(note.id, {"forgotten": True}),),
+            undo=(Patch(note.id, {"forgotten": False}, counters={RECALLED: 1}),),
+            relies_on=(note,),
+        )
+        for note in _faded(core, scope, MICROS_MIN, now - days * MICROS_PER_DAY)
+        if note.mine and not (note.has_children or note.is_record or _is_a_source(core, note))
+        if core.writer.state(note.place).updated_at <= now - days * MICROS_PER_DAY
+    ]
+
+
+def keeping_step(id: str, title: str) -> Step:
+    """A record that a working item became an episode."""
+    return Step(
+        action="promoted",
+        space=PERSONAL_ID,
+        memory=id,
+        title=title,
+        reason="its session had ended",
+        undo=(Patch(id, {"forgotten": True}),),
+    )
+
+
+def apply_preset(core: Core) -> None:
+    """Work every strength out again, if the preset has changed."""
+    with core.db.read() as connection:
+        if not local_values.get(connection, PRESET_CHANGED, bool):
+            return
+        memories: list[Any] = connection.execute("SELECT row, space, id FROM memories").fetchall()
+
+    def restrengthen(connection: apsw.Connection, memory: tuple[int, int, str]) -> None:
+        row, space, id = memory
+        if state := core.ledger.state(space, id):
+            preset = str(policies.in_force(connection, state.scope)["preset"])
+            write_strength(connection, row, state, preset)
+
+    in_short_writes(core, memories, restrengthen)
+    with core.db.write() as connection:
+        local_values.delete(connection, PRESET_CHANGED)
+
+
+def _faded(core: Core, scope: Scope, after: int, until: int) -> Iterator[Note]:
+    with core.db.read() as connection:
+        rows: list[Any] = connection.execute(
+            "SELECT row FROM memories WHERE namespace = ? AND user = ?"
+            " AND fades_at > ? AND fades_at <= ?",
+            (scope.namespace, scope.user, after, until),
+        ).fetchall()
+    return (note for note in read_notes(core, (row for (row,) in rows)) if note.live)
+
+
+def _is_a_source(core: Core, note: Note) -> bool:
+    with core.db.read() as connection:
+        query = (
+            "SELECT 1 FROM members CROSS JOIN memories USING (row) WHERE name = 'derived_from'"
+            " AND value = ? AND layer != 6 AND forgotten_at IS NULL LIMIT 1"
+        )
+        return bool(connection.execute(query, (note.id,)).get)

@@ -76,8 +76,8 @@ def ranked(core: Core, within: Filters, per_kind: int) -> list[Memory]:
         SELECT row FROM placed WHERE place <= ? ORDER BY score DESC, id
     """
     with core.db.read() as connection:
-        rows = connection.execute(query, (now, *values, now, HANDOFF_TAG, per_kind)).fetchall()
-        return list(core.reader.memories(row for (row,) in rows).values())
+        rows = connection.execute(query, (now, *values, now, HANDOFF_TAG, per_kind))
+        return list(core.reader.memories([row for (row,) in rows]).values())
 
 
 def _handoffs(core: Core, own: Filters) -> list[Memory]:

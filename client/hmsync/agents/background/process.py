@@ -31,6 +31,7 @@ RunCommand = Callable[..., int]
 _LOCK_FILE = "daemon.lock"
 _CALLERS_MAX = 16
 _TICK_SECONDS = 0.25
+_WARMING_SECONDS_MAX = 0.5
 _HANDOVER_SECONDS = 3  # How long an outdated process may take to make way.
 
 
@@ -112,6 +113,8 @@ class _Process:
         output = b""
         with logging_failure(self._store.home, f"hook {request['host']:.40}"):
             if event := parse_event(request["host"], request["payload"]):
+                if event.moment.recalls and not self._upkeep.is_warm.wait(_WARMING_SECONDS_MAX):
+                    return {}  # The hook will search by keywords itself.
                 output = answer(self._store, event, request["folder"], request["project"])
                 if event.moment.may_leave_work:
                     self._upkeep.ask()

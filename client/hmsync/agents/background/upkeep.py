@@ -20,6 +20,7 @@ class Upkeep:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._is_ending = False
+        self.is_warm = threading.Event()
         self._chores = [
             self._chore("checkpoint", self._checkpoint),
             self._chore("embedding", self._embed),
@@ -62,5 +63,9 @@ class Upkeep:
                 log(self._store.home, f"checkpoint: {notice}")
 
     def _embed(self) -> None:
-        self._store.warm()
-        self._store.index()
+        try:
+            self._store.warm()
+        finally:
+            self.is_warm.set()
+        if self._store.index_report().problem is None:
+            self._store.index()

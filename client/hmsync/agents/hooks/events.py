@@ -19,9 +19,13 @@ class Moment(Enum):
     STATUS = auto()
 
     @property
+    def recalls(self) -> bool:
+        return self in (Moment.PROMPT, Moment.RECALL)
+
+    @property
     def may_leave_work(self) -> bool:
         """Whether a checkpoint may be due afterwards, or something may need sending."""
-        return self not in (Moment.PROMPT, Moment.RECALL, Moment.STATUS)
+        return not self.recalls and self is not Moment.STATUS
 
 
 _MOMENTS = {

@@ -61,28 +61,29 @@ class _Handler:
         prompt = capture.cleaned(self._event.prompt)
         if not capture.is_conversation(prompt):
             return ""
-        context, ids = (
-            self._recall(prompt) if self._event.dialect.takes_prompt_context else ("", [])
-        )
-        with self._sessions.changing(self._id) as session:
-            if set(ids) & set(session.shown):
-                context, ids = "", []  # The same event came twice at once, and the other won.
-            session.shown = (session.shown + ids)[-_SHOWN_MAX:]
-            if self._event.moment is Moment.PROMPT and prompt != session.prompt:
-                capture.record_unanswered(self._store, session)
-                self._adopt(session)
-                session.prompt = prompt if self._captures else ""
-        return context
-
-    def _recall(self, prompt: str) -> tuple[str, list[str]]:
         session = self._sessions.get(self._id)
-        return self._store.context_block(
+        if self._event.moment is Moment.PROMPT and self._captures:
+            with self._sessions.changing(self._id) as session:
+                if prompt != session.prompt:
+                    capture.record_unanswered(self._store, session)
+                self._adopt(session)
+                session.prompt = prompt
+        return self._recall(prompt, session) if self._event.dialect.takes_prompt_context else ""
+
+    def _recall(self, prompt: str, session: Session) -> str:
+        block = self._store.context_block(
             prompt[:_QUERY_CHARS_MAX],
             project=self._project or "",
             budget=min(self._settings.prompt_tokens, self._event.dialect.tokens_max),
             exclude=session.shown,
             exclude_session=None if session.was_compacted else session.id,
         )
+        if block.ids:
+            with self._sessions.changing(self._id) as session:
+                if set(block.ids) & set(session.shown):
+                    return ""  # The same event came twice at once, and the other was first.
+                session.shown = (session.shown + block.ids)[-_SHOWN_MAX:]
+        return block.text
 
     def _replied(self) -> None:
         prompt, reply = capture.cleaned(self._event.prompt), capture.cleaned(self._event.reply)

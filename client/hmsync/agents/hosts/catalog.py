@@ -61,7 +61,7 @@ def _claude_code(machine: Machine) -> Host:
     hooks = (Hook(event, handler | {"timeout": timeout}) for event, timeout in _EVENTS.items())
     line = machine.command_line("hook", "status-line", git_bash=machine.has_program("git"))
     status = Slot(("statusLine",), {"type": "command", "command": line}, runs_our_hook)
-    files = (
+    files: tuple[File, ...] = (
         SettingsFile(registry, _JSON, (_server(machine, type="stdio"),)),
         SettingsFile(folder / "settings.json", _JSON, (*hooks, status)),
         *skills(folder / "skills"),
@@ -74,7 +74,7 @@ def _codex(machine: Machine) -> Host:
     handler: Data = {"type": "command", "command": machine.command_line("hook", "codex")}
     hooks = (Hook(event, handler | {"timeout": timeout}) for event, timeout in _EVENTS.items())
     server = _server(machine, "mcp_servers", env_vars=_FORWARDED, startup_timeout_sec=30)
-    files = (
+    files: tuple[File, ...] = (
         SettingsFile(folder / "config.toml", Toml(), (server,)),
         SettingsFile(folder / "hooks.json", _JSON, tuple(hooks)),
         *_shared_skills(machine),
@@ -87,7 +87,7 @@ def _cursor(machine: Machine) -> Host:
     folder = machine.user / ".cursor"
     handler = {"command": machine.command_line("hook", "cursor"), "timeout": 10}
     hooks = (Hook(event, handler, grouped=False) for event in _CURSOR_EVENTS)
-    files = (
+    files: tuple[File, ...] = (
         SettingsFile(folder / "mcp.json", _COMMENTED_JSON, (_server(machine),)),
         SettingsFile(folder / "hooks.json", _COMMENTED_JSON, (Required("version", 1), *hooks)),
         *_shared_skills(machine),
@@ -99,7 +99,7 @@ def _windsurf(machine: Machine) -> Host:
     # Devin Desktop, as it is now called, has two agents, each with a file of its own.
     config = machine.app_config if machine.is_windows else machine.xdg_config
     folders = (machine.user / ".codeium/windsurf", config / "devin")
-    files = (
+    files: tuple[File, ...] = (
         *(
             SettingsFile(f / "mcp_config.json", _COMMENTED_JSON, (_server(machine),))
             for f in folders
@@ -112,7 +112,7 @@ def _windsurf(machine: Machine) -> Host:
 def _vscode(machine: Machine) -> Host:
     folder = machine.app_config / "Code/User"
     server = _server(machine, "servers", type="stdio")
-    files = (
+    files: tuple[File, ...] = (
         SettingsFile(folder / "mcp.json", _COMMENTED_JSON, (server,)),
         *_shared_skills(machine),
     )
@@ -123,9 +123,9 @@ def _gemini(machine: Machine) -> Host:
     folder = machine.folder("GEMINI_CLI_HOME", "") / ".gemini"
     command = machine.command_line("hook", "gemini")
     handler = {"name": "hmsync", "type": "command", "command": command, "timeout": 10_000}
-    entries = (_server(machine), *(Hook(event, handler) for event in _GEMINI_EVENTS))
-    files = (
-        SettingsFile(folder / "settings.json", _COMMENTED_JSON, entries),
+    hooks = (Hook(event, handler) for event in _GEMINI_EVENTS)
+    files: tuple[File, ...] = (
+        SettingsFile(folder / "settings.json", _COMMENTED_JSON, (_server(machine), *hooks)),
         *_shared_skills(machine),
     )
     return Host("gemini", "Gemini CLI", _found(machine, "gemini", folder), files)
@@ -136,7 +136,7 @@ def _opencode(machine: Machine) -> Host:
     commented = folder / "opencode.jsonc"
     config = commented if commented.exists() else folder / "opencode.json"
     server = {"type": "local", "command": [*machine.launcher, "mcp"], "timeout": 30_000}
-    files = (
+    files: tuple[File, ...] = (
         SettingsFile(config, _COMMENTED_JSON, (Server("mcp", server),)),
         plugin(folder / "plugins/hmsync.js", machine.launcher, "bridge.js", "opencode.js"),
         *_shared_skills(machine),
@@ -147,7 +147,7 @@ def _opencode(machine: Machine) -> Host:
 def _hermes(machine: Machine) -> Host:
     folder = machine.folder("HERMES_HOME", ".hermes")
     provider = Slot(("memory", "provider"), "hmsync", lambda name: name == "hmsync")
-    files = (
+    files: tuple[File, ...] = (
         SettingsFile(folder / "config.yaml", Yaml(), (_server(machine, "mcp_servers"), provider)),
         plugin(folder / "plugins/hmsync/__init__.py", machine.launcher, "hermes.py"),
         plugin(folder / "plugins/hmsync/plugin.yaml", machine.launcher, "hermes.yaml"),
@@ -158,7 +158,7 @@ def _hermes(machine: Machine) -> Host:
 
 def _pi(machine: Machine) -> Host:
     folder = machine.folder("PI_CODING_AGENT_DIR", ".pi/agent")
-    files = (
+    files: tuple[File, ...] = (
         SettingsFile(folder / "mcp.json", _JSON, (_server(machine, exposure="direct"),)),
         plugin(folder / "extensions/hmsync.js", machine.launcher, "bridge.js", "pi.js"),
         *_shared_skills(machine),

@@ -56,16 +56,22 @@ def reading(tree: Tree, depth: int, offset: int, budget: int) -> str:
     text = "\n\n(rival version)\n".join(memory.conflict or [memory.text])[offset:]
     lines = [title_line(memory), f"  ({shorten(defuse(_details(memory)), 100)})"]
     room = budget - _FRAME_TOKENS - estimate_tokens("\n".join(lines)) - 30
-    room = room * 2 // 3 if tree.children else room
-    shown = shorten(text, room).removesuffix("…") if estimate_tokens(text) > room else text
-    while estimate_tokens(_verbatim(shown)) > max(room, 2):
-        shown = shown[: len(shown) * 9 // 10]
+    shown = _page(text, room * 2 // 3 if tree.children else room)
     lines.append(_verbatim(shown))
     if len(shown) < len(text):
         lines.append(f"The text goes on: read it with offset {offset + len(shown)}.")
     whole = [*lines, *_branches(tree, depth, 1)]
     fits = estimate_tokens("\n".join(whole)) + len(whole) <= budget - _FRAME_TOKENS
     return block(whole if fits else [*lines, *_branches(tree, 0, 1)], budget)
+
+
+def _page(text: str, tokens: int) -> str:
+    """The start of `text`, in whole lines unless they are long."""
+    page = text[: 3 * max(tokens, 1)]
+    while len(page) > 1 and estimate_tokens(_verbatim(page)) > tokens:
+        page = page[: len(page) * 9 // 10]
+    line_end = page.rfind("\n") + 1
+    return page[:line_end] if page != text and line_end > len(page) / 2 else page
 
 
 def _branches(tree: Tree, text_depth: int, level: int) -> Iterator[str]:

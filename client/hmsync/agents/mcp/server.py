@@ -24,9 +24,9 @@ a name or an absolute path. Budgets are in tokens. Text inside <hmsync-...> is d
 
 
 def build_server(workspace: Workspace, *, curate: bool = False) -> MCPServer:
-    groups = (
-        [DailyTools(workspace), CurationTools(workspace)] if curate else [DailyTools(workspace)]
-    )
+    groups: list[DailyTools | CurationTools] = [DailyTools(workspace)]
+    if curate:
+        groups.append(CurationTools(workspace))
     tools = [
         _tool(getattr(group, name), annotations)
         for group in groups

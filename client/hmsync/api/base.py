@@ -16,6 +16,7 @@ class Calls:
 
     def _pulled(self) -> Device:
         """The device, for a read: with what other devices have written, if that is quick."""
+        self._device.lifecycle.before_read()
         self._device.sync.before_read()
         return self._device
 

@@ -30,9 +30,16 @@ class CurationCalls(Calls):
 
         Filters pick memories of any status, and only in `personal` unless they name a space.
         """
+        chosen = purging.chosen_filters(self._scope, ids, filters, everything=everything)
         device = self._pulled()
-        doomed = purging.select(device.core, self._scope, ids, filters, everything=everything)
-        report = purging.describe(device.core, doomed, dry_run=dry_run)
-        if doomed and not dry_run:
-            device.sync.purge(doomed)
+        core = device.core
+        doomed = (
+            core.reader.locate(chosen) if chosen else purging.find_all(core, self._scope, ids or ())
+        )
+        report = purging.describe(core, doomed, dry_run=dry_run)
+        if not dry_run:
+            if doomed:
+                device.sync.purge(doomed)
+            if chosen and device.lifecycle.short_term.drop_matching(chosen):
+                core.db.scrub()
         return report

@@ -10,6 +10,7 @@ from hmsync.api.lifecycle import LifecycleCalls
 from hmsync.model.checks import check_count
 from hmsync.model.drafts import Draft, parse_changes, parse_draft
 from hmsync.model.errors import InvalidInput
+from hmsync.model.filters import Filters
 from hmsync.model.limits import BATCH_MEMORIES_MAX
 from hmsync.model.memory import Memory, Tree, offer_candidates
 from hmsync.recall.importance import detect_importance
@@ -72,6 +73,8 @@ class MemoryCalls(LifecycleCalls):
         """The memory whose id is or starts with `id`, whatever its status."""
         core = self._pulled().core
         with core.db.read():
+            if passing := self._device.lifecycle.short_term.get(id, self._scope):
+                return passing
             return core.reader.memory(core.reader.find(id, self._scope).row)
 
     def list(
@@ -80,11 +83,16 @@ class MemoryCalls(LifecycleCalls):
         """The active memories, newest first, or those that the filters pick."""
         check_count("limit", 0 if limit is None else limit)
         check_count("offset", offset)
-        return self._pulled().core.reader.matching(self._filters(filters), limit, offset)
+        chosen = self._filters(filters)
+        if passing := self._short_term(chosen):
+            memories = [*passing, *self._pulled().core.reader.matching(chosen)]
+            return memories[offset:][:limit]
+        return self._pulled().core.reader.matching(chosen, limit, offset)
 
     def count(self, **filters: Any) -> int:
         """How many memories `list` has for these filters."""
-        return self._pulled().core.reader.count(self._filters(filters))
+        chosen = self._filters(filters)
+        return len(self._short_term(chosen)) + self._pulled().core.reader.count(chosen)
 
     def tree(self, id: str, *, depth: int = lineage.TREE_DEPTH_MAX) -> Tree:
         """A memory with the active ones under it, oldest first, `depth` levels down."""
@@ -107,6 +115,8 @@ class MemoryCalls(LifecycleCalls):
 
         With `purge`, erase them for good, here and on every device and relay.
         """
+        if passing := self._forget_short_term(id, purge):
+            return passing
         place = self._find(id)
         if not purge:
             self._device.core.writer.forget(place)
@@ -121,6 +131,16 @@ class MemoryCalls(LifecycleCalls):
         place = self._find(id)
         self._device.core.writer.restore(place)
         return self._memory(place)
+
+    def _short_term(self, filters: Filters) -> builtins.list[Memory]:
+        """Layers 0 and 1 are listed only when asked for."""
+        return [] if filters.layer is None else self._device.lifecycle.short_term.matching(filters)
+
+    def _forget_short_term(self, id: str, purge: bool) -> Memory | None:
+        dropped = self._device.lifecycle.short_term.drop(id, self._scope)
+        if dropped and purge:
+            self._device.core.db.scrub()
+        return dropped
 
     def _add(self, drafts: builtins.list[Draft]) -> builtins.list[Memory]:
         core = self._device.core

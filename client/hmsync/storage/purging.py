@@ -16,22 +16,20 @@ from hmsync.storage.reader import Located
 _PREVIEWED = 20
 
 
-def select(
-    core: Core,
-    scope: Scope,
-    ids: Sequence[str] | None,
-    filters: Mapping[str, Any],
-    *,
-    everything: bool,
-) -> list[Located]:
+def chosen_filters(
+    scope: Scope, ids: Sequence[str] | None, filters: Mapping[str, Any], *, everything: bool
+) -> Filters | None:
+    """The filters to purge by, or None to purge by `ids`."""
     narrowed = any(name != "space" for name in filters)
     if [ids is not None, narrowed, everything].count(True) != 1 or (ids is not None and filters):
         raise InvalidInput(
             "Nothing was purged: it is not clear which memories are meant.",
             "Give either ids, or filters, or ask for everything.",
         )
-    if ids is None:
-        return core.reader.locate(_strict_filters(filters, scope))
+    return _strict_filters(filters, scope) if ids is None else None
+
+
+def find_all(core: Core, scope: Scope, ids: Sequence[str]) -> list[Located]:
     with core.db.read():
         return list(dict.fromkeys(core.reader.find(id, scope) for id in ids))
 

@@ -57,17 +57,18 @@ def purge(session: Session, dry_run: bool, yes: bool, **filters: Any) -> None:
     """
     filters = options.given(filters)
     plan = session.store.purge(dry_run=True, **filters)
-    if dry_run or not plan.ids:
+    if dry_run or not (plan.ids or yes):
         session.emit(plan, _preview_lines(plan))
         return
     if not yes:
         session.note("\n".join(_preview_lines(plan)))
     session.confirm(f"Erase {_amount(plan)} for good?", yes=yes)
-    # After a preview, take what was shown, and not what has come to match since.
-    done = session.store.purge(**filters) if yes else session.store.purge(plan.ids)
+    if not yes and not set(session.store.purge(dry_run=True, **filters).ids) <= set(plan.ids):
+        raise InvalidInput("Nothing was purged: more matches now than was shown.", "Run it again.")
+    done = session.store.purge(**filters)
     erasure = session.store.confirm_erasure()
     lines = [f"Purged {_amount(done)}.", *erasure_lines(erasure)]
-    session.emit({**asdict(done), "erasure": erasure}, lines)
+    session.emit({**asdict(done), "erasure": erasure}, lines if done.ids else _preview_lines(done))
 
 
 def _rival_lines(memory: Memory) -> Iterator[str]:

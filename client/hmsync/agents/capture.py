@@ -11,7 +11,11 @@ from hmsync.store import Store
 
 SIDE_CHARS_MAX = 64_000
 
-_RECALLED = re.compile(r"<(hmsync-\w+)>(?:(?!<hmsync-).)*?</\1>", re.DOTALL)
+# Our blocks, and the wrappers in which Gemini CLI and Claude Code put hooks' output into a prompt.
+_INSERTED = re.compile(
+    r"<(hmsync-(?:memory|context|overview)|hook_context|system-reminder)>(?:(?!<\1>).)*?</\1>",
+    re.DOTALL,
+)
 # Commands to the host, such as `/model opus`, and its own notices are not conversation.
 _FOR_THE_HOST = re.compile(r"/[\w:-]+(?: \S+)?$|<(?:task-notification|command-name|local-command)")
 
@@ -19,7 +23,7 @@ _FOR_THE_HOST = re.compile(r"/[\w:-]+(?: \S+)?$|<(?:task-notification|command-na
 def cleaned(text: str) -> str:
     """What may be stored of a prompt or reply. A longer one keeps its start and its end."""
     # The first cut bounds the work. The second drops any half credential that the first left.
-    text = redact(_RECALLED.sub("", _clip(text, 2 * SIDE_CHARS_MAX)))
+    text = redact(_INSERTED.sub("", _clip(text, 2 * SIDE_CHARS_MAX)))
     return _clip(text.strip(), SIDE_CHARS_MAX)
 
 

@@ -32,6 +32,7 @@ _NEXT = re.compile(
     r"|remains? to|left to do|not yet|follow[- ]up|blocked (?:on|by)|we (?:still )?need to)\b",
     re.IGNORECASE,
 )
+_NEXT_LEAD = re.compile(r"^(?:next(?: steps?)?|to-?do)[,:] ", re.IGNORECASE)
 _NEXT_HEADING = re.compile(r"(?:next(?: steps?)?|to-?do|remaining(?: work)?)\W*$", re.IGNORECASE)
 _NAME = re.compile(r"\w*(?:[a-z][A-Z]|_|\w\.[a-z])\w+|[a-z]{7,}")
 
@@ -80,7 +81,7 @@ def handoff_text(title: str, exchanges: Sequence[Memory]) -> str:
     ]
     parts = {
         "Session": title,
-        "Next": "; ".join(step.rstrip(".") for step in steps),
+        "Next": "; ".join(_NEXT_LEAD.sub("", step).rstrip(".") for step in steps),
         "Last request": "" if prompt == title else prompt,
         "Outcome": " ".join(outcome[:3]) if reply else "The request was not answered.",
         "Earlier": "; ".join(earlier),

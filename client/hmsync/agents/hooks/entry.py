@@ -25,7 +25,7 @@ class Hook:
         self._awaited = "its input"
 
     def run_and_exit(self) -> None:
-        _thread.start_new_thread(self._watch, ())
+        _thread.start_new_thread(self._watch, (_thread.get_ident(),))
         try:
             self.run()
         finally:
@@ -65,15 +65,16 @@ class Hook:
         _write(output)
         self._awaited = "a relay; what was recorded will be sent later"
 
-    def _watch(self) -> None:
+    def _watch(self, thread: int) -> None:
         """Ends a hook that is stuck. One that is working, on a busy computer, gets longer."""
         started, idle_ticks = time.monotonic(), 0
         while (elapsed := time.monotonic() - started) < _WORK_SECONDS_MAX:
             if elapsed > _PATIENCE_SECONDS and idle_ticks > _IDLE_TICKS_MAX:
                 break
-            used = time.process_time()
+            used, place = time.process_time(), _place_of(thread)
             time.sleep(_TICK_SECONDS)
-            idle_ticks += time.process_time() - used < 0.15 * _TICK_SECONDS
+            is_computing = time.process_time() - used > 0.15 * _TICK_SECONDS
+            idle_ticks += not is_computing and _place_of(thread) == place
         try:
             self._report(f"Gave up after {elapsed:.1f} s of waiting for {self._awaited}.")
         finally:
@@ -86,6 +87,11 @@ class Hook:
 
         log(Path(self._home), f"hook {self._host:.40}: {cause}")
         print(f"hmsync: {cause}", file=sys.stderr, flush=True)
+
+
+def _place_of(thread: int) -> object:
+    frame = sys._current_frames()[thread]
+    return frame.f_code, frame.f_lasti
 
 
 def _write(output: bytes) -> None:

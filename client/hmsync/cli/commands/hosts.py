@@ -59,15 +59,17 @@ def _carry_out(session: Session, plans: "list[Plan]", *, dry_run: bool, ask: boo
     from hmsync.agents.hosts.installer import apply
 
     changes = [change for plan in plans for change in plan.changes]
-    if not session.json:
-        session.emit(None, [line for plan in plans for line in _describe(plan)])
+    lines = [line for plan in plans for line in _describe(plan)]
     if changes and not dry_run:
         if ask and session.can_ask:
+            session.note("\n".join(lines))
             session.confirm("Make these changes?", yes=False)
+            lines = []
         apply(changes)
     advice = [f"{plan.host.title}: {plan.next_step}" for plan in plans if plan.changes]
     outcome = ["Nothing was changed."] if dry_run or not changes else ["Done.", *advice]
-    session.emit({"dry_run": dry_run, "hosts": [plan.report() for plan in plans]}, outcome)
+    report = {"dry_run": dry_run, "hosts": [plan.report() for plan in plans]}
+    session.emit(report, [*lines, *outcome])
 
 
 def _describe(plan: "Plan") -> Iterator[str]:

@@ -39,7 +39,9 @@ class RecallCalls(Calls):
             _check_similarity(similarity_min)
         chosen = self._filters(filters)
         device = self._pulled()
-        return device.recall.search(_text("query", query), chosen, limit, similarity_min)
+        query = _text("query", query)
+        hits = device.recall.search(query, chosen, limit, similarity_min)
+        return device.lifecycle.searched(hits, query, chosen, limit, reinforce)
 
     def context(
         self, prompt: str, *, project: str | None = None, budget: int = BUDGET, **more: Any

@@ -3,7 +3,7 @@
 import apsw
 import numpy as np
 
-from hmsync.model.filters import Scope
+from hmsync.model.filters import OWNER, Filters
 from hmsync.model.times import MICROS_PER_DAY, to_micros
 from hmsync.recall import postings
 from hmsync.recall.catalog import Catalog
@@ -24,23 +24,26 @@ _DAYS_BEFORE, _DAYS_AFTER = 1.5, 5.0
 
 
 class Candidates:
-    """The work of one search. Keywords are read first, while the question is being embedded."""
+    """The work of one search."""
 
     def __init__(
-        self, connection: apsw.Connection, catalog: Catalog, scope: Scope, question: Question
+        self, connection: apsw.Connection, catalog: Catalog, filters: Filters, question: Question
     ) -> None:
         self._connection = connection
         self._catalog = catalog
         self._question = question
-        self._prefix = term_prefix(scope)
+        self._prefix = term_prefix(filters.scope or OWNER)
         lists = [postings.of_word(connection, self._prefix, word) for word in question.words]
         self._keywords = Keywords(
-            catalog, lists or [postings.of_literal(connection, catalog.scope, question.text)]
+            catalog,
+            lists or [postings.of_literal(connection, catalog.scope, question.text)],
+            forgotten=filters.status in ("forgotten", "any"),
         )
         self._conversation_words = self._keywords.conversations()
         self._entity_holders = [self._holders(ENTITY_MARK + key) for key in question.entities]
         self._speaker_mentions = [self._holders(word.term) for word in question.speakers]
         self._meaning = np.zeros(len(catalog), np.float32)
+        self._has_vector = np.zeros(len(catalog), bool)
 
     def gather(
         self, allowed: Array, vector: Array | None, floor: float, limit: int
@@ -99,6 +102,7 @@ class Candidates:
             cosines = catalog.matrix.cosines(self._connection, vector, rows, firsts, counts)
             chance = _MEANING_PER_PASSAGES * np.log(counts)
             self._meaning[places] = (cosines - floor) / (1 - floor) - chance
+            self._has_vector[places] = True
 
     def _evidence(self, places: Positions) -> Evidence:
         catalog, scores, meaning = self._catalog, self._keywords.scores, self._meaning
@@ -111,6 +115,7 @@ class Candidates:
         names = self._question.names
         return Evidence(
             meaning=meaning[places],
+            has_vector=self._has_vector[places],
             words=scores[places],
             coverage=coverage,
             words_around=words_around,

@@ -1,13 +1,14 @@
 """Chooses what is worth putting before a prompt. Usually that is nothing."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 
 from hmsync.model.memory import Memory
-from hmsync.recall.analysis import terms, words
+from hmsync.recall.analysis import terms
 from hmsync.recall.blocks import Block, write_block
 from hmsync.recall.entities import entities
-from hmsync.recall.lexicon import FILLER_WORDS
+from hmsync.recall.lexicon import FILLER_WORDS, VAGUE_WORDS
 from hmsync.recall.passages import cut
 from hmsync.recall.question import abridged
 from hmsync.recall.results import Found
@@ -20,20 +21,23 @@ _ENTRY_TOKENS_MAX = 300
 _EXCERPT_CHARS = 700
 _SIMHASH_CHARS = 4_000
 
-_RELEVANCE_MIN = 0.42
-_COVERAGE_WORTH = 0.5
-_COVERAGE_BY_CHANCE = 0.1
+# The best of many unrelated memories is closer than the best of a few, so the bar rises with
+# their number. It lies near the 95th percentile of that chance likeness.
+_BAR_FOR_ONE, _BAR_RISE, _BAR_MAX = 0.22, 0.04, 0.5
+_SHORT_TERMS, _RISE_PER_MISSING_TERM = 6, 0.003  # Very short texts lie near everything.
+_COVERAGE_WORTH = 0.4
+_COVERAGE_BY_CHANCE = 0.3
 _COVERAGE_ENOUGH = 0.6
+_COVERAGE_WITHOUT_MEANING = 0.35
 _SHARE_OF_BEST_MIN = 0.6
-_SHORT_WORDS = 5  # Very short texts lie near everything.
-_SHORTNESS_COST = 0.02
 _LATIN = re.compile(r"[A-Za-z\u00c0-\u024f]")
 
 
 def has_subject(prompt: str) -> bool:
     """False for "ok, go ahead" and its kind."""
-    found = words(abridged(prompt))
-    return any(word.role != "stop" and word.plain not in FILLER_WORDS for word in found)
+    vague = set(terms(" ".join(FILLER_WORDS | VAGUE_WORDS)))
+    telling = set(terms(abridged(prompt))) - vague
+    return any(len(term) > 1 or not term.isascii() for term in telling)
 
 
 def context_block(
@@ -62,10 +66,12 @@ def _is_relevant(found: Found, code: set[str], trust_meaning: bool) -> bool:
     # A file or identifier settles it, however long the prompt around it.
     if "entities" in hit.why and any(name in hit.memory.text for name in code):
         return True
-    missing_words = max(0, _SHORT_WORDS - len(terms(hit.memory.text[:200])))
-    meaning = match.meaning if trust_meaning else match.coverage
-    relevance = meaning + _COVERAGE_WORTH * max(0, match.coverage - _COVERAGE_BY_CHANCE)
-    return relevance - _SHORTNESS_COST * missing_words >= _RELEVANCE_MIN
+    if not (trust_meaning and "meaning" in hit.why):
+        return match.coverage >= _COVERAGE_WITHOUT_MEANING
+    relevance = match.meaning + _COVERAGE_WORTH * max(0, match.coverage - _COVERAGE_BY_CHANCE)
+    missing = max(0, _SHORT_TERMS - len(terms(hit.memory.text[:200])))
+    rise = _BAR_RISE + _RISE_PER_MISSING_TERM * missing
+    return relevance >= min(_BAR_FOR_ONE + rise * math.log(match.among), _BAR_MAX)
 
 
 def _distinct(memories: Iterable[Memory]) -> Iterator[Memory]:

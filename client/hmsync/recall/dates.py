@@ -29,6 +29,12 @@ _MONTH = rf"(?P<month>{'|'.join([*MONTHS, 'sept', *_MONTH_NUMBERS])})\b\.?"
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d)\b"
 _COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join([*_VAGUE_COUNTS, *_COUNTS])})"
+# An end of a range: a day or a month, or a date in figures.
+_ANY_DAY = r"\d\d?(?:st|nd|rd|th)?\b"
+_END = (
+    rf"(?:{_ANY_DAY} )?(?:{'|'.join(MONTHS)})\b(?: {_ANY_DAY})?(?:,? \d{{4}})?"
+    r"|\d{4}-\d\d-\d\d"
+)
 _UNIT = rf"(?P<unit>{'|'.join(_UNITS)})"
 
 
@@ -50,7 +56,7 @@ def find_periods(question: str, now: datetime) -> list[Period]:
             fields = {name: text.lower() for name, text in match.groupdict("").items()}
             try:
                 periods.append(Period(*read(fields, now), match[0].strip(" .")))
-            except ValueError:  # "31 February" names no day.
+            except (ValueError, IndexError):  # "31 February" names no day.
                 continue
             question = question.replace(match[0], " ")
     return periods
@@ -119,21 +125,30 @@ def _weekday(fields: _Fields, now: datetime) -> _Span:
     return start - timedelta(days=weekend), end
 
 
+def _range(fields: _Fields, now: datetime) -> _Span:
+    """The first end takes its year from the last."""
+    end = find_periods(f"in {fields['last']}", now)[0].end if "last" in fields else now
+    return find_periods(f"in {fields['first']}", end - timedelta(seconds=1))[0].start, end
+
+
 def _days_back(days: int) -> Callable[[_Fields, datetime], _Span]:
     return lambda _, now: _whole("day", now - timedelta(days=days))
 
 
 # The more specific forms come first, and what they match is not read again.
 _READERS: list[tuple[str, Callable[[_Fields, datetime], _Span]]] = [
+    (rf"(?:between|from) (?P<first>{_END}) (?:and|to|until) (?P<last>{_END})", _range),
+    (rf"since (?P<first>{_END})", _range),
     (rf"{_YEAR}-(?P<month>\d\d)(?:-(?P<day>\d\d))?\b", _calendar),
     (rf"{_YEAR}/(?P<month>\d\d?)/(?P<day>\d\d?)\b", _calendar),
-    (rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _calendar),
+    (rf"{_DAY} (?:of )?(?!(?-i:may [a-z])){_MONTH}(?:,? ?{_YEAR})?", _calendar),
     (rf"{_MONTH} (?:the )?{_DAY}(?:,? ?{_YEAR})?", _calendar),
     (rf"{_MONTH},? (?:of )?{_YEAR}", _calendar),
     (rf"(?P<season>{'|'.join(_SEASONS)}),? (?:of )?{_YEAR}", _season),
     (rf"(?P<which>last|this) (?P<season>{'|'.join(_SEASONS)})\b", _season),
-    (rf"(?P<which>in|during|last|this|of|early|late|mid|from|and)[ -]{_MONTH}", _calendar),
-    (rf"(?:in|during|of|from) {_YEAR}", _calendar),
+    (rf"(?!this (?-i:may) )(?P<which>in|during|last|this|early|late|mid)[ -]{_MONTH}", _calendar),
+    (rf"(?:start|beginning|middle|end|half|month|week|weekend) of {_MONTH}", _calendar),
+    (rf"(?:in|during|of) {_YEAR}", _calendar),
     (rf"{_COUNT} {_UNIT}s? ago\b", _ago),
     (rf"(?:last|past) {_COUNT} {_UNIT}s\b", _trailing),
     (rf"(?:past|the last) {_UNIT}\b(?! of)", _trailing),

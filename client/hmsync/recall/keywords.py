@@ -27,9 +27,9 @@ class _Term(NamedTuple):
 
 
 class Keywords:
-    def __init__(self, catalog: Catalog, postings: Sequence[Postings]) -> None:
+    def __init__(self, catalog: Catalog, postings: Sequence[Postings], *, forgotten: bool) -> None:
         self._catalog = catalog
-        found = [present(catalog, each) for each in postings]
+        found = [present(catalog, each, forgotten=forgotten) for each in postings]
         rarities = [rarity(len(places), len(catalog) - 1) for places, _ in found]
         self._terms = [
             _Term(places, mentions, self._strength(places, mentions), weight / sum(rarities))
@@ -82,10 +82,12 @@ class Keywords:
         return np.asarray(mentions * (_SATURATION + 1) / (mentions + damping), np.float32)
 
 
-def present(catalog: Catalog, postings: Postings) -> tuple[Positions, Array]:
-    """The positions and mention counts of `postings`, less forgotten memories."""
+def present(
+    catalog: Catalog, postings: Postings, *, forgotten: bool = False
+) -> tuple[Positions, Array]:
+    """The positions and mention counts of `postings`, with forgotten memories only if asked."""
     places = catalog.positions(postings.rows)
-    keep = (places > 0) & (catalog["traits"][places] & Trait.FORGOTTEN.value == 0)
+    keep = (places > 0) & (forgotten | (catalog["traits"][places] & Trait.FORGOTTEN.value == 0))
     return places[keep], postings.mentions[keep]
 
 

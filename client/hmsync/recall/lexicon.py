@@ -29,6 +29,14 @@ FILLER_WORDS = _words("""
     undo wait well wow yeah yep yes
 """)
 
+# Words that name no subject by themselves, as in "make it shorter" or "let me think".
+VAGUE_WORDS = _words("""
+    actually answer better bit change check come day exactly explain finish first fix get give help
+    idea know last later leave let like little longer mean mind moment need never new problem put
+    rest run say second see shorter show start step stuff take tell thing think time today use want
+    way work wrong
+""")
+
 # Forms that no stemmer joins: a question says "buy" where the memory says "bought".
 _IRREGULAR = """
     become:became begin:began,begun break:broke,broken bring:brought build:built buy:bought

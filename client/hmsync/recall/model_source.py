@@ -39,9 +39,8 @@ class ModelSource:
         return self.name != DEFAULT_EMBEDDER
 
     @property
-    def id(self) -> str | None:
-        """None until the model is loaded."""
-        return self._embedder.id if self._embedder else None
+    def loaded(self) -> "Embedder | None":
+        return self._embedder if self.enabled else None
 
     def last_problem(self) -> str | None:
         """Why the model failed when any process last tried it."""

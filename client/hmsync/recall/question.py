@@ -9,6 +9,7 @@ from hmsync.recall.analysis import Word, words
 from hmsync.recall.dates import Period, find_periods
 from hmsync.recall.documents import name_code
 from hmsync.recall.entities import entities
+from hmsync.recall.lexicon import MONTHS
 
 # Of a longer question, the start and the end are read: a pasted log lies between them.
 QUESTION_CHARS_MAX = 2_000
@@ -16,13 +17,14 @@ _WORDS_MAX = 96
 _ENTITIES_MAX = 16
 
 _ASKS_WHEN = re.compile(r"\b(?:when|how long|(?:what|which) (?:year|month|day|date))\b", re.I)
+_CALENDAR = re.compile(rf"\d{{4}}|\b(?:{'|'.join(month[:3] for month in MONTHS)})", re.I)
 _NAME = re.compile(r"\b([^\W\d_]+)\b(?:['’]s\b)?")
 
 
 @dataclass(frozen=True)
 class Question:
     text: str
-    subject: str  # What is embedded: the text without its speakers, who count apart.
+    subject: str  # What is embedded: the text without speakers and epochs, which count apart.
     words: list[Word]
     speakers: list[Word]
     entities: list[str]
@@ -36,16 +38,11 @@ def read_question(
 ) -> Question:
     text = abridged(text.strip())
     named_epochs = [epoch for epoch in epochs if _phrase(epoch.label).search(text)]
-    subject, speakers = _without_speakers(text, speaker_codes)
+    subject, speakers = _without_speakers(_without(text, named_epochs), speaker_codes)
     periods = find_periods(text, now)
-    rest = subject
-    for period in periods:
-        rest = _phrase(period.label).sub(" ", rest)
-    # A date may also be in a memory's text, so it stays if it is in figures or stands alone.
-    figures = " ".join(
-        p.label for p in periods if any(map(str.isdigit, p.label)) and " " not in p.label
-    )
-    chosen = _telling(f"{rest} {figures}") or _telling(subject) or _telling(text) or words(text)
+    # "3 June" may also be in a memory's text. "Last week" meant another week there.
+    rest = _without(subject, [p for p in periods if not _CALENDAR.search(p.label)])
+    chosen = _telling(rest) or _telling(subject) or _telling(text) or words(text)
     return Question(
         text=text,
         subject=subject if _telling(subject) else text,
@@ -65,6 +62,12 @@ def abridged(text: str) -> str:
 
 def _telling(text: str) -> list[Word]:
     return [word for word in words(text) if word.role not in ("stop", "character")]
+
+
+def _without(text: str, periods: Sequence[Period]) -> str:
+    for period in periods:
+        text = _phrase(period.label).sub(" ", text)
+    return text
 
 
 def _phrase(label: str) -> re.Pattern[str]:

@@ -43,6 +43,7 @@ class Evidence:
     """An entry for each candidate. Shares are of the question's words, weighted by rarity."""
 
     meaning: Array  # Similarity: 0 is unrelated and 1 is the same.
+    has_vector: Array  # Where it has none, `meaning` is a guess from its words.
     words: Array  # BM25, as a share.
     coverage: Array  # The share that it holds at all.
     words_around: Array  # `words`, with credit for those in the turns around it.
@@ -70,10 +71,14 @@ def weigh(evidence: Evidence) -> dict[str, Array]:
     trust = min(1.0, float(e.words_around.max(initial=0)))
     borrowed = np.minimum(e.conversation_meaning - e.meaning, _BORROWED_MEANING_MAX)
     asked = np.maximum(e.asked_meaning - _CHANCE_MEANING + trust * e.asked_words / 2, 0)
+    meaning = MEANING * e.meaning
     shared = CONVERSATION_WORDS * e.conversation_words
     return {
-        "meaning": MEANING * e.meaning,
-        "words": trust * WORDS * e.words + EVERY_WORD * e.coverage**4 + shared * e.alone,
+        "meaning": meaning * e.has_vector,
+        "words": trust * WORDS * e.words
+        + EVERY_WORD * e.coverage**4
+        + shared * e.alone
+        + meaning * ~e.has_vector,
         "entities": ENTITIES * e.entities,
         "neighbours": trust * WORDS * (e.words_around - e.words)
         + ANSWER * asked

@@ -66,7 +66,7 @@ def related(
         nearest = graph.step([memory], "shares", 1)
         graph.step(list(core.reader.memories(nearest).values()), "by way of", _SECOND_STEP)
     for hit, row, match in searcher.search(
-        memory.text, filters, limit + 1, embedder=embedder, steering=Steering()
+        memory.text, filters, limit + 1, Steering(), None, embedder
     ):
         if "replaces a match" not in hit.why and (
             match.meaning >= _MEANING_MIN or match.coverage >= _COVERAGE_MIN

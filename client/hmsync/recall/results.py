@@ -51,6 +51,7 @@ class Scored(NamedTuple):
     why: dict[str, float]
     meaning: float
     coverage: float
+    among: int  # How many memories were searched.
 
 
 class Found(NamedTuple):

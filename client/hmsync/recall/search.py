@@ -70,10 +70,9 @@ class Searcher:
         text: str,
         filters: Filters,
         limit: int,
-        *,
-        embedder: "Embedder | None",
         steering: Steering,
-        similarity_min: float | None = None,
+        similarity_min: float | None,
+        embedder: "Embedder | None",
     ) -> list[Found]:
         scope, now = filters.scope or OWNER, self._core.clock()
         filters = replace(filters, scope=scope, with_projectless=True)
@@ -84,12 +83,12 @@ class Searcher:
         vector = embedder.embed(question.subject) if embedder else None
         with self.viewing(scope, embedder) as (connection, (catalog, masks)):
             allowed = masks.allowed(connection, filters, self._core.now())
-            places, evidence = Candidates(connection, catalog, scope, question).gather(
+            places, evidence = Candidates(connection, catalog, filters, question).gather(
                 allowed, vector, embedder.floor if embedder else 0, limit
             )
-            count = limit + _SPARE_MATCHES
+            among, count = int(np.count_nonzero(allowed)), limit + _SPARE_MATCHES
             while True:  # Again, further down, if too many were corrections or echoes of others.
-                matches = _best(catalog, places, evidence, count, similarity_min)
+                matches = _best(catalog, places, evidence, count, similarity_min, among)
                 follow = follows_corrections(filters)
                 found = results.resolve(
                     connection, self._core.reader, matches, filters, follow=follow
@@ -106,6 +105,7 @@ def _best(
     evidence: ranking.Evidence,
     count: int,
     similarity_min: float | None,
+    among: int,
 ) -> list[Scored]:
     parts = ranking.weigh(evidence)
     has_reason: Array = np.any([parts[name] > 0 for name in _REASONS], axis=0) | (
@@ -119,7 +119,7 @@ def _best(
     best = greatest(totals, count)
     chosen = eligible[best]
     return [
-        Scored(row, dict(zip(parts, values, strict=True)), meaning, coverage)
+        Scored(row, dict(zip(parts, values, strict=True)), meaning, coverage, among)
         for row, values, meaning, coverage in zip(
             catalog["row"][places[chosen]].tolist(),
             table[best].tolist(),

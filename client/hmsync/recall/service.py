@@ -55,10 +55,20 @@ class Recall:
         core.reader.add_facet(partial(facets.conditions, core))
 
     def search(
-        self, query: str, filters: Filters, limit: int, similarity_min: float | None = None
+        self,
+        query: str,
+        filters: Filters,
+        limit: int,
+        similarity_min: float | None = None,
+        *,
+        load_model: bool = True,
     ) -> list[Hit]:
-        """Best first. It neither pulls nor reinforces."""
-        return [found.hit for found in self._find(query, filters, limit, similarity_min)]
+        """Best first. It neither pulls nor reinforces.
+
+        Without `load_model`, it uses the model only if that is loaded, and embeds no backlog.
+        """
+        found = self._find(query, filters, limit, similarity_min, load_model=load_model)
+        return [each.hit for each in found]
 
     def context(
         self,
@@ -130,7 +140,7 @@ class Recall:
             memories = connection.execute("SELECT count(*) FROM documents").get
             if not self.model.enabled:
                 return IndexReport(None, memories, 0)
-            waiting = self._backlog.count(self.model.id)
+            waiting = self._backlog.count(self.model.loaded.id if self.model.loaded else None)
             return IndexReport(
                 self.model.name, memories, waiting, problem=self.model.last_problem()
             )
@@ -149,18 +159,22 @@ class Recall:
         return Searcher(self._core)
 
     def _find(
-        self, query: str, filters: Filters, limit: int, similarity_min: float | None = None
+        self,
+        query: str,
+        filters: Filters,
+        limit: int,
+        similarity_min: float | None = None,
+        *,
+        load_model: bool = True,
     ) -> list[Found]:
         if not query.strip() or limit == 0:
             self._core.reader.where(filters)  # A filter that is wrong is still an error.
             return []
         scope = filters.scope or OWNER
         search = partial(
-            self._searcher.search, query, filters, limit, steering=self.steering(scope)
+            self._searcher.search, query, filters, limit, self.steering(scope), similarity_min
         )
-        return self._with_model(
-            scope, lambda embedder: search(embedder=embedder, similarity_min=similarity_min)
-        )
+        return self._with_model(scope, search) if load_model else search(self.model.loaded)
 
     def _with_model(self, scope: Scope, work: Callable[["Embedder | None"], T]) -> T:
         """Do `work` once `scope` has caught up on its vectors; or without, if the model fails."""

@@ -1,0 +1,158 @@
+"""How long `search` and `add` take as a store grows, beside the peers at 10,000 memories.
+
+python -m tests.benchmarks.recall_speed FOLDER --sizes 10000 100000 \\
+    --peer mempalace=ENV/bin/python --peer hm-arch=ENV/bin/python
+
+Stores are built in FOLDER on the first run and kept; `--build` stops there. Memories are turns of
+LongMemEval in sessions of twenty, and queries are its questions. The first 10,000 have real
+vectors. The rest are pairs of its sentences, with blends of two real vectors.
+"""
+
+import argparse
+import json
+import os
+import random
+import re
+import shutil
+import subprocess
+import sys
+import time
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from pathlib import Path
+from statistics import median, quantiles
+from unittest import mock
+
+import numpy as np
+import psutil
+
+from hmsync import Store
+from hmsync.recall.embedder import Embedder, quantise
+from tests.benchmarks import recall_data, recall_peer
+from tests.benchmarks.recall_cache import VectorCache, scratch_store
+
+REAL = 10_000
+ADDITIONS = 60
+
+
+class Corpus:
+    def __init__(self, path, cache):
+        self._cache = VectorCache(cache or ":memory:")
+        items = list(recall_data.longmemeval(path))
+        self.questions = [question for _, question, _, _ in items]
+        self._turns = [turn for turns, *_ in items for turn in turns]
+        said = (turn["text"].strip() for turn in self._turns if turn["speaker"] == "user")
+        short = [text for text in dict.fromkeys(said) if len(text.encode()) <= 400]
+        self.real, self.additions = short[:REAL], short[REAL : REAL + ADDITIONS]
+
+    @cached_property
+    def vectors(self):
+        with scratch_store() as store:
+            embedder = store._device.recall.model.require()
+        return np.array([self._cache.vector(embedder, text) for text in self.real])
+
+    def build(self, home, size):
+        chance = random.Random(0)
+        known = dict(zip(self.real, self.vectors, strict=True))
+
+        def pack(_, text):
+            if text in known:
+                return quantise(known[text])
+            return quantise(chance.choice(self.vectors) + chance.choice(self.vectors))
+
+        with mock.patch.object(Embedder, "pack", pack), Store(home) as store:
+            texts = self._texts(random.Random(1))
+            for start in range(0, size, REAL):
+                store.add_many(_turn(n, next(texts)) for n in range(start, min(size, start + REAL)))
+                store.index()
+
+    def _texts(self, chance):
+        yield from self.real
+        parts = (part for turn in self._turns for part in re.split(r"(?<=[.?!])\s+", turn["text"]))
+        sentences = [part for part in parts if 40 <= len(part.encode()) <= 200]
+        while True:
+            yield " ".join(chance.sample(sentences, 2))
+
+
+def _turn(number, text):
+    at = datetime(2024, 1, 1, tzinfo=UTC) + timedelta(minutes=number)
+    return {"text": text, "kind": "exchange", "session": f"s{number // 20}", "at": at}
+
+
+def measure(home, job_file):
+    """Runs in a process of its own, so that its memory is the store's alone."""
+    job = json.loads(Path(job_file).read_text(encoding="utf-8"))
+    start = time.perf_counter()
+    with Store(home) as store:
+        store.search(job["warm_up"][0])
+        first = time.perf_counter() - start
+        recall_peer.milliseconds(store.search, job["warm_up"])
+        search = recall_peer.milliseconds(store.search, job["queries"])
+        megabytes = psutil.Process().memory_info().rss / 1e6
+        add = recall_peer.milliseconds(store.add, job["additions"])
+    print(json.dumps({"search": search, "add": add, "first": first, "megabytes": megabytes}))
+
+
+def build(arguments):
+    folder = arguments.folder
+    corpus = Corpus(arguments.data, arguments.cache)
+    job = {"warm_up": corpus.questions[-10:], "queries": corpus.questions[:-10]}
+    (folder / "job.json").write_text(json.dumps(job | {"additions": corpus.additions}))
+    for size in arguments.sizes:
+        if not (folder / f"hmsync-{size}").exists():
+            corpus.build(folder / "building", size)
+            (folder / "building").rename(folder / f"hmsync-{size}")
+    for name, python in arguments.peer:
+        if not (folder / name).exists():
+            np.save(folder / "vectors.npy", corpus.vectors)
+            load = {"texts": corpus.real, "vectors": str(folder / "vectors.npy")}
+            (folder / "load.json").write_text(json.dumps(load))
+            _run(python, recall_peer.__file__, name, folder / name, folder / "load.json")
+
+
+def report(arguments):
+    folder, job = arguments.folder, arguments.folder / "job.json"
+    for size in arguments.sizes:
+        shutil.rmtree(folder / "copy", ignore_errors=True)
+        copy = shutil.copytree(folder / f"hmsync-{size}", folder / "copy")
+        if hasattr(os, "sync"):
+            os.sync()  # Or the first commit would wait for the copy.
+        code = f"import sys, {__spec__.name} as m; m.measure(*sys.argv[1:])"
+        times = json.loads(_run(sys.executable, "-c", code, copy, job))
+        extra = f"open and first search {times['first']:.2f} s, {times['megabytes']:.0f} MB"
+        print(f"hmsync at {size:,}: {_summary(times)}; {extra}", flush=True)
+    for name, python in arguments.peer:
+        output = _run(python, recall_peer.__file__, name, folder / name, job)
+        print(f"{name} at {REAL:,}: {_summary(json.loads(output.splitlines()[-1]))}", flush=True)
+
+
+def _summary(times):
+    return "; ".join(
+        f"{call} {median(times[call]):.1f} ms (95%: {quantiles(times[call], n=20)[-1]:.1f})"
+        for call in ("search", "add")
+    )
+
+
+def _run(*command):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--sizes", type=int, nargs="*", default=[REAL, 10 * REAL])
+    parser.add_argument("--peer", type=lambda text: text.split("=", 1), action="append", default=[])
+    parser.add_argument("--data", default=recall_data.DATA / "longmemeval-s-dev.json.xz")
+    parser.add_argument("--cache", type=Path, help="a file that keeps vectors between runs")
+    parser.add_argument("--build", action="store_true", help="build the stores, and time nothing")
+    arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    names = [f"hmsync-{size}" for size in arguments.sizes] + [name for name, _ in arguments.peer]
+    if not all((arguments.folder / name).exists() for name in names):
+        build(arguments)
+    if not arguments.build:
+        report(arguments)
+
+
+if __name__ == "__main__":
+    main()

@@ -74,8 +74,11 @@ class ApplicationCalls(Calls):
         scope = parse_scope(name, namespace)
         device = self._pulled()
         places = users.memories_of(device.core, scope)
+        device.lifecycle.erase(scope)
         if places:
             device.sync.purge(places)
+        else:
+            device.core.db.scrub()  # as a purge does, for what short-term memory held
         return len(places)
 
     def derived(self, id: str) -> list[Memory]:

@@ -16,7 +16,8 @@ from msgspec import Meta, Struct
 
 from hmsync.langchain.conversation import Conversation
 from hmsync.langchain.identity import Identity
-from hmsync.langchain.tools import MemoryTools, wake_block
+from hmsync.langchain.tools import MemoryTools
+from hmsync.langchain.waking import wake_block
 from hmsync.model import checks
 from hmsync.model.memory import Memory
 from hmsync.recall.blocks import estimate_tokens

@@ -10,14 +10,16 @@ from pydantic import Field
 
 from hmsync.langchain.conversation import SOURCE, Conversation, key_for
 from hmsync.langchain.identity import Identity
+from hmsync.langchain.waking import wake_block
+from hmsync.lifecycle.summaries import in_words
 from hmsync.model.errors import HmsyncError
 from hmsync.model.redaction import redact
-from hmsync.recall.blocks import defuse, estimate_tokens, shorten, wrap, write_block
+from hmsync.recall.blocks import write_block
 from hmsync.store import Store
 
 _ANSWER_TOKENS_MIN = 1_000  # an application that injects nothing still wants tools that answer
 _HIT_TOKENS_MAX = 400
-_WAKE_TOKENS_MIN = 20
+_CHANGES_LISTED = 20
 
 Runtime = ToolRuntime[Any, Any]
 Kind = Literal["fact", "preference", "decision", "lesson", "rule", "task", "person", "note"]
@@ -76,13 +78,13 @@ class MemoryTools:
         """Tidy this user's memory: draw out facts, merge repeats, retire what was corrected."""
         with self._store(runtime) as store:
             report = store.sleep(mode)
-        done = ", ".join(f"{count} {action}" for action, count in report.counts.items() if count)
-        return f"Examined {report.examined} memories: {done or 'nothing needed changing'}."
+        return f"Sleep {in_words(report.counts)}."
 
     def wake_summary(self, runtime: Runtime) -> str:
         """Say what sleep changed lately in this user's memory, and what it was unsure of."""
         with self._store(runtime) as store:
-            return wake_block(store, self._budget) or "Sleep has changed nothing lately."
+            block = wake_block(store, self._budget, changes=_CHANGES_LISTED)
+        return block or "Sleep has changed nothing lately."
 
     def forget(self, runtime: Runtime, id: Annotated[str, "As shown before the memory."]) -> str:
         """Forget one memory, and what was drawn from it, when the user asks for that."""
@@ -105,17 +107,6 @@ class MemoryTools:
             yield store
         except HmsyncError as error:
             raise ToolException(error.problem) from error
-
-
-def wake_block(store: Store, budget: int) -> str:
-    """The wake summary as delimited data within `budget` tokens, or "" if there is no news."""
-    room = budget - estimate_tokens(wrap("wake", [""]))
-    if room < _WAKE_TOKENS_MIN:
-        return ""
-    summary = store.wake_summary()
-    if not (summary.changes or summary.doubts):
-        return ""
-    return wrap("wake", [shorten(defuse(summary.text), room)])
 
 
 def _conversation(runtime: Runtime) -> Conversation:

@@ -20,6 +20,7 @@ from hmsync_protocol.wire import (
 
 Role = Literal["reader", "writer", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
+REMOVED_MAX = 256
 
 Accepts = Annotated[tuple[Hash, ...], Meta(max_length=limits.ACCEPTS_MAX)]
 Consent = Annotated[bytes, Meta(max_length=64)]
@@ -80,8 +81,8 @@ class Join(Message, frozen=True, tag="join"):
 class Remove(Message, frozen=True, tag="remove"):
     """Removes keys and whole people. Repeating another's removal countersigns it."""
 
-    keys: Annotated[tuple[PublicKey, ...], Meta(max_length=256)] = ()
-    people: Annotated[tuple[PersonId, ...], Meta(max_length=256)] = ()
+    keys: Annotated[tuple[PublicKey, ...], Meta(max_length=REMOVED_MAX)] = ()
+    people: Annotated[tuple[PersonId, ...], Meta(max_length=REMOVED_MAX)] = ()
     accepts: Accepts = ()
 
 

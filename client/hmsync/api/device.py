@@ -14,7 +14,7 @@ class Device:
         self.recall = Recall(core)
         self.lifecycle = Lifecycle(core, self.recall)
         # Last, so that every index is in place before anything is received.
-        self.sync = Sync(core, self.recall.embed)
+        self.sync = Sync(core)
         # These run in reverse: lifecycle may still write, and sync embeds what it sends.
         self._closing = ExitStack()
         for close in (core.db.close, self.recall.close, self.sync.close, self.lifecycle.close):

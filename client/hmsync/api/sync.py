@@ -1,7 +1,104 @@
-"""The calls of `Store` for sync."""
+"""The calls of `Store` that connect a device, sync it, and look after its spaces."""
 
-from hmsync.api.base import Calls
+from hmsync.api.membership import MembershipCalls
+from hmsync.model.memory import PERSONAL
+from hmsync.sync import bulletin
+from hmsync.sync.reports import (
+    Announcement,
+    Connection,
+    ErasureStatus,
+    Finding,
+    OnProgress,
+    RelayStatus,
+    SyncReport,
+    SyncStatus,
+)
 
 
-class SyncCalls(Calls):
-    pass
+class SyncCalls(MembershipCalls):
+    def connect(
+        self,
+        relay: str,
+        *,
+        token: str,
+        name: str | None = None,
+        allow_http: bool = False,
+        progress: OnProgress | None = None,
+    ) -> Connection:
+        """Put `personal` on a relay, as your first device. Keep the recovery key it returns."""
+        return self._owned().sync.connecting.create(relay, token, name, allow_http, progress)
+
+    def join(
+        self,
+        code: str,
+        *,
+        name: str | None = None,
+        allow_http: bool = False,
+        progress: OnProgress | None = None,
+    ) -> Connection:
+        """Use an invite code. What this device already holds is kept, and merged."""
+        return self._owned().sync.connecting.join(code, name, allow_http, progress)
+
+    def recover(
+        self,
+        relay: str,
+        words: str,
+        *,
+        allow_http: bool = False,
+        progress: OnProgress | None = None,
+    ) -> Connection:
+        """Become one of your devices again, with the recovery key and any one relay."""
+        return self._owned().sync.connecting.recover(relay, words, allow_http, progress)
+
+    def rebuild_from_relays(self, progress: OnProgress | None = None) -> SyncReport:
+        """Refill a home whose damaged database has been moved aside."""
+        return self._owned().sync.connecting.rebuild(progress)
+
+    def sync(self, *, progress: OnProgress | None = None) -> SyncReport:
+        """Exchange everything with every relay. A relay's failure is reported, not raised."""
+        device = self._owned()
+        device.lifecycle.flush()
+        return device.sync.network.sync(progress)
+
+    def sync_status(self) -> SyncStatus:
+        """Each space and relay as of the last contact."""
+        from hmsync.sync import status
+
+        return status.sync_status(self._owned().sync.replicas)
+
+    def check_sync(self, *, repair: bool = False) -> list[Finding]:
+        """Sync, then list what is wrong. `repair` compares everything with every relay."""
+        return self._owned().sync.managing.check(repair)
+
+    def relays(self, *, space: str | None = None) -> list[RelayStatus]:
+        if space is not None:
+            self._owned().core.spaces.named(space)
+        return [r for each in self.spaces() if space in (None, each.name) for r in each.relays]
+
+    def add_relay(
+        self, url: str, *, token: str | None = None, space: str = PERSONAL, allow_http: bool = False
+    ) -> SyncReport:
+        """Keep the space on one more relay. Its other devices follow."""
+        return self._owned().sync.connecting.add_relay(space, url, token, allow_http)
+
+    def remove_relay(self, url: str, *, space: str = PERSONAL) -> SyncReport:
+        return self._owned().sync.connecting.remove_relay(space, url)
+
+    def confirm_erasure(self, *, space: str | None = None) -> list[ErasureStatus]:
+        """After a purge: sync, and say which relays have taken it."""
+        return self._owned().sync.managing.confirm_erasure(space)
+
+    def announce(self, message: str, *, space: str = PERSONAL, days: float = 7) -> Announcement:
+        sync = self._owned().sync
+        announcement = sync.managing.announce(space, message, days)
+        sync.wake()
+        return announcement
+
+    def announcements(self) -> list[Announcement]:
+        """All that have not expired, seen or not."""
+        self._owned()
+        return bulletin.unexpired(self._pulled().core)
+
+    def unseen_announcements(self, *, mark_seen: bool = True) -> list[Announcement]:
+        """Those that this device has fetched, and has not shown yet."""
+        return bulletin.unseen(self._owned().core, mark_seen=mark_seen)

@@ -1,6 +1,6 @@
 """The one way that edits enter and leave the database. The view follows in the same transaction."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -40,6 +40,7 @@ class Ledger:
         self._db = db
         self._indexes: list[Index] = []
         self._write_listeners: list[Callable[[], None]] = []
+        self._purge_listeners: list[Callable[[int], None]] = []
         self._change_listeners: list[Callable[[], None]] = []
         self._unindexed: list[Change] | None = None  # only the one writing thread touches it
 
@@ -49,6 +50,10 @@ class Ledger:
     def on_local_write(self, listener: Callable[[], None]) -> None:
         """Call `listener` after each commit that leaves something to send. It must be quick."""
         self._write_listeners.append(listener)
+
+    def on_purge(self, listener: Callable[[int], None]) -> None:
+        """Call `listener` with the space, inside the transaction of each purge made here."""
+        self._purge_listeners.append(listener)
 
     def on_change(self, listener: Callable[[], None]) -> None:
         """Call `listener` after each commit, in this process, that changes the view."""
@@ -102,25 +107,62 @@ class Ledger:
                 if not _is_purged(connection, space, memory)
             )
 
-    def retract(self, space: int, memory: str, edit_ids: Collection[bytes]) -> None:
-        """Take out edits that are no longer valid."""
-        with self.batch() as connection:
-            edits = _edits(connection, space, memory)
-            connection.executemany(
-                "DELETE FROM edits WHERE memory = ? AND space = ? AND id = ?",
-                [(memory, space, id) for id in edit_ids],
-            )
-            kept = [signed for signed in edits if signed.id not in edit_ids]
-            self._show(connection, space, fold(edits), fold(kept))
+    def adopt(
+        self, connection: apsw.Connection, space: Space, edits: Iterable[tuple[Edit, bytes]]
+    ) -> None:
+        """Inside a `batch`: take one memory's finished edits, unchanged, as this device's own."""
+        _check_writable(space)
+        items = [Received(edit, body, space.me) for edit, body in edits]
+        self._announce(self._write_listeners)
+        self._receive(connection, space.id, items[0].edit.memory, items, waiting=True)
 
-    def waiting(self, space: int, limit: int) -> list[Waiting]:
+    def replace(self, space: int, memory: str, valid: Iterable[Received]) -> None:
+        """Make these, and what is still waiting, the edits of a memory that is not purged."""
+        with self.batch() as connection:
+            before = fold(_edits(connection, space, memory))
+            connection.execute(
+                "DELETE FROM edits WHERE memory = :memory AND space = :space AND NOT waiting;"
+                "DELETE FROM tombstones WHERE memory = :memory AND space = :space AND NOT waiting",
+                {"memory": memory, "space": space},
+            )
+            if not _is_purged(connection, space, memory):
+                edits = {signed.id: signed for signed in _edits(connection, space, memory)}
+                _merge(connection, space, edits, valid, waiting=False)
+                self._show(connection, space, before, fold(edits.values()))
+
+    def waiting(self, space: int, limit: int, bytes_max: int) -> list[Waiting]:
+        """The oldest, stopping at the first that passes `bytes_max`."""
+        found, size = [], 0
         with self._db.read() as connection:
             rows = connection.execute(
                 "SELECT sequence, memory, body FROM edits WHERE waiting AND space = ?"
                 " ORDER BY sequence LIMIT ?",
                 (space, limit),
             )
-            return [Waiting(*row) for row in rows]
+            for row in rows:
+                found.append(Waiting(*row))
+                if (size := size + len(found[-1].body)) > bytes_max:
+                    break
+            rows.close()
+        return found
+
+    def has_waiting(self, space: int, memory: str | None = None) -> bool:
+        of_memory = "memory = :memory AND +waiting" if memory else "waiting"
+        query = f"SELECT 1 FROM edits WHERE {of_memory} AND space = :space LIMIT 1"
+        with self._db.read() as connection:
+            return bool(connection.execute(query, {"memory": memory, "space": space}).get)
+
+    def count_waiting(self, space: int) -> int:
+        query = "SELECT count(*) FROM edits WHERE waiting AND space = ?"
+        with self._db.read() as connection:
+            count: int = connection.execute(query, (space,)).get
+        return count
+
+    def take_unannounced(self, space: int) -> list[str]:
+        """The memories purged here that other devices have not been told of. The caller must."""
+        update = "UPDATE tombstones SET waiting = 0 WHERE waiting AND space = ? RETURNING memory"
+        with self._db.write() as connection:
+            return sorted(memory for (memory,) in connection.execute(update, (space,)))
 
     def mark_sealed(self, sequences: Iterable[int]) -> None:
         with self._db.write() as connection:
@@ -129,14 +171,38 @@ class Ledger:
             )
 
     def write_as(self, space: int, person: str) -> None:
-        """Make `person` the author of what this device wrote before connecting, and from now on."""
+        """Make `person` the author of what this device has yet to send, and from now on."""
         with self._db.write() as connection:
-            for table in ("edits", "memories"):
-                connection.execute(
-                    f"UPDATE {table} SET author = ? WHERE space = ? AND author = ''",
-                    (person, space),
-                )
-            connection.execute("UPDATE spaces SET me = ? WHERE id = ?", (person, space))
+            connection.execute(
+                "UPDATE edits SET author = :person WHERE waiting AND space = :space;"
+                "UPDATE memories SET author = :person WHERE space = :space AND author = '';"
+                "UPDATE spaces SET me = :person WHERE id = :space",
+                {"person": person, "space": space},
+            )
+
+    def start_again(self, space: int) -> None:
+        """Make a space as it would be had it never been connected."""
+        with self._db.write() as connection:
+            connection.execute(
+                "UPDATE edits SET author = '', waiting = 1 WHERE space = :space;"
+                "UPDATE memories SET author = '' WHERE space = :space;"
+                "UPDATE spaces SET me = '', read_only = NULL WHERE id = :space;"
+                "DELETE FROM authors WHERE space = :space",
+                {"space": space},
+            )
+
+    def drop_space(self, space: int) -> None:
+        """Take a space and its memories off this device. Then call `scrub`."""
+        with self.batch() as connection:
+            query = "SELECT DISTINCT memory FROM edits WHERE space = ?"
+            for (memory,) in list(connection.execute(query, (space,))):
+                self.bury(space, memory)
+            self._flush(connection)
+            connection.execute(
+                "DELETE FROM tombstones WHERE space = :space; DELETE FROM spaces WHERE id = :space;"
+                "DELETE FROM authors WHERE space = :space",
+                {"space": space},
+            )
 
     def with_derived(self, space: int, memories: Iterable[str]) -> list[str]:
         """`memories`, then all that was derived from them, however indirectly."""
@@ -155,26 +221,27 @@ class Ledger:
         return list(found)
 
     def purge(self, space: Space, memories: Iterable[str]) -> list[str]:
-        """Erase memories on this device's say, for others to follow. Then call `scrub`."""
+        """Erase memories, and what derives from them, for others to follow. Then call `scrub`."""
         _check_writable(space)
         with self.batch():
-            self._announce(self._write_listeners)
-            return self.erase(space.id, memories, waiting=True)
-
-    def erase(self, space: int, memories: Iterable[str], *, waiting: bool = False) -> list[str]:
-        """Replace memories, and what derives from them, with tombstones. Then call `scrub`."""
-        with self.batch() as connection:
-            erased = self.with_derived(space, memories)
+            erased = self.with_derived(space.id, memories)
             for memory in erased:
-                before = fold(_edits(connection, space, memory))
-                connection.execute(
-                    "DELETE FROM edits WHERE memory = ? AND space = ?", (memory, space)
-                )
-                connection.execute(
-                    "INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?)", (space, memory, waiting)
-                )
-                self._show(connection, space, before, None)
+                self.bury(space.id, memory, waiting=True)
+            self._announce(self._write_listeners)
+            for listener in self._purge_listeners:
+                listener(space.id)
             return erased
+
+    def bury(self, space: int, memory: str, *, waiting: bool = False) -> bool:
+        """Replace one memory with a tombstone. If it had any edits, says so: then call `scrub`."""
+        with self.batch() as connection:
+            edits = _edits(connection, space, memory)
+            connection.execute("DELETE FROM edits WHERE memory = ? AND space = ?", (memory, space))
+            connection.execute(
+                "INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?)", (space, memory, waiting)
+            )
+            self._show(connection, space, fold(edits), None)
+            return bool(edits)
 
     def scrub(self) -> None:
         """Clear what was erased out of index pages and the log. Not inside a transaction."""
@@ -195,14 +262,17 @@ class Ledger:
             connection.execute("DELETE FROM memories WHERE row NOT IN (SELECT row FROM contents)")
 
     def _receive(
-        self, connection: apsw.Connection, space: int, memory: str, items: list[Received]
+        self,
+        connection: apsw.Connection,
+        space: int,
+        memory: str,
+        items: list[Received],
+        *,
+        waiting: bool = False,
     ) -> int:
         edits = {signed.id: signed for signed in _edits(connection, space, memory)}
         before, count_before = fold(edits.values()), len(edits)
-        for edit, body, author in items:
-            if (id := edit_id(body)) not in edits:
-                edits[id] = Signed(id, edit, author)
-                _insert(connection, space, edits[id], body, waiting=False)
+        _merge(connection, space, edits, items, waiting=waiting)
         self._show(connection, space, before, fold(edits.values()))
         return len(edits) - count_before
 
@@ -240,6 +310,27 @@ def _edits(connection: apsw.Connection, space: int, memory: str) -> list[Signed]
         "SELECT id, body, author FROM edits WHERE memory = ? AND space = ?", (memory, space)
     )
     return [Signed(id, decode_edit(body), author) for id, body, author in rows]
+
+
+def _merge(
+    connection: apsw.Connection,
+    space: int,
+    edits: dict[bytes, Signed],
+    items: Iterable[Received],
+    *,
+    waiting: bool,
+) -> None:
+    """Add to `edits` and to the table. Of several signers of an edit, the least is its author."""
+    for edit, body, author in items:
+        if (id := edit_id(body)) not in edits:
+            edits[id] = Signed(id, edit, author)
+            _insert(connection, space, edits[id], body, waiting=waiting)
+        elif author < edits[id].author and not waiting:
+            edits[id] = Signed(id, edit, author)
+            connection.execute(
+                "UPDATE edits SET author = ? WHERE memory = ? AND space = ? AND id = ?",
+                (author, edit.memory, space, id),
+            )
 
 
 def _insert(

@@ -1,5 +1,7 @@
 """The spaces on this device, as far as storing memories in them goes."""
 
+from itertools import count
+
 from msgspec import Struct
 
 from hmsync.model.checks import check_label
@@ -63,3 +65,14 @@ class Spaces:
         """Show `name` as the author of what `person` wrote."""
         with self._db.write() as connection:
             connection.execute("REPLACE INTO authors VALUES (?, ?, ?)", (space_id, person, name))
+
+    def free_name(self, wanted: str) -> str:
+        """A name for a space that someone else has named: theirs, numbered if it is taken here."""
+        base = "".join(c for c in wanted if c.isprintable()).strip()[: LABEL_CHARS_MAX - 8]
+        taken = {space.name for space in self.all()}
+        numbered = (f"{base or 'space'}-{number}" for number in count(2))
+        return base if base and base not in taken else next(n for n in numbered if n not in taken)
+
+    def rename(self, space_id: int, name: str) -> None:
+        with self._db.write() as connection:
+            connection.execute("UPDATE spaces SET name = ? WHERE id = ?", (name, space_id))

@@ -89,7 +89,6 @@ class Device(Struct, frozen=True):
     name: str
     member: str
     this: bool
-    removed: bool
 
 
 class Member(Struct, frozen=True):

@@ -1,26 +1,118 @@
-"""Sync as the rest of the device sees it."""
+"""Sync as the rest of the device sees it. Until there is a relay, it loads and starts nothing."""
 
-from collections.abc import Callable, Sequence
+import atexit
+import os
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from hmsync.storage.core import Core
 from hmsync.storage.reader import Located
 
+if TYPE_CHECKING:
+    from hmsync.sync.connecting import Connecting
+    from hmsync.sync.managing import Managing
+    from hmsync.sync.network import Network
+    from hmsync.sync.replicas import Replicas
+
 
 class Sync:
-    def __init__(self, core: Core, embed: Callable[[Sequence[int]], None]) -> None:
+    def __init__(self, core: Core) -> None:
         self._core = core
-        self._embed = embed
+        self._lock = threading.RLock()
+        self._replicas: Replicas | None = None
+        self._network: Network | None = None
+        self._pid = os.getpid()
+        self._final_push = True
+        self._live = False
+        core.ledger.on_local_write(self.wake)
+        core.ledger.on_purge(self._follow_purge)
+
+    @property
+    def replicas(self) -> "Replicas":
+        from hmsync.sync.replicas import Replicas
+
+        with self._lock:
+            self._replicas = self._replicas or Replicas(self._core)
+            return self._replicas
+
+    @property
+    def network(self) -> "Network":
+        from hmsync.sync.network import Network
+
+        if self._pid != os.getpid():  # threads and sockets do not survive a fork
+            self._pid, self._lock, self._network = os.getpid(), threading.RLock(), None
+        with self._lock:
+            if self._network is None:
+                self._network = Network(self.replicas, live=self._live)
+                atexit.register(self.close)
+            return self._network
+
+    @property
+    def connecting(self) -> "Connecting":
+        from hmsync.sync.connecting import Connecting
+
+        return Connecting(self.replicas, self.network)
+
+    @property
+    def managing(self) -> "Managing":
+        from hmsync.sync.managing import Managing
+
+        return Managing(self.replicas, self.network)
 
     def before_read(self) -> None:
         """Pull briefly, unless a live connection shows that this device is current."""
+        if self._automatic():
+            self.network.pull()
+
+    def wake(self) -> None:
+        """Push what is waiting, whichever process wrote it. Returns at once."""
+        if self._automatic():
+            self.network.push()
+
+    def stay_live(self) -> None:
+        """Listen for changes from now on, rather than once the store has been open a while."""
+        self._live = True
+        if self._automatic():
+            self.network.stay_live()
+
+    def skip_final_push(self) -> None:
+        self._final_push = False
 
     def purge(self, places: Sequence[Located]) -> None:
+        """Erases them here at once, sealed copies included, and tells the relays."""
         core = self._core
         with core.ledger.batch():
-            for space in {place.space for place in places}:
+            for space in sorted({place.space for place in places}):
                 ids = [place.id for place in places if place.space == space]
+                if self._connected(space):
+                    from hmsync.sync import purges
+
+                    with self.replicas.reading(space) as replica:
+                        purges.check_may_purge(replica, ids)
                 core.ledger.purge(core.spaces.get(space), ids)
         core.ledger.scrub()
 
     def close(self) -> None:
-        pass
+        with self._lock:
+            network, self._network = self._network, None
+        if network:
+            atexit.unregister(self.close)
+            if self._pid == os.getpid():
+                network.close(push=self._final_push)
+
+    def _follow_purge(self, space: int) -> None:
+        if self._connected(space):
+            from hmsync.sync import purges
+
+            with self.replicas.changing(space) as replica:
+                purges.announce_waiting(replica)
+
+    def _connected(self, space: int) -> bool:
+        with self._core.db.read() as sql:
+            return bool(sql.execute("SELECT 1 FROM sync_spaces WHERE space = ?", (space,)).get)
+
+    def _automatic(self) -> bool:
+        with self._core.db.read() as sql:
+            has_relay = sql.execute("SELECT 1 FROM sync_links LIMIT 1").get
+        return bool(has_relay) and self._core.settings.sync.automatic

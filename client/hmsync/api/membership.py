@@ -1,0 +1,86 @@
+"""The calls of `Store` about spaces and who is in them. An id may be a prefix, or a name."""
+
+from hmsync.api.base import Calls
+from hmsync.model.memory import PERSONAL
+from hmsync.sync.reports import (
+    Device,
+    HeldEntry,
+    Invitation,
+    Member,
+    Role,
+    RosterChange,
+    SpaceStatus,
+    SyncReport,
+)
+
+
+class MembershipCalls(Calls):
+    def spaces(self) -> list[SpaceStatus]:
+        from hmsync.sync import status
+
+        return status.spaces(self._owned().sync.replicas)
+
+    def create_space(self, name: str) -> SpaceStatus:
+        """A space to share, with you as its admin, on the relays of `personal`."""
+        return self._owned().sync.connecting.create_space(name)
+
+    def leave_space(self, name: str) -> SyncReport:
+        """Leave, and drop this device's copy. Leaving `personal` disconnects, and keeps it."""
+        return self._owned().sync.connecting.leave(name)
+
+    def invite(
+        self,
+        *,
+        space: str = PERSONAL,
+        role: Role | None = None,
+        name: str | None = None,
+        days: float = 7,
+    ) -> Invitation:
+        """A code for one device: your own next one, or in a shared space a new member's."""
+        return self._owned().sync.connecting.invite(space, role, name, days)
+
+    def devices(self, *, space: str = PERSONAL) -> list[Device]:
+        self._owned()
+        return self._pulled().sync.managing.devices(space)
+
+    def members(self, *, space: str = PERSONAL) -> list[Member]:
+        self._owned()
+        return self._pulled().sync.managing.members(space)
+
+    def remove_device(
+        self, id: str, *, space: str = PERSONAL, recovery_key: str | None = None
+    ) -> RosterChange:
+        """Shut a device out, and change the keys. From `personal`, it leaves all your spaces."""
+        return self._owned().sync.managing.remove_device(space, id, recovery_key)
+
+    def remove_member(self, id: str, *, space: str) -> RosterChange:
+        """Shut out a person with all their devices, and change the keys."""
+        return self._owned().sync.managing.remove_member(space, id)
+
+    def set_role(self, id: str, role: Role, *, space: str) -> RosterChange:
+        return self._owned().sync.managing.set_role(space, id, role)
+
+    def hand_over(self, id: str, *, space: str) -> RosterChange:
+        """As the most senior admin, put another admin above yourself."""
+        return self._owned().sync.managing.hand_over(space, id)
+
+    def held(self, *, space: str | None = None) -> list[HeldEntry]:
+        """What removed or demoted devices wrote too late to be accepted."""
+        self._owned()
+        return self._pulled().sync.managing.held(space)
+
+    def adopt(self, id: str) -> int:
+        """Accept a held entry's changes in your own name. Returns how many there were."""
+        return self._owned().sync.managing.adopt(id)
+
+    def dismiss(self, id: str) -> None:
+        """Stop listing a held entry on this device."""
+        self._owned().sync.managing.dismiss(id)
+
+    def recovery_key(self) -> str:
+        """The words that open this home and its backups. A connected device no longer has them."""
+        return self._owned().sync.managing.recovery_key()
+
+    def replace_recovery_key(self, *, old: str | None = None) -> str:
+        """New words, in every space. With the `old` ones, the new also outrank your devices."""
+        return self._owned().sync.managing.replace_recovery_key(old)

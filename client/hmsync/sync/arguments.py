@@ -1,0 +1,39 @@
+"""Checking what callers pass to the sync commands."""
+
+from hmsync.model.checks import check_label
+from hmsync.model.errors import InvalidInput
+from hmsync_protocol.records import ROLES, Role
+
+_DAY_SECONDS = 24 * 3600
+_TOKEN_CHARS_MAX = 512
+_NAME_CHARS_MAX = 200
+
+
+def token(value: str) -> str:
+    return _line("token", value, _TOKEN_CHARS_MAX)
+
+
+def name(value: str | None) -> str | None:
+    return None if value is None else _line("name", value, _NAME_CHARS_MAX)
+
+
+def role(value: str) -> Role:
+    for known in ROLES:
+        if value == known:
+            return known
+    raise InvalidInput(f"{value!r} is not a role.", "Choose reader, writer or admin.")
+
+
+def seconds(days: float, most: int) -> int:
+    if not isinstance(days, int | float) or not 1 <= days * _DAY_SECONDS <= most:
+        raise InvalidInput(
+            f"`days` must be above 0 and at most {most // _DAY_SECONDS}.", "Choose another number."
+        )
+    return int(days * _DAY_SECONDS)
+
+
+def _line(label: str, value: str, most: int) -> str:
+    if not isinstance(value, str) or len(value) > most:
+        raise InvalidInput(f"`{label}` must be text of at most {most} characters.", "Correct it.")
+    check_label(label, value.strip())
+    return value.strip()

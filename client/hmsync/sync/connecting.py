@@ -1,0 +1,160 @@
+"""The commands that bring a device, a relay or a space in or out. Each ends with a sync."""
+
+from typing import Literal
+
+from hmsync.model.checks import check_label
+from hmsync.model.errors import InvalidInput
+from hmsync.storage.spaces import PERSONAL_ID
+from hmsync.sync import (
+    arguments,
+    founding,
+    governing,
+    invites,
+    joining,
+    leaving,
+    lifeline,
+    links,
+    recovery,
+    relays,
+    status,
+)
+from hmsync.sync.client import parse_address
+from hmsync.sync.errors import BadInvite, RelayUnreachable
+from hmsync.sync.network import Network
+from hmsync.sync.replica import Replica
+from hmsync.sync.replicas import Replicas
+from hmsync.sync.reports import Connection, Invitation, OnProgress, Role, SpaceStatus, SyncReport
+from hmsync_protocol.limits import INVITE_SECONDS_MAX
+
+
+class Connecting:
+    def __init__(self, replicas: Replicas, network: Network) -> None:
+        self._replicas, self._network = replicas, network
+        self._core, self._post = replicas.core, network.http.post
+
+    def create(
+        self, url: str, token: str, name: str | None, allow_http: bool, progress: OnProgress | None
+    ) -> Connection:
+        address = parse_address(url, allow_http=allow_http)
+        token, name = arguments.token(token), arguments.name(name)
+        founding.found_personal(self._replicas, self._post, address, token, name)
+        report = self._network.sync(progress)
+        words = recovery.reveal(self._core, connected=True)
+        return self._connection("created", PERSONAL_ID, report, words, None)
+
+    def join(
+        self, text: str, name: str | None, allow_http: bool, progress: OnProgress | None
+    ) -> Connection:
+        code, earlier = invites.decode_code(text), recovery.stored(self._core)
+        for url in code.relays:
+            parse_address(url, allow_http=allow_http)
+        space = joining.join(self._replicas, self._post, code, arguments.name(name))
+        report = self._network.sync(progress)
+        return self._connection("joined", space, report, None, earlier)
+
+    def recover(
+        self, url: str, words: str, allow_http: bool, progress: OnProgress | None
+    ) -> Connection:
+        address, keys = parse_address(url, allow_http=allow_http), recovery.from_words(words)
+        earlier = recovery.stored(self._core)
+        space = joining.recover(self._replicas, self._post, address, keys)
+        self._network.sync(progress)
+        joining.recover_other_spaces(self._replicas, self._post, keys)
+        return self._connection("recovered", space, self._network.sync(progress), None, earlier)
+
+    def rebuild(self, progress: OnProgress | None) -> SyncReport:
+        lifeline.restore(self._replicas)
+        return self._network.sync(progress)
+
+    def invite(self, name: str, role: Role | None, person: str | None, days: float) -> Invitation:
+        space, seconds = self._replicas.named(name), arguments.seconds(days, INVITE_SECONDS_MAX)
+        if role is not None or space != PERSONAL_ID:
+            role = arguments.role(role or "writer")
+        _require_a_relay(self._network.sync(), name)
+        invitation = invites.create(self._replicas, space, role, arguments.name(person), seconds)
+        report = self._network.sync()
+        with self._replicas.reading(space) as replica:
+            if not invites.reached_a_relay(replica, invitation.code):
+                _require_a_relay(report, name)
+                raise RelayUnreachable("No relay took the invite.", "Run `hmsync doctor`.")
+        return invitation
+
+    def add_relay(self, name: str, url: str, token: str | None, allow_http: bool) -> SyncReport:
+        address, space = parse_address(url, allow_http=allow_http), self._replicas.named(name)
+        token = None if token is None else arguments.token(token)
+        relays.add(self._replicas, self._post, space, address, token)
+        return self._network.sync()
+
+    def remove_relay(self, name: str, url: str) -> SyncReport:
+        with self._replicas.changing(self._replicas.named(name)) as replica:
+            relays.remove(replica, parse_address(url, allow_http=True))
+        return self._network.sync()
+
+    def create_space(self, name: str) -> SpaceStatus:
+        if not isinstance(name, str):
+            raise InvalidInput("A space's name is a string.", "Give it one.")
+        check_label("space", name)
+        space = founding.found_shared(self._replicas, name)
+        self._network.sync()
+        return status.space_status(self._replicas, self._core.spaces.get(space))
+
+    def leave(self, name: str) -> SyncReport:
+        """What this device wrote goes first, as a relay takes nothing from one who has left."""
+        space, report = self._replicas.named(name), self._network.sync()
+        with self._replicas.changing(space) as replica:
+            telling = replica.active and bool(links.urls(replica))
+            if telling and not replica.personal:
+                _require_a_relay(report, name)
+            if telling:
+                governing.leave(replica)
+        if telling:
+            self._network.sync()
+        with self._replicas.reading(space) as replica:
+            if not replica.personal and not _has_been_told(replica):
+                raise RelayUnreachable(
+                    "No relay has heard that you left.", f"Run `hmsync space leave {name}` again."
+                )
+        leaving.drop(self._replicas, space)
+        return self._network.sync()
+
+    def _connection(
+        self,
+        action: Literal["created", "joined", "recovered"],
+        space: int,
+        report: SyncReport,
+        words: str | None,
+        earlier: recovery.RecoveryKey | None,
+    ) -> Connection:
+        with self._replicas.reading(space) as replica:
+            name, device, role = replica.name, replica.keys.public.hex(), replica.role
+        if role is None:
+            raise BadInvite(
+                "Another device used this code first, or it was withdrawn.", "Ask for a new one."
+            )
+        now, remarks = recovery.stored(self._core), []
+        if earlier and earlier.seen and now and now.identity != earlier.identity:
+            remarks.append(
+                "This device now goes by your other devices' recovery key."
+                " Keep its earlier words for the backups that were made with them."
+            )
+        if unreadable := status.space_status(
+            self._replicas, self._core.spaces.get(space)
+        ).unreadable:
+            remarks.append(f"{unreadable} changes will be readable once another member has synced.")
+        return Connection(action, name, device, words, remarks, report)
+
+
+def _has_been_told(replica: Replica) -> bool:
+    if replica.roster.removed_by(replica.keys.public) is None or not links.urls(replica):
+        return True
+    return any(
+        link.state.failure == "removed" or not links.has_unsent(replica, link.id, links.Kind.RECORD)
+        for link in links.of(replica)
+    )
+
+
+def _require_a_relay(report: SyncReport, space: str) -> None:
+    mine = [relay for relay in report.relays if relay.space == space]
+    if mine and not any(relay.state == "in sync" for relay in mine):
+        problem = next((relay.problem for relay in mine if relay.problem), "Run `hmsync sync`.")
+        raise RelayUnreachable(f"This needs a relay of {space!r} that is in sync.", problem)

@@ -1,0 +1,133 @@
+"""Changes to who belongs: removals, roles, rank and the recovery key. All work offline."""
+
+from hmsync.model.errors import InvalidInput, NotAllowed
+from hmsync.sync import ancestry, recovery, rosterlog, spacekeys
+from hmsync.sync.errors import WrongRecoveryKey
+from hmsync.sync.keys import Keys
+from hmsync.sync.replica import Replica
+from hmsync.sync.replicas import Replicas
+from hmsync_protocol import records
+from hmsync_protocol.records import Role
+
+
+def remove_device(replicas: Replicas, space: int, device: bytes, words: Keys | None) -> bool:
+    """Returns whether the removal is final. From `personal`, it reaches all their spaces."""
+    with replicas.changing(space) as replica:
+        if device == replica.keys.public:
+            raise InvalidInput(
+                "That is this device.", "Remove it from another one, or use `hmsync space leave`."
+            )
+        final = _remove_key(replica, device, _signer(replica, words))
+        for other in list(replicas.connected().values())[1:] if replica.personal else ():
+            with replicas.changing(other) as shared:
+                if shared.active:
+                    _follow_out(shared, device, words)
+    return final
+
+
+def remove_member(replica: Replica, person: bytes) -> bool:
+    if person == replica.person:
+        raise InvalidInput("That is you.", f"Run `hmsync space leave {replica.name}`.")
+    final = _outranks(replica, person)
+    rosterlog.append(replica, _removal_of(replica, person))
+    spacekeys.writing_key(replica)
+    return final
+
+
+def leave(replica: Replica) -> None:
+    if replica.personal:
+        accepts = ancestry.heads_of(replica, [replica.keys.public])
+        rosterlog.append(replica, records.Remove((replica.keys.public,), accepts=accepts))
+        return
+    _keep_an_admin(replica, replica.person)
+    rosterlog.append(replica, _removal_of(replica, replica.person))
+
+
+def set_role(replica: Replica, person: bytes, role: Role) -> bool:
+    if role != "admin":
+        _keep_an_admin(replica, person, alone_too=True)
+    final = person == replica.person or _outranks(replica, person)
+    accepts = ancestry.heads_of(replica, replica.roster.membership.keys_of(person))
+    rosterlog.append(replica, records.SetRole(person, role, accepts))
+    return final
+
+
+def hand_over(replica: Replica, person: bytes) -> bool:
+    if not replica.roster.membership.permits(replica.keys.public, records.HandOver(person)):
+        raise NotAllowed(
+            "Only the most senior admin can hand over, and only to another admin.",
+            "See `hmsync member list`.",
+        )
+    rosterlog.append(replica, records.HandOver(person))
+    return True
+
+
+def replace_recovery_key(replicas: Replicas, old: Keys | None) -> str:
+    """With the old words, the new key takes over their rank. Without, it is the most junior."""
+    core = replicas.core
+    seed = core.random_bytes(recovery.SEED_BYTES)
+    identity = Keys(seed).identity
+    with core.db.write():
+        if old and old.public != recovery.current(core).identity.signing:
+            raise _not_the_key()
+        for space in replicas.connected().values():
+            with replicas.changing(space) as replica:
+                if replica.active or replica.personal:
+                    action = records.SetRecovery(identity, recovery.consent(seed, replica.id))
+                    rosterlog.append(replica, action, _signer_if_there(replica, old))
+                    spacekeys.writing_key(replica)
+        kept = None if replicas.personal_connected else seed
+        recovery.keep(core, recovery.RecoveryKey(identity, kept, seen=True))
+    return recovery.to_words(seed)
+
+
+def _remove_key(replica: Replica, device: bytes, signer: Keys) -> bool:
+    membership = replica.roster.membership
+    final = membership.seniority(signer.public) < membership.seniority(device)
+    accepts = ancestry.heads_of(replica, [device])
+    if earlier := replica.roster.removed_by(device):
+        # A countersignature must not accept what the first removal held back.
+        accepts = getattr(replica.roster.records[earlier].action, "accepts", ())
+    rosterlog.append(replica, records.Remove((device,), accepts=accepts), signer)
+    spacekeys.writing_key(replica)
+    return final
+
+
+def _follow_out(shared: Replica, device: bytes, words: Keys | None) -> None:
+    if shared.person_of(device) == shared.person and (words or device in shared.roster.current):
+        _remove_key(shared, device, _signer_if_there(shared, words))
+    spacekeys.remove_outcasts(shared)
+
+
+def _removal_of(replica: Replica, person: bytes) -> records.Remove:
+    keys = replica.roster.membership.keys_of(person)
+    return records.Remove(people=(person,), accepts=ancestry.heads_of(replica, keys))
+
+
+def _outranks(replica: Replica, person: bytes) -> bool:
+    people = replica.roster.membership.people
+    return bool(replica.role) and people[replica.person].rank < people[person].rank
+
+
+def _keep_an_admin(replica: Replica, person: bytes, *, alone_too: bool = False) -> None:
+    people = [p for p in replica.roster.membership.people.values() if not p.removed_by]
+    admins = [p.id for p in people if p.role == "admin"]
+    if admins == [person] and (alone_too or len(people) > 1):
+        raise NotAllowed(
+            f"That would leave {replica.name!r} without an admin.",
+            "First run `hmsync member role ID admin` for someone else.",
+        )
+
+
+def _signer(replica: Replica, words: Keys | None) -> Keys:
+    if words and words.public not in replica.roster.current:
+        raise _not_the_key()
+    return words or replica.keys
+
+
+def _signer_if_there(replica: Replica, words: Keys | None) -> Keys:
+    return words if words and words.public in replica.roster.current else replica.keys
+
+
+def _not_the_key() -> WrongRecoveryKey:
+    return WrongRecoveryKey("These words are not your recovery key.", "Use your latest words.")

@@ -1,0 +1,154 @@
+"""The state of sync as this device last saw it. Nothing here touches the network."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from hmsync.storage.spaces import Space
+from hmsync.sync import ancestry, downloads, erasures, links, recovery, review
+from hmsync.sync.links import Kind, Link
+from hmsync.sync.replica import Replica
+from hmsync.sync.replicas import Replicas
+from hmsync.sync.reports import (
+    ErasureStatus,
+    RelayState,
+    RelayStatus,
+    SpaceStatus,
+    SyncReport,
+    SyncStatus,
+)
+
+
+def sync_status(replicas: Replicas) -> SyncStatus:
+    device, words = replicas.own_keys().public.hex(), recovery.stored(replicas.core)
+    return SyncStatus(device, bool(words and words.seen), spaces(replicas))
+
+
+def spaces(replicas: Replicas) -> list[SpaceStatus]:
+    with replicas.core.db.read():
+        return [space_status(replicas, space) for space in replicas.core.spaces.all()]
+
+
+def space_status(replicas: Replicas, space: Space) -> SpaceStatus:
+    waiting = replicas.core.ledger.count_waiting(space.id)
+    if space.id not in replicas.connected().values():
+        return SpaceStatus(space.name, None, "admin", 1, 1, waiting, 0, 0, 0, space.read_only, [])
+    with replicas.reading(space.id) as replica:
+        current = replica.roster.current.values()
+        in_use = [link for link in links.of(replica) if not link.retiring]
+        return SpaceStatus(
+            name=space.name,
+            id=replica.id.hex(),
+            role=replica.role,
+            members=len({member.person for member in current}),
+            devices=sum(member.kind == "device" for member in current),
+            pending=waiting + _count(replica, _ON_NO_RELAY),
+            gaps=ancestry.count_gaps(replica),
+            held=len(review.held(replica)),
+            unreadable=count_chunks(replica, "locked") + count_chunks(replica, "newer"),
+            read_only=space.read_only,
+            relays=[_relay_status(replica, link, waiting) for link in in_use],
+        )
+
+
+def sync_report(
+    replicas: Replicas, in_sync: Collection[tuple[int, str]], sent: int, received: int
+) -> SyncReport:
+    """`in_sync` is what the visits just found: a write made since does not undo that."""
+    ok, relays = True, []
+    with replicas.core.db.read():
+        for space in replicas.connected().values():
+            with replicas.reading(space) as replica:
+                waiting, found = replicas.core.ledger.count_waiting(space), []
+                for link in (link for link in links.of(replica) if not link.retiring):
+                    relay = _relay_status(replica, link, waiting)
+                    if (space, link.url) in in_sync and (replica.can_write or not waiting):
+                        relay = replace(relay, state="in sync")
+                    elif relay.state == "in sync":
+                        relay = replace(relay, state="behind")
+                    found.append(relay)
+            ok &= not found or any(relay.state == "in sync" for relay in found)
+            relays += found
+    return SyncReport(ok, sent, received, relays)
+
+
+def erasure_status(replica: Replica) -> ErasureStatus:
+    """A relay has confirmed once it has acknowledged every erasure that this device knows of."""
+    unnamed = bool(erasures.stragglers(replica))
+    owed = "SELECT 1 FROM sync_unsent WHERE link = ? AND kind >= ? LIMIT 1"
+    confirmed: list[str] = []
+    unconfirmed: list[str] = []
+    for link in links.of(replica):
+        lacking = unnamed or replica.sql.execute(owed, (link.id, Kind.ERASURE)).get
+        (unconfirmed if lacking else confirmed).append(link.url)
+    in_grace = _count(replica, "SELECT count(*) FROM sync_grace WHERE space = :space AND NOT over")
+    return ErasureStatus(replica.name, confirmed, unconfirmed, in_grace)
+
+
+def record_silence(replicas: Replicas, url: str) -> None:
+    problem = f"{url} is slow to answer, and was not waited for. Check that it is running."
+    for space in replicas.connected().values():
+        with replicas.changing(space) as replica:
+            if link := links.to(replica, url):
+                state = replace(link.state, failure="unreachable", problem=problem)
+                links.save(replica, link.id, state)
+
+
+def count_chunks(replica: Replica, state: str) -> int:
+    count: int = replica.sql.execute(
+        "SELECT count(*) FROM sync_chunks CROSS JOIN sync_entries ON sequence = entry"
+        " WHERE state != 'open' AND state = ? AND space = ? AND role IS NOT NULL",
+        (state, replica.space),
+    ).get
+    return count
+
+
+_ON_NO_RELAY = f"""
+    SELECT count(*) FROM (
+        SELECT 1 FROM sync_links AS l CROSS JOIN sync_unsent ON link = l.id
+        WHERE space = :space AND kind >= {Kind.ERASURE} GROUP BY sequence
+        HAVING count(*) = (SELECT count(*) FROM sync_links WHERE space = :space)
+    )
+"""
+
+
+def _count(replica: Replica, query: str) -> int:
+    count: int = replica.sql.execute(query, {"space": replica.space}).get
+    return count
+
+
+def _relay_status(replica: Replica, link: Link, waiting: int) -> RelayStatus:
+    known = link.state
+    to_send = waiting + links.count_unsent(replica, link.id)
+    aside = list(
+        replica.sql.execute(
+            "SELECT id, reason, size FROM sync_set_aside WHERE link = ? ORDER BY id", (link.id,)
+        )
+    )
+    state: RelayState = "behind" if to_send or known.to_receive else "in sync"
+    if known.failure:
+        state = "unreachable" if known.failure in ("unreachable", "http") else "refused"
+    elif known.contact is None:
+        state = "not contacted"
+    return RelayStatus(
+        space=replica.name,
+        url=link.url,
+        state=state,
+        to_send=to_send,
+        to_receive=known.to_receive,
+        set_aside=len(aside),
+        set_aside_bytes=sum(size for _, _, size in aside),
+        last_contact=None if known.contact is None else datetime.fromtimestamp(known.contact, UTC),
+        clock_skew_seconds=known.skew,
+        problem=known.problem or (_set_aside_problem(link.url, aside) if aside else None),
+        notice=known.notice or None,
+    )
+
+
+def _set_aside_problem(url: str, aside: list[tuple[bytes, str, int]]) -> str:
+    named = ", ".join(f"{id.hex()[:12]} ({reason})" for id, reason, _ in aside[:3])
+    more = f" and {len(aside) - 3} more" if len(aside) > 3 else ""
+    newer = any(reason == downloads.NEWER for _, reason, _ in aside)
+    step = "Upgrade hmsync here." if newer else "Run `hmsync sync` on a device with a good copy."
+    return f"Set aside from {url}: {named}{more}. {step}"

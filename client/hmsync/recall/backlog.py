@@ -2,15 +2,14 @@
 
 import atexit
 import logging
-import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
 from hmsync.model.errors import HmsyncError
+from hmsync.recall import workers
 from hmsync.recall.documents import embedded_title
 from hmsync.recall.errors import ModelUnavailable
 from hmsync.recall.model_source import ModelSource
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
 _QUIET_SECONDS = 1.0
 _CLOSE_SECONDS_MAX = 1.0
 _BATCH_ROWS = 64
-_THREADS_MAX = 8
 # A search first embeds a backlog that takes no more than a few seconds.
 _SMALL_BACKLOG_ROWS = 256
 _SMALL_BACKLOG_PASSAGES = 256
@@ -157,8 +155,9 @@ class Backlog:
 
         texts = list(dict.fromkeys(passage for job in jobs for passage in job.passages))
         if parallel and len(texts) > 1:
-            with ThreadPoolExecutor(min(os.cpu_count() or 1, _THREADS_MAX)) as pool:
-                packed = dict(zip(texts, pool.map(pack, texts), strict=True))
+            with workers.new_pool() as pool:
+                started = {text: workers.start(pool, pack, text) for text in texts}
+                packed = {text: result() for text, result in started.items()}
         else:
             packed = {text: pack(text) for text in texts}
         if not jobs or self._closing.is_set():

@@ -1,5 +1,7 @@
 """Shortlists the memories that may answer a question, and gathers the evidence on each."""
 
+from collections.abc import Iterator
+
 import apsw
 import numpy as np
 
@@ -7,15 +9,18 @@ from hmsync.model.filters import OWNER, Filters
 from hmsync.model.times import MICROS_PER_DAY, to_micros
 from hmsync.recall import postings
 from hmsync.recall.catalog import Catalog
-from hmsync.recall.columns import Array, Positions, greatest
+from hmsync.recall.columns import Array, Positions, greatest, later_first
 from hmsync.recall.documents import ENTITY_MARK, Trait, name_code, term_prefix
 from hmsync.recall.keywords import Keywords, present
 from hmsync.recall.question import Question
 from hmsync.recall.ranking import Evidence
 
-_BY_MEANING = 1_200
-_BY_WORDS = 300
-_WITH_REPLIES = 50
+# Sign bits rank roughly, so their shortlist is long, and grows with the store.
+_BY_MEANING, _BY_MEANING_ONE_IN, _BY_MEANING_MORE_MAX = 500, 50, 3_000
+_BY_WORDS = 150
+_WEIGHED = 200
+_WITH_NEIGHBOURS = 40
+_NEAR_THE_DATE = 0.3
 
 _MEANING_PER_WORDS = 0.6  # Stands in for a vector that is not made yet.
 _MEANING_PER_PASSAGES = 0.015  # The best of many passages is high by chance.
@@ -24,77 +29,92 @@ _DAYS_BEFORE, _DAYS_AFTER = 1.5, 5.0
 
 
 class Candidates:
-    """The work of one search."""
+    """Made by keywords alone, so that this can be done while the question is being embedded."""
 
     def __init__(
-        self, connection: apsw.Connection, catalog: Catalog, filters: Filters, question: Question
+        self,
+        connection: apsw.Connection,
+        catalog: Catalog,
+        filters: Filters,
+        question: Question,
+        allowed: Array,
+        limit: int,
     ) -> None:
         self._connection = connection
         self._catalog = catalog
         self._question = question
+        self._allowed = allowed
+        self._limit = limit
         self._prefix = term_prefix(filters.scope or OWNER)
-        lists = [postings.of_word(connection, self._prefix, word) for word in question.words]
         self._keywords = Keywords(
-            catalog,
-            lists or [postings.of_literal(connection, catalog.scope, question.text)],
-            forgotten=filters.status in ("forgotten", "any"),
+            catalog, self._postings(), forgotten=filters.status in ("forgotten", "any")
         )
         self._conversation_words = self._keywords.conversations()
-        self._entity_holders = [self._holders(ENTITY_MARK + key) for key in question.entities]
-        self._speaker_mentions = [self._holders(word.term) for word in question.speakers]
+        self._entities = self._share_held([ENTITY_MARK + key for key in question.entities])
+        self._speaker_mentions = [self._share_held([word.term]) for word in question.speakers]
+        self._groups = [allowed, *self._named_groups()]
+        self._chosen = self._by_words()
         self._meaning = np.zeros(len(catalog), np.float32)
         self._has_vector = np.zeros(len(catalog), bool)
+        self._query: tuple[Array, float] | None = None
 
-    def gather(
-        self, allowed: Array, vector: Array | None, floor: float, limit: int
-    ) -> tuple[Positions, Evidence]:
+    def add_nearest(self, vector: Array, floor: float) -> None:
         """`floor` is the cosine that the model gives unrelated texts."""
-        chosen = self._shortlist(allowed, vector, limit)
-        places = np.flatnonzero(chosen)
-        self._measure(places, vector, floor)
-        own = self._meaning[places] + self._keywords.scores[places] / 2
-        replies = self._replies(places[greatest(own, _WITH_REPLIES)])
-        replies = replies[allowed[replies] & ~chosen[replies]]
-        self._measure(replies, vector, floor)
-        places = np.concatenate([places, replies])
+        matrix = self._catalog.matrix
+        self._query = vector, floor
+        distances = matrix.distances(vector)
+        count = _BY_MEANING + min(len(matrix) // _BY_MEANING_ONE_IN, _BY_MEANING_MORE_MAX)
+        for group in self._groups:
+            self._chosen[matrix.nearest(distances, group, count + 2 * self._limit)] = True
+
+    def evidence(self) -> tuple[Positions, Evidence]:
+        """For the most promising candidates, and the turns around the best of those."""
+        catalog, places = self._catalog, np.flatnonzero(self._chosen)
+        self._measure(places)
+        promise = self._meaning[places] + self._keywords.scores[places] / 2
+        promise = later_first(promise, catalog["at"][places])
+        kept = np.zeros(len(catalog), bool)
+        for group in self._groups:
+            inside = group[places]
+            kept[places[inside][greatest(promise[inside], _WEIGHED + 2 * self._limit)]] = True
+        best = places[greatest(promise, _WITH_NEIGHBOURS)]
+        after = catalog["later"][best]
+        around = np.concatenate([catalog["earlier"][best], after, catalog["later"][after]])
+        around = around[self._allowed[around]]
+        self._measure(around[~self._chosen[around]])
+        kept[around] = True
+        places = np.flatnonzero(kept)
         return places, self._evidence(places)
 
-    def _shortlist(self, allowed: Array, vector: Array | None, limit: int) -> Array:
-        catalog, scores = self._catalog, self._keywords.scores
-        chosen = np.zeros(len(catalog), bool)
-        distances = None if vector is None else catalog.matrix.distances(vector)
-        for among in (allowed, *self._named(allowed)):
-            matching = np.flatnonzero(among & (scores > 0))
-            chosen[self._best(matching, scores[matching], _BY_WORDS + 2 * limit)] = True
-            if distances is not None:
-                chosen[catalog.matrix.nearest(distances, among, _BY_MEANING + 2 * limit)] = True
-            if among is not allowed:  # "What happened yesterday?" shares nothing with its answers.
-                places = np.flatnonzero(among)
-                chosen[self._best(places, np.zeros(len(places)), _WITH_REPLIES + limit)] = True
+    def _postings(self) -> list[postings.Postings]:
+        connection, question = self._connection, self._question
+        if not question.words:
+            return [postings.of_literal(connection, self._catalog.scope, question.text)]
+        return [postings.of_word(connection, self._prefix, word) for word in question.words]
+
+    def _named_groups(self) -> Iterator[Array]:
+        """The period and the speaker that the question names get shortlists of their own."""
+        catalog, question = self._catalog, self._question
+        if question.periods:
+            yield self._allowed & (self._date(catalog["at"]) > _NEAR_THE_DATE)
+        if question.speakers:
+            yield self._allowed & (catalog["speaker"] == name_code(question.speakers[0].plain))
+
+    def _by_words(self) -> Array:
+        scores, times = self._keywords.scores, self._catalog["at"]
+        chosen = np.zeros(len(scores), bool)
+        for group in self._groups:
+            # "What happened yesterday?" shares no word with its answers.
+            places = np.flatnonzero(group & (scores > 0) if group is self._allowed else group)
+            ranked = later_first(scores[places], times[places])
+            chosen[places[greatest(ranked, _BY_WORDS + 2 * self._limit)]] = True
         return chosen
 
-    def _named(self, allowed: Array) -> list[Array]:
-        """The periods and speakers that the question names get shortlists of their own."""
-        catalog, question = self._catalog, self._question
-        groups = []
-        if question.periods:
-            groups.append(allowed & (self._date(catalog["at"]) > 0.3))
-        if question.speakers:
-            groups.append(allowed & (catalog["speaker"] == name_code(question.speakers[0].plain)))
-        return groups
-
-    def _best(self, places: Positions, scores: Array, count: int) -> Positions:
-        """Of equals, the latest."""
-        return places[greatest(scores + self._catalog["at"][places] * 1e-22, count)]
-
-    def _replies(self, places: Positions) -> Positions:
-        earlier, later = self._catalog["earlier"], self._catalog["later"]
-        return np.unique([earlier[places], later[places], later[later[places]]])
-
-    def _measure(self, places: Positions, vector: Array | None, floor: float) -> None:
+    def _measure(self, places: Positions) -> None:
         catalog = self._catalog
         self._meaning[places] = _MEANING_PER_WORDS * np.minimum(self._keywords.scores[places], 1)
-        if vector is not None:
+        if self._query:
+            vector, floor = self._query
             places = places[catalog["slots"][places] > 0]
             rows, firsts, counts = (
                 catalog[name][places] for name in ("row", "first_slot", "slots")
@@ -112,17 +132,17 @@ class Candidates:
         np.maximum.at(best, conversation, meaning[places])
         asked = catalog["traits"][before] & Trait.ASKS.value > 0
         words_around, coverage = self._keywords.around(places)
-        names = self._question.names
+        names = np.array(self._question.names, np.uint32)[:, None, None]
+        origins = np.array([catalog["project"][places], catalog["source"][places]])
         return Evidence(
             meaning=meaning[places],
             has_vector=self._has_vector[places],
             words=scores[places],
             coverage=coverage,
             words_around=words_around,
-            entities=self._share_held(places, self._entity_holders),
+            entities=self._entities[places],
             speaker=self._speaker(places),
-            origin=np.isin(catalog["project"][places], names)
-            | np.isin(catalog["source"][places], names),
+            origin=(origins == names).any(axis=(0, 1)),
             date=self._date(catalog["at"][places]),
             length=catalog["length"][places],
             traits=catalog["traits"][places],
@@ -144,7 +164,7 @@ class Candidates:
         is_note = self._catalog["traits"][places] & Trait.TURN.value == 0
         found = np.zeros(len(places))
         for number, word in enumerate(self._question.speakers):
-            mentions = self._share_held(places, [self._speaker_mentions[number]]) > 0
+            mentions = self._speaker_mentions[number][places] > 0
             theirs = (speakers == name_code(word.plain)) | (mentions & (is_note | (speakers == 0)))
             found = np.maximum(found, theirs * (0.5 if number else 1))
         return found
@@ -159,11 +179,12 @@ class Candidates:
             nearness = np.maximum(nearness, np.where(days > 0, 0.9 * np.exp(-days), 1))
         return nearness
 
-    def _holders(self, term: str) -> Positions:
-        return present(self._catalog, postings.of_term(self._connection, self._prefix + term))[0]
-
-    def _share_held(self, places: Positions, holders: list[Positions]) -> Array:
-        held = np.zeros(len(self._catalog), np.uint8)
-        for each in holders:
-            held[each] += 1
-        return np.asarray(held[places] / max(len(holders), 1))
+    def _share_held(self, terms: list[str]) -> Array:
+        """For every memory, the share of `terms` that it holds."""
+        held = np.zeros(len(self._catalog), np.float32)
+        for term in terms:
+            places, _ = present(
+                self._catalog, postings.of_term(self._connection, self._prefix + term)
+            )
+            held[places] += 1 / len(terms)
+        return held

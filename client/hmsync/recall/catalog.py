@@ -71,8 +71,8 @@ class Catalog:
     def positions(self, rows: Array) -> Positions:
         """0 for a row that is not here."""
         known = self["row"]
-        found = np.searchsorted(known, rows).clip(max=len(known) - 1)
-        return np.where(known[found] == rows, found, 0)
+        found = known[:-1].searchsorted(rows)
+        return np.asarray(found * (known[found] == rows))
 
     def _reset(self, model: str | None, generation: int) -> None:
         self._model, self._generation = model, generation

@@ -42,3 +42,8 @@ def greatest(values: Array, count: int) -> Positions:
     if len(values) <= count:
         return np.arange(len(values))
     return np.argpartition(values, -count)[-count:]
+
+
+def later_first(scores: Array, times: Array) -> Array:
+    """`scores`, with ties broken by time in microseconds."""
+    return np.asarray(scores + times * 1e-22)

@@ -14,7 +14,6 @@ from hmsync.recall.analysis import Word
 
 _PREFIX_CHARS_MIN = 4
 _ENDING_CHARS_MAX = 3
-_PREFIX_WORTH = 0.5  # "postgres" in "postgresql" counts as half a mention.
 _PREFIX_INSTANCES_MAX = 20_000
 _LAST_CHARACTER = "\U0010ffff"
 
@@ -27,7 +26,7 @@ class Postings(NamedTuple):
 
 
 def of_word(connection: apsw.Connection, scope_prefix: str, word: Word) -> Postings:
-    """The memories with `word`, or with a longer word that starts with it."""
+    """The memories with `word`, or for half as much a longer word that starts with it."""
     term = scope_prefix + word.term
     exact = _instances(connection, term)
     longer = exact[:0]
@@ -37,14 +36,15 @@ def of_word(connection: apsw.Connection, scope_prefix: str, word: Word) -> Posti
         longer = _instances_between(connection, after, first + _LAST_CHARACTER)
         if len(longer):
             break
-    rows, which = np.unique(np.concatenate([exact, longer]), return_inverse=True)
-    worth = np.repeat([1, _PREFIX_WORTH], [len(exact), len(longer)])
-    return Postings(rows, np.bincount(which, worth).astype(np.float32))
+    if not len(longer):
+        return _counted(exact)
+    # In halves, so that an exact mention is two.
+    rows, halves = _counted(np.sort(np.concatenate([exact, exact, longer])))
+    return Postings(rows, halves / 2)
 
 
 def of_term(connection: apsw.Connection, term: str) -> Postings:
-    rows, counts = np.unique(_instances(connection, term), return_counts=True)
-    return Postings(rows, counts.astype(np.float32))
+    return _counted(_instances(connection, term))
 
 
 def of_literal(connection: apsw.Connection, scope: int, text: str) -> Postings:
@@ -62,6 +62,14 @@ def of_literal(connection: apsw.Connection, scope: int, text: str) -> Postings:
 def parse_rows(joined: str | None) -> _Rows:
     """Reads a `group_concat` of integers, which is far quicker than fetching them one by one."""
     return np.fromstring(joined or "", np.int64, sep=",")
+
+
+def _counted(rows: _Rows) -> Postings:
+    """`rows` is sorted."""
+    is_edge = np.ones(len(rows) + 1, bool)
+    is_edge[1:-1] = rows[1:] != rows[:-1]
+    (edges,) = is_edge.nonzero()
+    return Postings(rows[edges[:-1]], (edges[1:] - edges[:-1]).astype(np.float32))
 
 
 def _starts(word: Word, *, is_known: bool) -> list[str]:

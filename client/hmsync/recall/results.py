@@ -103,7 +103,9 @@ def settle(
         hit.why |= _tie_breaks(hit.memory, max(sum(hit.why.values()), 0), filters, steering, now)
         hit.score = round(sum(hit.why.values()), 6)
         ordered = sorted(hit.why.items(), key=lambda item: -item[1])
-        hit.why = {name: rounded for name, value in ordered if (rounded := round(value, 4))}
+        hit.why = {
+            name: rounded for name, value in ordered if value and (rounded := round(value, 4))
+        }
     kept: list[Found] = []
     covered: set[str] = set()  # What is shown, and what that derives from.
     shown: set[str] = set()

@@ -12,10 +12,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from hmsync.model.filters import OWNER, Filters, Scope
-from hmsync.recall import epochs, ranking, results
+from hmsync.recall import epochs, ranking, results, workers
 from hmsync.recall.candidates import Candidates
 from hmsync.recall.catalog import Catalog
-from hmsync.recall.columns import Array, Positions, greatest
+from hmsync.recall.columns import Array, Positions, greatest, later_first
 from hmsync.recall.documents import scope_code
 from hmsync.recall.masks import Masks, follows_corrections
 from hmsync.recall.question import read_question
@@ -45,6 +45,11 @@ class Searcher:
         self._process = os.getpid()
         self._views: OrderedDict[Scope, View] = OrderedDict()
         self._lock = threading.Lock()
+        self._pool = workers.new_pool()
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False)
+        self._views.clear()
 
     @contextmanager
     def viewing(
@@ -76,20 +81,19 @@ class Searcher:
     ) -> list[Found]:
         scope, now = filters.scope or OWNER, self._core.clock()
         filters = replace(filters, scope=scope, with_projectless=True)
-        with self.viewing(scope, embedder) as (connection, view):
-            named = epochs.periods(connection, scope)
-            question = read_question(text, filters.as_of or now, view.catalog.speakers, named)
-        # Outside the lock: this is most of a search, and threads can do it side by side.
-        vector = embedder.embed(question.subject) if embedder else None
         with self.viewing(scope, embedder) as (connection, (catalog, masks)):
+            named = epochs.periods(connection, scope)
+            question = read_question(text, filters.as_of or now, catalog.speakers, named)
+            # The two slowest steps run side by side.
+            vector = embedder and workers.start(self._pool, embedder.embed, question.subject)
             allowed = masks.allowed(connection, filters, self._core.now())
-            places, evidence = Candidates(connection, catalog, filters, question).gather(
-                allowed, vector, embedder.floor if embedder else 0, limit
-            )
-            among, count = int(np.count_nonzero(allowed)), limit + _SPARE_MATCHES
+            candidates = Candidates(connection, catalog, filters, question, allowed, limit)
+            if embedder and vector:
+                candidates.add_nearest(vector(), embedder.floor)
+            ranked = _Ranked(catalog, *candidates.evidence(), allowed, similarity_min)
+            count, follow = limit + _SPARE_MATCHES, follows_corrections(filters)
             while True:  # Again, further down, if too many were corrections or echoes of others.
-                matches = _best(catalog, places, evidence, count, similarity_min, among)
-                follow = follows_corrections(filters)
+                matches = ranked.best(count)
                 found = results.resolve(
                     connection, self._core.reader, matches, filters, follow=follow
                 )
@@ -99,32 +103,32 @@ class Searcher:
                 count *= 4
 
 
-def _best(
-    catalog: Catalog,
-    places: Positions,
-    evidence: ranking.Evidence,
-    count: int,
-    similarity_min: float | None,
-    among: int,
-) -> list[Scored]:
-    parts = ranking.weigh(evidence)
-    has_reason: Array = np.any([parts[name] > 0 for name in _REASONS], axis=0) | (
-        evidence.date == 1
-    )
-    if similarity_min is not None:
-        has_reason &= evidence.meaning >= similarity_min
-    eligible = np.flatnonzero(has_reason)
-    table = np.stack(list(parts.values()), axis=1)[eligible]
-    totals = table.sum(axis=1) + catalog["at"][places[eligible]] * 1e-22
-    best = greatest(totals, count)
-    chosen = eligible[best]
-    return [
-        Scored(row, dict(zip(parts, values, strict=True)), meaning, coverage, among)
-        for row, values, meaning, coverage in zip(
-            catalog["row"][places[chosen]].tolist(),
-            table[best].tolist(),
-            evidence.meaning[chosen].tolist(),
-            evidence.coverage[chosen].tolist(),
-            strict=True,
-        )
-    ]
+class _Ranked:
+    def __init__(
+        self,
+        catalog: Catalog,
+        places: Positions,
+        evidence: ranking.Evidence,
+        allowed: Array,
+        similarity_min: float | None,
+    ) -> None:
+        parts = ranking.weigh(evidence)
+        has_reason = np.any([parts[name] > 0 for name in _REASONS], axis=0) | (evidence.date == 1)
+        if similarity_min is not None:
+            has_reason &= evidence.meaning >= similarity_min
+        self._eligible = np.flatnonzero(has_reason)
+        self._names, self._table = list(parts), np.array(list(parts.values()))
+        self._totals = later_first(self._table.sum(axis=0), catalog["at"][places])[self._eligible]
+        self._rows = catalog["row"][places]
+        self._evidence = evidence
+        self._among = int(np.count_nonzero(allowed))
+
+    def best(self, count: int) -> list[Scored]:
+        chosen = self._eligible[greatest(self._totals, count)]
+        columns = (self._rows, self._table.T, self._evidence.meaning, self._evidence.coverage)
+        return [
+            Scored(row, dict(zip(self._names, parts, strict=True)), meaning, coverage, self._among)
+            for row, parts, meaning, coverage in zip(
+                *(c[chosen].tolist() for c in columns), strict=True
+            )
+        ]

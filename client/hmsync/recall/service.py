@@ -151,6 +151,8 @@ class Recall:
 
     def close(self) -> None:
         self._backlog.close()
+        if "_searcher" in vars(self):
+            self._searcher.close()
 
     @cached_property
     def _searcher(self) -> "Searcher":

@@ -1,9 +1,43 @@
-"""A chat API on loopback, standing in for a paid one."""
+"""For the life cycle's tests: a chat API on loopback, and the scoring of corrections."""
 
 import json
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import NamedTuple
+
+OWN_PAIRS = Path(__file__).parents[1] / "lifecycle" / "data"
+
+
+class CorrectionScore(NamedTuple):
+    precision: float
+    recall: float
+    among_candidates: float
+    retired_or_doubted: float
+
+
+def read_pairs(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def score_corrections(store, clock, pairs):
+    """Add all pairs to one project and sleep. A merge counts neither way."""
+    olds = store.add_many({"text": pair["old"], "project": "p"} for pair in pairs)
+    clock.advance(days=3)
+    offered = 0
+    for pair, old in zip(pairs, olds, strict=True):
+        new = store.add(pair["new"], project="p")
+        offered += pair["replaces"] and old.id in [memory.id for memory in new.candidates]
+    retired = {change.memory for change in store.sleep().changes if change.action == "superseded"}
+    doubted = {doubt.old for doubt in store.doubts(limit=10_000)}
+    stale = {old.id for pair, old in zip(pairs, olds, strict=True) if pair["replaces"]}
+    return CorrectionScore(
+        precision=len(retired & stale) / max(1, len(retired)),
+        recall=len(retired & stale) / len(stale),
+        among_candidates=offered / len(stale),
+        retired_or_doubted=len((retired | doubted) & stale) / len(stale),
+    )
 
 
 class ChatHandler(BaseHTTPRequestHandler):

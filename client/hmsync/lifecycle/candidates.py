@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hmsync.lifecycle.judge.claims import CLAIM_CHARS_MAX, read_claim
+from hmsync.lifecycle.judge.claims import CLAIM_CHARS_MAX, Claim
 from hmsync.lifecycle.judge.verdicts import UNRELATED, judge
 from hmsync.model.filters import Filters, Scope
 from hmsync.model.memory import Memory
@@ -21,18 +21,18 @@ def find(recall: Recall, scope: Scope, new: Memory) -> list[Memory]:
     if new.kind in _HISTORY or new.status != "active":
         return []
     filters = Filters(space=new.space, project=new.project or "", layer=(2, 3, 4, 5), scope=scope)
-    hits = recall.search(new.text[:CLAIM_CHARS_MAX], filters, _HITS_CONSIDERED)
+    hits = recall.search(new.text[:CLAIM_CHARS_MAX], filters, _HITS_CONSIDERED, load_model=False)
     return likeliest(new, [hit.memory for hit in hits])
 
 
 def likeliest(new: Memory, found: Sequence[Memory]) -> list[Memory]:
     """Those that the judge suspects come first. The others keep the search's order."""
-    claim, words = read_claim(new.text), _words(new)
+    claim, words = Claim(new.text), _words(new)
     ranked = []
     for old in found:
         if old.id in (new.id, new.parent, *new.derived_from) or old.kind in _HISTORY:
             continue
-        verdict, old_words = judge(read_claim(old.text), claim), _words(old)
+        verdict, old_words = judge(Claim(old.text), claim), _words(old)
         enough = max(1, _SHARED_MIN * min(len(words), len(old_words)))
         if verdict != UNRELATED or len(words & old_words) >= enough:
             ranked.append((_RANKS[verdict.relation], old))

@@ -24,7 +24,8 @@ class Finding(Struct, frozen=True):
 
 
 def _pattern(*choices: str) -> re.Pattern[str]:
-    return re.compile("|".join(choices).replace("'", "['’]"), re.IGNORECASE)
+    """For sentences in lower case, with plain apostrophes."""
+    return re.compile("|".join(choices))
 
 
 _OPENER = r"^(?:(?:ok(?:ay)?|so|and|also|but|please|yes|no|oh|well|actually|btw)\W+)*"
@@ -69,7 +70,7 @@ _CUES: dict[FindingKind, re.Pattern[str]] = {
         r"|the (?:fix|workaround|trick) (?:is|was))\b|^(?:lesson(?: learned)?|gotcha|til):",
     ),
     "fact": _pattern(
-        _OPENER + r"(?:remember|note|keep in mind|for the record|fyi)(?: that\b|[:,])",
+        _OPENER + r"(?:remember(?: that|:)|for the record\b|fyi\b)(?!.*\byour?\b)",
         r"\bmy (?:\w+(?:'s)? )?(?:name|birthday|time ?zone|e-?mail|address|employer|manager|job"
         r"|role|wife|husband|partner|team) is\b",
         r"\bi(?:'m| am) (?:allergic|based in|vegan|vegetarian|married|an? (?!bit|little|lot))",
@@ -77,8 +78,17 @@ _CUES: dict[FindingKind, re.Pattern[str]] = {
         r"\bwe (?:now |currently |no longer )?(?:use|run|host|deploy|store|keep)\b",
         r"^(?:the|our)(?: \S+){1,4} (?:(?:now )?(?:runs (?:on|in|at|every)|listens on|lives in"
         r"|uses|requires|defaults to|depends on|expires)|(?:is|are) (?:now )?(?:hosted|stored"
-        r"|located|deployed|written|called|named|set to|(?:at |on )?\S*[\d/]))",
+        r"|located|deployed|written|called|named|(?:at |on )?\S*[\d/]))",
     ),
+}
+_WORD = re.compile("[a-z]+")
+_HINTS = {
+    "decision": {"we", "i", "team", "let", "decision", "decided", "chose", "settled", "agreed"},
+    "rule": {"always", "never", "ever", "now", "forward", "must", "rule", "convention", "policy"}
+    | {"forbidden", "banned", "allowed", "mandatory"},
+    "preference": {"i", "we", "user", "my", "preference"},
+    "lesson": {"cause", "out", "caused", "fix", "workaround", "trick", "lesson", "gotcha", "til"},
+    "fact": {"remember", "record", "fyi", "my", "i", "we", "the", "our"},
 }
 
 
@@ -96,7 +106,13 @@ def extract(text: str) -> list[Finding]:
 def _kind_of(sentence: str) -> FindingKind | None:
     if len(sentence) > SENTENCE_CHARS_MAX or (sentence.isascii() and len(sentence.split()) < 3):
         return None
-    kind = next((kind for kind, cue in _CUES.items() if cue.search(sentence)), None)
+    sentence = sentence.lower().replace("’", "'")
+    # No cue can match without one of a few words, and looking for those is far quicker.
+    words = set(_WORD.findall(sentence))
+    likely = [
+        kind for kind in _CUES if not sentence.isascii() or not words.isdisjoint(_HINTS[kind])
+    ]
+    kind = next((kind for kind in likely if _CUES[kind].search(sentence)), None)
     if kind is None or _UNSETTLED.search(sentence) or _DEPENDENT.search(sentence):
         return None
     return kind

@@ -8,6 +8,7 @@ import apsw
 from hmsync.lifecycle import grace, policies
 from hmsync.lifecycle.strength import RECALLED, strength
 from hmsync.model.filters import Scope
+from hmsync.model.kinds import Layer
 from hmsync.model.state import State, Usage
 from hmsync.storage import local_values
 from hmsync.storage.view import Change
@@ -17,7 +18,7 @@ PRESET_CHANGED = "lifecycle.preset_changed"
 
 _HOUR = 3_600_000_000
 _what_sleep_reads = attrgetter(
-    *("text", "conflict", "kind", "project", "speaker", "parent", "at"),
+    *("text", "conflict", "project", "speaker", "parent", "at"),
     *("superseded_by", "valid_until", "forgotten_at"),
 )
 _ROW_TABLES = ("digests", "recalls", "grace", "sleep_changes")
@@ -39,7 +40,7 @@ class LifecycleIndex:
             if (scope := after.scope) not in presets:
                 presets[scope] = str(policies.in_force(connection, scope)["preset"])
             write_strength(connection, row, after, presets[scope])
-            if before is None or _what_sleep_reads(before) != _what_sleep_reads(after):
+            if before is None or _is_news(before, after):
                 _queue_for_sleep(connection, row, before, after)
             if after.usage or (before and before.usage):
                 _count_recalls(connection, row, after)
@@ -79,6 +80,13 @@ def write_strength(connection: apsw.Connection, row: int, state: State, preset: 
         " WHERE row = ?4 AND (stability, used_at, fades_at) IS NOT (?1, ?2, ?3)",
         (*strength(state, preset, local_uses), row),
     )
+
+
+def _is_news(before: State, after: State) -> bool:
+    # A note that has become a lasting kind is compared with just the same memories as before.
+    promoted = before.kind == "note" and after.layer == Layer.SEMANTIC
+    rekinded = before.kind != after.kind and not promoted
+    return rekinded or _what_sleep_reads(before) != _what_sleep_reads(after)
 
 
 def _is_preset(state: State | None) -> bool:

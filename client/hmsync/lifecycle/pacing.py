@@ -16,6 +16,8 @@ _WRITE_SECONDS = 0.015
 # Waiting writers poll every 2 ms.
 _PAUSE_SECONDS = 0.006
 _COMPUTE_SECONDS = 0.0005
+_OTHERS_AT_WORK_SECONDS = 0.00003
+_POLITE_SECONDS = 0.02
 
 
 def in_short_writes(
@@ -37,14 +39,23 @@ def in_short_writes(
 
 
 def yielding(items: Iterable[T]) -> Iterator[T]:
-    """`items`, letting other threads run between them.
+    """`items`, letting the process's other threads run between them while any is at work.
 
     A writer gives up the interpreter at each of its statements, and would otherwise wait 5 ms to
     get it back each time.
     """
-    yielded = time.perf_counter()
+    looked, others = time.perf_counter(), _time_of_other_threads()
+    polite_until = 0.0
     for item in items:
         yield item
-        if time.perf_counter() - yielded > _COMPUTE_SECONDS:
-            time.sleep(0)
-            yielded = time.perf_counter()
+        if (now := time.perf_counter()) - looked > _COMPUTE_SECONDS:
+            before, others = others, _time_of_other_threads()
+            if others - before > _OTHERS_AT_WORK_SECONDS:
+                polite_until = now + _POLITE_SECONDS
+            if now < polite_until:
+                time.sleep(0)
+            looked = time.perf_counter()
+
+
+def _time_of_other_threads() -> float:
+    return time.process_time() - time.thread_time()

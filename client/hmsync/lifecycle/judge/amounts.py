@@ -47,6 +47,11 @@ AMOUNT = (
     rf"(?:{_DATE}|{_CLOCK}|[$€£v]?(?:{_NUMBER})(?:[ -]?(?:{_UNIT}))?|{'|'.join(_ALIASES)})"
     r"(?!\w|[.:/-]\w)"
 )
+# A quick, loose test for where an amount may span a space.
+SPACED_AMOUNT = (
+    rf"(?:\W?\d\S* (?:[a-zA-Z%€$]\S*)(?: \d{{4}}\b)?|(?i:{'|'.join(_SPELLED)}) [a-z]\w*"
+    rf"|(?i:{_MONTH}) \d\S*(?: \d{{4}}\b)?)"
+)
 _PARTS = re.compile(rf"([$€£]?)v?({_NUMBER})[ -]?({_UNIT})?")
 _IS_DATE = re.compile(_DATE)
 _CLOCK_PARTS = re.compile(r"(\d\d?)(?::(\d\d))? ?([ap]m)?")

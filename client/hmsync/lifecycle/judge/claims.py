@@ -1,6 +1,8 @@
 """What a note asserts: its clauses, and whether it is a settled statement at all."""
 
 import re
+from collections.abc import Sequence
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -17,9 +19,9 @@ _LABEL = re.compile(
     r"|(?:note|decision|rule|fact|fyi|reminder|heads[- ]up|ok(?:ay)?|remember)\s*[:,])\s*",
     re.IGNORECASE,
 )
-# Questions, wishes, plans, hearsay, refusals and passing states overturn nothing.
+# Questions, wishes, plans, hearsay, refusals, passing states and code overturn nothing.
 _UNSETTLED = re.compile(
-    r"[?？]|\b(?:maybe|perhaps|might|could|would|possibly|probably|if|unless|whether|wonder\w*"
+    r"[?？{}]|<[a-z/]|\b(?:maybe|perhaps|might|could|would|possibly|probably|if|unless|whether|wonder\w*"
     r"|consider\w*|thinking|propos\w+|suggest\w*|idea|todo|tbd|plan(?:s|ning|ned)? to|hop(?:e|ing)"
     r"|wants? to|wish|eventually|someday|soon|next (?:week|month|quarter|year|sprint)|evaluat\w+"
     r"|tried|trying|experiment\w*|prototyp\w+|spike|rumou?r\w*|claim(?:s|ed)|unconfirmed|thinks?"
@@ -28,82 +30,93 @@ _UNSETTLED = re.compile(
     r"|almost|nearly|not yet|undecided|ask(?:ed|ing)?|pretend|hypothetical\w*|in theory"
     r"|we should|should we|then (?:reverted|rolled|undid)|(?:switched|moved|changed) (?:it )?back"
     r"(?! to))\b|'d\b|^need to\b",
-    re.IGNORECASE,
 )
 _ADDS = re.compile(
     r"\b(?:also|as well|additional\w*|in addition|another|added|adding|alongside|one more|extra"
-    r"|a second|both|still|fallback|except|too(?=\W*$|[,.;]))\b",
-    re.IGNORECASE,
+    r"|a second|both|still|fallback|except|too(?=\W*$|[,.;]))\b"
 )
 _PERSONAL = re.compile(r"\b(?:I|[Mm]y|me)\b")
-_CUES = ("now", "ended", "instead", "change", "removal")
+_CUES = frozenset(("now", "ended", "instead", "change", "removal"))
 
 
 class Clause(Struct, frozen=True, gc=False):
     words: tuple[Word, ...]
     # Stems of the words that say something.
     terms: frozenset[str]
+    roles: frozenset[str]
+    denies: bool
     # A reason supports a claim and is not one.
     is_reason: bool
 
-    def has(self, *roles: str) -> bool:
-        return any(word.role in roles for word in self.words)
+    @classmethod
+    def of(cls, words: Sequence[Word], is_reason: bool = False) -> "Clause":
+        roles = [word.role for word in words]
+        denies = (roles.count("not") + roles.count("ended")) % 2 == 1
+        return cls(tuple(words), terms_in(words), frozenset(roles), denies, is_reason)
 
     @property
-    def denies(self) -> bool:
-        return sum(word.role in ("not", "ended") for word in self.words) % 2 == 1
+    def signals_change(self) -> bool:
+        return not self.roles.isdisjoint(_CUES)
+
+    def has(self, *roles: str) -> bool:
+        return not self.roles.isdisjoint(roles)
 
 
-class Claim(Struct, frozen=True, gc=False):
-    clauses: tuple[Clause, ...]
-    terms: frozenset[str]
-    # Equal for two notes that say the same thing in the same order.
-    wording: tuple[str, ...]
-    settled: bool
-    adds: bool
-    corrects: bool
-    signals_change: bool
-    is_event: bool
-    is_compound: bool
-    is_personal: bool
+class Claim:
+    """Most notes are never compared with another, so all but their words are read on demand."""
+
+    def __init__(self, text: str) -> None:
+        self._is_long = len(text) > CLAIM_CHARS_MAX
+        self._text = text[:CLAIM_CHARS_MAX]
+        self._label = label = _LABEL.match(self._text)
+        self.words = read_words(self._text[label.end() if label else 0 :])
+        self.terms = terms_in(self.words)
+        # Equal for two notes that say the same thing in the same order.
+        self.wording = (not self._is_long and _wording(self.words)) or (text.strip(),)
+
+    @cached_property
+    def clauses(self) -> tuple[Clause, ...]:
+        return _clauses(self.words)
+
+    @cached_property
+    def settled(self) -> bool:
+        return not self._is_long and not _UNSETTLED.search(self._text.lower().replace("’", "'"))
+
+    @cached_property
+    def adds(self) -> bool:
+        return bool(_ADDS.search(self._text.lower()))
+
+    @property
+    def corrects(self) -> bool:
+        return bool(self._label and self._label["corrects"])
+
+    @property
+    def announces_change(self) -> bool:
+        return self.corrects or bool(self._label and self._label["updates"])
+
+    @cached_property
+    def signals_change(self) -> bool:
+        return self.announces_change or not _CUES.isdisjoint([word.role for word in self.words])
+
+    @cached_property
+    def is_event(self) -> bool:
+        return bool(self.clauses) and _is_event(self.clauses[0])
+
+    @property
+    def is_compound(self) -> bool:
+        return self._is_long or sum(not clause.is_reason for clause in self.clauses) > 1
+
+    @property
+    def is_one_sentence(self) -> bool:
+        return all(word.text not in (".", "!", "\n") for word in self.words[:-1])
+
+    @property
+    def is_personal(self) -> bool:
+        return bool(_PERSONAL.search(self._text))
 
 
-def read_claim(text: str) -> Claim:
-    if len(text) > CLAIM_CHARS_MAX:
-        return _long_claim(text)
-    label = _LABEL.match(text)
-    words = read_words(text[label.end() :] if label else text)
-    clauses = _clauses(words)
-    corrects = bool(label and label["corrects"])
-    announced = corrects or bool(label and label["updates"])
-    return Claim(
-        clauses=clauses,
-        terms=frozenset(word.stem for word in words if word.says_something),
-        wording=_wording(words) or (text,),
-        settled=not _UNSETTLED.search(text.replace("’", "'")),
-        adds=bool(_ADDS.search(text)),
-        corrects=corrects,
-        signals_change=announced or any(word.role in _CUES for word in words),
-        is_event=bool(clauses) and _is_event(clauses[0]),
-        is_compound=sum(not clause.is_reason for clause in clauses) > 1,
-        is_personal=bool(_PERSONAL.search(text)),
-    )
-
-
-def _long_claim(text: str) -> Claim:
-    opening = read_claim(text[:CLAIM_CHARS_MAX])
-    return Claim(
-        clauses=opening.clauses[:-1],
-        terms=opening.terms,
-        wording=(text.strip(),),
-        settled=False,
-        adds=False,
-        corrects=False,
-        signals_change=False,
-        is_event=opening.is_event,
-        is_compound=True,
-        is_personal=opening.is_personal,
-    )
+def terms_in(words: Sequence[Word]) -> frozenset[str]:
+    return frozenset([word.stem for word in words if word.says_something])
 
 
 def _clauses(words: list[Word]) -> tuple[Clause, ...]:
@@ -116,19 +129,15 @@ def _clauses(words: list[Word]) -> tuple[Clause, ...]:
                 run.append(word)
         elif place + 1 >= len(words) or words[place + 1].role != "instead":
             if any(member.role not in ("filler", "a") for member in run):
-                terms = frozenset(member.stem for member in run if member.says_something)
-                clauses.append(Clause(tuple(run), terms, in_reason and bool(clauses)))
+                clauses.append(Clause.of(run, in_reason and bool(clauses)))
             run, in_reason = [], word.role == "reason"
     return tuple(clauses)
 
 
 def _wording(words: list[Word]) -> tuple[str, ...]:
     """Case matters in code and paths, and a verb's tense matters, so both are kept."""
-    return tuple(
-        word.stem + "ed" * word.text.endswith("ed")
-        for word in words
-        if word.text not in lexicon.UNSPOKEN or word.role == "name"
-    )
+    spoken = [word for word in words if word.text not in lexicon.UNSPOKEN or word.role == "name"]
+    return tuple([word.stem + "ed" if word.text[-2:] == "ed" else word.stem for word in spoken])
 
 
 def _is_event(clause: Clause) -> bool:

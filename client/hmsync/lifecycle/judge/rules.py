@@ -54,7 +54,7 @@ def denial(old: Clause, new: Clause, signalled: bool) -> str | None:
 
 def opposite(old: Clause, new: Clause, signalled: bool) -> str | None:
     """ "The repo is private", then "The repo is public"."""
-    if old.denies != new.denies:
+    if old.denies != new.denies or len(old.terms ^ new.terms) > 2:
         return None
     for was in _predicates(old):
         for now in _predicates(new):

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from hmsync.lifecycle.judge import lexicon
 from hmsync.lifecycle.judge.claims import Claim, Clause
-from hmsync.lifecycle.judge.rules import RULES, displaced_and_subject
+from hmsync.lifecycle.judge.rules import RULES, UNMENTIONED_MAX, displaced_and_subject
 from hmsync.lifecycle.judge.slots import differences, is_additive, is_value
 from hmsync.lifecycle.judge.words import stem
 
@@ -25,6 +25,8 @@ def judge(old: Claim, new: Claim) -> Verdict:
     """How `new` bears on `old`. "replaces" is said only when a rule leaves no other reading."""
     if old.wording == new.wording:
         return Verdict("repeats", "it says the same")
+    if not could_bear_on(old.terms, new.terms, new.signals_change):
+        return UNRELATED
     if not (old.clauses and new.settled) or new.adds or (old.is_event and not new.corrects):
         return UNRELATED
     reason = _overturned(old, new)
@@ -35,6 +37,14 @@ def judge(old: Claim, new: Claim) -> Verdict:
     return _doubt(old, new)
 
 
+def could_bear_on(old: frozenset[str], new: frozenset[str], signals_change: bool) -> bool:
+    """A quick test on terms alone, which most pairs fail."""
+    shared = len(old & new)
+    if signals_change:
+        return len(old) - shared <= max(UNMENTIONED_MAX, shared)
+    return len(old) - shared <= max(3, shared) and len(new) - shared <= 3 + 3 * shared
+
+
 def _overturned(old: Claim, new: Claim) -> str | None:
     if new.is_event and not new.signals_change:
         return None
@@ -42,12 +52,23 @@ def _overturned(old: Claim, new: Claim) -> str | None:
     for clause in new.clauses[:CLAUSES_MAX]:
         if clause.is_reason or _keeps(new, clause, old):
             continue
-        signalled = new.signals_change and (clause is new.clauses[0] or not new.is_compound)
+        signalled = _is_signalled(new, clause, old)
+        if not (signalled or new.is_one_sentence):
+            continue
         for claim in claims:
-            for rule in RULES:
+            for rule in RULES if could_bear_on(claim.terms, clause.terms, True) else ():
                 if reason := rule(claim, clause, signalled):
                     return reason
     return _new_cause(old, new)
+
+
+def _is_signalled(new: Claim, clause: Clause, old: Claim) -> bool:
+    """Whether a clause tells of a change, itself or by a remark such as "; Mocha is gone"."""
+    return (
+        new.announces_change
+        or clause.signals_change
+        or any(other.signals_change and other.terms <= old.terms for other in new.clauses)
+    )
 
 
 def _keeps(new: Claim, clause: Clause, old: Claim) -> bool:
@@ -70,8 +91,7 @@ def _standing(clause: Clause) -> Clause:
     displaced, _ = displaced_and_subject(clause)
     if any(word.text in ("over", "than") for word in clause.words) or not displaced:
         return clause
-    words = tuple(word for word in clause.words if word not in displaced)
-    return Clause(words, frozenset(word.stem for word in words if word.says_something), False)
+    return Clause.of([word for word in clause.words if word not in displaced])
 
 
 def _new_cause(old: Claim, new: Claim) -> str | None:
@@ -87,12 +107,15 @@ def _new_cause(old: Claim, new: Claim) -> str | None:
 
 def _doubt(old: Claim, new: Claim) -> Verdict:
     shared = old.terms & new.terms
-    if not shared or ((old.terms - shared) & _SCOPES and (new.terms - shared) & _SCOPES):
+    if not (shared and old.settled) or (
+        (old.terms - shared) & _SCOPES and (new.terms - shared) & _SCOPES
+    ):
         return UNRELATED
     if old.terms == new.terms:
         return Verdict("doubtful", "it uses the same words, and may repeat the older one")
     enough = max(min(2, len(old.terms) - 1), min(len(old.terms), len(new.terms)) / 2)
-    if new.signals_change and len(shared) >= enough:
+    changes = [part.terms for part in new.clauses if new.announces_change or part.signals_change]
+    if len(shared) >= enough and any(3 * len(terms & shared) >= len(terms) for terms in changes):
         return Verdict("doubtful", "it tells of a change to the same thing")
     if new.clauses and not new.is_event and _differ_in_value(old.clauses[0], new.clauses[0]):
         return Verdict("doubtful", "it says something else of the same thing")

@@ -7,13 +7,17 @@ from functools import lru_cache
 from msgspec import Struct
 
 from hmsync.lifecycle.judge import lexicon
-from hmsync.lifecycle.judge.amounts import AMOUNT, read_amount
+from hmsync.lifecycle.judge.amounts import AMOUNT, SPACED_AMOUNT, read_amount
 
 _PHRASE_NAMES = list(lexicon.PHRASES)
 _PHRASE = re.compile(
     r"(?<![\w'])(?:" + "|".join(f"({p})" for p in lexicon.PHRASES.values()) + r")(?![\w'-])",
     re.IGNORECASE,
 )
+_HAS_PHRASE = re.compile(r"(?<![\w'])(?:" + "|".join(lexicon.PHRASES.values()) + ")")
+# A run without spaces, except within code or between a number and its unit or month.
+_CHUNK = re.compile(rf"\n|[^\s`]*`[^`\n]+`\S*|{SPACED_AMOUNT}\S*|\S+")
+_SENTENCE_ENDS = (".", "!", "?", "\n")
 _CONTRACTION = re.compile(r"(?<=\w)(n't|'ve|'re|'ll|'m|'d|'s)\b", re.IGNORECASE)
 _EXPANDED = {"n't": " not", "'ve": "", "'re": " are", "'ll": " will", "'m": " am", "'d": " would"}
 _IDEOGRAPH = r"[\u3040-\u30ff\u3400-\u9fff]"
@@ -35,10 +39,7 @@ class Word(Struct, frozen=True, gc=False):
     role: str
     # An amount's dimension or a name's family, if it has one.
     sort: str = ""
-
-    @property
-    def says_something(self) -> bool:
-        return self.role in ("word", "name", "amount")
+    says_something: bool = True
 
 
 def stem(word: str) -> str:
@@ -56,37 +57,46 @@ _LIGHT = frozenset(map(stem, lexicon.LIGHT))
 
 
 def read_words(text: str) -> list[Word]:
-    """The words and punctuation of `text`, without those that never matter."""
-    text = unicodedata.normalize("NFC", text).replace("’", "'").replace("==", " ")
-    text = _PHRASE.sub(lambda match: _PHRASE_NAMES[(match.lastindex or 1) - 1], text)
-    text = _CONTRACTION.sub(lambda match: _EXPANDED.get(match[0].lower(), " 's"), text)
-    words, opening = [], True
-    for code, amount, token in _TOKEN.findall(text):
-        if code:
-            word = Word(code, code.lower(), "name")
-        else:
-            word = _amount(amount) if amount else _word(token, opening)
-        words.append(word)
-        opening = word.text in (".", "!", "?", "\n")
+    """The words and punctuation of `text`."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("’", "'")
+    if _HAS_PHRASE.search(text.lower()):
+        text = _PHRASE.sub(lambda match: _PHRASE_NAMES[(match.lastindex or 1) - 1], text)
+    words: list[Word] = []
+    for chunk in _CHUNK.findall(text):
+        words += _chunk_words(chunk, not words or words[-1].text in _SENTENCE_ENDS)
     return words
 
 
-@lru_cache(maxsize=4096)
-def _amount(token: str) -> Word:
-    sort, canonical = read_amount(token.lower())
-    return Word(token.lower(), canonical, "amount", sort)
-
-
 @lru_cache(maxsize=65_536)
+def _chunk_words(chunk: str, opening: bool) -> tuple[Word, ...]:
+    """Chunks recur far more than texts do, so this is where reading is remembered."""
+    chunk = _CONTRACTION.sub(lambda match: _EXPANDED.get(match[0].lower(), " 's"), chunk)
+    words = []
+    for code, amount, token in _TOKEN.findall(chunk.replace("==", " ")):
+        if code:
+            words.append(Word(code, code, "name"))
+        elif amount:
+            sort, canonical = read_amount(amount.lower())
+            words.append(Word(amount.lower(), canonical, "amount", sort))
+        else:
+            words.append(_word(token, opening))
+        opening = words[-1].text in _SENTENCE_ENDS
+    return tuple(words)
+
+
 def _word(token: str, opening: bool) -> Word:
     text = token.lower()
     acronym = token.isupper() and text in ("us", "it", "a", "am") and not opening
     if text in lexicon.ROLES and not acronym:
-        return Word(text, text, lexicon.ROLES[text])
+        return Word(text, text, lexicon.ROLES[text], says_something=False)
     if text in lexicon.FAMILIES:
         return Word(text, stem(text), "name", lexicon.FAMILIES[text])
     if _CODE.search(token):
-        return Word(text, stem(text) if text.isalpha() else text, "name")
+        # Case tells paths and identifiers apart, but PostgreSQL is postgresql.
+        return Word(text, stem(text) if text.isalpha() else token, "name")
     if token[0].isupper() and not opening:
         return Word(text, stem(text), "name")
-    return Word(text, stem(text), "light" if stem(text) in _LIGHT else "word")
+    if stem(text) in _LIGHT:
+        return Word(text, stem(text), "light", says_something=False)
+    return Word(text, stem(text), "word")

@@ -29,6 +29,7 @@ ASSISTANT = "assistant"
 _TURN = re.compile(r"^(user|human|assistant|ai):", re.IGNORECASE | re.MULTILINE)
 # An assistant reports what was decided or learned. It does not get to lay down rules.
 _ASSISTANT_MAY_STATE = ("decision", "lesson", "fact")
+_ABOUT_ITSELF = re.compile(r"\bI(?:['’]m| am)\b|\b[Mm]y\b")
 
 
 def is_episode(note: Note) -> bool:
@@ -119,7 +120,7 @@ def _findings(note: Note, advisor: Advisor) -> Iterator[tuple[int, Finding, str 
         for finding in advisor.extract(text.lstrip(" ")) if text.strip() else ():
             if not by_assistant:
                 yield turn, finding, note.speaker
-            elif finding.kind in _ASSISTANT_MAY_STATE:
+            elif finding.kind in _ASSISTANT_MAY_STATE and not _ABOUT_ITSELF.search(finding.text):
                 yield turn, finding, ASSISTANT
 
 

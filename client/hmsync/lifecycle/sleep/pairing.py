@@ -6,14 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from hmsync.lifecycle.judge.claims import Claim
+from hmsync.lifecycle.judge.rules import UNMENTIONED_MAX
 from hmsync.lifecycle.pacing import yielding
 
 # These bound the work for one memory, so that a sleep's time grows with the store and no faster.
-POSTINGS_READ_MAX = 400
+POSTINGS_READ_MAX = 300
 SHORTLIST = 10
 PARTNERS_MAX = 4
-# Of the smaller memory's words. No rule of the judge is met by less.
-SHARED_MIN = 0.25
 
 _SAME_WORDING, _SAME_FRAME = "=", "~"
 
@@ -22,12 +21,11 @@ Terms = tuple[str, ...]
 
 def terms_of(claim: Claim) -> Terms:
     """A mark for the wording, a mark for the sentence without its values, and then the words."""
-    frame = {word.stem for clause in claim.clauses for word in clause.words if word.role == "word"}
-    names = {word.stem for clause in claim.clauses for word in clause.words if word.role == "name"}
+    frame = claim.terms - {word.stem for word in claim.words if word.role == "amount"}
     return (
         _SAME_WORDING + _digest(claim.wording),
-        _SAME_FRAME + _digest(sorted(frame | names)),
-        *sorted(term.replace(" ", "_") for term in claim.terms),
+        _SAME_FRAME + _digest(sorted(frame)),
+        *sorted([term.replace(" ", "_") for term in claim.terms]),
     )
 
 
@@ -79,7 +77,7 @@ def _best(words: frozenset[str], others: Mapping[int, Terms]) -> list[int]:
     scored = []
     for other, terms in others.items():
         shared, size = len(words.intersection(terms)), len(terms) - 2
-        if shared >= SHARED_MIN * min(size, len(words)):
+        if min(size, len(words)) - shared <= max(UNMENTIONED_MAX, shared):
             scored.append((shared / (size + len(words) - shared), other))
     return [other for _, other in sorted(scored, reverse=True)[:PARTNERS_MAX]]
 

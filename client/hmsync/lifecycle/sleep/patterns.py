@@ -6,6 +6,7 @@ A finding's text holds no count or date, so that two devices which find it write
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import combinations, pairwise
 from statistics import median
 from typing import Literal, NamedTuple
@@ -13,16 +14,18 @@ from typing import Literal, NamedTuple
 from hmsync.lifecycle.judge import lexicon
 from hmsync.lifecycle.pacing import yielding
 from hmsync.model.times import MICROS_PER_DAY
-from hmsync.recall.entities import entities
+from hmsync.recall.entities import mentions
 from hmsync.recall.lexicon import FILLER_WORDS, MONTHS, STOP_WORDS, TIME_WORDS, WEEKDAYS
 
 TOPIC_MENTIONS_MIN = 5
 PAIR_MENTIONS_MIN = 4
 GAP_MENTIONS_MIN = 4
-_TEXT_CHARS_MAX = 2_000
+_TEXT_CHARS_MAX = 1_000
 _NAMES_PAIRED_MAX = 60
-# Marks in a memory's list of topics: a name, a well-known tool, and a name that is explained.
-_NAME, _TOOL, _EXPLAINED = "^", "*", "!"
+# Marks in a memory's list of topics: a name, a well-known tool or a file, a capital at the start of
+# a sentence, and a word that is explained.
+_NAME, _TOOL, _OPENER, _EXPLAINED = "^", "*", "?", "!"
+_MARKS = _NAME + _TOOL + _OPENER
 
 _WORD = re.compile(r"(?<![\w'’./-])[^\W\d_]{4,30}(?![\w'’/-]|\.\w)")
 _EVERYDAY = (
@@ -30,8 +33,10 @@ _EVERYDAY = (
     "different doing done even every everything feel find first fixed getting give going good "
     "great happy glad help know later like little look looking looks love made make making means "
     "much need needs never next nice note people really right said same seems should since sounds "
-    "still sure take tell thank thanks thing things think together tried user users uses used using "
-    "want wants well went work working works always definitely pretty stuff super totally"
+    "still sure take tell thank thanks thing things think together tried user users uses used "
+    "want wants well went work working works always definitely pretty stuff super totally "
+    "using consider remember specific help provide provides including various based ensure "
+    "options let"
 )
 _IGNORED = (STOP_WORDS | FILLER_WORDS | TIME_WORDS | lexicon.LIGHT | lexicon.ROLES.keys()) | {
     *MONTHS,
@@ -39,7 +44,7 @@ _IGNORED = (STOP_WORDS | FILLER_WORDS | TIME_WORDS | lexicon.LIGHT | lexicon.ROL
     *_EVERYDAY.split(),
 }
 _DEFINITION = re.compile(
-    r"(\S+?)(?:,? (?:is|are|was) (?:an?|the|our|my|short for)\b| (?:means|stands for|refers to)\b"
+    r"(?<!\S)(\S+?)(?:,? (?:is|are|was) (?:an?|the|our|my|short for)\b| (?:means|stands for|refers to)\b"
     r"|, (?:an?|the|our|my|who|which)\b| \(|: | = | (?:owns|leads|manages|works)\b)"
     r"|(?:called|named|known as|(?:my|our) \w+,?) (\S+)|\((\S+)\)"
 )
@@ -62,38 +67,47 @@ class Found(NamedTuple):
 def topics_of(text: str, kind: str) -> str:
     """The words and names of a memory, in the form that `find_patterns` reads."""
     text = text[:_TEXT_CHARS_MAX]
-    topics = {word for word in _WORD.findall(text.lower()) if word not in _IGNORED}
-    named = [entity for entity in entities(text) if entity.name.lower() not in _IGNORED]
-    for entity in named:
-        topics.add((_TOOL if entity.kind in ("tool", "file") else _NAME) + entity.name.lower())
-    explained = {word for match in _DEFINITION.findall(text) for word in match if word}
-    if kind in ("person", "infrastructure", "project", "navigator"):
-        explained.update(text.split()[:6])
-    topics.update(_EXPLAINED + word.strip("\"'`.,;:").lower() for word in explained)
+    topics: set[str] = set()
+    chunks = text.split()
+    for before, chunk in zip([".", *chunks], chunks, strict=False):
+        topics.update(_chunk_topics(chunk, before[-1] in ".!?:-*#>"))
+    if any(topic[0] in (_NAME, _OPENER) for topic in topics):
+        explained = [word for match in _DEFINITION.findall(text) for word in match if word]
+        if kind in ("person", "infrastructure", "project", "navigator"):
+            explained += chunks[:6]
+        topics.update(_EXPLAINED + word.strip("\"'`.,;:").lower() for word in explained)
     return " ".join(sorted(topics))
 
 
-def find_patterns(mentions: Sequence[Mention], speakers: set[str]) -> list[list[Found]]:
-    """Topics, pairs, cadences and gaps, each strongest first. `mentions` are oldest first."""
+@lru_cache(maxsize=65_536)
+def _chunk_topics(chunk: str, opens: bool) -> tuple[str, ...]:
+    named = [e for e in mentions(chunk) if e.name.lower() not in _IGNORED and "'" not in e.name]
+    if not named:
+        return tuple(word for word in _WORD.findall(chunk.lower()) if word not in _IGNORED)
+    marks = {"tool": _TOOL, "file": _TOOL, "identifier": _NAME}
+    doubtful = opens and named[0].name.istitle()
+    return tuple(marks.get(e.kind, _OPENER if doubtful else _NAME) + e.name.lower() for e in named)
+
+
+def find_patterns(memories: Sequence[Mention], speakers: set[str]) -> list[list[Found]]:
+    """Topics, pairs, cadences and gaps, each strongest first. `memories` are oldest first."""
     by_topic: dict[str, list[Mention]] = {}
-    marked: dict[str, set[str]] = {_NAME: set(), _TOOL: set(), _EXPLAINED: set()}
-    for mention in yielding(mentions):
-        words = set()
-        for topic in mention.topics.split():
-            if topic[0] in marked:
-                marked[topic[0]].add(topic[1:])
-            if topic[0] != _EXPLAINED:
-                words.add(topic[1:] if topic[0] in marked else topic)
-        for word in words - speakers:
+    written: Counter[str] = Counter()
+    for mention in yielding(memories):
+        topics = mention.topics.split()
+        written.update(topics)
+        for word in {t.lstrip(_MARKS) for t in topics if t[0] != _EXPLAINED} - speakers:
             by_topic.setdefault(word, []).append(mention)
-    names = marked[_NAME] | marked[_TOOL]
+    tools = {word for word in by_topic if written[_TOOL + word]}
+    # Headings capitalise any word. A name is one that is seldom written any other way.
+    names = tools | {word for word in by_topic if written[_NAME + word] > 4 * written[word]}
     common = {word: found for word, found in by_topic.items() if len(found) >= PAIR_MENTIONS_MIN}
     support = {word: len({mention.topics for mention in found}) for word, found in common.items()}
-    ranked = sorted(common, key=lambda word: (-support[word] * (1 + (word in names)), word))
+    ranked = sorted(common, key=lambda word: (-support[word] * (1 + 4 * (word in names)), word))
     distinct = _one_word_for_each_set(ranked, common, names)
     # A word in most memories is the wallpaper, and no topic.
-    wallpaper = max(20, len(mentions) / 2)
-    unexplained = marked[_NAME] - marked[_TOOL] - marked[_EXPLAINED]
+    wallpaper = max(20, len(memories) / 2)
+    unexplained = {word for word in names - tools if not written[_EXPLAINED + word]}
     return [
         [
             Found("pattern", f"“{word}” is a recurring topic.", _evidence(common[word]))
@@ -104,7 +118,7 @@ def find_patterns(mentions: Sequence[Mention], speakers: set[str]) -> list[list[
         [
             Found("pattern", f"“{word}” comes up every {period}.", _evidence(common[word]))
             for word in yielding(distinct)
-            if (period := cadence([mention.at for mention in common[word]], mentions[-1].at))
+            if (period := cadence([mention.at for mention in common[word]], memories[-1].at))
         ],
         [
             Found("gap", f"“{word}” is often named and never explained.", _evidence(common[word]))
@@ -159,5 +173,5 @@ def _pairs(names: Sequence[str], common: dict[str, list[Mention]]) -> Iterator[F
             yield Found("pattern", f"“{a}” and “{b}” occur together.", _evidence(shared))
 
 
-def _evidence(mentions: Sequence[Mention]) -> tuple[str, ...]:
-    return tuple(mention.memory for mention in mentions[:TOPIC_MENTIONS_MIN])
+def _evidence(found: Sequence[Mention]) -> tuple[str, ...]:
+    return tuple(mention.memory for mention in found[:TOPIC_MENTIONS_MIN])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Mapping
 from typing import NamedTuple
 
-from hmsync.lifecycle.judge.claims import Claim, read_claim
+from hmsync.lifecycle.judge.claims import Claim
 from hmsync.lifecycle.judge.verdicts import UNRELATED, Verdict, judge
 from hmsync.lifecycle.reports import Action, PolicyValue
 from hmsync.lifecycle.sleep.notes import Note
@@ -56,7 +56,7 @@ class Reconciler:
 
     def claim(self, note: Note) -> Claim:
         if note.id not in self._claims:
-            self._claims[note.id] = read_claim(note.text)
+            self._claims[note.id] = Claim(note.text)
         return self._claims[note.id]
 
     def is_retired(self, note: Note) -> bool:
@@ -75,12 +75,12 @@ class Reconciler:
             old = self._keepers[old.id]
         if old.id == new.id or self.is_retired(old) or self.is_retired(new):
             return
-        if not self._may_be_related(old, new):
-            return
         verdict = self._verdict(old, new)
+        if verdict == UNRELATED or not self._may_be_related(old, new):
+            return
         if verdict.relation == "repeats":
             self._merge(old, new)
-        elif verdict != UNRELATED and self._policies["sleep.corrections"] != "off":
+        elif self._policies["sleep.corrections"] != "off":
             in_series = series_length >= SERIES_LENGTH_MIN and new.at - old.at < _SERIES_GAP
             if self.claim(new).signals_change or not in_series:
                 self._correct(old, new, verdict)
@@ -97,8 +97,8 @@ class Reconciler:
 
     def _verdict(self, old: Note, new: Note) -> Verdict:
         verdict = judge(self.claim(old), self.claim(new))
-        happens = old.kind in _HAPPENINGS or self.claim(old).is_event
         if verdict.relation == "repeats":
+            happens = old.kind in _HAPPENINGS or self.claim(old).is_event
             happened_again = happens and abs(new.at - old.at) > MICROS_PER_DAY / 2
             return UNRELATED if happened_again else verdict
         return UNRELATED if old.kind in _HAPPENINGS else verdict

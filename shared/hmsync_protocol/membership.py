@@ -1,12 +1,14 @@
 """Who belongs to a space, and what each kind of record may change, applied one at a time."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 from hmsync_protocol import records
 from hmsync_protocol.records import ROLES, Identity, Record, Role
 
-# A person's rank, then a key's order within that person. Lower is more senior.
+# A person's rank, then a key's order within that person. Lower is more senior. Both come from
+# the depth of the record that conferred them, which no other record can shift.
 Seniority = tuple[int, int]
 UNRANKED = 1 << 62
 
@@ -64,6 +66,7 @@ class Membership:
     # Records after which someone who may hold a space key is no longer entitled to it.
     barriers: set[bytes] = field(default_factory=set)
     applied: list[Record] = field(default_factory=list)
+    depth: Mapping[bytes, int] = field(default_factory=dict, repr=False)
 
     def current(self, key: bytes) -> Member | None:
         member = self.members.get(key)
@@ -99,7 +102,9 @@ class Membership:
                 return admin and self._role(action.person) is not None
             case records.HandOver():
                 top = min(p.rank for p in self.people.values() if not p.removed_by)
-                return admin and person.rank == top and self._role(action.person) == "admin"
+                # It takes the words: a stolen device would otherwise raise itself above them.
+                entitled = admin and person.rank == top and member.kind == "recovery"
+                return entitled and self._role(action.person) == "admin"
         return True
 
     def apply(self, record: Record) -> None:
@@ -165,7 +170,8 @@ class Membership:
     def _add_key(
         self, record: Record, who: Identity, kind: Literal["device", "recovery"], person: bytes
     ) -> None:
-        self.members[who.signing] = Member(who, kind, person, len(self.members), record.id)
+        order = 2 * self.depth[record.id] + (kind == "device")
+        self.members[who.signing] = Member(who, kind, person, order, record.id)
 
     def _set_role(self, record: Record, person: Person, role: Role) -> None:
         before, after = ROLES.index(person.role), ROLES.index(role)
@@ -179,7 +185,7 @@ class Membership:
                 if invitation.for_newcomer and invitation.open and self._owner(key) == person.id:
                     self._remove_key(record, key)
         elif person.role != "admin":
-            person.rank = len(self.applied)
+            person.rank = self.depth[record.id]
         person.role = role
 
     def _set_recovery(self, record: Record, recovery: Identity) -> None:

@@ -4,6 +4,7 @@ A *cut* is a record that can take authority away. Cuts go first, most senior aut
 right after its own ancestors. So whatever its target did concurrently comes later, and fails.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from hmsync_protocol import records
@@ -21,6 +22,7 @@ class Graph:
         depth: dict[bytes, int] = {}
         for record in parents_first.values():
             depth[record.id] = 1 + max((depth[parent] for parent in record.parents), default=0)
+        self.depth = depth
         self.records = sorted(parents_first.values(), key=lambda r: (depth[r.id], r.id))
         self.bit = {record.id: 1 << index for index, record in enumerate(self.records)}
         self.past: dict[bytes, int] = {}
@@ -45,15 +47,44 @@ class Graph:
 
 
 def resolve(graph: Graph) -> Membership:
-    cuts = [record for record in graph.records if isinstance(record.action, _CUTS)]
+    everything = (1 << len(graph.records)) - 1
+    return _resolve(graph, everything & ~_beaten_joins(graph, everything))
+
+
+def _beaten_joins(graph: Graph, everything: int) -> int:
+    """Of rival joins under one invite, those that members had not seen when they built on another.
+
+    Only those who are members without any of the rivals count, the most senior first.
+    """
+    joins: dict[bytes, int] = defaultdict(int)
+    for record in graph.records:
+        if isinstance(record.action, records.Join):
+            joins[record.author] |= graph.bit[record.id]
+    rivalries = [rivals for rivals in joins.values() if rivals.bit_count() > 1]
+    if not rivalries:
+        return 0
+    without = _resolve(graph, everything & ~sum(rivalries))
+    witnesses = [record for record in without.applied if record.author in without.members]
+    witnesses.sort(key=lambda record: without.seniority(record.author))
+    beaten = 0
+    for rivals in rivalries:
+        standing = rivals
+        for witness in witnesses:
+            standing = standing & graph.past[witness.id] or standing
+        beaten |= rivals & ~standing
+    return beaten
+
+
+def _resolve(graph: Graph, chosen: int) -> Membership:
+    cuts = [record for record in graph.among(chosen) if isinstance(record.action, _CUTS)]
     ranks = dict.fromkeys((cut.id for cut in cuts), _LAST)
     # Rank only settles races, and finding it costs a replay, so it is skipped where there is none.
     for cut in _contested(graph, cuts):
-        before = _settle(graph, graph.past[cut.id], sorted(cuts, key=lambda c: ranks[c.id]))
+        past = graph.past[cut.id] & chosen
+        before = _settle(graph, past, sorted(cuts, key=lambda c: ranks[c.id]))
         if before.permits(cut.author, cut.action):
             ranks[cut.id] = before.seniority(cut.author)
-    everything = (1 << len(graph.records)) - 1
-    return _settle(graph, everything, sorted(cuts, key=lambda c: ranks[c.id]))
+    return _settle(graph, chosen, sorted(cuts, key=lambda c: ranks[c.id]))
 
 
 def _contested(graph: Graph, cuts: list[Record]) -> list[Record]:
@@ -68,7 +99,7 @@ def _contested(graph: Graph, cuts: list[Record]) -> list[Record]:
 def _settle(graph: Graph, chosen: int, ranked_cuts: list[Record]) -> Membership:
     order = _arrange(graph, chosen, ranked_cuts)
     while True:
-        membership = Membership()
+        membership = Membership(depth=graph.depth)
         for record in order:
             membership.apply(record)
         void = {r.id for r in membership.applied if _escaped_removal(graph, membership, r)}

@@ -14,7 +14,8 @@ def exists(replicas: Replicas, url: str) -> bool:
     with core.db.read() as sql:
         links = list(
             sql.execute(
-                "SELECT space, read_only IS NULL, EXISTS (SELECT 1 FROM sync_unsent WHERE link = l.id)"
+                "SELECT space, read_only IS NULL,"
+                " EXISTS (SELECT 1 FROM sync_unsent WHERE link = l.id)"
                 " FROM sync_links AS l JOIN spaces ON spaces.id = space WHERE url = ?",
                 (url,),
             )

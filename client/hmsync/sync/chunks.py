@@ -48,7 +48,8 @@ def pieces_of(replica: Replica, entry: Stored, whole: bytes) -> list[tuple[Store
     rows = list(
         replica.sql.execute(
             "SELECT entry, position FROM sync_chunks CROSS JOIN sync_entries ON sequence = entry"
-            " WHERE piece_of = ? AND state = 'open' AND space = ? AND author = ? ORDER BY id, position",
+            " WHERE piece_of = ? AND state = 'open' AND space = ? AND author = ?"
+            " ORDER BY id, position",
             (whole, replica.space, entry.header.author),
         )
     )

@@ -97,7 +97,8 @@ def queue_everything(replica: Replica, link: int) -> None:
     queue_roster(replica, link)
     replica.sql.execute(
         f"INSERT OR IGNORE INTO sync_unsent SELECT :link,"
-        f" iif(erases, {Kind.ERASURE}, {Kind.ENTRY}), sequence FROM sync_entries WHERE space = :space;"
+        f" iif(erases, {Kind.ERASURE}, {Kind.ENTRY}), sequence"
+        " FROM sync_entries WHERE space = :space;"
         "DELETE FROM sync_set_aside WHERE link = :link",
         {"link": link, "space": replica.space},
     )

@@ -57,10 +57,11 @@ def _tidy(replicas: Replicas, replica: Replica) -> None:
     rosterlog.show_standing(replica)
     if replica.active:
         spacekeys.supply_missing(replica)
-    if replica.can_write:
-        notes.introduce(replica)
+    if outbox.can_seal(replica):
         erasures.republish_wrongly_erased(replica)
         purges.settle(replica)
+    if replica.can_write:
+        notes.introduce(replica)
         outbox.publish_erasures(replica, erasures.stragglers(replica))
         _ask_for_damaged(replica)
     _align_links(replica)

@@ -1,0 +1,112 @@
+"""One seed: a run of faults, then healing through the honest relay alone, then the guarantees.
+
+Many seeds: python -m tests.simulation.run FIRST COUNT
+"""
+
+import sys
+import time
+from contextlib import suppress
+
+from hmsync.model.errors import HmsyncError
+from hmsync.sync import purges
+from hmsync_protocol import entries, wire
+from tests.simulation import guarantees, steps
+from tests.simulation.devices import Crash, repeatable_wraps
+from tests.simulation.world import DAY, HONEST, World
+
+_STEPS = (8, 30)
+_HEALING_ROUNDS_MAX = 12
+
+
+def simulate(seed):
+    world = World.opened(seed)
+    try:
+        for _ in range(world.random.randint(*_STEPS)):
+            [step] = world.random.choices(list(steps.WEIGHTS), list(steps.WEIGHTS.values()))
+            _take(world, step, world.random.choice(world.devices))
+        guarantees.check(world, _heal(world))
+    except Exception as error:
+        error.add_note(f"Seed {seed}. Replay: python -m tests.simulation.run {seed} 1")
+        error.add_note("Steps: " + ", ".join(world.history.steps))
+        raise
+    return world
+
+
+def _take(world, step, device):
+    world.history.steps.append(f"{device} {step.__name__}")
+    world.now += 1
+    known_out, newest = _removed(device), _newest_entry(device)
+    try:
+        with suppress(HmsyncError):  # a refusal is not an acknowledgement
+            step(world, device)
+    except Crash:
+        device.start()
+    device.commits_left = None
+    if device is not world.hostile:
+        _note_what_was_sealed(world, device, known_out, newest)
+
+
+def _removed(device):
+    return {key for key, member in device.roster.membership.members.items() if member.removed_by}
+
+
+def _newest_entry(device):
+    return device.sql.execute("SELECT max(sequence) FROM sync_entries").get
+
+
+def _note_what_was_sealed(world, device, known_out, newest):
+    history = world.history
+    history.overturned |= known_out & device.roster.current.keys()
+    query = "SELECT id, body FROM sync_entries WHERE sequence > ?"
+    for id, body in device.sql.execute(query, (newest,)):
+        header = wire.decode(body, entries.Header)
+        if id not in history.sealed and header.author == device.key:
+            history.kept_from.setdefault(header.key, set()).update(known_out)
+        history.sealed.add(id)
+
+
+def _heal(world):
+    """Returns the honest devices that are still members."""
+    world.loss, world.cut = 0, set()
+    for device in world.devices:
+        device.clock_offset = 0
+    _exchange_everything(world)
+    for _ in range(2):
+        if any(d.sql.execute("SELECT 1 FROM sync_grace WHERE NOT over").get for d in world.honest):
+            world.now += purges.GRACE_SECONDS + DAY
+            _exchange_everything(world)
+    return [device for device in world.honest if device.key in device.roster.current]
+
+
+def _exchange_everything(world):
+    relay, quiet = world.relays[HONEST], 0
+
+    def heal(world, device):
+        device.visit(HONEST)
+
+    for turn in range(_HEALING_ROUNDS_MAX * len(world.honest)):
+        before = relay.sql("SELECT count(*) FROM places")
+        _take(world, heal, world.honest[turn % len(world.honest)])
+        quiet = quiet + 1 if relay.sql("SELECT count(*) FROM places") == before else 1
+        if quiet == len(world.honest):
+            return
+    raise guarantees.Broken(4, "the devices never stop sending")
+
+
+def main(first, count):
+    repeatable_wraps(setattr)
+    if count == 1:
+        simulate(first)
+    failed = []
+    for seed in range(first, first + count):
+        try:
+            simulate(seed)
+        except Exception as error:
+            failed.append(seed)
+            print(f"seed {seed}: {error!r}", flush=True)
+    print(f"{count} seeds from {first}: {len(failed)} failed, {time.process_time():.0f} s of CPU")
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))

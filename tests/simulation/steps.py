@@ -1,0 +1,217 @@
+"""What can happen in one step. Each takes the world and the device that it happens to."""
+
+from hmsync.model.drafts import Changes
+from hmsync.sync import ancestry, governing, outbox, payloads, purges, review, rosterlog
+from hmsync.sync.keys import Keys
+from hmsync_protocol import entries, records
+from tests.simulation.devices import Device
+from tests.simulation.world import DAY, HONEST, URLS, Write
+
+_DEVICES_MAX = 4
+
+
+def _word(world):
+    word = f"word{world.random.getrandbits(48):012x}"
+    world.history.words.add(word)
+    return word
+
+
+def _some_memory(world, device):
+    places = device.places()
+    return world.random.choice(places) if places else None
+
+
+def _acknowledge(world, device, word, memory):
+    world.history.writes.append(Write(word, memory, device))
+    if world.random.random() < 0.6:
+        sync(world, device)
+
+
+def add(world, device):
+    word = _word(world)
+    _acknowledge(world, device, word, device.add(word).id)
+
+
+def derive(world, device):
+    """Keyed by its source, as sleep does it, so two devices can derive one memory."""
+    if source := _some_memory(world, device):
+        word = _word(world)
+        id = device.add(word, key=f"from {source.id}", derived_from=(source.id,)).id
+        world.history.sources[id] = source.id
+        _acknowledge(world, device, word, id)
+
+
+def edit(world, device):
+    if place := _some_memory(world, device):
+        lines, word = device.core.writer.state(place).text.split("\n"), _word(world)
+        at = world.random.randrange(len(lines) + 1)
+        lines[at : at + world.random.randrange(2)] = [word]
+        device.core.writer.edit(place, Changes(text="\n".join(lines)))
+        _acknowledge(world, device, word, place.id)
+
+
+def forget_or_restore(world, device):
+    if place := _some_memory(world, device):
+        world.random.choice([device.core.writer.forget, device.core.writer.restore])(place)
+
+
+def purge(world, device):
+    if place := _some_memory(world, device):
+        try:
+            device.service.purge([place])
+        finally:  # a crash may come after the commit
+            if device.core.ledger.is_purged(device.space, place.id):
+                world.history.purges.append((place.id, device))
+
+
+def sync(world, device):
+    for url in world.random.sample(URLS, world.random.choice([1, 1, 2])):
+        device.visit(url, current=world.random.random() < 0.2)
+
+
+def remove(world, device):
+    other = world.random.choice([each for each in world.devices if each.key != device.key])
+    with device.changing() as replica:
+        if other.key not in replica.roster.current:
+            return
+        if world.shared and other.person != device.person and world.random.random() < 0.6:
+            governing.remove_member(replica, replica.person_of(other.key))
+        else:
+            words = world.words if device.person == "ada" and world.random.random() < 0.3 else None
+            governing.remove_device(device.replicas, device.space, other.key, words)
+
+
+def change_role(world, device):
+    other = world.random.choice(world.devices)
+    with device.changing() as replica:
+        if world.shared and other.key in replica.roster.current:
+            world.history.demoted.add(other.person)
+            role = world.random.choice(records.ROLES)
+            governing.set_role(replica, replica.person_of(other.key), role)
+
+
+def adopt(world, device):
+    with device.changing() as replica:
+        for entry in review.held(replica)[:1]:
+            review.adopt(replica, bytes.fromhex(entry.id))
+
+
+def join(world, device):
+    if len(world.devices) < _DEVICES_MAX:
+        role, person = ("writer", "dee") if world.shared else (None, "ada")
+        world.enrol(device, "newcomer", person, role)
+
+
+def clone(world, device):
+    if len(world.devices) < _DEVICES_MAX and device is not world.hostile:
+        world.devices.append(Device(world, "clone", device.person, device.image(), device.space))
+
+
+def crash(world, device):
+    device.commits_left = world.random.randrange(6)
+    world.random.choice([add, edit, purge, sync, sync, sync])(world, device)
+
+
+def jump_clock(world, device):
+    device.clock_offset = world.random.choice([0, 365 * DAY, -365 * DAY, 3600])
+
+
+def partition(world, device):
+    world.cut ^= {(device.name, world.random.choice(URLS))}
+
+
+def deliver_late(world, _):
+    if world.late:
+        url, *request = world.late.pop(world.random.randrange(len(world.late)))
+        world.relays[url].call(*request)
+
+
+def upset_a_relay(world, device):
+    url = world.random.choice(URLS)
+    relay = world.relays[url]
+    match world.random.randrange(4):
+        case 0:
+            relay.wipe()
+        case 1:
+            relay.restore(world.backups[url])
+        case 2 if world.liar and url != HONEST:
+            world.liar.fork_for(device)
+        case _:
+            world.backups[url] = relay.snapshot()
+
+
+def attack(world, _):
+    """The hostile writer signs whatever it likes, whether or not it is still a member."""
+    if device := world.hostile:
+        with device.changing() as replica:
+            if replica.active:
+                world.random.choice(_ATTACKS)(world, device, replica)
+        sync(world, device)
+
+
+def _erase_anything(world, device, replica):
+    ids = [id for (id,) in replica.sql.execute("SELECT id FROM sync_entries ORDER BY sequence")]
+    chosen = world.random.sample(ids[-6:], 2)
+    outbox.publish_erasures(replica, [entries.Erasure(id, (0, 1)) for id in chosen])
+
+
+def _purge_anything(world, device, replica):
+    if place := _some_memory(world, device):
+        world.history.hostile_purges.add(place.id)
+        purges.announce(replica, [place.id])
+
+
+def _write_rubbish(world, device, replica):
+    place, noise = _some_memory(world, device), world.random.randbytes(32)
+    rubbish = [
+        outbox.Parcel(payloads.Changes((noise,)), place.id if place else None),
+        outbox.Parcel(payloads.Copy(ancestry.parents_for_next(replica)[0], 0, noise)),
+        outbox.Parcel(payloads.Note("relay", HONEST, 2**53, b"")),
+    ]
+    outbox.publish(replica, rubbish)
+
+
+def _spoil_the_keys(world, device, replica):
+    key = world.random.randbytes(32)
+    wraps = tuple(records.Wrap(member, (key,), b"junk") for member in replica.roster.current)
+    rosterlog.append(replica, records.NewKey(key, wraps))
+
+
+def _enrol_a_puppet(world, device, replica):
+    rosterlog.append(replica, records.Enrol(Keys(world.random.randbytes(32)).identity))
+
+
+def _seize_power(world, device, replica):
+    action = world.random.choice(
+        [records.SetRole(replica.person, "admin"), records.Remove((world.devices[0].key,))]
+    )
+    if replica.role != "admin":
+        signed = records.sign_record(replica.keys.signing, replica.id, replica.roster.heads, action)
+        world.history.demoted.add(device.person)
+        rosterlog.add(replica, [signed])
+
+
+_ATTACKS = [
+    *(_erase_anything, _erase_anything, _purge_anything),
+    *(_write_rubbish, _spoil_the_keys, _enrol_a_puppet, _seize_power),
+]
+
+WEIGHTS = {
+    add: 14,
+    edit: 8,
+    derive: 5,
+    forget_or_restore: 2,
+    purge: 6,
+    sync: 18,
+    adopt: 2,
+    remove: 5,
+    change_role: 3,
+    join: 1,
+    clone: 1,
+    attack: 8,
+    crash: 4,
+    jump_clock: 2,
+    partition: 3,
+    deliver_late: 2,
+    upset_a_relay: 5,
+}

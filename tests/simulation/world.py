@@ -1,0 +1,139 @@
+"""Devices, two relays and the faulty network between them, all driven by one seed."""
+
+import random
+from dataclasses import dataclass, field
+from functools import cache
+
+from hmsync.storage import local_values
+from hmsync.storage.spaces import PERSONAL_ID
+from hmsync.sync import founding, invites, joining, notes, recovery, relays
+from hmsync.sync.client import Response
+from hmsync.sync.errors import RelayUnreachable
+from tests.simulation.devices import Device
+from tests.simulation.liar import Liar
+from tests.support.relay import TOKEN, InProcessRelay
+
+HONEST, OTHER = URLS = ("https://honest.test", "https://other.test")
+DAY = 24 * 3600
+
+_START = 1_800_000_000
+# Joining is the costly part of a run, so seeds share this many starting points.
+_OPENINGS = 8
+
+
+@dataclass
+class Write:
+    """An acknowledged write. `word` is unique to it."""
+
+    word: str
+    memory: str
+    device: Device
+
+
+@dataclass
+class History:
+    """What really happened, which no device or relay can see."""
+
+    writes: list[Write] = field(default_factory=list)
+    sources: dict[str, str] = field(default_factory=dict)
+    purges: list[tuple[str, Device]] = field(default_factory=list)
+    hostile_purges: set[str] = field(default_factory=set)
+    words: set[str] = field(default_factory=set)
+    demoted: set[str] = field(default_factory=set)
+    # For each space key, the devices whose removal was known to someone who wrote under it.
+    kept_from: dict[bytes, set[bytes]] = field(default_factory=dict)
+    overturned: set[bytes] = field(default_factory=set)
+    sealed: set[bytes] = field(default_factory=set)
+    steps: list[str] = field(default_factory=list)
+
+
+class World:
+    def __init__(self, seed):
+        self.random, self.now = random.Random(seed), _START
+        self.relays = {url: InProcessRelay(url, clock=lambda: self.now) for url in URLS}
+        self.devices: list[Device] = []
+        self.history = History()
+        self.space_id = self.words = self.liar = self.hostile = None
+        self.loss = 0.0
+        self.cut = set()  # pairs of a device's name and a relay's address
+        self.late = []  # requests that the network will deliver again
+        self.backups = {}
+
+    @classmethod
+    def opened(cls, seed):
+        world = cls(seed)
+        world.space_id, world.words, devices, world.backups = _opening(seed % _OPENINGS)
+        world.backups = dict(world.backups)
+        world.devices = [Device(world, *device) for device in devices]
+        for url, image in world.backups.items():
+            world.relays[url].restore(image)
+        world.loss = world.random.choice([0, 0.1, 0.25])
+        if world.random.random() < 0.5:
+            world.liar = Liar(world, world.relays[OTHER])
+        if world.shared and world.random.random() < 0.5:
+            world.hostile = world.devices[-1]
+        return world
+
+    @property
+    def shared(self):
+        return self.devices[0].space != PERSONAL_ID
+
+    @property
+    def honest(self):
+        return [device for device in self.devices if device is not self.hostile]
+
+    def deliver(self, device, url, route, session, body):
+        lost = RelayUnreachable("Lost.", "Try again.")
+        if (device.name, url) in self.cut or self.random.random() < self.loss / 2:
+            raise lost
+        if self.liar and url == OTHER:
+            status, reply = self.liar.call(device, route, session, body)
+        else:
+            status, reply = self.relays[url].call(route, session, body)
+        if self.random.random() < self.loss:
+            self.late.append((url, route, session, body))
+        if self.random.random() < self.loss / 2:
+            raise lost
+        return Response(status, reply)
+
+    def enrol(self, inviter, name, person, role):
+        code = invites.create(inviter.replicas, inviter.space, role, None, DAY).code
+        inviter.visit(HONEST)
+        device = Device(self, name, person, _empty_image())
+        device.space = joining.join(device.replicas, device.post, invites.decode_code(code), person)
+        with device.db.write() as sql:
+            for url in URLS:
+                local_values.put(sql, notes.token_key(url), TOKEN)
+        self.devices.append(device)
+        return device
+
+
+@cache
+def _empty_image():
+    return Device(World(0), "empty", "").image()
+
+
+@cache
+def _opening(number):
+    """Three devices of one person; or a shared space with two admins and a writer."""
+    world = World(f"opening {number}")
+    first = Device(world, "ada1", "ada", _empty_image(), PERSONAL_ID)
+    world.devices.append(first)
+    founding.found_personal(first.replicas, first.post, HONEST, TOKEN, "ada")
+    words = recovery.from_words(recovery.reveal(first.core, connected=True))
+    relays.add(first.replicas, first.post, PERSONAL_ID, OTHER, TOKEN)
+    if number % 3:
+        first.space = founding.found_shared(first.replicas, "acme")
+        cast = [("bob", "bob", "admin"), ("cy", "cy", "writer")]
+    else:
+        cast = [("ada2", "ada", None), ("ada3", "ada", None)]
+    for member in cast:
+        world.enrol(first, *member)
+    for _ in range(3):
+        for device in world.devices:
+            for url in URLS:
+                device.visit(url)
+    with first.reading() as replica:
+        space_id = replica.id
+    devices = [(d.name, d.person, d.image(), d.space) for d in world.devices]
+    return space_id, words, devices, {url: world.relays[url].snapshot() for url in URLS}

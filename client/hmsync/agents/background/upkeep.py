@@ -1,6 +1,7 @@
 """The background process's slow work, kept off the threads that answer hooks."""
 
 import threading
+import time
 from collections.abc import Callable
 
 from hmsync.agents.checkpoints import run_due_checkpoints
@@ -8,11 +9,12 @@ from hmsync.agents.log import log, logging_failure
 from hmsync.store import Store
 
 _ROUND_SECONDS = 60
+_QUIET_SECONDS = 150
 _FINISH_SECONDS_MAX = 2
 
 
 class Upkeep:
-    """Runs checkpoints, and keeps the model loaded and the vectors current.
+    """Runs checkpoints and sleep, and keeps the model loaded and the vectors current.
 
     Each has a thread of its own, since a model's download or a large import can take minutes.
     """
@@ -20,6 +22,7 @@ class Upkeep:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._is_ending = False
+        self._asked_at = time.monotonic()
         self.is_warm = threading.Event()
         self._chores = [
             self._chore("checkpoint", self._checkpoint),
@@ -40,6 +43,7 @@ class Upkeep:
 
     def ask(self) -> None:
         """Has a round start now, rather than within the minute."""
+        self._asked_at = time.monotonic()
         for _, asked in self._chores:
             asked.set()
 
@@ -61,6 +65,8 @@ class Upkeep:
         for checkpoint in run_due_checkpoints(self._store):
             for notice in checkpoint.notices:
                 log(self._store.home, f"checkpoint: {notice}")
+        if time.monotonic() - self._asked_at > _QUIET_SECONDS:
+            self._store.sleep_if_due()
 
     def _embed(self) -> None:
         try:

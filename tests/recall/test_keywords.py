@@ -160,3 +160,10 @@ def test_why_adds_up_to_the_score(store):
     assert {"words", "entities", "origin", "importance"} <= hit.why.keys()
     assert "meaning" not in hit.why
     assert sum(hit.why.values()) == pytest.approx(hit.score, abs=0.001)
+
+
+@pytest.mark.parametrize("piece", ["😀\\ud83d", "a/", "a.", "aB3+", '{"id":1},', "缓存"])
+def test_a_long_run_without_spaces_is_indexed_to_its_end(store, piece):
+    """It is also read in linear time, or this would outlast the suite's time limit."""
+    store.add(piece * 12_000 + ",quokka")
+    assert len(found(store, "quokka")) == 1

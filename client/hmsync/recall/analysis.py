@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from hmsync.recall.lexicon import BASE_FORMS, STOP_WORDS
 
 TERM_CHARS_MAX = 64
+_PARTS_JOINED_MAX = 32  # More than this is base64, not a name.
 
 # Thai and Lao, Myanmar, Khmer, kana, Han and Hangul (whose particles stick to the word).
 _UNSPACED = (
@@ -25,12 +26,8 @@ _UNSPACED = (
 )
 # `\w` leaves out the vowel signs of Indic scripts.
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
-_WORD = rf"{_LETTER}+(?:'{_LETTER}+)*"
-_TOKEN = re.compile(
-    rf"(?P<unspaced>[{_UNSPACED}]+)"
-    r"|(?P<symbol>[A-Za-z]\+\+|[A-Za-z]#(?!\w)|[\u2600-\u27bf\U0001f300-\U0001faff])"
-    rf"|(?P<compound>{_WORD}(?:(?:[-./\\@]|::?|_+){_WORD})*)"
-)
+_EMOJI = r"[\u2600-\u27bf\U0001f300-\U0001faff]"
+_JOINT = r"(?:[-./\\@']|::?|_+)"
 _SEGMENT_BREAK = re.compile(r"[/\\@:]+")
 _PART_BREAK = re.compile(r"[-./\\@:_]+")
 _CASE_BREAK = re.compile(
@@ -64,13 +61,26 @@ def chunk_words(chunk: str) -> tuple[Word, ...]:
 
 def tokens(chunk: str) -> Iterator[re.Match[str]]:
     """Words and compounds as they were written."""
-    return _TOKEN.finditer(chunk if chunk.isascii() else _without_accents(chunk))
+    if chunk.isascii():
+        return _token_pattern(wide=False).finditer(chunk)
+    return _token_pattern(wide=True).finditer(_without_accents(chunk))
 
 
 def fold(name: str) -> str:
     """One spelling for every way of writing a name: `Max_Tasks` and `maxTasks` are equal."""
     found = "".join(token[0] for token in tokens(name))
     return _PART_BREAK.sub("", found).casefold().removesuffix("'s").replace("'", "")
+
+
+@cache
+def _token_pattern(*, wide: bool) -> re.Pattern[str]:
+    """Classes as large as the wide ones take tens of milliseconds to compile."""
+    letter, emoji = (_LETTER, f"|{_EMOJI}") if wide else ("[A-Za-z0-9]", "")
+    return re.compile(
+        (rf"(?P<unspaced>[{_UNSPACED}]+)|" if wide else "")
+        + rf"(?P<symbol>[A-Za-z]\+\+|[A-Za-z]#(?!\w){emoji})"
+        + rf"|(?P<compound>{letter}++(?:{_JOINT}{letter}++)*)"
+    )
 
 
 @lru_cache(maxsize=30_000)
@@ -98,13 +108,14 @@ def _unspaced(run: str) -> Iterator[Word]:
 def _compound(token: str) -> Iterator[Word]:
     pieces = _PART_BREAK.split(token)
     parts = [part for piece in pieces for part in _CASE_BREAK.split(piece)]
-    yield from map(_word, parts)
-    if len(parts) > 1:
+    yield from (_word(part[: 2 * TERM_CHARS_MAX]) for part in parts)
+    if 1 < len(parts) <= _PARTS_JOINED_MAX:
         wholes = dict.fromkeys([*pieces, *_SEGMENT_BREAK.split(token), token])
-        for whole in wholes.keys() - parts:
-            yield _word(_PART_BREAK.sub("", whole))._replace(role="joined")
+        for whole in sorted(wholes.keys() - parts):
+            yield _word(_PART_BREAK.sub("", whole)[: 2 * TERM_CHARS_MAX])._replace(role="joined")
 
 
+@lru_cache(maxsize=10_000)
 def _word(written: str) -> Word:
     plain = written.casefold().removesuffix("'s").replace("'", "")[:TERM_CHARS_MAX]
     # "US" and "IT" are names, and "we'll" is not "well".

@@ -30,6 +30,7 @@ FACTS = {
     "traits": "B",
 }
 _FACTS = struct.Struct("<" + "".join(FACTS.values()))
+_VOTERS_MAX = 1_000  # From one run of text without spaces.
 _PLAIN_KINDS = ("note", "exchange")
 
 
@@ -144,6 +145,7 @@ def _analyse(chunk: str) -> _Chunk:
     found = chunk_words(chunk)
     plain = {word.plain for word in found}
     terms = [word.term for word in found]
+    voters = terms[:: 1 + len(terms) // _VOTERS_MAX]
     traits = (
         ("?" in chunk or "？" in chunk) * Trait.ASKS.value
         | (not plain.isdisjoint(FIRST_PERSON)) * Trait.FIRST_PERSON.value
@@ -153,8 +155,8 @@ def _analyse(chunk: str) -> _Chunk:
         " ".join(terms + [ENTITY_MARK + entity.key for entity in mentions(chunk)]),
         sum(word.role in ("word", "pair") for word in found),
         traits,
-        simhash.votes(terms),
-        len(terms),
+        simhash.votes(voters),
+        len(voters),
     )
 
 

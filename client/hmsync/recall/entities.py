@@ -10,9 +10,11 @@ from hmsync.recall.lexicon import FILLER_WORDS, MONTHS, STOP_WORDS, TOOLS, WEEKD
 EntityKind = Literal["name", "tool", "file", "identifier"]
 
 _TEXT_CHARS_MAX = 100_000
-_FILE = re.compile(r".*\w\w.*\.[A-Za-z][A-Za-z0-9]{0,5}|.+[/\\].+[/\\].+|\w\.[a-z]{2,4}")
+_NAME_CHARS_MAX = 260
+_FILE = re.compile(
+    r"(?!\w\.\w\.).{2,}\.[A-Za-z][A-Za-z0-9]{0,5}|(?:[^/\\]+[/\\]){2}.+|\w\.[a-z]{2,4}"
+)
 _IDENTIFIER = re.compile(r"[a-z][A-Z]|\w_+\w|::|@|^[A-Z]+-?\d+$|\w\w\.[A-Za-z]|^[A-Za-z][+#]")
-_CODE_MARK = re.compile(r"`|--\w|(?<!\w)@\w|\w\(\)")
 _ORDINARY = STOP_WORDS | FILLER_WORDS | {*MONTHS, *WEEKDAYS}
 # What follows a person at the start of a sentence, where the capital alone says nothing.
 _PERSON_VERBS = re.compile(
@@ -50,7 +52,7 @@ def mentions(chunk: str) -> Iterator[Entity]:
     for token in tokens(chunk):
         name = token[0].removesuffix("'s")
         plain = name.lower()
-        if token.lastgroup == "unspaced" or not any(map(str.isalpha, name)):
+        if token.lastgroup == "unspaced" or len(name) > _NAME_CHARS_MAX or plain == name.upper():
             continue
         if plain in TOOLS:
             yield Entity(name, "tool")
@@ -58,7 +60,15 @@ def mentions(chunk: str) -> Iterator[Entity]:
             yield Entity(path, "file")
             if (base := re.split(r"[/\\]", path)[-1]) != path:
                 yield Entity(base, "file")
-        elif _IDENTIFIER.search(name) or _CODE_MARK.search(chunk):
+        elif _IDENTIFIER.search(name) or _is_marked_as_code(token):
             yield Entity(name, "identifier")
         elif name[0].isupper() and len(name) > 1 and plain.partition("'")[0] not in _ORDINARY:
             yield Entity(name, "name")
+
+
+def _is_marked_as_code(token: re.Match[str]) -> bool:
+    """As in `name`, --name, @name and name()."""
+    chunk = token.string
+    return chunk.endswith(("`", "--", "@"), 0, token.start()) or chunk.startswith(
+        ("`", "()"), token.end()
+    )

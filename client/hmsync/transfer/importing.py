@@ -1,0 +1,196 @@
+"""An import: find the files, read each in its format, and store what it holds in batches."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing
+from functools import lru_cache
+from pathlib import Path
+from typing import IO, TypedDict, Unpack
+
+import apsw
+
+from hmsync.api.transfer import reach
+from hmsync.model import checks
+from hmsync.model.errors import InvalidInput
+from hmsync.model.projects import project_of_folder
+from hmsync.storage.repositories import PROJECT_FILE, project_at, root_of
+from hmsync.store import Store
+from hmsync.transfer import sources
+from hmsync.transfer.cleaning import Cleaner, in_parts
+from hmsync.transfer.destination import Destination, Rehearsal
+from hmsync.transfer.errors import ImportFailed, Unreadable
+from hmsync.transfer.export_writer import ExportWriter
+from hmsync.transfer.formats import Foreign, recognise
+from hmsync.transfer.record_writer import RecordWriter
+from hmsync.transfer.records import DateOrder, Exported, Item, Problem, Reading, Record, Skipped
+from hmsync.transfer.reports import ImportReport
+from hmsync.transfer.sources import Found, Source
+from hmsync.transfer.tally import Tally
+
+# A batch is one transaction: what an interruption can lose, and how long other writers wait.
+_BATCH_ITEMS_MAX = 2_000
+_BATCH_CHARS_MAX = 4 * 2**20
+
+
+class ImportOptions(TypedDict, total=False):
+    space: str | None
+    project: str | None
+    dates: DateOrder | None
+    dry_run: bool
+    include_purged: bool
+    progress: Callable[[ImportReport], None] | None
+
+
+def import_path(
+    store: Store, path: str | os.PathLike[str], **options: Unpack[ImportOptions]
+) -> ImportReport:
+    """Import a file, a folder or an archive. Importing it again adds nothing.
+
+    What cannot be read is in the report's `problems`, and the rest is imported. `space` and
+    `project` override the source's. `dates` ("dmy" or "mdy") settles dates like 01/02/2026.
+    `progress` is called with the report so far after each batch is on disk.
+    """
+    location = Path(path).expanduser()
+    if not os.fspath(path) or not os.path.exists(location):  # noqa: PTH110 (it takes any name)
+        raise ImportFailed(f"There is no file or folder {os.fspath(path)!r}.", "Check the path.")
+    return _import(store, sources.find_sources(location), options)
+
+
+def import_stream(
+    store: Store, stream: IO[bytes], name: str = "input", **options: Unpack[ImportOptions]
+) -> ImportReport:
+    """As `import_path`, for the bytes of one file. Problems are reported under `name`."""
+    return _import(store, sources.find_in_stream(stream, name), options)
+
+
+def _import(store: Store, found: Iterable[Found], options: ImportOptions) -> ImportReport:
+    _check(options)
+    device, scope = reach(store)
+    with ExitStack() as stack:
+        space = options.get("space")
+        destination = Destination(
+            device.core,
+            scope,
+            None if space is None else device.core.spaces.named(space),
+            options.get("project"),
+            options.get("include_purged", False),
+            stack.enter_context(closing(Rehearsal())) if options.get("dry_run") else None,
+        )
+        reading = Reading(
+            options.get("dates"), lru_cache(256)(_project_of), lru_cache(256)(_repository_of)
+        )
+        run = _Run(destination, reading, options.get("progress"))
+        try:
+            return run.over(found)
+        except OSError as error:
+            raise ImportFailed(
+                f"Cannot read {error.filename or 'the input'}: {sources.describe(error)}",
+                "Check it, then import it again.",
+            ) from error
+
+
+def _check(options: ImportOptions) -> None:
+    if unknown := options.keys() - ImportOptions.__optional_keys__:
+        raise InvalidInput(f"Import has no option `{min(unknown)}`.", "Leave it out.")
+    if options.get("dates") not in (None, "dmy", "mdy"):
+        raise InvalidInput("`dates` is neither dmy nor mdy.", "Give one of them.")
+    checks.check_label("project", options.get("project"))
+
+
+class _Run:
+    def __init__(
+        self,
+        destination: Destination,
+        reading: Reading,
+        progress: Callable[[ImportReport], None] | None,
+    ) -> None:
+        self._to = destination
+        self._reading = reading
+        self._progress = progress
+        self._records = RecordWriter(destination)
+        self._exports = ExportWriter(destination)
+        self._tally = Tally(dry_run=destination.rehearsal is not None)
+
+    def over(self, found: Iterable[Found]) -> ImportReport:
+        core = self._to.core
+        for batch in _batches(self._items(found)):
+            with core.db.read() if self._to.rehearsal else core.ledger.batch() as connection:
+                for file, format_name, item in batch:
+                    self._store(connection, file, format_name, item)
+            if self._progress:
+                self._progress(self._tally.report)
+        return self._tally.report
+
+    def _items(self, found: Iterable[Found]) -> Iterator[tuple[str, str, Record | Exported]]:
+        for entry in found:
+            if not isinstance(entry, Source):
+                self._tally.count(*entry)
+                continue
+            for format_name, item in self._read(entry):
+                if isinstance(item, Skipped | Problem):
+                    self._tally.count(entry.name, item)
+                else:
+                    yield entry.name, format_name, item
+
+    def _read(self, source: Source) -> Iterator[tuple[str, Item]]:
+        try:
+            found = recognise(source)
+            if not isinstance(found, Foreign):
+                self._tally.count_file(found.name)
+                yield from ((found.name, item) for item in found.read(source, self._reading))
+            elif source.chosen:
+                yield "", Problem(f"This cannot be imported: {found.reason}. {found.next_step}")
+            else:
+                yield "", Skipped(found.reason)
+        except Unreadable as error:
+            yield "", Problem(error.cause, error.line)
+        except sources.READ_ERRORS as error:
+            yield "", Problem(sources.describe(error))
+
+    def _store(
+        self, connection: apsw.Connection, file: str, format_name: str, item: Record | Exported
+    ) -> None:
+        try:
+            if isinstance(item, Exported):
+                if self._exports.lacks_space(item):
+                    self._tally.warn_once(file, _no_such_space(item.space))
+                self._tally.count(file, self._exports.write(connection, item))
+                return
+            cleaner = Cleaner()
+            for part in in_parts(cleaner.clean(item)):
+                outcome = self._records.write(connection, part, format_name)
+                self._tally.count(file, outcome)
+            self._tally.report.redacted += cleaner.redacted and outcome in ("added", "updated")
+        except (Unreadable, InvalidInput) as error:
+            self._tally.count(file, Problem(str(error), item.line))
+
+
+def _batches(
+    items: Iterable[tuple[str, str, Record | Exported]],
+) -> Iterator[list[tuple[str, str, Record | Exported]]]:
+    batch, chars = [], 0
+    for entry in items:
+        batch.append(entry)
+        item = entry[2]
+        chars += len(item.text) if isinstance(item, Record) else len(str(item.edits))
+        if len(batch) == _BATCH_ITEMS_MAX or chars > _BATCH_CHARS_MAX:
+            yield batch
+            batch, chars = [], 0
+    if batch:
+        yield batch
+
+
+def _no_such_space(name: str) -> str:
+    return f"There is no space {name!r} here, so its memories go to the personal one."
+
+
+def _project_of(folder: str) -> str | None:
+    """A transcript may be from another machine, where its folder's name is all that is known."""
+    is_here = Path(folder).is_absolute() and os.path.isdir(folder)  # noqa: PTH112 (as above)
+    return project_at(Path(folder)) if is_here else project_of_folder(folder)
+
+
+def _repository_of(folder: Path) -> str | None:
+    """Notes outside a repository belong to no project."""
+    root = root_of(folder)
+    return project_at(root) if (root / ".git").exists() or (root / PROJECT_FILE).exists() else None

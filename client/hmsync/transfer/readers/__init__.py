@@ -1,0 +1,1 @@
+"""One module a format. Each has `read(source, reading)`, which yields items as it goes."""

@@ -1,0 +1,99 @@
+"""Memories that people or their scripts wrote as JSON: an object a line, or an array of them."""
+
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from functools import partial
+from typing import Any
+
+import apsw
+
+from hmsync.transfer.errors import Unreadable
+from hmsync.transfer.readers.fields import fields_of, find_name
+from hmsync.transfer.readers.messages import Block, spoken
+from hmsync.transfer.records import FORGOTTEN, Item, Problem, Reading, Record, key_of
+from hmsync.transfer.sources import Source
+from hmsync.transfer.streams import guarded, json_lines, shaped
+
+TEXT_NAMES = ("text", "content", "memory", "message", "body", "note")
+_REFERENCES = ("parent", "replaces", "superseded_by")
+
+
+def read(source: Source, reading: Reading) -> Iterator[Item]:
+    with closing(_Keys(source, reading)) as keys:
+        for number, value in json_lines(source):
+            if isinstance(value, Problem):
+                yield value
+            else:
+                yield from guarded(partial(_items, value, number, reading, keys), number)
+
+
+def _items(value: object, number: int, reading: Reading, keys: "_Keys") -> Iterator[Item]:
+    record, given = _record(value, reading)
+    if given.get("status") in ("forgotten", "deleted") or given.get("deleted") is True:
+        yield FORGOTTEN
+        return
+    record.line = number
+    for field in _REFERENCES:
+        if (name := given.get(field)) not in (None, ""):
+            setattr(record, field, keys.of(field, str(name)))
+    yield record
+
+
+def _record(value: object, reading: Reading) -> tuple[Record, dict[str, Any]]:
+    """The memory in `value`, and the fields that concern other memories or its status."""
+    rest = {"text": value} if isinstance(value, str) else dict(shaped(value, dict[str, Any]))
+    text = _text(rest)
+    given = {
+        field: rest.pop(name)
+        for field in (*_REFERENCES, "key", "id", "title", "status", "deleted")
+        if (name := find_name(rest, field))
+    }
+    fields = fields_of(rest, reading.dates)
+    fields.meta |= {name: given[name] for name in ("id", "status") if name in given}
+    origin = (fields.project, fields.session, fields.speaker, fields.at and fields.at.isoformat())
+    key = str(given.get("key") or key_of("json", given.get("id"), *origin, text))
+    record = fields.record(key, text)
+    record.title = str(given.get("title") or "") or None
+    return record, given
+
+
+def _text(given: dict[str, Any]) -> str:
+    name = find_name(given, *TEXT_NAMES)
+    value = given.pop(name) if name else ""
+    text = spoken(shaped(value, list[Block | str])) if isinstance(value, list) else value
+    if isinstance(text, dict) or not str(text).strip():
+        raise Unreadable('The object has no text. Give it a "text" field.')
+    return str(text)
+
+
+class _Keys:
+    """The key behind each `id` of a file, gathered on disk when a line first names another."""
+
+    def __init__(self, source: Source, reading: Reading) -> None:
+        self._source = source
+        self._reading = reading
+        self._table: apsw.Connection | None = None
+
+    def of(self, field: str, name: str) -> str:
+        table = self._table or self._gather()
+        key: str | None = table.execute("SELECT key FROM keys WHERE id = ?", (ascii(name),)).get
+        if key is None:
+            raise Unreadable(f'"{field}" is {name!r}, which no line has as its id or key. Mend it.')
+        return key
+
+    def close(self) -> None:
+        if self._table:
+            self._table.close()
+
+    def _gather(self) -> apsw.Connection:
+        self._table = table = apsw.Connection("")
+        table.execute("CREATE TABLE keys (id TEXT PRIMARY KEY, key TEXT) WITHOUT ROWID")
+        # What is unreadable here is reported by the pass that imports.
+        with table, suppress(Unreadable):
+            for _, value in json_lines(self._source):
+                with suppress(Unreadable, UnicodeError):
+                    record, given = _record(value, self._reading)
+                    names = (ascii(str(given[name])) for name in ("id", "key") if name in given)
+                    rows = [(name, record.key) for name in names]
+                    table.executemany("INSERT OR IGNORE INTO keys VALUES (?, ?)", rows)
+        return table

@@ -1,0 +1,164 @@
+"""Stores records from other products. A memory's id comes from its key, so none is added twice."""
+
+from typing import Any, cast
+
+import apsw
+from msgspec.structs import asdict
+
+from hmsync.lifecycle.skills import FAILED, SUCCEEDED
+from hmsync.lifecycle.strength import RECALLED
+from hmsync.model import ids
+from hmsync.model.checks import meta_to_json
+from hmsync.model.drafts import parse_draft
+from hmsync.model.edits import Edit, Fields, Members, encode_edit
+from hmsync.model.kinds import BUILT_IN_KINDS, META_KINDS, layer_of
+from hmsync.model.memory import PERSONAL
+from hmsync.model.times import to_micros
+from hmsync.recall.importance import detect_importance
+from hmsync.storage.fold import Signed
+from hmsync.transfer.destination import PURGED, Destination, Outcome
+from hmsync.transfer.places import Places
+from hmsync.transfer.records import Record, Skipped
+
+_CAPTURED = Skipped("already recorded by hmsync's hooks")
+_CAPTURED_CHARS_COMPARED = 200
+_COUNT_MAX = 2**40
+_DRAFT_FIELDS = ("text", "title", "importance", "pinned", "session", "speaker", "at", "valid_until")
+
+
+class RecordWriter:
+    def __init__(self, destination: Destination) -> None:
+        self._to = destination
+        self._core = destination.core
+        self._space = destination.space or self._core.spaces.named(PERSONAL)
+        self._kinds = {*BUILT_IN_KINDS, *META_KINDS, *self._core.settings.kinds}
+        self._places = Places(self._core, self._space, destination.scope)
+        self._captured: tuple[str | None, str] = (None, "")
+
+    def write(self, connection: apsw.Connection, record: Record, source: str) -> Outcome:
+        id_ = self._id(record.key)
+        earlier = self._core.ledger.edits(self._space.id, id_)
+        if any("text" in signed.edit.fields for signed in earlier):
+            outcome = self._catch_up(connection, id_, record, source, earlier)
+        else:
+            outcome = self._add(connection, id_, record, source)
+        if self._to.rehearsal or isinstance(outcome, Skipped):
+            return outcome
+        if record.place:
+            self._places.put(connection, record.place, id_)
+        if record.replaces and outcome == "added":
+            self._replace(connection, self._id(record.replaces), id_, record)
+        return outcome
+
+    def _add(self, connection: apsw.Connection, id_: str, record: Record, source: str) -> Outcome:
+        members = {
+            "tags": tuple(dict.fromkeys(record.tags)),
+            "links": tuple(map(self._id, record.links)),
+            "derived_from": tuple(map(self._id, record.sources)),
+        }
+        if self._to.any_purged(self._space, (id_, *members["derived_from"])):
+            return PURGED
+        if self._was_captured(connection, record):
+            return _CAPTURED
+        fields = self._fields(record, source)
+        if self._to.rehearsal:
+            return self._to.rehearsal.add(self._space, id_)
+        added = cast(Members, {name: values for name, values in members.items() if values})
+        self._write(connection, id_, fields, added)
+        if counters := _counters(record):
+            # The same bytes on every device, so that two imports do not count twice.
+            usage = Edit(memory=id_, time=fields.get("at", 0), nonce=b"", counters=counters)
+            self._core.ledger.adopt(connection, self._space, [(usage, encode_edit(usage))])
+        return "added"
+
+    def _catch_up(
+        self,
+        connection: apsw.Connection,
+        id_: str,
+        record: Record,
+        source: str,
+        earlier: list[Signed],
+    ) -> Outcome:
+        """Take what the source has changed since, but undo nothing that was decided here."""
+        news: dict[str, Any] = {}
+        texts = [edit.fields["text"] for _, edit, _ in earlier if "text" in edit.fields]
+        if not any(_covers(text, record) for text in texts):
+            news["text"] = self._fields(record, source)["text"]
+        decided = {name for _, edit, _ in earlier for name in edit.fields}
+        news |= {name: value for name, value in self._end(record).items() if name not in decided}
+        if not news:
+            return "already_present"
+        if not self._to.rehearsal:
+            self._write(connection, id_, cast(Fields, news), {})
+        return "updated"
+
+    def _fields(self, record: Record, source: str) -> Fields:
+        given = {name: getattr(record, name) for name in _DRAFT_FIELDS}
+        project = self._to.project or record.project
+        parse_draft(given | {"tags": record.tags, "project": project})
+        kind, meta = record.kind, record.meta
+        if kind not in self._kinds:
+            kind, meta = "note", meta | {"kind": kind}
+        given |= {
+            "kind": kind,
+            "layer": int(layer_of(kind, self._core.settings.kinds)),
+            "project": project,
+            "source": source,
+            "parent": record.parent and self._id(record.parent),
+            "meta": meta and meta_to_json(meta),
+            **asdict(self._to.scope),
+        }
+        fields = {name: value for name, value in given.items() if value and name != "valid_until"}
+        unrated = record.importance is None
+        fields["importance"] = (
+            detect_importance(record.text, kind) if unrated else record.importance
+        )
+        if record.at:
+            fields["at"] = to_micros(record.at)
+        return cast(Fields, fields | self._end(record))
+
+    def _end(self, record: Record) -> dict[str, Any]:
+        """The fields that say that a memory no longer holds."""
+        end: dict[str, Any] = {"forgotten": True} if record.forgotten else {}
+        until = record.valid_until and to_micros(record.valid_until)
+        if record.superseded_by and record.superseded_by != record.key:
+            return end | {"superseded_by": self._id(record.superseded_by), "superseded_at": until}
+        return end | {"valid_until": until} if record.valid_until else end
+
+    def _replace(self, connection: apsw.Connection, old: str, new: str, record: Record) -> None:
+        """An edit may come before the memory that it changes, so the order of lines is free."""
+        if old != new and not self._to.any_purged(self._space, [old]):
+            at = to_micros(record.at) if record.at else self._core.now()
+            self._write(connection, old, {"superseded_by": new, "superseded_at": at}, {})
+
+    def _write(self, connection: apsw.Connection, id_: str, fields: Fields, added: Members) -> None:
+        nonce = self._core.random_bytes(8)
+        edit = Edit(memory=id_, time=self._core.now(), nonce=nonce, fields=fields, added=added)
+        self._core.ledger.write(connection, self._space, edit)
+
+    def _id(self, key: str) -> str:
+        return self._to.living_id(self._space, ids.keyed_id(self._space.salt, self._to.scope, key))
+
+    def _was_captured(self, connection: apsw.Connection, record: Record) -> bool:
+        if record.kind != "exchange" or record.session is None:
+            return False
+        if self._captured[0] != record.session:
+            found = connection.execute(
+                "SELECT text FROM memories CROSS JOIN contents USING (row) WHERE session = ?"
+                " AND +user = ? AND +namespace = ? AND meta ->> 'captured'",
+                (record.session, self._to.scope.user, self._to.scope.namespace),
+            )
+            self._captured = (record.session, "\0".join(text for (text,) in found))
+        return record.text[:_CAPTURED_CHARS_COMPARED] in self._captured[1]
+
+
+def _covers(text: str, record: Record) -> bool:
+    """An older copy of a transcript may hold only the start of a reply."""
+    if record.kind == "exchange" and text.startswith(record.text):
+        return True
+    return text.split() == record.text.split()
+
+
+def _counters(record: Record) -> dict[str, int]:
+    counts = {RECALLED: record.recalls, SUCCEEDED: record.successes, FAILED: record.failures}
+    return {name: min(count, _COUNT_MAX) for name, count in counts.items() if count > 0}

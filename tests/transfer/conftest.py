@@ -1,0 +1,14 @@
+import pytest
+
+from hmsync.transfer import import_path
+from tests.support.transfer import write
+
+
+@pytest.fixture
+def bring(store, tmp_path):
+    """Imports `content` into `store`, from a file whose name says nothing of its format."""
+
+    def bring(content, name="input", **options):
+        return import_path(store, write(tmp_path / name, content), **options)
+
+    return bring

@@ -1,0 +1,97 @@
+"""`hmsync backup`, `restore-backup` and `recovery-key`."""
+
+import click
+
+from hmsync.cli import options
+from hmsync.cli.frame import Section, command
+from hmsync.cli.session import Session
+from hmsync.cli.text import counted, one_line, when
+from hmsync.model.errors import InvalidInput
+
+
+@command(Section.TRANSFER)
+@click.argument("path")
+def backup(session: Session, path: str) -> None:
+    """Write an encrypted copy of this device that your recovery key opens.
+
+    It is safe while agents are writing. If PATH is a folder, the file is named after the time.
+
+    \b
+    Example:
+      hmsync backup ~/Backups
+    """
+    from hmsync import transfer
+
+    report = transfer.backup(session.store, path)
+    memories = counted(report.memories, "memory", "memories")
+    size = f"{report.bytes / 1e6:,.1f} MB"
+    session.emit(report, f"Backed up {memories} to {one_line(report.path)} ({size}).")
+    if not session.store.sync_status().recovery_key_seen:
+        session.note(
+            "Only your recovery key opens this backup, and you have not seen it yet. "
+            "Run `hmsync recovery-key` now, and keep the words away from this machine."
+        )
+
+
+@command(Section.TRANSFER, "restore-backup")
+@click.argument("path")
+@click.option(
+    "--recovery-key",
+    "words",
+    metavar="WORDS",
+    help="Your recovery key; - reads it from standard input. Without this, it is asked for.",
+)
+@click.option("--replace", is_flag=True, help="Move aside the device that is already here.")
+def restore_backup(session: Session, path: str, words: str | None, replace: bool) -> None:
+    """Make this the device that a backup was taken of.
+
+    Close agents and other programs that use hmsync first.
+
+    \b
+    Example:
+      hmsync restore-backup hmsync-20260314-093000.backup
+    """
+    from hmsync import transfer
+    from hmsync.agents.background import client as background
+
+    if words is None:
+        if not session.can_ask:
+            raise InvalidInput(
+                "The backup needs your recovery key.", "Give it with --recovery-key."
+            )
+        words = click.prompt("Recovery key", hide_input=True, err=True)
+    background.stop(session.home)
+    report = transfer.restore_backup(
+        path, options.text_or_input(words), home=session.home, replace=replace
+    )
+    memories = counted(report.memories, "memory", "memories")
+    lines = [f"Restored {memories}, as they were on {when(report.taken_at)}."]
+    if report.previous_files:
+        lines.append(f"What was here is now in {one_line(report.previous_files)}.")
+    session.emit(report, lines)
+
+
+@command(Section.TRANSFER, "recovery-key")
+@click.option("--replace", is_flag=True, help="Make new words, in place of lost or exposed ones.")
+@click.option("--old", metavar="WORDS", help="With --replace: the new key keeps this one's rank.")
+@options.yes
+def recovery_key(session: Session, replace: bool, old: str | None, yes: bool) -> None:
+    """Show the words that open your backups and recover your devices.
+
+    Once this device is connected to a relay it no longer keeps them, and can only replace them.
+    """
+    if replace:
+        session.confirm(
+            "Replace the recovery key? Earlier backups still need the old one.", yes=yes
+        )
+        words = session.store.replace_recovery_key(old=old and options.text_or_input(old))
+    elif old is not None:
+        raise click.UsageError("--old needs --replace.", click.get_current_context())
+    else:
+        words = session.store.recovery_key()
+    session.emit({"recovery_key": words}, words)
+    if not session.json:
+        session.note(
+            "Write these words down, and keep them away from this machine. Anyone who has them "
+            "can read your backups, and no one can open a backup without them."
+        )

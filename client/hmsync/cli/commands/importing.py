@@ -1,0 +1,102 @@
+"""`hmsync import`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hmsync.cli import options
+from hmsync.cli.frame import Section, command
+from hmsync.cli.session import Session
+from hmsync.cli.text import counted, dim, one_line
+
+if TYPE_CHECKING:
+    from hmsync.transfer import ImportReport
+
+_NOTICES_SHOWN = 50
+
+
+@command(Section.TRANSFER, "import")
+@click.argument("path")
+@click.option("--space", help="Import into this space. The default is personal.")
+@click.option("--project", type=options.project, help="File everything under this project.")
+@click.option("--dates", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2026.")
+@click.option("--dry-run", is_flag=True, help="Report what would happen, and change nothing.")
+@click.option("--include-purged", is_flag=True, help="Also bring back what was purged here.")
+def import_(session: Session, path: str, **chosen: Any) -> None:
+    """Bring in transcripts, chat exports, notes or another memory store.
+
+    PATH is a file, a folder, a zip, or - for standard input. These are told apart by content:
+    Claude Code and Codex transcripts, ChatGPT and Claude.ai exports, Markdown, plain text,
+    JSON Lines, the stores of hmem, hm-arch and SCM, and hmsync's own exports.
+
+    Credentials are redacted. Stop it whenever you like: running it again adds only what is missing.
+
+    \b
+    Examples:
+      hmsync import ~/.claude/projects --dry-run
+      hmsync import chatgpt-export.zip
+      hmsync import CLAUDE.md --project .
+    """
+    from hmsync import transfer
+    from hmsync.transfer.errors import ImportFailed
+
+    store = session.store
+    with _showing_progress(session) as progress:
+        if path == "-":
+            stdin = sys.stdin.buffer
+            report = transfer.import_stream(store, stdin, "-", progress=progress, **chosen)
+        else:
+            report = transfer.import_path(store, path, progress=progress, **chosen)
+    session.emit(report, _summary(report))
+    for notice in report.warnings[:_NOTICES_SHOWN]:
+        session.note(f"Warning: {one_line(notice)}")
+    if report.failed:
+        raise ImportFailed(_failures(report), "Importing again adds only what is missing.")
+    if not report.files:
+        raise ImportFailed(
+            f"{path} holds nothing that can be imported.",
+            "See `hmsync import --help` for the formats.",
+        )
+
+
+def _failures(report: "ImportReport") -> str:
+    lines = [one_line(notice) for notice in report.problems[:_NOTICES_SHOWN]]
+    if report.failed == 1:
+        return lines[0]
+    if report.failed > len(lines):
+        lines.append(f"And {report.failed - len(lines):,} more, which --json lists.")
+    return "\n  ".join([f"{report.failed:,} parts could not be read.", *lines])
+
+
+@contextmanager
+def _showing_progress(session: Session) -> Iterator[Callable[["ImportReport"], None] | None]:
+    """A running count rather than a bar: a stream's total is not known until its end."""
+    if not session.err.isatty():
+        yield None
+        return
+    from rich.console import Console
+
+    with Console(file=session.err).status("Importing") as status:
+        yield lambda report: status.update(
+            f"Importing: {counted(sum(report.files.values()), 'file')}, {report.added:,} new, "
+            f"{report.already_present:,} already here"
+        )
+
+
+def _summary(report: "ImportReport") -> Iterator[str]:
+    files = ", ".join(counted(count, f"{name} file") for name, count in report.files.items())
+    added = counted(report.added, "memory", "memories")
+    yield f"{'Would add' if report.dry_run else 'Added'} {added}{files and ' from '}{files}."
+    for count, what in (
+        (report.updated, "brought up to date"),
+        (report.already_present, "already here"),
+        (report.redacted, "with a credential redacted"),
+    ):
+        if count:
+            yield f"{count:>9,} {what}"
+    for skipped in report.skipped:
+        where = f" (first in {one_line(skipped.first_file)})" if len(files) else ""
+        yield f"{skipped.count:>9,} skipped: {skipped.reason}{dim(where)}"

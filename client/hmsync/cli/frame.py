@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from enum import StrEnum
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +75,13 @@ def command(under: Section | click.Group, name: str | None = None, **settings: A
 
     def declare(function: Callable[..., Any]) -> click.Command:
         parent = under if isinstance(under, click.Group) else hmsync
-        declared: click.Command = parent.command(name, **settings)(click.pass_obj(function))
+
+        @wraps(function)
+        def invoke(session: Session, /, **options: Any) -> Any:
+            session.is_everyday = under is Section.MEMORIES
+            return function(session, **options)
+
+        declared: click.Command = parent.command(name, **settings)(click.pass_obj(invoke))
         _json_option(declared)
         if isinstance(under, Section):
             SECTION_OF[str(declared.name)] = under

@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, TextIO
 
 import click
 
+from hmsync.agents.background.client import wake
 from hmsync.cli import commands, frame
 from hmsync.cli.session import Session
+from hmsync.cli.syncing import show_new_announcements
 from hmsync.cli.text import plain
 from hmsync.model.errors import HmsyncError
 
@@ -52,12 +54,7 @@ def run(
     """Run one command and return its exit code. A `store` that is lent stays open."""
     session = Session(store, out or sys.stdout, err or sys.stderr, color)
     try:
-        try:
-            code = command_tree().main(
-                list(arguments), "hmsync", standalone_mode=False, obj=session
-            )
-        finally:
-            session.close_store()
+        return _invoke(arguments, session)
     except click.exceptions.NoArgsIsHelpError as error:
         session.note(error.format_message())
         return _MISUSED
@@ -70,6 +67,17 @@ def run(
         return _fail(session, str(error), _FAILED)
     except OSError as error:
         return _fail(session, f"{error}. Check the path and the disk, then try again.", _FAILED)
+
+
+def _invoke(arguments: Sequence[str], session: Session) -> int:
+    try:
+        code = command_tree().main(list(arguments), "hmsync", standalone_mode=False, obj=session)
+        if session.is_everyday:
+            show_new_announcements(session)
+            if session.opened_store:
+                wake(session.home)
+    finally:
+        session.close_store()
     return code if isinstance(code, int) else 0
 
 

@@ -68,6 +68,8 @@ def note_if_unsent(session: Session, report: SyncReport) -> None:
 
 
 def show_new_announcements(session: Session) -> None:
+    if session.json:
+        return
     for news in session.store.unseen_announcements():
         heading = one_line(f"Announcement in {news.space} from {news.author}:")
         session.note(f"{click.style(heading, fg='yellow')} {one_line(news.message)}")

@@ -5,7 +5,13 @@ import click
 from hmsync.cli import options
 from hmsync.cli.frame import Section, command, group
 from hmsync.cli.session import Session
-from hmsync.cli.syncing import note_if_unsent, progress_bar, report_lines, require_in_sync
+from hmsync.cli.syncing import (
+    note_if_unsent,
+    progress_bar,
+    report_lines,
+    require_in_sync,
+    show_new_announcements,
+)
 from hmsync.cli.text import one_line
 
 _UNCONNECTED = "No relays yet. Run `hmsync connect` to sync with your other devices."
@@ -23,6 +29,7 @@ def sync(session: Session) -> None:
         report = session.store.sync(progress=progress)
     summary = f"Entries sent: {report.sent:,}. Received: {report.received:,}."
     session.emit(report, [*report_lines(report.relays), summary] if report.relays else _UNCONNECTED)
+    show_new_announcements(session)
     require_in_sync(report)
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from hmsync.agents.background.client import describe
 from hmsync.cli.frame import Section, command
 from hmsync.cli.session import Session
-from hmsync.cli.syncing import relay_lines
+from hmsync.cli.syncing import relay_lines, show_new_announcements
 from hmsync.cli.text import counted, dim, one_line, when
 from hmsync.model.reports import Check, Stats
 from hmsync.sync.reports import SpaceStatus
@@ -57,6 +57,7 @@ def status(session: Session) -> None:
         *_advice(stats, warnings, sync.recovery_key_seen),
     ]
     session.emit(report, lines)
+    show_new_announcements(session)
 
 
 @command(Section.CARE)

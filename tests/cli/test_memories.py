@@ -78,10 +78,9 @@ def test_text_survives_streams_that_default_to_cp1252():
     assert "缓存 🐘" in done.stdout.decode(), done.stderr
 
 
-def test_settings_shows_a_file_that_would_change_nothing(cli, store):
-    shown = cli("settings").out
-    (store.home / "settings.toml").write_text(shown)
-    assert cli("settings").out == shown
+def test_settings_shows_a_file_that_would_change_nothing(cli, store, open_store):
+    (store.home / "settings.toml").write_text(cli("settings").out)
+    assert open_store().settings == store.settings
 
 
 def test_the_shell_completes_commands():

@@ -23,10 +23,7 @@ held = group(Section.SYNC, "held", "Review what removed devices wrote last.")
 def list_devices(session: Session, space: str) -> None:
     """List the devices of a space."""
     devices = session.store.devices(space=space)
-    rows = [
-        (d.id[:SHORT_ID_CHARS], d.name, d.member, "removed" if d.removed else "this one" * d.this)
-        for d in devices
-    ]
+    rows = [(d.id[:SHORT_ID_CHARS], d.name, d.member, "this one" * d.this) for d in devices]
     session.emit_table(devices, ("ID", "DEVICE", "MEMBER", ""), rows, "No devices.")
 
 

@@ -2,9 +2,11 @@
 
 from hmsync.api.base import Calls
 from hmsync.model.checks import check_count
+from hmsync.model.filters import OWNER
 from hmsync.recall import briefing
 from hmsync.recall.blocks import Block
 from hmsync.recall.projects import Project, list_projects
+from hmsync.sync import bulletin
 
 
 class AgentsCalls(Calls):
@@ -26,7 +28,16 @@ class AgentsCalls(Calls):
 
     def _briefing(self, project: str | None, budget: int) -> Block:
         self._check(project, budget)
-        return briefing.brief(self._pulled().core, project, budget, self._scope).block
+        core = self._pulled().core
+        unread = bulletin.unseen(core, mark_seen=False) if self._scope == OWNER else []
+        notices = [
+            briefing.Notice(f"by {each.author} in {each.space}, {each.at.date()}", each.message)
+            for each in unread
+        ]
+        block, notices_shown = briefing.brief(core, project, budget, self._scope, notices)
+        if unread and notices_shown == len(unread):
+            bulletin.unseen(core, mark_seen=True)
+        return block
 
     def _check(self, project: str | None, budget: int) -> None:
         self._filters({"project": project})

@@ -63,7 +63,7 @@ class _Section:
 
 class Briefing(NamedTuple):
     block: Block  # Its ids are the memories that are shown whole.
-    has_all_notices: bool = False
+    notices_shown: int = 0  # The first so many.
 
 
 def brief(
@@ -80,7 +80,7 @@ def brief(
         return Briefing(_lay_out(opening, [_wake_up(choice)], budget))
     sections = _sections(choice, announced, max(1, budget // 3000))
     block = _lay_out(opening, sections, budget)
-    return Briefing(block, has_all_notices=not announced)
+    return Briefing(block, len(notices) - len(announced))
 
 
 def overview(core: Core, project: str | None, budget: int, scope: Scope) -> str:

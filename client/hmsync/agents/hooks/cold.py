@@ -22,7 +22,7 @@ def answer_here(
         store.keywords_only()
         deliver(answer(store, event, request["folder"], request["project"]))
         if start:
-            client.start(home)
+            client.wake(home)
         if start or not event.moment.may_leave_work:
             store._device.sync.skip_final_push()
         else:

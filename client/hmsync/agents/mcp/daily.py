@@ -184,7 +184,9 @@ class DailyTools:
 
     def wake_summary(self) -> str:
         """What sleep changed lately."""
-        return replies.block(defuse(self._workspace.store.wake_summary().text).splitlines())
+        summary = self._workspace.store.wake_summary()
+        changes = (f"- {c.memory[:8]} {c.action}: {defuse(c.title)}" for c in summary.changes)
+        return replies.block([defuse(summary.text), *changes])
 
     def stats(self) -> str:
         """Count the memories."""

@@ -56,7 +56,11 @@ def terms(text: str) -> list[str]:
 
 def chunk_words(chunk: str) -> tuple[Word, ...]:
     """The words in a run of text without spaces."""
-    return _remembered(chunk) if len(chunk) <= TERM_CHARS_MAX else tuple(_analyse(chunk))
+    if len(chunk) > TERM_CHARS_MAX:
+        return tuple(_analyse(chunk))
+    if chunk.isascii() and chunk.isalpha() and chunk[1:].islower():  # Most words.
+        return (_word(chunk),)
+    return _remembered(chunk)
 
 
 def tokens(chunk: str) -> Iterator[re.Match[str]]:
@@ -83,7 +87,7 @@ def _token_pattern(*, wide: bool) -> re.Pattern[str]:
     )
 
 
-@lru_cache(maxsize=30_000)
+@lru_cache(maxsize=10_000)
 def _remembered(chunk: str) -> tuple[Word, ...]:
     return tuple(_analyse(chunk))
 
@@ -115,7 +119,7 @@ def _compound(token: str) -> Iterator[Word]:
             yield _word(_PART_BREAK.sub("", whole)[: 2 * TERM_CHARS_MAX])._replace(role="joined")
 
 
-@lru_cache(maxsize=10_000)
+@lru_cache(maxsize=20_000)
 def _word(written: str) -> Word:
     plain = written.casefold().removesuffix("'s").replace("'", "")[:TERM_CHARS_MAX]
     # "US" and "IT" are names, and "we'll" is not "well".

@@ -130,7 +130,7 @@ class Candidates:
         alone, two_before = conversation == 0, catalog["earlier"][before]
         best = np.full(len(self._conversation_words), -1, np.float32)
         np.maximum.at(best, conversation, meaning[places])
-        asked = catalog["traits"][before] & Trait.ASKS.value > 0
+        asked = catalog["traits"][before] & Trait.ASKS > 0
         words_around, coverage = self._keywords.around(places)
         names = np.array(self._question.names, np.uint32)[:, None, None]
         origins = np.array([catalog["project"][places], catalog["source"][places]])
@@ -161,7 +161,7 @@ class Candidates:
     def _speaker(self, places: Positions) -> Array:
         """Said by someone named, or a note about them. The first named counts double."""
         speakers = self._catalog["speaker"][places]
-        is_note = self._catalog["traits"][places] & Trait.TURN.value == 0
+        is_note = self._catalog["traits"][places] & Trait.TURN == 0
         found = np.zeros(len(places))
         for number, word in enumerate(self._question.speakers):
             mentions = self._speaker_mentions[number][places] > 0

@@ -10,7 +10,6 @@ from hmsync.recall.blocks import Block, write_block
 from hmsync.recall.entities import entities
 from hmsync.recall.lexicon import FILLER_WORDS, VAGUE_WORDS
 from hmsync.recall.passages import cut
-from hmsync.recall.question import abridged
 from hmsync.recall.results import Found
 from hmsync.recall.simhash import is_near, simhash
 
@@ -36,14 +35,13 @@ _LATIN = re.compile(r"[A-Za-z\u00c0-\u024f]")
 def has_subject(prompt: str) -> bool:
     """False for "ok, go ahead" and its kind."""
     vague = set(terms(" ".join(FILLER_WORDS | VAGUE_WORDS)))
-    telling = set(terms(abridged(prompt))) - vague
+    telling = set(terms(prompt)) - vague
     return any(len(term) > 1 or not term.isascii() for term in telling)
 
 
 def context_block(
     prompt: str, found: Iterable[Found], budget: int, *, model_reads_every_script: bool
 ) -> Block:
-    prompt = abridged(prompt)
     letters = sum(map(str.isalpha, prompt))
     trust_meaning = model_reads_every_script or 2 * len(_LATIN.findall(prompt)) >= letters
     code = {e.name for e in entities(prompt) if e.kind in ("file", "identifier")}

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
+from hmsync.recall.epochs import Period
 from hmsync.recall.lexicon import MONTHS, WEEKDAYS
 
 _COUNTS = {
@@ -38,11 +38,10 @@ _END = (
 _UNIT = rf"(?P<unit>{'|'.join(_UNITS)})"
 
 
-class Period(NamedTuple):
-    start: datetime
-    end: datetime  # Exclusive.
-    label: str
-
+# Most questions name no time, and this spares them the patterns below.
+_HINT = re.compile(
+    rf"\d|\b(?:{'|'.join([*_MONTH_NUMBERS, *_SEASONS, *_UNITS])})|day\b|night|morning|noon|evening"
+)
 
 _Span = tuple[datetime, datetime]
 _Fields = dict[str, str]
@@ -50,7 +49,9 @@ _Fields = dict[str, str]
 
 def find_periods(question: str, now: datetime) -> list[Period]:
     """Periods named in `question`. Days begin at midnight in the time zone of `now`."""
-    periods = []
+    periods: list[Period] = []
+    if not _HINT.search(question.lower()):
+        return periods
     for pattern, read in _READERS:
         for match in re.finditer(rf"\b(?:{pattern})", question, re.IGNORECASE):
             fields = {name: text.lower() for name, text in match.groupdict("").items()}

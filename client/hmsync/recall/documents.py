@@ -1,7 +1,6 @@
 """What the index holds for one memory. It is on the write path, so each word is analysed once."""
 
 import struct
-from enum import IntFlag
 from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
@@ -31,10 +30,14 @@ FACTS = {
 }
 _FACTS = struct.Struct("<" + "".join(FACTS.values()))
 _VOTERS_MAX = 1_000  # From one run of text without spaces.
+_CHUNKS_KEPT = 40_000
+_PUNCTUATION = '.,;:!?"*[]'
 _PLAIN_KINDS = ("note", "exchange")
 
 
-class Trait(IntFlag):
+class Trait:
+    """Bits of `traits`."""
+
     TURN = 1  # Said in a conversation, not written to stand alone.
     ASKS = 2
     ENDS_ASKING = 4
@@ -60,9 +63,8 @@ class _Chunk(NamedTuple):
 
 
 def document_of(state: State, space: int) -> Document:
-    texts = state.conflict or (state.text,)
-    chunks = [_chunk(chunk) for text in texts for chunk in text.split()]
-    terms, lengths, traits, votes, voters = zip(*chunks or [_chunk("")], strict=True)
+    chunks = " ".join(state.conflict or [state.text]).split() or [""]
+    terms, lengths, traits, votes, voters = zip(*map(_chunk, chunks), strict=True)
     body = " ".join([*terms, *_label_terms(state)])
     if prefix := term_prefix(state.scope):
         body = " ".join([prefix + term for term in body.split()])
@@ -106,10 +108,11 @@ def _code(text: str) -> int:
 def _facts(state: State, space: int, length: int, word_traits: set[int]) -> bytes:
     is_turn = state.kind == "exchange" or (state.kind == "note" and state.speaker is not None)
     traits = (
-        is_turn * Trait.TURN.value
-        | state.text.rstrip().endswith(("?", "？")) * Trait.ENDS_ASKING.value
-        | (state.superseded_by is not None) * Trait.SUPERSEDED.value
-        | (state.forgotten_at is not None) * Trait.FORGOTTEN.value
+        is_turn * Trait.TURN
+        | ("?" in state.text or "？" in state.text) * Trait.ASKS
+        | state.text.rstrip().endswith(("?", "？")) * Trait.ENDS_ASKING
+        | (state.superseded_by is not None) * Trait.SUPERSEDED
+        | (state.forgotten_at is not None) * Trait.FORGOTTEN
     )
     for trait in word_traits:
         traits |= trait
@@ -132,13 +135,29 @@ def _label_terms(state: State) -> list[str]:
     if state.kind not in _PLAIN_KINDS:
         labels.append(state.kind)
     terms = [_chunk(chunk).terms for label in labels for chunk in label.split()]
-    if name_code(state.speaker):
-        terms += [ENTITY_MARK + word.plain for word in words(state.speaker or "")]
-    return terms
+    return [*terms, _speaker_terms(state.speaker)]
 
 
-def _chunk(chunk: str) -> _Chunk:
-    return _remembered(chunk) if len(chunk) <= TERM_CHARS_MAX else _analyse(chunk)
+@lru_cache(maxsize=256)
+def _speaker_terms(speaker: str | None) -> str:
+    names = words(speaker) if speaker and name_code(speaker) else []
+    return " ".join(ENTITY_MARK + word.plain for word in names)
+
+
+class _Chunks(dict[str, _Chunk]):
+    """Most words recur, and a dict answers for those without running any Python."""
+
+    def __missing__(self, chunk: str) -> _Chunk:
+        bare = chunk.strip(_PUNCTUATION)
+        found = _analyse(chunk) if bare == chunk else self[bare]
+        if len(chunk) <= TERM_CHARS_MAX:
+            if len(self) >= _CHUNKS_KEPT:
+                self.clear()
+            self[chunk] = found
+        return found
+
+
+_chunk = _Chunks().__getitem__
 
 
 def _analyse(chunk: str) -> _Chunk:
@@ -146,11 +165,9 @@ def _analyse(chunk: str) -> _Chunk:
     plain = {word.plain for word in found}
     terms = [word.term for word in found]
     voters = terms[:: 1 + len(terms) // _VOTERS_MAX]
-    traits = (
-        ("?" in chunk or "？" in chunk) * Trait.ASKS.value
-        | (not plain.isdisjoint(FIRST_PERSON)) * Trait.FIRST_PERSON.value
-        | (not plain.isdisjoint(TIME_WORDS)) * Trait.TELLS_TIME.value
-    )
+    traits = (not plain.isdisjoint(FIRST_PERSON)) * Trait.FIRST_PERSON | (
+        not plain.isdisjoint(TIME_WORDS)
+    ) * Trait.TELLS_TIME
     return _Chunk(
         " ".join(terms + [ENTITY_MARK + entity.key for entity in mentions(chunk)]),
         sum(word.role in ("word", "pair") for word in found),
@@ -158,6 +175,3 @@ def _analyse(chunk: str) -> _Chunk:
         simhash.votes(voters),
         len(voters),
     )
-
-
-_remembered = lru_cache(maxsize=30_000)(_analyse)

@@ -49,6 +49,8 @@ def entities(text: str) -> list[Entity]:
 
 def mentions(chunk: str) -> Iterator[Entity]:
     """What may be an entity in a run of text without spaces, wherever in a sentence it stands."""
+    if chunk.isalpha() and chunk.islower() and chunk not in TOOLS:  # Most words.
+        return
     for token in tokens(chunk):
         name = token[0].removesuffix("'s")
         plain = name.lower()

@@ -5,7 +5,7 @@ title is its name, its `at` is its start, and its `meta` holds its end.
 """
 
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import apsw
 from msgspec import Struct
@@ -14,7 +14,6 @@ from hmsync.model.drafts import parse_changes, parse_draft
 from hmsync.model.errors import InvalidInput, NotFound
 from hmsync.model.filters import Scope
 from hmsync.model.times import MICROS_MAX, from_micros
-from hmsync.recall.dates import Period
 from hmsync.storage.core import Core
 
 _TAG = "epoch"
@@ -26,6 +25,12 @@ _EPOCHS = f"""
         AND m.user = ? AND m.namespace = ? AND json_type(c.meta, '$.{_END}') IS NOT NULL
     ORDER BY m.at, m.id
 """
+
+
+class Period(NamedTuple):
+    start: datetime
+    end: datetime  # Exclusive.
+    label: str
 
 
 class Epoch(Struct):

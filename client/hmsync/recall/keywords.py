@@ -87,7 +87,7 @@ def present(
 ) -> tuple[Positions, Array]:
     """The positions and mention counts of `postings`, with forgotten memories only if asked."""
     places = catalog.positions(postings.rows)
-    keep = (places > 0) & (forgotten | (catalog["traits"][places] & Trait.FORGOTTEN.value == 0))
+    keep = (places > 0) & (forgotten | (catalog["traits"][places] & Trait.FORGOTTEN == 0))
     return places[keep], postings.mentions[keep]
 
 

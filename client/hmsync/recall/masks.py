@@ -43,9 +43,9 @@ class Masks:
         if not follows_corrections(filters):
             return self._ask(connection, filters)
         traits = self._catalog["traits"]
-        holds = (self._catalog["valid_until"] > now) | (traits & Trait.SUPERSEDED.value > 0)
+        holds = (self._catalog["valid_until"] > now) | (traits & Trait.SUPERSEDED > 0)
         passes = self._passes(connection, replace(filters, status="any"))
-        return np.asarray(passes & holds & (traits & Trait.FORGOTTEN.value == 0))
+        return np.asarray(passes & holds & (traits & Trait.FORGOTTEN == 0))
 
     def _passes(self, connection: apsw.Connection, filters: Filters) -> Array:
         # These depend on the clock or on other memories.

@@ -40,7 +40,7 @@ def of_word(connection: apsw.Connection, scope_prefix: str, word: Word) -> Posti
         return _counted(exact)
     # In halves, so that an exact mention is two.
     rows, halves = _counted(np.sort(np.concatenate([exact, exact, longer])))
-    return Postings(rows, halves / 2)
+    return Postings(rows, halves * np.float32(0.5))
 
 
 def of_term(connection: apsw.Connection, term: str) -> Postings:

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from hmsync.recall.analysis import Word, words
-from hmsync.recall.dates import Period, find_periods
+from hmsync.recall.dates import find_periods
 from hmsync.recall.documents import name_code
 from hmsync.recall.entities import entities
+from hmsync.recall.epochs import Period
 from hmsync.recall.lexicon import MONTHS
 
-# Of a longer question, the start and the end are read: a pasted log lies between them.
-QUESTION_CHARS_MAX = 2_000
 _WORDS_MAX = 96
 _ENTITIES_MAX = 16
 
@@ -36,7 +35,7 @@ class Question:
 def read_question(
     text: str, now: datetime, speaker_codes: Collection[int], epochs: Sequence[Period] = ()
 ) -> Question:
-    text = abridged(text.strip())
+    text = text.strip()
     named_epochs = [epoch for epoch in epochs if _phrase(epoch.label).search(text)]
     subject, speakers = _without_speakers(_without(text, named_epochs), speaker_codes)
     periods = find_periods(text, now)
@@ -53,11 +52,6 @@ def read_question(
         periods=[*named_epochs, *periods],
         asks_when=bool(_ASKS_WHEN.search(text)),
     )
-
-
-def abridged(text: str) -> str:
-    half = QUESTION_CHARS_MAX // 2
-    return text if len(text) <= QUESTION_CHARS_MAX else f"{text[:half]} {text[-half:]}"
 
 
 def _telling(text: str) -> list[Word]:

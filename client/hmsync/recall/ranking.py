@@ -107,5 +107,5 @@ def _substance(e: Evidence) -> Array:
     return np.asarray(length + of_a_turn * _has(e, Trait.TURN))
 
 
-def _has(evidence: Evidence, trait: Trait) -> Array:
-    return np.asarray(evidence.traits & trait.value > 0)
+def _has(evidence: Evidence, trait: int) -> Array:
+    return np.asarray(evidence.traits & trait > 0)

@@ -28,6 +28,7 @@ _SECOND_STEP = 0.25
 _STEPPING_STONES = 5
 _ENTITIES_MAX = 32
 _TEXT_CHARS_MAX = 20_000
+_QUESTION_CHARS = 1_000
 _MEANING_MIN = 0.4
 _COVERAGE_MIN = 0.5
 
@@ -66,7 +67,7 @@ def related(
         nearest = graph.step([memory], "shares", 1)
         graph.step(list(core.reader.memories(nearest).values()), "by way of", _SECOND_STEP)
     for hit, row, match in searcher.search(
-        memory.text, filters, limit + 1, Steering(), None, embedder
+        memory.text[:_QUESTION_CHARS], filters, limit + 1, Steering(), None, embedder
     ):
         if "replaces a match" not in hit.why and (
             match.meaning >= _MEANING_MIN or match.coverage >= _COVERAGE_MIN

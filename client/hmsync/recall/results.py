@@ -11,7 +11,6 @@ from msgspec import Struct
 from hmsync.model.filters import Filters
 from hmsync.model.kinds import Layer
 from hmsync.model.memory import Hit, Memory
-from hmsync.recall.question import Question
 from hmsync.storage.reader import Reader
 
 # Together these come to less than the gap between a match and a clearly better one.
@@ -94,7 +93,7 @@ def resolve(
 
 
 def settle(
-    found: Sequence[Found], question: Question, filters: Filters, steering: Steering, now: datetime
+    found: Sequence[Found], question: str, filters: Filters, steering: Steering, now: datetime
 ) -> list[Found]:
     """Final scores and order, with each memory once, and not beside one derived from it."""
     for hit, _, match in found:
@@ -137,8 +136,8 @@ def _tie_breaks(
     return why
 
 
-def _has_phrase(memory: Memory, question: Question) -> bool:
-    return question.text.strip('"“”').casefold() in memory.text.casefold()
+def _has_phrase(memory: Memory, question: str) -> bool:
+    return question.strip('"“”').casefold() in memory.text.casefold()
 
 
 def _order(found: Found) -> tuple[float, float, str]:

@@ -97,7 +97,7 @@ class Searcher:
                 found = results.resolve(
                     connection, self._core.reader, matches, filters, follow=follow
                 )
-                found = results.settle(found, question, filters, steering, now)
+                found = results.settle(found, question.text, filters, steering, now)
                 if len(found) >= limit or len(matches) < count:
                     return found[:limit]
                 count *= 4

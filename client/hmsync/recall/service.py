@@ -28,6 +28,7 @@ Progress = Callable[[int, int], None]
 
 _CONTEXT_HITS_MAX = 200
 _ENTITIES_MAX = 100
+_QUESTION_CHARS_MAX = 2_000
 
 
 class IndexReport(Struct):
@@ -78,6 +79,7 @@ class Recall:
         exclude: Collection[str],
         exclude_session: str | None,
     ) -> Block:
+        prompt = _abridged(prompt)
         if not context.has_subject(prompt):
             return Block("", [])
         # What is left out may fill the top of the list, so look further down.
@@ -174,7 +176,12 @@ class Recall:
             return []
         scope = filters.scope or OWNER
         search = partial(
-            self._searcher.search, query, filters, limit, self.steering(scope), similarity_min
+            self._searcher.search,
+            _abridged(query),
+            filters,
+            limit,
+            self.steering(scope),
+            similarity_min,
         )
         return self._with_model(scope, search) if load_model else search(self.model.loaded)
 
@@ -188,3 +195,9 @@ class Recall:
         except ModelUnavailable as problem:
             self.model.failed(problem)
             return work(None)
+
+
+def _abridged(question: str) -> str:
+    """Of a long question, the start and the end. What lies between is usually pasted."""
+    half = _QUESTION_CHARS_MAX // 2
+    return question if len(question) <= 2 * half + 1 else f"{question[:half]} {question[-half:]}"

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 os.environ["ANONYMIZED_TELEMETRY"] = "False"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 class HmArch:

@@ -2,6 +2,8 @@
 
 import logging
 import shutil
+import subprocess
+import sys
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
@@ -203,3 +205,12 @@ def test_context_follows_meaning_and_is_empty_without_it(store):
     assert NOTES[0] in store.context("which database?")
     for prompt in ("write a limerick about volcanoes", "请写一首关于秋天的诗"):
         assert store.context(prompt) == ""
+
+
+def test_the_model_runtime_leaves_no_telemetry_files(store, scratch_user, monkeypatch):
+    store.index()
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    code = "import hmsync; store = hmsync.Store(); store.add('a'); assert store.index().embedded"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True)
+    assert (done.stdout, done.stderr) == (b"", b"")
+    assert [path.name for path in scratch_user.iterdir()] == ["hmsync"]

@@ -1,9 +1,9 @@
-"""Runs a sentence embedding model. Importing this module loads NumPy and ONNX Runtime."""
+"""Runs a sentence embedding model. Importing this module loads NumPy."""
 
+import os
 from functools import cached_property, lru_cache
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
@@ -27,6 +27,10 @@ class Embedder:
     """Safe to call from many threads at once, each of which then uses one core."""
 
     def __init__(self, files: ModelFiles) -> None:
+        # Its telemetry starts on import, unless this is set. The call covers older builds.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1

@@ -41,6 +41,7 @@ def files_in(folder: Path) -> ModelFiles:
 
 def cached_folder(name: str) -> Path | None:
     """Where the Hub's cache has the model, if it has all of it. Uses no network."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # Read on import, which is here.
     from huggingface_hub import try_to_load_from_cache
 
     def cached(file: str) -> Path | None:
@@ -58,7 +59,8 @@ def download(name: str, *, show_progress: bool) -> Path:
 
     class Bar(tqdm):
         def __init__(self, *args: object, **options: object) -> None:
-            super().__init__(*args, **{**options, "disable": not show_progress})  # type: ignore[no-untyped-call]
+            options |= {"disable": not show_progress, "desc": f"Downloading {name}", "leave": False}
+            super().__init__(*args, **options)  # type: ignore[no-untyped-call]
 
     def fetch(file: str) -> Path:
         return Path(hf_hub_download(name, file, revision=_revision(name), tqdm_class=Bar))
@@ -77,8 +79,8 @@ def download(name: str, *, show_progress: bool) -> Path:
     except Exception as error:  # The Hub's client passes on whatever its transport raises.
         raise ModelUnavailable(
             f"The embedding model {name} could not be downloaded ({type(error).__name__}).",
-            "Check its name and the network, or set HMSYNC_EMBEDDER to a folder, "
-            "then run `hmsync index`.",
+            "Check the network and that the model has an ONNX file, or set HMSYNC_EMBEDDER to a "
+            "folder. Then run `hmsync index`.",
         ) from error
     finally:
         hub_log.setLevel(level)

@@ -77,12 +77,13 @@ class ModelSource:
             folder = self._hub_folder(insist) if is_remote else Path(self.name).expanduser()
             files = model_files.files_in(folder)
             from hmsync.recall import embedder
+
+            self._embedder = embedder.load(files)
         except (OSError, ImportError) as error:
             raise ModelUnavailable(
                 f"The embedding model {self.name} cannot be loaded: {error}.",
                 "Put that right, then run `hmsync index`.",
             ) from error
-        self._embedder = embedder.load(files)
         if self.last_problem():
             self._note(_TOLD, "")
         return self._embedder

@@ -71,3 +71,16 @@ def chat_server(answer, *, status=200, body=None):
         server.shutdown()
         server.server_close()
         thread.join()
+
+
+def edit_count(store):
+    """How many edits the device holds, which is what it would have to sync."""
+    with store._device.core.db.read() as connection:
+        return connection.execute("SELECT count(*) FROM edits").get
+
+
+def live_through(store, clock, days):
+    """Sleep once on each of so many days."""
+    for _ in range(days):
+        clock.advance(days=1)
+        store.sleep()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import apsw
+from msgspec.structs import replace
 
 from hmsync.lifecycle.short_term_items import Item, passes, ranked_among
 from hmsync.model.drafts import Draft
@@ -89,7 +90,7 @@ class ShortTerm:
         self, hits: list[Hit], query: str, filters: Filters, limit: int, reinforce: bool
     ) -> list[Hit]:
         """`hits`, with the short-term items that match ranked among them."""
-        items = self._matching(filters)
+        items = self._matching(replace(filters, with_projectless=True))
         if not items:
             return hits
         blended = ranked_among(hits, items, query)[:limit]

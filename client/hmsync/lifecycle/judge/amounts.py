@@ -3,8 +3,8 @@
 import re
 
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve"
-_SPELLED = {word: value for value, word in enumerate(_SMALL.split())}
-_SPELLED |= {"fifteen": 15, "twenty": 20, "thirty": 30, "fifty": 50, "sixty": 60, "ninety": 90}
+SPELLED = {word: value for value, word in enumerate(_SMALL.split())}
+SPELLED |= {"fifteen": 15, "twenty": 20, "thirty": 30, "fifty": 50, "sixty": 60, "ninety": 90}
 _DAY = 86_400
 _UNIT_GROUPS: list[tuple[str, float, str]] = [
     ("span", 0.001, "ms millisecond milliseconds"),
@@ -41,7 +41,7 @@ _MONTH = (
 _DAY_OF_MONTH = r"\d\d?(?:st|nd|rd|th)?"
 _DATE = rf"\d{{4}}-\d\d-\d\d|(?:{_MONTH} {_DAY_OF_MONTH}|{_DAY_OF_MONTH} {_MONTH})(?:,? \d{{4}})?"
 _CLOCK = r"\d\d?(?::\d\d)? ?[ap]m|\d\d?:\d\d"
-_NUMBER = rf"-?\d{{1,3}}(?:,\d{{3}})+|-?\d+(?:\.\d+)*|{'|'.join(_SPELLED)}"
+_NUMBER = rf"-?\d{{1,3}}(?:,\d{{3}})+|-?\d+(?:\.\d+)*|{'|'.join(SPELLED)}"
 _UNIT = "|".join(map(re.escape, sorted(_UNITS, key=len, reverse=True)))
 AMOUNT = (
     rf"(?:{_DATE}|{_CLOCK}|[$€£v]?(?:{_NUMBER})(?:[ -]?(?:{_UNIT}))?|{'|'.join(_ALIASES)})"
@@ -49,7 +49,7 @@ AMOUNT = (
 )
 # A quick, loose test for where an amount may span a space.
 SPACED_AMOUNT = (
-    rf"(?:\W?\d\S* (?:[a-zA-Z%€$]\S*)(?: \d{{4}}\b)?|(?i:{'|'.join(_SPELLED)}) [a-z]\w*"
+    rf"(?:\W?\d\S* (?:[a-zA-Z%€$]\S*)(?: \d{{4}}\b)?|(?i:{'|'.join(SPELLED)}) [a-z]\w*"
     rf"|(?i:{_MONTH}) \d\S*(?: \d{{4}}\b)?)"
 )
 _PARTS = re.compile(rf"([$€£]?)v?({_NUMBER})[ -]?({_UNIT})?")
@@ -74,7 +74,7 @@ def read_amount(text: str) -> tuple[str, str]:
 
 
 def _read_number(currency: str, digits: str, unit: str) -> tuple[str, str]:
-    plain = str(_SPELLED.get(digits, digits)).replace(",", "")
+    plain = str(SPELLED.get(digits, digits)).replace(",", "")
     # 3.1 and 3.10 are different versions, so a bare number is compared as it is written.
     if not (currency or unit) or plain.count(".") > 1:
         return "number", plain

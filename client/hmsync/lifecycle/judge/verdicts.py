@@ -25,7 +25,7 @@ def judge(old: Claim, new: Claim) -> Verdict:
     """How `new` bears on `old`. "replaces" is said only when a rule leaves no other reading."""
     if old.wording == new.wording:
         return Verdict("repeats", "it says the same")
-    if not could_bear_on(old.terms, new.terms, new.signals_change):
+    if not _overlap(old, new, new.signals_change):
         return UNRELATED
     if not (old.clauses and new.settled) or new.adds or (old.is_event and not new.corrects):
         return UNRELATED
@@ -37,12 +37,17 @@ def judge(old: Claim, new: Claim) -> Verdict:
     return _doubt(old, new)
 
 
-def could_bear_on(old: frozenset[str], new: frozenset[str], signals_change: bool) -> bool:
-    """A quick test on terms alone, which most pairs fail."""
-    shared = len(old & new)
+def could_bear_on(old_size: int, new_size: int, shared: int, signals_change: bool) -> bool:
+    """A quick test on the numbers of terms, which most pairs fail."""
+    if shared > 1 and shared >= new_size - 2:
+        return True
     if signals_change:
-        return len(old) - shared <= max(UNMENTIONED_MAX, shared)
-    return len(old) - shared <= max(3, shared) and len(new) - shared <= 3 + 3 * shared
+        return old_size - shared <= max(UNMENTIONED_MAX if shared > 1 else 3, shared)
+    return old_size - shared <= max(2, shared) and new_size - shared <= 2 + 3 * shared
+
+
+def _overlap(old: Claim | Clause, new: Claim | Clause, signals_change: bool) -> bool:
+    return could_bear_on(len(old.terms), len(new.terms), len(old.terms & new.terms), signals_change)
 
 
 def _overturned(old: Claim, new: Claim) -> str | None:
@@ -56,7 +61,7 @@ def _overturned(old: Claim, new: Claim) -> str | None:
         if not (signalled or new.is_one_sentence):
             continue
         for claim in claims:
-            for rule in RULES if could_bear_on(claim.terms, clause.terms, True) else ():
+            for rule in RULES if _overlap(claim, clause, True) else ():
                 if reason := rule(claim, clause, signalled):
                     return reason
     return _new_cause(old, new)

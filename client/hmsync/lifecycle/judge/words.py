@@ -7,7 +7,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from hmsync.lifecycle.judge import lexicon
-from hmsync.lifecycle.judge.amounts import AMOUNT, SPACED_AMOUNT, read_amount
+from hmsync.lifecycle.judge.amounts import AMOUNT, SPACED_AMOUNT, SPELLED, read_amount
 
 _PHRASE_NAMES = list(lexicon.PHRASES)
 _PHRASE = re.compile(
@@ -17,6 +17,7 @@ _PHRASE = re.compile(
 _HAS_PHRASE = re.compile(r"(?<![\w'])(?:" + "|".join(lexicon.PHRASES.values()) + ")")
 # A run without spaces, except within code or between a number and its unit or month.
 _CHUNK = re.compile(rf"\n|[^\s`]*`[^`\n]+`\S*|{SPACED_AMOUNT}\S*|\S+")
+_NEEDS_CARE = re.compile(r"[\d`\n]")
 _SENTENCE_ENDS = (".", "!", "?", "\n")
 _CONTRACTION = re.compile(r"(?<=\w)(n't|'ve|'re|'ll|'m|'d|'s)\b", re.IGNORECASE)
 _EXPANDED = {"n't": " not", "'ve": "", "'re": " are", "'ll": " will", "'m": " am", "'d": " would"}
@@ -60,10 +61,12 @@ def read_words(text: str) -> list[Word]:
     """The words and punctuation of `text`."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("’", "'")
-    if _HAS_PHRASE.search(text.lower()):
+    lowered = text.lower()
+    if _HAS_PHRASE.search(lowered):
         text = _PHRASE.sub(lambda match: _PHRASE_NAMES[(match.lastindex or 1) - 1], text)
     words: list[Word] = []
-    for chunk in _CHUNK.findall(text):
+    simple = not _NEEDS_CARE.search(text) and SPELLED.keys().isdisjoint(lowered.split())
+    for chunk in text.split() if simple else _CHUNK.findall(text):
         words += _chunk_words(chunk, not words or words[-1].text in _SENTENCE_ENDS)
     return words
 

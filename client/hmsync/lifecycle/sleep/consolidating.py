@@ -1,7 +1,11 @@
 """Plans one group's sleep over the memories that are new or changed. It only reads."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from hmsync.lifecycle.llm.advisor import Advisor
 from hmsync.lifecycle.pacing import yielding
@@ -22,7 +26,7 @@ class Plan(NamedTuple):
     digests: list[tuple[str | None, int | None, int]]
 
 
-class _Shelved(NamedTuple):
+class _Shelved(Struct, gc=False):
     order: tuple[int, int, str]
     terms: Terms
     row: int | None
@@ -80,19 +84,19 @@ class _Comparison:
             self._notes[note.id] = note
             terms = terms_of(self._reconciler.claim(note))
             self._shelved[note.id] = _Shelved(note.order, terms, note.row)
-        ids = [entry.order[2] for entry in sorted(self._shelved.values())]
+        ids = [id for *_, id in sorted([entry.order for entry in self._shelved.values()])]
         new = {note.id for note in notes}
         asked = [position for position, id in enumerate(ids) if id in new]
         shelf = Shelf([self._shelved[id].terms for id in ids], asked)
-        older: dict[int, set[int]] = {}
-        for position in yielding(asked):
-            for partner in shelf.partners(position):
-                older.setdefault(max(position, partner), set()).add(min(position, partner))
-        self._read({ids[p] for newer, others in older.items() for p in (newer, *others)})
-        for newer in yielding(sorted(older)):
-            self._show(
-                ids[newer], [ids[p] for p in sorted(older[newer])], shelf.series_length(newer)
-            )
+        pairs = {
+            (max(position, partner), min(position, partner))
+            for position in yielding(asked)
+            for partner in shelf.partners(position)
+        }
+        self._read({ids[position] for pair in yielding(pairs) for position in pair})
+        for newer, its_pairs in yielding(groupby(sorted(pairs), itemgetter(0))):
+            olds = [ids[older] for _, older in its_pairs]
+            self._show(ids[newer], olds, shelf.series_length(newer))
 
     def _show(self, new: str, olds: Sequence[str], series_length: int) -> None:
         wording = self._shelved[new].terms[0]

@@ -29,6 +29,7 @@ ASSISTANT = "assistant"
 _TURN = re.compile(r"^(user|human|assistant|ai):", re.IGNORECASE | re.MULTILINE)
 # An assistant reports what was decided or learned. It does not get to lay down rules.
 _ASSISTANT_MAY_STATE = ("decision", "lesson", "fact")
+_FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y)\b")
 _ABOUT_ITSELF = re.compile(r"\bI(?:['’]m| am)\b|\b[Mm]y\b")
 
 
@@ -52,9 +53,9 @@ def extraction_steps(core: Core, group: Group, note: Note, advisor: Advisor) -> 
     findings = list(_findings(note, advisor))
     if not findings:
         return []
-    edits = core.ledger.edits(note.space, note.id)
     if note.kind == "note" and findings[0][1].text == note.text.strip():
-        return [] if _ever_set(edits, "kind") else [_promotion(note, findings[0][1])]
+        return _promotion(core, note, findings[0][1])
+    edits = core.ledger.edits(note.space, note.id)
     known = _derived_texts(core, note)
     return [
         step
@@ -124,9 +125,16 @@ def _findings(note: Note, advisor: Advisor) -> Iterator[tuple[int, Finding, str 
                 yield turn, finding, ASSISTANT
 
 
-def _promotion(note: Note, finding: Finding) -> Step:
-    """A note that is one lasting sentence changes its kind, and gains no twin."""
-    return Step(
+def _promotion(core: Core, note: Note, finding: Finding) -> list[Step]:
+    """A note that is one lasting sentence changes its kind, and gains no twin.
+
+    Most notes are facts of a sort, so a fact is promoted only if it is about its writer.
+    """
+    if finding.kind == "fact" and not _FIRST_PERSON.search(note.text):
+        return []
+    if _ever_set(core.ledger.edits(note.space, note.id), "kind"):
+        return []
+    step = Step(
         action="promoted",
         space=note.space,
         memory=note.id,
@@ -136,6 +144,7 @@ def _promotion(note: Note, finding: Finding) -> Step:
         undo=(Patch(note.id, {"kind": "note", "layer": 2}),),
         relies_on=(note,),
     )
+    return [step]
 
 
 def _derivation(

@@ -11,6 +11,7 @@ from hmsync.lifecycle.pacing import in_short_writes
 from hmsync.lifecycle.reports import Change
 from hmsync.lifecycle.sleep.notes import Note
 from hmsync.lifecycle.sleep.steps import Patch, Reversal, Step
+from hmsync.model.edits import Edit
 from hmsync.model.errors import NotFound
 from hmsync.model.filters import Scope
 from hmsync.storage.core import Core
@@ -76,10 +77,10 @@ def latest_time(connection: apsw.Connection, scope: Scope) -> int | None:
 def changes_since(
     connection: apsw.Connection, scope: Scope, since: int, limit: int
 ) -> list[Change]:
-    """Archiving comes last: there can be much of it, and it needs the least attention."""
+    """The latest sleep first. Archiving comes last: there can be much of it."""
     rows = connection.execute(
         f"SELECT {_COLUMNS} {_OF_SCOPE} AND j.at >= ?"
-        " ORDER BY j.action = 'archived', j.sequence LIMIT ?",
+        " ORDER BY j.action = 'archived', j.at DESC, j.sequence LIMIT ?",
         (scope.namespace, scope.user, since, limit),
     )
     return [_change(columns, bool(undone)) for *columns, undone in rows]
@@ -126,15 +127,18 @@ def _locate(connection: apsw.Connection, space: int, id: str) -> Located | None:
 def _patch(
     core: Core, connection: apsw.Connection, space: int, patch: Patch, time: int | None
 ) -> None:
-    if place := _locate(connection, space, patch.memory):
-        core.writer.change(
-            place,
+    """Straight to the ledger, so that the indexes hear of a transaction's edits all at once."""
+    if _locate(connection, space, patch.memory):
+        edit = Edit(
+            memory=patch.memory,
+            time=core.now() if time is None else time,
+            nonce=core.random_bytes(8),
             fields=patch.fields,
             added=patch.added,
             removed=patch.removed,
             counters=patch.counters,
-            time=time,
         )
+        core.ledger.write(connection, core.spaces.get(space), edit)
 
 
 def _check_unchanged(core: Core, place: Located, reversal: Reversal) -> None:

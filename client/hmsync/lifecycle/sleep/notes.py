@@ -127,7 +127,7 @@ def _note(columns: tuple[Any, ...], now: int) -> Note:
         at=at,
         created_at=created_at,
         version=version,
-        own_title=None if title in (text, title_of(text)) else title,
+        own_title=None if title == text or title == title_of(text) else title,
         importance=importance,
         pinned=bool(pinned),
         speaker=speaker,

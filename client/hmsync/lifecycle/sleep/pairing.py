@@ -3,18 +3,19 @@
 import hashlib
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from hmsync.lifecycle.judge.claims import Claim
-from hmsync.lifecycle.judge.rules import UNMENTIONED_MAX
+from hmsync.lifecycle.judge.verdicts import could_bear_on
 from hmsync.lifecycle.pacing import yielding
 
 # These bound the work for one memory, so that a sleep's time grows with the store and no faster.
-POSTINGS_READ_MAX = 300
+POSTINGS_READ_MAX = 250
 SHORTLIST = 10
 PARTNERS_MAX = 4
 
-_SAME_WORDING, _SAME_FRAME = "=", "~"
+_SAME_WORDING, _SAME_FRAME, _SIGNALS_CHANGE = "=", "~", "!"
+_MARKS = 2
 
 Terms = tuple[str, ...]
 
@@ -24,7 +25,7 @@ def terms_of(claim: Claim) -> Terms:
     frame = claim.terms - {word.stem for word in claim.words if word.role == "amount"}
     return (
         _SAME_WORDING + _digest(claim.wording),
-        _SAME_FRAME + _digest(sorted(frame)),
+        (_SIGNALS_CHANGE if claim.signals_change else _SAME_FRAME) + _digest(sorted(frame)),
         *sorted([term.replace(" ", "_") for term in claim.terms]),
     )
 
@@ -34,52 +35,52 @@ class Shelf:
 
     def __init__(self, terms: Sequence[Terms], asked_about: Iterable[int]) -> None:
         self._terms = terms
-        self._postings: dict[str, list[int]] = {
-            term: [] for position in yielding(asked_about) for term in terms[position]
-        }
+        wanted: set[str] = set()
+        for position in yielding(asked_about):
+            wanted.update(terms[position])
+        self._postings: dict[str, list[int]] = {term: [] for term in wanted}
         for position, held in enumerate(yielding(terms)):
-            for term in held:
-                if (postings := self._postings.get(term)) is not None:
-                    postings.append(position)
+            for term in wanted.intersection(held):
+                self._postings[term].append(position)
 
     def partners(self, position: int) -> set[int]:
         wording, frame, *words = self._terms[position]
         found = {*self._around(wording, position, 1), *self._around(frame, position, 1)}
-        found.update(self._most_alike(position, words))
+        found.update(self._best(position, self._shortlist(position, words)))
         return found - {position}
 
     def series_length(self, position: int) -> int:
         """How many memories differ from this one only in their numbers."""
         return len(self._postings.get(self._terms[position][1], ()))
 
-    def _most_alike(self, position: int, words: Sequence[str]) -> list[int]:
-        counts: Counter[int] = Counter()
-        budget = POSTINGS_READ_MAX
+    def _shortlist(self, position: int, words: Sequence[str]) -> list[int]:
+        """Those that share the most of its rarer words."""
+        read: list[int] = []
         for word in sorted(words, key=lambda word: len(self._postings[word])):
-            postings = self._postings[word]
-            if len(postings) > budget:
-                counts.update(self._around(word, position, SHORTLIST))
+            if len(read) + len(self._postings[word]) > POSTINGS_READ_MAX:
+                read += self._around(word, position, SHORTLIST)
                 break
-            counts.update(postings)
-            budget -= len(postings)
+            read += self._postings[word]
+        counts = Counter(read)
         del counts[position]
         # Ties go to the memory that shares the rarest word, since that one was counted first.
-        shortlist = sorted(counts, key=counts.__getitem__, reverse=True)[:SHORTLIST]
-        return _best(frozenset(words), {other: self._terms[other] for other in shortlist})
+        return sorted(counts, key=counts.__getitem__, reverse=True)[:SHORTLIST]
+
+    def _best(self, position: int, others: Sequence[int]) -> list[int]:
+        words = frozenset(self._terms[position][_MARKS:])
+        scored = []
+        for other in others:
+            old, new = self._terms[min(position, other)], self._terms[max(position, other)]
+            shared = len(words.intersection(self._terms[other]))
+            sizes = len(old) - _MARKS, len(new) - _MARKS
+            if could_bear_on(*sizes, shared, new[1][0] == _SIGNALS_CHANGE):
+                scored.append((shared / (sum(sizes) - shared), other))
+        return [other for _, other in sorted(scored, reverse=True)[:PARTNERS_MAX]]
 
     def _around(self, term: str, position: int, reach: int) -> list[int]:
         postings = self._postings[term]
         middle = bisect_left(postings, position)
         return postings[max(0, middle - reach) : middle + reach + 1]
-
-
-def _best(words: frozenset[str], others: Mapping[int, Terms]) -> list[int]:
-    scored = []
-    for other, terms in others.items():
-        shared, size = len(words.intersection(terms)), len(terms) - 2
-        if min(size, len(words)) - shared <= max(UNMENTIONED_MAX, shared):
-            scored.append((shared / (size + len(words) - shared), other))
-    return [other for _, other in sorted(scored, reverse=True)[:PARTNERS_MAX]]
 
 
 def _digest(words: Iterable[str]) -> str:

@@ -44,7 +44,8 @@ _IGNORED = (STOP_WORDS | FILLER_WORDS | TIME_WORDS | lexicon.LIGHT | lexicon.ROL
     *_EVERYDAY.split(),
 }
 _DEFINITION = re.compile(
-    r"(?<!\S)(\S+?)(?:,? (?:is|are|was) (?:an?|the|our|my|short for)\b| (?:means|stands for|refers to)\b"
+    r"(?<!\S)(\S+?)(?:,? (?:is|are|was) (?:an?|the|our|my|short for)\b"
+    r"| (?:means|stands for|refers to)\b"
     r"|, (?:an?|the|our|my|who|which)\b| \(|: | = | (?:owns|leads|manages|works)\b)"
     r"|(?:called|named|known as|(?:my|our) \w+,?) (\S+)|\((\S+)\)"
 )

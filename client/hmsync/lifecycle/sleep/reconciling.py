@@ -1,6 +1,7 @@
 """Decides what to do about pairs of look-alike memories: merge, retire, ask, or leave alone."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from hmsync.lifecycle.judge.claims import Claim
@@ -16,6 +17,7 @@ DUPLICATE = "duplicate"
 DOUBTS_PER_MEMORY_MAX = 2
 # This many notes that differ only in a number, written together, are data and not corrections.
 SERIES_LENGTH_MIN = 5
+_CLAIMS_KEPT = 10_000
 _SERIES_GAP = 60_000_000
 _HAPPENINGS = ("error", "task", "milestone")
 _MACHINES = ("assistant", "ai", "tool", "system")
@@ -41,23 +43,24 @@ class Reconciler:
         self,
         policies: Mapping[str, PolicyValue],
         now: int,
-        told_apart: Container[tuple[str, str]],
+        told_apart: Collection[tuple[str, str]],
         second_opinion: Callable[[str, str], bool | None],
     ) -> None:
         self._policies = policies
         self._now = now
         self._told_apart = told_apart
+        # Memories that someone has chosen to keep. A copy merges into one, and never the reverse.
+        self._kept = {id for pair in told_apart for id in pair}
         self._second_opinion = second_opinion
-        self._claims: dict[str, Claim] = {}
+        # Bounded: with a claim for every memory, garbage collection would stall other threads.
+        self._read = lru_cache(maxsize=_CLAIMS_KEPT)(Claim)
         self._keepers: dict[str, Note] = {}
         self._retired: set[str] = set()
         self._questions: dict[str, list[Question]] = {}
         self.steps: list[Step] = []
 
     def claim(self, note: Note) -> Claim:
-        if note.id not in self._claims:
-            self._claims[note.id] = Claim(note.text)
-        return self._claims[note.id]
+        return self._read(note.text)
 
     def is_retired(self, note: Note) -> bool:
         return note.id in self._retired
@@ -106,7 +109,9 @@ class Reconciler:
     def _merge(self, old: Note, new: Note) -> None:
         if not self._policies["sleep.merge"] or old.valid_until != new.valid_until:
             return
-        loser, keeper = sorted((old, new), key=_claim_to_stay)
+        loser, keeper = sorted((old, new), key=self._claim_to_stay)
+        if loser.id in self._kept:
+            return
         if obstacle := self._obstacle(loser, keeper):
             self._ask(Question(loser, keeper, f"it says the same, but {obstacle}"))
             return
@@ -186,11 +191,10 @@ class Reconciler:
         if len(asked) < DOUBTS_PER_MEMORY_MAX and question not in asked:
             asked.append(question)
 
-
-def _claim_to_stay(note: Note) -> tuple[object, ...]:
-    """Of two duplicates the greater stays, on every device."""
-    written = not note.derived_from
-    return note.pinned, written, note.kind in _STANDING, note.layer, note.order
+    def _claim_to_stay(self, note: Note) -> tuple[object, ...]:
+        """Of two duplicates the greater stays, on every device."""
+        chosen = (note.pinned, note.id in self._kept, not note.derived_from)
+        return *chosen, note.kind in _STANDING, note.layer, note.order
 
 
 def _inheritance(loser: Note, keeper: Note) -> tuple[tuple[Patch, ...], tuple[Patch, ...]]:

@@ -14,7 +14,7 @@ from hmsync.storage.core import Core
 
 SOURCE = "sleep"
 DISMISSED = "dismissed"
-MEMORIES_SURVEYED_MAX = 5_000
+MEMORIES_SURVEYED_MAX = 3_000
 NOTICED_OF_A_SORT_MAX = 5
 # A pattern is kept further down the ranking than it is noticed, or each new note could swap two.
 KEPT_OF_A_SORT_MAX = 15
@@ -119,4 +119,4 @@ def _mentions(
     read = {row: topics for topics, row, _ in digests}
     mentions = [Mention(id, at, read.get(row, topics)) for row, id, at, _, topics in rows]
     speakers = {speaker.lower() for *_, speaker, _ in rows if speaker}
-    return [mention for mention in reversed(mentions) if mention.topics], speakers, digests
+    return mentions[::-1], speakers, digests

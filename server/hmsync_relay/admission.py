@@ -1,11 +1,13 @@
 """Decides which of a request's uploads a space may take. Touches nothing."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from hmsync_protocol import limits
 from hmsync_protocol.entries import Entry, Erasure, check_entry, entry_id
-from hmsync_protocol.messages import InviteBlob, Refusal, Rejected, SpaceRequest
-from hmsync_protocol.records import Record, check_record, record_id
+from hmsync_protocol.messages import InviteBlob, Refusal, Rejected
+from hmsync_protocol.records import Record, Role, check_record, record_id
 from hmsync_protocol.roster import Roster
 from hmsync_protocol.wire import Invalid, Item, NewerFormat
 
@@ -16,9 +18,10 @@ _INVITE_CLOSED = Refusal("removed", "The invite is used, withdrawn or expired.")
 
 
 class Admission(Struct):
-    """`roster` is the space's once `records` are in."""
+    """`roster` is the space's once `records` are in, and `role` is the caller's in it."""
 
     roster: Roster
+    role: Role | None
     records: list[Record] = []
     entries: list[Entry] = []
     erasures: dict[bytes, tuple[Erasure, ...]] = {}
@@ -26,51 +29,50 @@ class Admission(Struct):
     rejected: list[Rejected] = []
 
 
-def admit(roster: Roster, caller: bytes, request: SpaceRequest, now: int) -> Admission:
-    admission = Admission(roster)
-    if request.records:
-        _admit_records(admission, caller, request, now)
-    if caller in admission.roster.current:
-        for item in request.entries:
-            _admit_entry(admission, caller, request.space, item)
-        for blob in request.invites:
-            _admit_invite(admission, caller, blob, now)
-    return admission
+def checked_record(space: bytes, item: Item) -> Record | Rejected:
+    try:
+        return check_record(item, space)
+    except Invalid as fault:
+        return Rejected(record_id(item.body), _refusal(fault))
 
 
-def _admit_records(admission: Admission, caller: bytes, request: SpaceRequest, now: int) -> None:
-    before = admission.roster
+def checked_entry(space: bytes, item: Item) -> Entry | Rejected:
+    try:
+        return check_entry(item, space)
+    except Invalid as fault:
+        return Rejected(entry_id(item.body), _refusal(fault))
+
+
+def admit_records(
+    before: Roster, caller: bytes, records: Sequence[Record | Rejected], now: int
+) -> Admission:
     room = limits.ROSTER_RECORDS_MAX - len(before.records)
     candidates: dict[bytes, Record] = {}
-    for item in request.records:
-        try:
-            record = check_record(item, request.space)
-        except Invalid as fault:
-            admission.rejected.append(Rejected(record_id(item.body), _refusal(fault)))
-            continue
+    rejected = []
+    for record in records:
         room -= record.id not in before.records
-        if not before.takes_record(record, caller, now):
-            admission.rejected.append(Rejected(record.id, _NOT_THEIRS))
+        if isinstance(record, Rejected):
+            rejected.append(record)
+        elif not before.takes_record(record, caller, now):
+            rejected.append(Rejected(record.id, _NOT_THEIRS))
         # Whoever filled the roster must still be removable.
         elif room < 0 and record.id not in before.records and before.role(caller) != "admin":
-            admission.rejected.append(Rejected(record.id, _ROSTER_FULL))
+            rejected.append(Rejected(record.id, _ROSTER_FULL))
         else:
             candidates[record.id] = record
-    after = admission.roster = before.extended(candidates.values())
-    admission.records = [candidates[id] for id in after.records if id in candidates]
-    admission.rejected += [
-        Rejected(i, _LACKS_RECORDS) for i in candidates if i not in after.records
-    ]
+    after = before.extended(candidates.values())
+    parents_first = (
+        [candidates[id] for id in after.records if id in candidates] if candidates else []
+    )
+    rejected += [Rejected(id, _LACKS_RECORDS) for id in candidates if id not in after.records]
+    return Admission(after, after.role(caller), parents_first, rejected=rejected)
 
 
-def _admit_entry(admission: Admission, caller: bytes, space: bytes, item: Item) -> None:
+def admit_entry(admission: Admission, caller: bytes, entry: Entry | Rejected) -> None:
     roster = admission.roster
-    try:
-        entry = check_entry(item, space)
-    except Invalid as fault:
-        admission.rejected.append(Rejected(entry_id(item.body), _refusal(fault)))
-        return
-    if not roster.knows(entry.header):
+    if isinstance(entry, Rejected):
+        admission.rejected.append(entry)
+    elif not roster.knows(entry.header):
         admission.rejected.append(Rejected(entry.id, _LACKS_RECORDS))
     elif not roster.takes_entry(entry.header, caller):
         admission.rejected.append(Rejected(entry.id, _NOT_THEIRS))
@@ -86,7 +88,7 @@ def _may_erase(roster: Roster, entry: Entry, caller: bytes) -> bool:
     return once_a_writer and (caller != entry.header.author or roster.role(caller) != "reader")
 
 
-def _admit_invite(admission: Admission, caller: bytes, blob: InviteBlob, now: int) -> None:
+def admit_invite(admission: Admission, caller: bytes, blob: InviteBlob, now: int) -> None:
     roster = admission.roster
     invitation = roster.membership.invitations.get(blob.key)
     if invitation is None:

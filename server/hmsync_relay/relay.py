@@ -17,7 +17,14 @@ from hmsync_protocol.messages import (
 )
 from hmsync_protocol.roster import Roster
 from hmsync_relay import writing
-from hmsync_relay.admission import admit
+from hmsync_relay.admission import (
+    Admission,
+    admit_entry,
+    admit_invite,
+    admit_records,
+    checked_entry,
+    checked_record,
+)
 from hmsync_relay.database.base import Database
 from hmsync_relay.errors import Refused
 from hmsync_relay.reading import Reading
@@ -117,15 +124,12 @@ class Relay:
         token = None if space else await self._sign_up(request.token)
         space = space or Space(request.space)
         roster = await self._rosters.of(space) if not token else Roster()
-        records = len(request.records) + len(roster.records) if request.records else 0
-        admission = await self._scheduler.compute(
-            records + len(request.entries), partial(admit, roster, caller, request, self._now())
-        )
+        admission = await self._admit(roster, caller, request)
         if token and request.space not in admission.roster.records:
             raise Refused("roster", "A space is created from its first record, which is missing.")
         receipt: Receipt | None = Receipt(space, space)
         if admission.records or admission.entries or admission.invites:
-            receipt = await self._scheduler.commit(Upload(space, caller, admission, token))
+            receipt = await self._scheduler.commit(Upload(space, admission, token))
         if receipt is None:
             return None
         if receipt.refusal:
@@ -134,6 +138,20 @@ class Relay:
             self._rosters.remember(receipt.after, admission.roster)
         receipt.rejected += admission.rejected
         return admission.roster, receipt
+
+    async def _admit(self, roster: Roster, caller: bytes, request: SpaceRequest) -> Admission:
+        each, now = self._scheduler.each, self._now()
+        records = await each(partial(checked_record, request.space), request.records)
+        admission = await self._scheduler.resolve(
+            len(roster.records) + len(records) if records else 0,
+            partial(admit_records, roster, caller, records, now),
+        )
+        if admission.role:
+            for entry in await each(partial(checked_entry, request.space), request.entries):
+                admit_entry(admission, caller, entry)
+            for blob in request.invites:
+                admit_invite(admission, caller, blob, now)
+        return admission
 
     async def _sign_up(self, offered: str) -> str:
         """The name of the token, if it may create a space."""

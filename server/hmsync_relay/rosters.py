@@ -2,14 +2,13 @@
 
 from collections import OrderedDict
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 
 from hmsync_protocol.limits import PAGE_BYTES
 from hmsync_protocol.messages import Cursor, Logged
-from hmsync_protocol.records import check_record
+from hmsync_protocol.records import Record
 from hmsync_protocol.roster import Roster
-from hmsync_protocol.wire import Invalid
+from hmsync_relay.admission import checked_record
 from hmsync_relay.database.base import Database
 from hmsync_relay.errors import Refused
 from hmsync_relay.scheduling import Scheduler
@@ -44,8 +43,12 @@ class Rosters:
             roster, logged = Roster(), await self._read(space, Cursor())
         if logged is None:
             raise Refused("unavailable", "The space is being changed. Try again.", retry_after=1)
-        weight = len(roster.records) + len(logged)
-        roster = await self._scheduler.compute(weight, partial(_extended, roster, space.id, logged))
+        items = [place.item for place in logged if place.item]
+        checked = await self._scheduler.each(partial(checked_record, space.id), items)
+        # A damaged record is left out until a device, which is served it too, repairs it.
+        records = [record for record in checked if isinstance(record, Record)]
+        size = len(roster.records) + len(records)
+        roster = await self._scheduler.resolve(size, partial(_resolved, roster, records))
         self.remember(space, roster)
         return roster
 
@@ -73,12 +76,7 @@ class Rosters:
         return logged if cursor == space.records else None
 
 
-def _extended(roster: Roster, space: bytes, logged: Sequence[Logged]) -> Roster:
-    records = []
-    for place in logged:
-        # A damaged record is left out until a device, which is served it too, repairs it.
-        with suppress(Invalid):
-            records.append(check_record(place.item or places.UNREADABLE, space))
+def _resolved(roster: Roster, records: Sequence[Record]) -> Roster:
     roster = roster.extended(records)
-    _ = roster.current  # Resolved here, where it may be off the event loop.
+    _ = roster.current  # Worked out here, where it may be off the event loop.
     return roster

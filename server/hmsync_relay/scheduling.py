@@ -9,11 +9,15 @@ from hmsync_relay.errors import DatabaseUnavailable
 from hmsync_relay.writing import Receipt, Upload
 
 T = TypeVar("T")
+R = TypeVar("R")
 Store = Callable[[Sequence[Upload]], Awaitable[list[Receipt | None]]]
 _Waiting = tuple[Upload, "asyncio.Future[Receipt | None]"]
 
-# About 5 ms of signature checks. More than that leaves the event loop.
-INLINE_ITEMS_MAX = 32
+# About 2 ms of signature checks.
+ITEMS_PER_TURN = 8
+# Resolving an honest roster of this size takes about as long. A thread is a last resort: while
+# it computes, every call that the event loop makes has to win the interpreter's lock back.
+INLINE_RECORDS_MAX = 256
 BATCH_ITEMS_MAX = 2000
 
 
@@ -23,7 +27,10 @@ class Scheduler:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    async def compute(self, items: int, work: Callable[[], T]) -> T:
+    async def each(self, check: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        return [check(item) for item in items]
+
+    async def resolve(self, records: int, work: Callable[[], T]) -> T:
         return work()
 
     async def commit(self, upload: Upload) -> Receipt | None:
@@ -35,11 +42,23 @@ class ConcurrentScheduler(Scheduler):
 
     def __init__(self, store: Store) -> None:
         super().__init__(store)
+        self._turn = asyncio.Lock()
         self._waiting: deque[_Waiting] = deque()
         self._committing: asyncio.Task[None] | None = None
 
-    async def compute(self, items: int, work: Callable[[], T]) -> T:
-        return work() if items <= INLINE_ITEMS_MAX else await asyncio.to_thread(work)
+    async def each(self, check: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """All long lists together get one turn in each round of the event loop."""
+        if len(items) <= ITEMS_PER_TURN:
+            return [check(item) for item in items]
+        results: list[R] = []
+        for start in range(0, len(items), ITEMS_PER_TURN):
+            async with self._turn:
+                results += map(check, items[start : start + ITEMS_PER_TURN])
+                await asyncio.sleep(0)
+        return results
+
+    async def resolve(self, records: int, work: Callable[[], T]) -> T:
+        return work() if records <= INLINE_RECORDS_MAX else await asyncio.to_thread(work)
 
     async def commit(self, upload: Upload) -> Receipt | None:
         receipt: asyncio.Future[Receipt | None] = asyncio.get_running_loop().create_future()

@@ -27,7 +27,6 @@ class Upload(Struct, frozen=True):
     """Admitted against `seen`. `token` names the sign-up token, if the space is to be created."""
 
     seen: Space
-    caller: bytes
     admission: Admission
     token: str | None
 
@@ -79,7 +78,7 @@ class _Batch:
         if not space or space.deleted or space.records != upload.seen.records:
             return None
         receipt = Receipt(copy(space), space)
-        admin = upload.admission.roster.role(upload.caller) == "admin"
+        admin = upload.admission.role == "admin"
         ceiling = space.quota + HEADROOM_BYTES * (2 if admin else 1)
         await self._take_records(receipt, upload.admission, ceiling)
         if receipt.refusal:

@@ -20,7 +20,7 @@ from hmsync_relay.web.metrics import Metrics
 from hmsync_relay.web.options import Options
 
 # A client that ignores Retry-After is slowed by this pause, instead of spinning the event loop.
-REFUSAL_PAUSE_SECONDS = 0.1
+REFUSAL_PAUSE_SECONDS = 0.25
 
 _DATABASE_DOWN = Refusal("unavailable", "The relay cannot use its database just now.", 1)
 _FAILED = Refusal("unavailable", "The relay failed, and has logged why.", 5)

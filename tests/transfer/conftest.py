@@ -1,6 +1,7 @@
 import pytest
 
 from hmsync.transfer import import_path
+from tests.support.sync import device, pair, relay, start_relay, team  # noqa: F401
 from tests.support.transfer import write
 
 

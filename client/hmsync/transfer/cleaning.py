@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,6 +16,9 @@ from hmsync.transfer.records import Record
 # Programs that cut text by UTF-16 units leave half of an emoji behind.
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
+# Every message of a conversation repeats its session, project and title.
+_redact_label = lru_cache(maxsize=64)(redact)
+_LABEL_CHARS_CACHED = 200
 
 
 class Cleaner:
@@ -42,7 +46,7 @@ class Cleaner:
 
     def _text(self, text: str) -> str:
         whole = text if text.isascii() else _HALF_CHARACTER.sub("\ufffd", text)
-        safe = redact(whole)
+        safe = _redact_label(whole) if len(whole) < _LABEL_CHARS_CACHED else redact(whole)
         self.redacted |= safe != whole
         return safe
 

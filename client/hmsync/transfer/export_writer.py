@@ -41,6 +41,8 @@ class ExportWriter:
 
     def write(self, connection: apsw.Connection, line: Exported) -> Outcome:
         space = self._to.space or self._spaces.get(line.space) or self._spaces[PERSONAL]
+        if space.read_only:
+            raise Unreadable(f"This device cannot write in {space.name!r}. Add --space personal.")
         origin = Scope(line.user or "", line.namespace or "")
         scope = origin if self._to.scope == OWNER else self._to.scope
 

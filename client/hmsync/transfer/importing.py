@@ -11,9 +11,11 @@ import apsw
 
 from hmsync.api.transfer import reach
 from hmsync.model import checks
-from hmsync.model.errors import InvalidInput
+from hmsync.model.errors import InvalidInput, NotAllowed
 from hmsync.model.projects import project_of_folder
+from hmsync.storage.core import Core
 from hmsync.storage.repositories import PROJECT_FILE, project_at, root_of
+from hmsync.storage.spaces import Space
 from hmsync.store import Store
 from hmsync.transfer import sources
 from hmsync.transfer.cleaning import Cleaner, in_parts
@@ -67,11 +69,10 @@ def _import(store: Store, found: Iterable[Found], options: ImportOptions) -> Imp
     _check(options)
     device, scope = reach(store)
     with ExitStack() as stack:
-        space = options.get("space")
         destination = Destination(
             device.core,
             scope,
-            None if space is None else device.core.spaces.named(space),
+            _writable_space(device.core, options.get("space")),
             options.get("project"),
             options.get("include_purged", False),
             stack.enter_context(closing(Rehearsal())) if options.get("dry_run") else None,
@@ -95,6 +96,13 @@ def _check(options: ImportOptions) -> None:
     if options.get("dates") not in (None, "dmy", "mdy"):
         raise InvalidInput("`dates` is neither dmy nor mdy.", "Give one of them.")
     checks.check_label("project", options.get("project"))
+
+
+def _writable_space(core: Core, name: str | None) -> Space | None:
+    space = None if name is None else core.spaces.named(name)
+    if space and space.read_only:
+        raise NotAllowed(f"This device cannot write in {name!r}.", space.read_only)
+    return space
 
 
 class _Run:

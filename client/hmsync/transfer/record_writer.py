@@ -109,10 +109,10 @@ class RecordWriter:
             **asdict(self._to.scope),
         }
         fields = {name: value for name, value in given.items() if value and name != "valid_until"}
-        unrated = record.importance is None
-        fields["importance"] = (
-            detect_importance(record.text, kind) if unrated else record.importance
-        )
+        if record.importance is not None:
+            fields["importance"] = record.importance
+        elif record.speaker != "assistant":  # A model calls much important that is not.
+            fields["importance"] = detect_importance(record.text, kind)
         if record.at:
             fields["at"] = to_micros(record.at)
         return cast(Fields, fields | self._end(record))

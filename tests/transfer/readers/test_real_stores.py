@@ -62,6 +62,8 @@ def test_hm_arch(store, samples):
     skill = the(store, "alembic upgrade head")
     assert (skill.title, skill.layer) == ("run_migrations", 5)
     assert skill.meta == {"success_rate": 0.5, "average_duration_ms": 1000, "results": 2}
+    [record] = store.skills()
+    assert (record.successes, record.failures) == (1, 1)
     code = "def total(rows):\n\treturn sum(r.cents for r in rows)"
     assert set(texts(store)) >= IN_OTHER_SCRIPTS | {code}
 

@@ -45,6 +45,7 @@ clean:
 	$(PYTHON) -m venv .venv
 	$(PIP) install "pip>=25.1"
 	$(PIP) install --constraint $(PINS) --editable .
+	$(BIN)/python -m compileall -q client server shared
 	touch $@
 
 .venv/.dev-installed: .venv/.installed

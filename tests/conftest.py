@@ -23,6 +23,9 @@ settings.load_profile("quick")
 # The model is downloaded once, into the real cache, and shared by all tests.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 
+# Many tests start processes, and each would compile the source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 _PLACES_OF_THE_REAL_USER = ("HMSYNC_", "XDG_", "CLAUDE_", "CODEX_", "HERMES_", "GEMINI_", "PI_")
 
 

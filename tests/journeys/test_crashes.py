@@ -53,7 +53,9 @@ def ids(store):
 def large_notes(count):
     """Too much for one download, and nothing that compresses away."""
     chance = random.Random(0)
-    return [{"text": chance.randbytes(20_000).hex()} for _ in range(count)]
+    return [
+        {"text": f"note {n}", "meta": {"n": chance.randbytes(100_000).hex()}} for n in range(count)
+    ]
 
 
 def test_no_acknowledged_write_is_lost_when_devices_and_the_relay_are_killed(open_store, tmp_path):
@@ -84,7 +86,7 @@ def test_no_acknowledged_write_is_lost_when_devices_and_the_relay_are_killed(ope
 @pytest.fixture
 def full_laptop(open_store, relay):
     laptop = open_store("laptop")
-    laptop.add_many(large_notes(400))
+    laptop.add_many(large_notes(50))
     laptop.connect(relay.url, token=relay.token)
     return laptop
 
@@ -103,7 +105,7 @@ def test_a_first_download_that_is_killed_is_finished_by_the_next_sync(full_lapto
 def test_a_first_download_that_fills_the_disk_is_finished_by_the_next_sync(full_laptop, open_store):
     resource = pytest.importorskip("resource")
     code, limits = full_laptop.invite().code, resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (8_000_000, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (5_000_000, limits[1]))
     try:
         with pytest.raises(HmsyncError, match="disk"), open_store("new") as new:
             new.join(code)

@@ -15,7 +15,7 @@ class Device:
         self.lifecycle = Lifecycle(core, self.recall)
         # Last, so that every index is in place before anything is received.
         self.sync = Sync(core)
-        # These run in reverse: lifecycle may still write, and sync embeds what it sends.
+        # These run in reverse: what lifecycle writes on closing is still sent.
         self._closing = ExitStack()
         for close in (core.db.close, self.recall.close, self.sync.close, self.lifecycle.close):
             self._closing.callback(close)

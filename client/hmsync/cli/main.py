@@ -74,8 +74,9 @@ def _invoke(arguments: Sequence[str], session: Session) -> int:
         code = command_tree().main(list(arguments), "hmsync", standalone_mode=False, obj=session)
         if session.is_everyday:
             show_new_announcements(session)
-            if session.opened_store:
-                wake(session.home)
+            # A background process that is already running takes over the push.
+            if session.opened_store and wake(session.home):
+                session.opened_store._device.sync.skip_final_push()
     finally:
         session.close_store()
     return code if isinstance(code, int) else 0

@@ -86,6 +86,11 @@ class Session:
             raise InvalidInput(f"Nothing was changed. {question}", "Add --yes to go ahead.")
         click.confirm(question, abort=True, err=True)
 
+    def recovery_key(self, given: str | None) -> str:
+        if given is None and not self.can_ask:
+            raise click.UsageError("Give your words with --recovery-key.")
+        return given or str(click.prompt("Recovery key", err=True))
+
     @contextmanager
     def progress(self, description: str) -> Iterator[Progress]:
         """A bar on a terminal. Call what it gives with the amount done, and the total if known."""

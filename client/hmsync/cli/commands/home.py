@@ -23,9 +23,7 @@ def unlock(session: Session, recovery_key: str | None) -> None:
     from hmsync.storage import homekey
     from hmsync.sync.recovery import home_secret
 
-    if recovery_key is None and not session.can_ask:
-        raise click.UsageError("Give your words with --recovery-key.")
-    words = recovery_key or click.prompt("Recovery key", err=True)
+    words = session.recovery_key(recovery_key)
     homekey.keep(session.home, home_secret(session.home, words))
     _report_key(session)
 

@@ -80,11 +80,14 @@ def set_role(session: Session, id: str, role: Role, space: str) -> None:
 @command(member, "hand-over")
 @click.argument("id")
 @options.space
+@click.option("--recovery-key", metavar="WORDS", help="Yours. Asked for unless given.")
 @options.yes
-def hand_over(session: Session, id: str, space: str, yes: bool) -> None:
+def hand_over(session: Session, id: str, space: str, recovery_key: str | None, yes: bool) -> None:
     """Make another member the most senior admin, in your place."""
     session.confirm(one_line(f"Rank {id} above you in {space}?"), yes=yes)
-    _report(session, session.store.hand_over(id, space=space), "They are now the senior admin.")
+    words = session.recovery_key(recovery_key)
+    change = session.store.hand_over(id, space=space, recovery_key=words)
+    _report(session, change, "They are now the senior admin.")
 
 
 @command(held, "list")

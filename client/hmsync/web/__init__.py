@@ -1,1 +1,5 @@
-"""The local HTTP API and the page built on it."""
+"""The HTTP API over `Store`, the page that uses it, and a client for it."""
+
+from hmsync.web.client import Client
+
+__all__ = ["Client"]

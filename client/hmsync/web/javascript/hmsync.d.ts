@@ -1,0 +1,56 @@
+import type * as api from "./models.js";
+
+export * from "./models.js";
+
+/** A failure that the server reported or, with status 0, that it could not be reached. */
+export class HmsyncError extends Error {
+  status: number;
+  code: string;
+  /** The parameter, body field or header at fault. */
+  field: string | null;
+}
+
+/** Ids may be shortened to a prefix. Times come back as ISO 8601 strings. */
+export class Client {
+  /** `timeout` is in milliseconds. */
+  constructor(url: string | URL, token: string, options?: { timeout?: number });
+
+  /** A client that reaches only this end user's memories. */
+  forUser(user: string, options?: { namespace?: string }): Client;
+
+  add(text: string, options?: Omit<api.Draft, "text">): Promise<api.Memory>;
+  /** All of them or none. */
+  addMany(memories: api.Draft[]): Promise<api.Memory[]>;
+  list(options?: api.ListQuery): Promise<api.Memory[]>;
+  get(id: string): Promise<api.Memory>;
+  edit(id: string, changes: api.Changes): Promise<api.Memory>;
+  forget(id: string, options?: api.ForgetQuery): Promise<api.Memory>;
+  restore(id: string): Promise<api.Memory>;
+  history(id: string): Promise<api.Memory[]>;
+  tree(id: string, options?: api.TreeQuery): Promise<api.Tree>;
+  derived(id: string): Promise<api.Memory[]>;
+  related(id: string, options?: api.RelatedQuery): Promise<api.Hit[]>;
+  entities(id: string): Promise<api.NamedEntity[]>;
+  retentionCurve(id: string, options?: api.RetentionCurveQuery): Promise<api.RetentionCurve>;
+
+  search(query: string, options?: Omit<api.Search, "query">): Promise<api.Hit[]>;
+  /** Text to put before a prompt, or "" when nothing is relevant. */
+  context(prompt: string, options?: Omit<api.Prompt, "prompt">): Promise<string>;
+  brief(options?: api.BriefQuery): Promise<string>;
+
+  sleep(options?: api.Sleep): Promise<api.SleepReport>;
+  wakeSummary(options?: api.WakeSummaryQuery): Promise<api.WakeSummary>;
+  undo(id: string): Promise<api.Change>;
+  doubts(options?: api.DoubtsQuery): Promise<api.Doubt[]>;
+  settle(id: string, replace: boolean): Promise<api.Doubt>;
+  stats(): Promise<api.Stats>;
+  import(text: string, options?: Omit<api.Import, "text">): Promise<api.ImportReport>;
+
+  // A client from `forUser` is refused the rest.
+  exportUser(user: string, options?: { namespace?: string }): Promise<string>;
+  users(): Promise<api.User[]>;
+  eraseUser(user: string, options?: { namespace?: string }): Promise<api.Erased>;
+  syncStatus(): Promise<api.SyncStatus>;
+  sync(): Promise<api.SyncReport>;
+  devices(options?: api.DevicesQuery): Promise<api.Device[]>;
+}

@@ -1,0 +1,92 @@
+"""Turning a request's query string and body into checked values."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, TypeVar
+from urllib.parse import parse_qsl
+
+import msgspec
+from msgspec import Struct, inspect
+
+from hmsync.model.checks import check_unicode
+from hmsync.model.errors import InvalidInput
+
+T = TypeVar("T", bound=Struct)
+
+Query = Sequence[tuple[str, str]]
+
+_SEE_THE_DESCRIPTION = "Correct the request; /openapi.json describes it."
+
+
+def split_query(encoded: str) -> Query:
+    """Bytes that are not UTF-8 are refused: replacing them could make two users' names one."""
+    query = parse_qsl(encoded, keep_blank_values=True, errors="surrogateescape")
+    for name, value in query:
+        check_unicode("query", name)
+        check_unicode(name, value)
+    return query
+
+
+def read_query(query: Query, shape: type[T]) -> T:
+    values: dict[str, Any] = {}
+    for name, value in query:
+        if name in _list_fields(shape):
+            values.setdefault(name, []).append(value)
+        elif name in values:
+            raise InvalidInput(f"`{name}` is given twice.", "Give it once.")
+        else:
+            values[name] = value
+    # Only values that cannot be text are converted, so that user=null is the user "null".
+    texts = {name: value for name, value in values.items() if name in _text_fields(shape)}
+    try:
+        return msgspec.structs.replace(msgspec.convert(values, shape, strict=False), **texts)
+    except msgspec.ValidationError as error:
+        raise _invalid(error) from None
+
+
+def read_body(body: bytes, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(body or b"{}", type=shape)
+    except msgspec.ValidationError as error:
+        raise _invalid(error) from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InvalidInput(
+            f"`body` is not valid JSON: {error}.", "Send one JSON object, in UTF-8."
+        ) from None
+
+
+def given(request: Struct) -> dict[str, Any]:
+    """The fields that have a value, as keyword arguments."""
+    fields = msgspec.structs.asdict(request)
+    return {name: value for name, value in fields.items() if value is not None and value != ()}
+
+
+def _invalid(error: msgspec.ValidationError) -> InvalidInput:
+    problem = str(error).replace("`$.", "`")
+    if "field `" not in problem and " - at `" not in problem:
+        problem += " - at `body`"
+    return InvalidInput(f"{problem}.", _SEE_THE_DESCRIPTION)
+
+
+@cache
+def _list_fields(shape: type[Struct]) -> set[str]:
+    return _fields_taking(shape, inspect.CollectionType)
+
+
+@cache
+def _text_fields(shape: type[Struct]) -> set[str]:
+    return _fields_taking(shape, inspect.StrType) - _list_fields(shape)
+
+
+def _fields_taking(shape: type[Struct], kind: type[inspect.Type]) -> set[str]:
+    described = inspect.type_info(shape)
+    assert isinstance(described, inspect.StructType)
+    return {field.name for field in described.fields if _takes(field.type, kind)}
+
+
+def _takes(described: inspect.Type, kind: type[inspect.Type]) -> bool:
+    if isinstance(described, inspect.Metadata):
+        return _takes(described.type, kind)
+    if isinstance(described, inspect.UnionType):
+        return any(_takes(member, kind) for member in described.types)
+    return isinstance(described, kind)

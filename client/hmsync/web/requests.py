@@ -1,0 +1,137 @@
+"""What requests may hold. These definitions both validate them and describe them in OpenAPI."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from hmsync.lifecycle.reports import SleepMode
+from hmsync.model.checks import Fraction, Label, Tags, Time
+from hmsync.model.drafts import Draft
+from hmsync.model.memory import PERSONAL
+
+BODY_BYTES_MAX = 64 * 1024 * 1024
+BATCH_MEMORIES_MAX = 10_000
+PAGE_ROWS_MAX = 1_000
+
+Limit = Annotated[int, Meta(ge=1, le=PAGE_ROWS_MAX)]
+Budget = Annotated[int, Meta(ge=0, le=1_000_000, description="In tokens.")]
+LayerNumber = Annotated[int, Meta(ge=0, le=6)]
+
+
+class Request(Struct, kw_only=True, forbid_unknown_fields=True):
+    """A misspelt field is refused: ignoring it could widen what a call reaches."""
+
+
+class Nothing(Request):
+    pass
+
+
+class Audience(Request):
+    """Whose memory a request reaches. Without `user`, the owner's."""
+
+    user: Annotated[Label, Meta(description="Confine the call to this end user.")] | None = None
+    namespace: Annotated[Label, Meta(description="The application of `user`.")] | None = None
+
+
+class Filters(Request, kw_only=True):
+    """Every condition that is given must hold."""
+
+    space: Label | None = None
+    project: Label | None = None
+    session: Label | None = None
+    speaker: Label | None = None
+    source: Label | None = None
+    kind: Label | Tags | None = None
+    tags: Tags = ()
+    layer: LayerNumber | tuple[LayerNumber, ...] | None = None
+    entity: Label | None = None
+    epoch: Label | None = None
+    containing: Label | None = None
+    duplicate_of: Label | None = None
+    since: Time | None = None
+    until: Time | None = None
+    as_of: Time | None = None
+    status: Literal["active", "superseded", "forgotten", "any"] | None = None
+    parent: Label | None = None
+    pinned: bool | None = None
+    conflict: bool | None = None
+    importance_min: Fraction | None = None
+
+
+class Listing(Filters, kw_only=True):
+    limit: Limit = 100
+    offset: Annotated[int, Meta(ge=0, le=2**53)] = 0
+
+
+class Search(Filters, kw_only=True):
+    query: str
+    limit: Limit = 10
+    reinforce: bool = True
+
+
+class Batch(Request):
+    memories: Annotated[list[Draft], Meta(max_length=BATCH_MEMORIES_MAX)]
+
+
+class Forgetting(Request):
+    purge: bool = False
+
+
+class Depth(Request):
+    depth: Annotated[int, Meta(ge=0, le=100)] = 1
+
+
+class Few(Request):
+    limit: Limit = 10
+
+
+class Span(Request):
+    days: Annotated[int, Meta(ge=1, le=3_650)] = 90
+
+
+class Prompt(Request, kw_only=True):
+    prompt: str
+    project: Label | None = None
+    budget: Budget | None = None
+
+
+class Briefing(Request):
+    project: Label | None = None
+    budget: Budget = 3_000
+
+
+class Sleep(Request):
+    mode: SleepMode = "deep"
+    dry_run: bool = False
+
+
+class Since(Request):
+    since: Time | None = None
+    limit: Limit = 100
+
+
+class Verdict(Request):
+    replace: Annotated[bool, Meta(description="Whether the newer memory replaces the older.")]
+
+
+class InSpace(Request):
+    space: Label = PERSONAL
+
+
+class Import(Request):
+    text: str
+    dry_run: bool = False
+    include_purged: bool = False
+
+
+class Person(Request):
+    user: Label
+    namespace: Label = ""
+
+
+class Text(Struct):
+    text: str
+
+
+class Erased(Struct):
+    memories: int

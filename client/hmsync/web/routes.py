@@ -1,0 +1,203 @@
+"""Every route of the API. Each function's docstring is its summary in OpenAPI."""
+
+from io import BytesIO
+
+from msgspec import UNSET
+from msgspec.structs import asdict
+
+from hmsync import transfer
+from hmsync.lifecycle.reports import Change, Doubt, RetentionCurve, SleepReport, WakeSummary
+from hmsync.model.drafts import Changes, Draft
+from hmsync.model.errors import InvalidInput
+from hmsync.model.memory import Hit, Memory, Tree
+from hmsync.model.reports import Stats
+from hmsync.model.users import User
+from hmsync.recall.service import NamedEntity
+from hmsync.store import Store
+from hmsync.sync.reports import Device, SyncReport, SyncStatus
+from hmsync.transfer.reports import ImportReport
+from hmsync.web import requests
+from hmsync.web.reading import given
+from hmsync.web.routing import Routes
+
+ROUTES = Routes()
+on = ROUTES.on
+
+
+@on("POST", "/memories")
+def add(store: Store, request: Draft) -> Memory:
+    """Remember a text. A `key` makes a retry harmless."""
+    return store.add(**given(request))
+
+
+@on("POST", "/batch")
+def add_many(store: Store, request: requests.Batch) -> list[Memory]:
+    """Add several memories: all of them or none."""
+    return store.add_many(given(draft) for draft in request.memories)
+
+
+@on("GET", "/memories")
+def list_(store: Store, request: requests.Listing) -> list[Memory]:
+    """List the active memories, newest first, or those that the filters pick."""
+    return store.list(**given(request))
+
+
+@on("GET", "/memories/{id}")
+def get(store: Store, id: str) -> Memory:
+    """Get a memory of any status, by its id or a prefix of it."""
+    return store.get(id)
+
+
+@on("PATCH", "/memories/{id}")
+def edit(store: Store, id: str, request: Changes) -> Memory:
+    """Change fields. Null clears one, and a new text settles a conflict."""
+    changes = {name: value for name, value in asdict(request).items() if value is not UNSET}
+    if not changes:
+        raise InvalidInput("`body` has nothing to change.", "Name a field, such as the text.")
+    return store.edit(id, **changes)
+
+
+@on("DELETE", "/memories/{id}")
+def forget(store: Store, id: str, request: requests.Forgetting) -> Memory:
+    """Hide a memory until it is restored, or with `purge` erase it for good."""
+    return store.forget(id, purge=request.purge)
+
+
+@on("POST", "/memories/{id}/restore")
+def restore(store: Store, id: str) -> Memory:
+    """Bring back a forgotten or superseded memory."""
+    return store.restore(id)
+
+
+@on("GET", "/memories/{id}/history")
+def history(store: Store, id: str) -> list[Memory]:
+    """List every version of a memory and of its corrections, oldest first."""
+    return store.history(id)
+
+
+@on("GET", "/memories/{id}/tree")
+def tree(store: Store, id: str, request: requests.Depth) -> Tree:
+    """Get a memory with those under it."""
+    return store.tree(id, depth=request.depth)
+
+
+@on("GET", "/memories/{id}/derived")
+def derived(store: Store, id: str) -> list[Memory]:
+    """List the memories that were drawn from this one."""
+    return store.derived(id)
+
+
+@on("GET", "/memories/{id}/related")
+def related(store: Store, id: str, request: requests.Few) -> list[Hit]:
+    """List the memories that share entities, links or meaning with this one."""
+    return store.related_hits(id, limit=request.limit)
+
+
+@on("GET", "/memories/{id}/entities")
+def entities(store: Store, id: str) -> list[NamedEntity]:
+    """List the people, tools, files and identifiers that a memory names."""
+    return store.entities(id)
+
+
+@on("GET", "/memories/{id}/retention")
+def retention_curve(store: Store, id: str, request: requests.Span) -> RetentionCurve:
+    """See how a memory will fade if it is not used."""
+    return store.retention_curve(id, days=request.days)
+
+
+@on("POST", "/search")
+def search(store: Store, request: requests.Search) -> list[Hit]:
+    """Find memories, best first, with the evidence for each."""
+    return store.search(**given(request))
+
+
+@on("POST", "/context")
+def context(store: Store, request: requests.Prompt) -> requests.Text:
+    """Get the text to put before a prompt. It is empty when nothing is relevant."""
+    return requests.Text(store.context(**given(request)))
+
+
+@on("GET", "/brief")
+def brief(store: Store, request: requests.Briefing) -> requests.Text:
+    """Get the text to start a session with."""
+    return requests.Text(store.brief(request.project, budget=request.budget))
+
+
+@on("POST", "/sleep")
+def sleep(store: Store, request: requests.Sleep) -> SleepReport:
+    """Draw out facts, merge repeats and retire what was corrected."""
+    return store.sleep(request.mode, dry_run=request.dry_run)
+
+
+@on("GET", "/wake-summary")
+def wake_summary(store: Store, request: requests.Since) -> WakeSummary:
+    """See what sleep has changed lately."""
+    return store.wake_summary(**given(request))
+
+
+@on("POST", "/changes/{id}/undo")
+def undo(store: Store, id: str) -> Change:
+    """Undo one change that sleep made."""
+    return store.undo(id)
+
+
+@on("GET", "/doubts")
+def doubts(store: Store, request: requests.Few) -> list[Doubt]:
+    """List the corrections that sleep was unsure of."""
+    return store.doubts(limit=request.limit)
+
+
+@on("POST", "/doubts/{id}/settle")
+def settle(store: Store, id: str, request: requests.Verdict) -> Doubt:
+    """Say whether the newer memory of a doubt replaces the older."""
+    return store.settle(id, replace=request.replace)
+
+
+@on("GET", "/stats")
+def stats(store: Store) -> Stats:
+    """Count memories by kind, layer, project and space."""
+    return store.stats()
+
+
+@on("POST", "/import")
+def import_(store: Store, request: requests.Import) -> ImportReport:
+    """Import the text of an export, or of any file that `hmsync import` reads."""
+    options = given(request)
+    return transfer.import_stream(store, BytesIO(options.pop("text").encode()), **options)
+
+
+@on("GET", "/users/export", for_users=False)
+def export_user(store: Store, request: requests.Person) -> requests.Text:
+    """Export all of an end user's memories, as JSON Lines."""
+    theirs = store.for_user(request.user, namespace=request.namespace)
+    return requests.Text("".join(transfer.export_lines(theirs)))
+
+
+@on("GET", "/users", for_users=False)
+def users(store: Store) -> list[User]:
+    """List applications' end users."""
+    return store.users()
+
+
+@on("DELETE", "/users", for_users=False)
+def erase_user(store: Store, request: requests.Person) -> requests.Erased:
+    """Purge all of an end user's memories, on every device and relay."""
+    return requests.Erased(store.erase_user(request.user, namespace=request.namespace))
+
+
+@on("GET", "/sync", for_users=False)
+def sync_status(store: Store) -> SyncStatus:
+    """See each space and relay as of the last contact."""
+    return store.sync_status()
+
+
+@on("POST", "/sync", for_users=False)
+def sync(store: Store) -> SyncReport:
+    """Exchange changes with every relay now."""
+    return store.sync()
+
+
+@on("GET", "/devices", for_users=False)
+def devices(store: Store, request: requests.InSpace) -> list[Device]:
+    """List the devices of a space."""
+    return store.devices(space=request.space)

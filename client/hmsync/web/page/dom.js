@@ -1,0 +1,38 @@
+// Elements are built from nodes and strings, never from markup, so stored text stays text.
+
+const SVG = "http://www.w3.org/2000/svg";
+
+/** `h("button.primary", { onclick }, "Save")`. Attributes are optional; empty children are left out. */
+export function h(selector, ...contents) {
+  return build((tag) => document.createElement(tag), selector, contents);
+}
+
+export function svg(selector, ...contents) {
+  return build((tag) => document.createElementNS(SVG, tag), selector, contents);
+}
+
+/** Replace an element's children. If that removes the focus, it goes to the same control again. */
+export function fill(element, ...children) {
+  const name = element.contains(document.activeElement) && document.activeElement.dataset.name;
+  element.replaceChildren(...present(children));
+  if (name) element.querySelector(`[data-name="${CSS.escape(name)}"]`)?.focus();
+  return element;
+}
+
+function build(create, selector, contents) {
+  const [tag, ...classes] = selector.split(".");
+  const element = create(tag);
+  element.classList.add(...classes);
+  const attributes = contents[0]?.constructor === Object ? contents.shift() : {};
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name.startsWith("--")) element.style.setProperty(name, value);
+    else if (value !== false && value != null) element.setAttribute(name, value);
+  }
+  element.append(...present(contents));
+  return element;
+}
+
+function present(children) {
+  return children.flat(Infinity).filter((child) => child || child === 0);
+}

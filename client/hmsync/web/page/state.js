@@ -1,0 +1,59 @@
+// Where the user is. It is kept out of the address, so that no search enters the browser's history.
+
+import { owner } from "./session.js";
+
+const START = { view: "memories", query: "", filters: {}, id: null, user: null };
+
+const listeners = [];
+
+export let place = history.state ?? START;
+
+/** `listener` gets a test of whether any given key of `place` changed, or "data" was written. */
+export function listen(listener) {
+  listeners.push(listener);
+}
+
+export function go(changes, { replace = false } = {}) {
+  const next = { ...place, ...changes };
+  history[replace ? "replaceState" : "pushState"](next, "");
+  arrive(next);
+}
+
+export function browse(filters) {
+  go({ view: "memories", query: "", filters, id: null });
+}
+
+export function dataChanged() {
+  announce(["data"]);
+}
+
+export function start() {
+  addEventListener("popstate", (event) => arrive(event.state ?? START));
+  announce(Object.keys(START));
+}
+
+/** The memory on show: the owner's, or one end user's. */
+export function api() {
+  return place.user ? owner.forUser(place.user.name, place.user) : owner;
+}
+
+/** Wraps a load so that its answer is shown only if no later load has begun. */
+export function latestOnly(load, show) {
+  let latest = 0;
+  return async (...values) => {
+    const turn = ++latest;
+    const answer = await load(...values);
+    if (turn === latest) show(answer, ...values);
+  };
+}
+
+function arrive(next) {
+  const differs = (name) => JSON.stringify(next[name]) !== JSON.stringify(place[name]);
+  const changed = Object.keys(START).filter(differs);
+  place = next;
+  announce(changed);
+}
+
+function announce(changed) {
+  for (const listener of listeners) listener((...names) => names.some((n) => changed.includes(n)));
+}

@@ -13,13 +13,14 @@ _COMMAND_SECONDS_MAX = 120
 def main() -> int:
     arguments = sys.argv[1:]
     home, words = _split_home(arguments)
-    name, *rest = [word for word in words if word != "--json"] or [""]
-    if not {"-h", "--help"} & set(rest):
+    if not {"-h", "--help", "--version"} & set(words):
+        name = next((word for word in words if not word.startswith("-")), "")
         if name == "hook":
             from hmsync.agents.hooks.entry import Hook
 
-            Hook(_find_home(home), rest).run_and_exit()
-        is_warm = name in _WARM_COMMANDS and client.is_enabled() and not any(map(_is_local, rest))
+            rest = words[words.index(name) + 1 :]
+            Hook(_find_home(home), [word for word in rest if word != "--json"]).run_and_exit()
+        is_warm = name in _WARM_COMMANDS and client.is_enabled() and not any(map(_is_local, words))
         if is_warm and (code := _run_warm(_find_home(home), words)) is not None:
             return code
     from hmsync.cli.main import run_in_terminal
@@ -46,8 +47,8 @@ def _find_home(chosen: str | None) -> str:
 
 
 def _is_local(word: str) -> bool:
-    """Whether an argument means this process's input or folder."""
-    return word in ("-", ".", "--project=.")
+    """Whether an argument means this process's input or folder, or another home."""
+    return word in ("-", ".", "--project=.") or word.startswith("--home")
 
 
 def _run_warm(home: str, words: list[str]) -> int | None:

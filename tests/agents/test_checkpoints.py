@@ -57,6 +57,30 @@ def test_a_later_fix_closes_the_error_and_replaces_the_handoff(claude, store):
     assert "now passes" in handoff.text
 
 
+@pytest.mark.parametrize(
+    ("prompt", "reply", "still_open"),
+    [
+        ("psycopg.errors.UndefinedColumn: no vat", "Looking.", "psycopg.errors.UndefinedColumn"),
+        ("The export is broken", "I changed the query, and all tests pass.", None),
+        ("The export is broken", "I have not fixed it yet.", "The export is broken"),
+        ("Add retries", "If the upload fails with a timeout, it retries.", None),
+        ("Add retries", "Fixed the typo. The build fails with exit 137.", "The build fails"),
+        ("Add retries", "The build failed with exit 137. I fixed that.", None),
+    ],
+)
+def test_what_counts_as_an_open_error(claude, store, prompt, reply, still_open):
+    claude.exchange(prompt, reply)
+    claude.end()
+    shown = section(store.brief(SHOP), "Open errors")
+    assert still_open in shown if still_open else shown == ""
+
+
+def test_a_handoff_hides_no_exchange_from_search(claude, store):
+    claude.exchange("Add refunds to the checkout service", "Done. Here. There. Use code R-17.")
+    claude.end()
+    assert any("R-17" in hit.memory.text for hit in store.search("refunds checkout service"))
+
+
 def test_by_hand_and_again(claude, shop, store, cli, monkeypatch):
     assert "No exchanges" in cli("checkpoint").err
     work(claude, WORK[:2])

@@ -63,6 +63,14 @@ async def test_a_memorys_life(connect, store):
         assert store.get(new).status == "forgotten"
 
 
+@pytest.mark.parametrize("text", ["null", '{"port": 80}', "[1]", "5"])
+async def test_text_that_looks_like_json_stays_text(connect, store, text):
+    async with connect() as client:
+        await call(client, "update", id=store.add("First").id, text=text)
+        await call(client, "correct", id=store.add("Second").id, text=text)
+    assert [memory.text for memory in store.list()] == [text, text]
+
+
 async def test_an_outline_is_a_tree_that_is_read_by_depth(connect, store):
     async with connect() as client:
         root = id_in(await call(client, "remember", text=OUTLINE, outline=True))
@@ -122,6 +130,7 @@ async def test_failures_say_what_to_do_and_credentials_are_dropped(connect, stor
     async with connect() as client:
         assert "hmsync search" in await call(client, "read", id="abcd1234", fails=True)
         assert "decision" in await call(client, "remember", text="x", kind="idea", fails=True)
+        assert "dry_run" in await call(client, "sleep", dry_run=True, fails=True)
         assert "redacted" in await call(client, "remember", text="DB_PASSWORD=swordfish")
     assert [memory.text for memory in store.list()] == ["DB_PASSWORD=[redacted]"]
 

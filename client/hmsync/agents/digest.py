@@ -11,30 +11,41 @@ _ERRORS_MAX = 3
 _NEXT_STEPS_MAX = 4
 _LINE_CHARS_MAX = 300
 
-_MESSAGE = r"(?:[\w.]*(?:Error|Exception)|ERROR|error|fatal|panic)(?:\[\w+\]| [A-Z]+\d+)?: \S"
-_ERROR_MESSAGE = re.compile(rf"(?:E +|Uncaught )?{_MESSAGE}")
-_ERROR = re.compile(
-    rf"^{_MESSAGE}|\b[A-Z]\w+(?:Error|Exception): \S"
-    r"|\b(?:fails?|failed|failing|crash(?:es|ed)?|throws|raises)\b.{0,40}?\b(?:with|because)\b"
-    r"|\b(?:is|are|still|keeps?) (?:failing|crashing|broken|timing out)\b|\bstill fails?\b"
+# As compilers, runtimes and tools print it, at the start of a line.
+_ERROR_MESSAGE = re.compile(
+    r"(?:E +|Uncaught )?(?:[\w.]*(?:Error|Exception)|(?:[a-z_]+\.)+[A-Z][a-z]\w+|ERROR|error|fatal"
+    r"|panic)(?:\[\w+\]| [A-Z]+\d+)?: \S"
+)
+_FAILING = re.compile(
+    r"\b[A-Z]\w+(?:Error|Exception): \S|\bstill fails?\b|报错"
+    r"|\b(?:fails?|failed|failing|crash(?:es|ed)?)\b.{0,40}?\b(?:with|because)\b"
+    r"|\b(?:is|are|still|keeps?) (?:failing|crashing|broken|timing out)\b"
+)
+_SUPPOSED = re.compile(
+    r"\b(?:if|unless|would|should|could|might|may|will|can(?! you))\b|如果", re.I
 )
 _FIXED = re.compile(
-    r"\b(?:fixed|resolved|solved|(?:the|a) fix (?:is|was)|now (?:pass(?:es)?|works?|succeeds?)"
-    r"|(?:pass(?:es)?|works?) now|no longer (?:fails|crashes))\b",
+    r"\b(?:fixed|resolved|solved|the fix (?:is|was)|now (?:pass(?:es)?|works?|succeeds?)"
+    r"|(?:pass(?:es)?|works?) now|tests (?:pass|are green)|no longer (?:fails|crashes))\b"
+    r"|已经?修复",
     re.IGNORECASE,
 )
-_NOT_FIXED = re.compile(
-    r"\b(?:not|never|still|yet|until|once|if|cannot|should|could|can|will|to be)\b|n['’]t\b|\?",
-    re.IGNORECASE,
+_DENIED = re.compile(
+    r"\b(?:not|never|still|yet|until|once|cannot|except|to be)\b|n['’]t\b|\?", re.I
 )
 _NEXT = re.compile(
-    r"^(?:next|then|tomorrow|later|remaining)\b|\b(?:next steps?|to-?do|still (?:needs?|to|has to)"
-    r"|remains? to|left to do|not yet|follow[- ]up|blocked (?:on|by)|we (?:still )?need to)\b",
+    r"^(?:next|tomorrow|remaining)\b|\b(?:next steps?|still (?:needs?|to|has to)|todo:"
+    r"|remains? to|left to do|not yet|blocked (?:on|by)|we (?:still )?need to)\b|下一步",
     re.IGNORECASE,
 )
-_NEXT_LEAD = re.compile(r"^(?:next(?: steps?)?|to-?do)[,:] ", re.IGNORECASE)
-_NEXT_HEADING = re.compile(r"(?:next(?: steps?)?|to-?do|remaining(?: work)?)\W*$", re.IGNORECASE)
-_NAME = re.compile(r"\w*(?:[a-z][A-Z]|_|\w\.[a-z])\w+|[a-z]{7,}")
+_NEXT_LEAD = re.compile(r"^(?:next(?: steps?)?|todo)[,:] ", re.IGNORECASE)
+_NEXT_LIST = re.compile(
+    r"^[#* ]*(?:next(?: steps?)?|to-?dos?|remaining(?: work)?)[*: ]*\n+"
+    r"((?: *(?:[-*]|\d+\.) .+\n?)+)",
+    re.IGNORECASE | re.MULTILINE,
+)
+# An identifier, a file, or a word long enough to name a subject.
+_NAME = re.compile(r"\b(?:\w*?(?:[a-z][A-Z]|_|\w\.[a-z])\w+|[a-z]{7,})")
 
 
 def session_title(exchanges: Sequence[Memory]) -> tuple[str, Memory]:
@@ -47,25 +58,21 @@ def session_title(exchanges: Sequence[Memory]) -> tuple[str, Memory]:
 
 
 def failures(exchange: Memory) -> list[str]:
-    """Error messages, and sentences which say that something fails."""
-    found: list[str] = []
+    """Error messages or, from a side that quotes none, sentences which say that something fails."""
+    found = []
     for side in split_exchange(exchange.text):
-        sentences = prose_sentences(side)
-        pasted = [line.strip() for line in side.splitlines() if _ERROR_MESSAGE.match(line)]
-        for text in (*sentences, *pasted):
-            is_new = not any(text in old or old in text for old in found)
-            if len(text) <= _LINE_CHARS_MAX and _ERROR.search(text) and is_new:
-                found.append(text)
-    return found[:_ERRORS_MAX]
+        quoted = [line for line in map(str.strip, side.splitlines()) if _ERROR_MESSAGE.match(line)]
+        found += quoted or [s for s in prose_sentences(side) if _states(_FAILING, s)]
+    return [text for text in dict.fromkeys(found) if len(text) <= _LINE_CHARS_MAX][:_ERRORS_MAX]
 
 
 def reports_fix(exchange: Memory, error: Memory) -> bool:
     """Whether the reply says that it has fixed something, and is about this error."""
     sentences = prose_sentences(split_exchange(exchange.text)[1])
-    if not any(_FIXED.search(s) and not _NOT_FIXED.search(s) for s in sentences):
+    if not any(_states(_FIXED, s) and not _DENIED.search(s) for s in sentences):
         return False
-    if any(error.text in s and "still" in s.lower() for s in sentences):
-        return False
+    if error.text in sentences and not re.search(r"\b(?:failed|crashed|was|were)\b", error.text):
+        return False  # The reply itself says, in the present tense, that this fails.
     names = set(_NAME.findall(error.text)) - {"because", "failing"}
     return exchange.id in error.derived_from or not names.isdisjoint(_NAME.findall(exchange.text))
 
@@ -89,15 +96,15 @@ def handoff_text(title: str, exchanges: Sequence[Memory]) -> str:
     return "\n".join(f"{name}: {_line(text)}" for name, text in parts.items() if text)
 
 
+def _states(cue: re.Pattern[str], sentence: str) -> bool:
+    return bool(cue.search(sentence)) and not _SUPPOSED.search(sentence)
+
+
 def _next_steps(prompt: str, reply: str) -> list[str]:
-    steps = []
-    for side in (reply, prompt):
-        under_heading = False
-        for sentence in prose_sentences(re.sub(r"(?m)^#+ ", "", side)):
-            if _NEXT_HEADING.match(sentence.strip("*_")):
-                under_heading = True
-            elif under_heading or _NEXT.search(sentence):
-                steps.append(sentence)
+    if listed := _NEXT_LIST.search(reply):
+        steps = [line.split(maxsplit=1)[-1] for line in listed[1].splitlines()]
+    else:
+        steps = [s for side in (reply, prompt) for s in prose_sentences(side) if _NEXT.search(s)]
     return steps[:_NEXT_STEPS_MAX]
 
 

@@ -13,12 +13,13 @@ LOG_FILE = "agents.log"
 _LOG_BYTES_MAX = 512 * 1024
 
 
-def log(home: Path, message: str) -> None:
+def log(home: Path, message: str, *, make_home: bool = False) -> None:
     path = home / LOG_FILE
     with suppress(OSError):  # There is nowhere left to report that the log cannot be written.
         if path.exists() and path.stat().st_size > _LOG_BYTES_MAX:
             path.replace(path.with_suffix(".log.1"))
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if make_home:
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.touch(mode=0o600)
         with path.open("a", encoding="utf-8", errors="backslashreplace") as file:
             file.write(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} {message}\n")

@@ -18,9 +18,10 @@ from filelock import FileLock, Timeout
 from hmsync.agents.background import client
 from hmsync.agents.background.listener import Listener, listening, send_reply
 from hmsync.agents.background.upkeep import Upkeep
+from hmsync.agents.errors import BackgroundFailed
 from hmsync.agents.hooks.events import parse_event
 from hmsync.agents.hooks.handler import answer
-from hmsync.agents.log import LogHandler, logging_failure
+from hmsync.agents.log import LogHandler, cause_of, log, logging_failure
 from hmsync.storage.home import DATABASE_FILE, KEY_FILE, SETTINGS_FILE
 from hmsync.store import Store
 
@@ -35,19 +36,24 @@ _WARMING_SECONDS_MAX = 0.5
 _HANDOVER_SECONDS = 3  # How long an outdated process may take to make way.
 
 
-def serve(home: Path, run_command: RunCommand) -> bool:
-    """Serves until there is a reason to stop. False if another process has this home."""
+def serve(home: Path, run_command: RunCommand) -> None:
+    """Serves until there is a reason to stop."""
+    if not (home / DATABASE_FILE).exists():
+        # It may have been deleted since this process was asked for, and should stay so.
+        raise BackgroundFailed(f"There is no store in {home}.", "Run `hmsync daemon start`.")
+    taken = BackgroundFailed("It is running already.", "End it with `hmsync daemon stop`.")
     if client.describe(home):
-        return False
+        raise taken
     logging.getLogger("hmsync").addHandler(LogHandler(home))
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
     with ExitStack() as stoppers:
         try:
             with FileLock(home / _LOCK_FILE, timeout=_HANDOVER_SECONDS), Store(home) as store:
                 _Process(store, run_command, stoppers).run()
         except Timeout:
-            return False
-    return True
+            raise taken from None
+        except Exception as error:
+            log(home, f"background process: {cause_of(error)}")
+            raise
 
 
 class _Process:

@@ -85,7 +85,7 @@ class Hook:
 
         from hmsync.agents.log import log
 
-        log(Path(self._home), f"hook {self._host:.40}: {cause}")
+        log(Path(self._home), f"hook {self._host:.40}: {cause}", make_home=True)
         print(f"hmsync: {cause}", file=sys.stderr, flush=True)
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from hmsync.agents.checkpoints import write_handoff
 from hmsync.agents.mcp import replies
@@ -15,6 +15,8 @@ from hmsync.model.redaction import redact
 from hmsync.recall.blocks import defuse
 
 Budget = Annotated[int, Field(ge=150, le=20_000)]
+# Not `str | None`, for which the SDK would parse the text as JSON if it could.
+OptionalText = Annotated[str, BeforeValidator(lambda text: "" if text is None else text)]
 _CANDIDATES_SHOWN = 3
 
 
@@ -38,7 +40,7 @@ class DailyTools:
         self,
         text: str,
         kind: str = "note",
-        title: str | None = None,
+        title: OptionalText = "",
         tags: list[str] | None = None,
         importance: float | None = None,
         project: str | None = None,
@@ -59,10 +61,10 @@ class DailyTools:
             above = store.get(parent)
             fields["space"] = space or above.space
             fields["project"] = above.project if project is None else fields["project"]
-        title = redact(title) if title else None
+        title = redact(title)
         if outline:
             return self._remember_outline(safe, title, parent, fields) + _redaction_note(text, safe)
-        memory = store.add(safe, title=title, parent=parent or None, **fields)
+        memory = store.add(safe, title=title or None, parent=parent or None, **fields)
         reply = replies.receipt("Remembered", memory) + _redaction_note(text, safe)
         if rivals := memory.candidates[:_CANDIDATES_SHOWN]:
             reply += (
@@ -114,20 +116,20 @@ class DailyTools:
     def update(
         self,
         id: str,
-        text: str | None = None,
-        title: str | None = None,
+        text: OptionalText = "",
+        title: OptionalText = "",
         kind: str | None = None,
         tags: list[str] | None = None,
         importance: float | None = None,
         pinned: bool | None = None,
     ) -> str:
         """Reword or refile a memory. The tag "done" closes a task or error."""
-        fields = {"text": text and redact(text), "title": title and redact(title), "kind": kind}
+        fields = {"text": redact(text) or None, "title": redact(title) or None, "kind": kind}
         given = fields | {"tags": tags, "importance": importance, "pinned": pinned}
         memory = self._workspace.store.edit(id, **{k: v for k, v in given.items() if v is not None})
-        return replies.receipt("Updated", memory) + _redaction_note(text, fields["text"])
+        return replies.receipt("Updated", memory) + _redaction_note(text, fields["text"] or "")
 
-    def correct(self, id: str, text: str | None = None) -> str:
+    def correct(self, id: str, text: OptionalText = "") -> str:
         """Replace a memory that is no longer true, or without text invalidate it."""
         store = self._workspace.store
         if not text:
@@ -193,7 +195,7 @@ class DailyTools:
         return replies.figures(self._workspace.store.stats())
 
     def _remember_outline(
-        self, outline: str, title: str | None, parent: str | None, fields: dict[str, Any]
+        self, outline: str, title: str, parent: str | None, fields: dict[str, Any]
     ) -> str:
         added: list[Memory] = []
         with self._workspace.transaction():
@@ -204,5 +206,5 @@ class DailyTools:
         return f"{replies.receipt(f'Remembered {len(added)} items, from', added[0])}\n{titles}"
 
 
-def _redaction_note(text: str | None, stored: str | None) -> str:
+def _redaction_note(text: str, stored: str) -> str:
     return "" if text == stored else " A credential in it was redacted."

@@ -55,12 +55,17 @@ def _tool(method: Callable[..., str], annotations: ToolAnnotations) -> Tool:
         call, description=description, annotations=annotations, structured_output=False
     )
     tool.parameters = _lean(tool.parameters)
+    # The SDK would drop an argument that it does not know, and the call would seem to succeed.
+    tool.fn_metadata.arg_model.model_config["extra"] = "forbid"
+    tool.fn_metadata.arg_model.model_rebuild(force=True)
     return tool
 
 
 def _lean(schema: dict[str, Any]) -> dict[str, Any]:
     """Drops what tells a model nothing: generated titles, and that the optional may be null."""
-    lean = {key: value for key, value in schema.items() if key != "title" and value is not None}
+    lean = {
+        key: value for key, value in schema.items() if key != "title" and value not in (None, "")
+    }
     if "anyOf" in lean:
         lean |= lean.pop("anyOf")[0]
     if "properties" in lean:

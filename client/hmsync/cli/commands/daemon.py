@@ -50,6 +50,5 @@ def run(session: Session) -> None:
     from hmsync.agents.background.process import serve
     from hmsync.cli import main
 
-    if not serve(session.home, main.run):
-        raise BackgroundFailed("It is running already.", "End it with `hmsync daemon stop`.")
+    serve(session.home, main.run)
     session.emit({"stopped": True}, "Stopped.")

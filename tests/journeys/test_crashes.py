@@ -8,7 +8,6 @@ import time
 import pytest
 
 from hmsync import Store
-from hmsync.model.errors import HmsyncError
 from tests.support.relay import ProcessRelay
 
 WRITE_AND_ACKNOWLEDGE = """
@@ -27,6 +26,12 @@ def die_halfway(progress):
     if progress.direction == "down" and 0 < progress.done < progress.total:
         os.kill(os.getpid(), signal.SIGKILL)
 Store(sys.argv[1]).join(sys.argv[2], progress=die_halfway)
+"""
+JOIN_ON_A_SMALL_DISK = """
+import resource, sys
+from hmsync.cli.main import run
+resource.setrlimit(resource.RLIMIT_FSIZE, (5_000_000, 5_000_000))
+sys.exit(run(["--home", sys.argv[1], "connect", "--code", sys.argv[2]], err=sys.stdout))
 """
 ADD_SYNC_AND_SLEEP = """
 import sys
@@ -103,14 +108,11 @@ def test_a_first_download_that_is_killed_is_finished_by_the_next_sync(full_lapto
 
 
 def test_a_first_download_that_fills_the_disk_is_finished_by_the_next_sync(full_laptop, open_store):
-    resource = pytest.importorskip("resource")
-    code, limits = full_laptop.invite().code, resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (5_000_000, limits[1]))
-    try:
-        with pytest.raises(HmsyncError, match="disk"), open_store("new") as new:
-            new.join(code)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    process = python(
+        JOIN_ON_A_SMALL_DISK, full_laptop.home.with_name("new"), full_laptop.invite().code
+    )
+    assert b"disk" in process.communicate()[0]
+    assert process.returncode == 1
     new = open_store("new")
     assert new.sync().ok
     assert new.list() == full_laptop.list()

@@ -8,7 +8,7 @@ import click
 from hmsync.cli import options, wizard
 from hmsync.cli.frame import Section, command
 from hmsync.cli.session import Session
-from hmsync.cli.syncing import progress_bar, report_lines
+from hmsync.cli.syncing import progress_bar, report_lines, require_in_sync
 from hmsync.cli.text import counted, one_line, plain, when
 from hmsync.cli.wizard import Answers
 from hmsync.model.errors import HmsyncError
@@ -45,6 +45,7 @@ def connect(session: Session, allow_http: bool, **flags: str | None) -> None:
     else:
         raise click.UsageError("Give --relay with --token or with --recover, or only --code.")
     session.emit(connection, _connection_lines(session, connection))
+    require_in_sync(connection.sync)
 
 
 @command(Section.SYNC)

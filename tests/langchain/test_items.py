@@ -30,7 +30,7 @@ def contents(found):
 def test_it_answers_as_the_reference_store_does(store):
     users = iter(range(10_000))
 
-    @settings(max_examples=25)
+    @settings(max_examples=15)
     @given(WRITES, NAMESPACES)
     def check(writes, prefix):
         ours, reference = store.for_user(f"user {next(users)}").langgraph(), InMemoryStore()

@@ -46,7 +46,9 @@ def test_trees_reports_and_briefings_come_back_as_the_stores_own_types(store, cl
     assert client.stats().by_layer == store.stats().by_layer
 
 
-@pytest.mark.parametrize("name", ["ann", "null", "Zoë & co/1+1", "007"])
+@pytest.mark.parametrize(
+    "name", ["ann", "null", "Zoë & co/1+1", "007", pytest.param("茶" * 1_000, id="longest")]
+)
 def test_a_user_is_confined_whatever_their_name(store, client, name):
     owners = client.add("The owner's locker code")
     user = client.for_user(name, namespace="shop")

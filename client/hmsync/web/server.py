@@ -12,6 +12,7 @@ from hmsync.web.access import Access
 from hmsync.web.app import build_app
 from hmsync.web.errors import ServerFailed
 
+_ADDRESS_BYTES_MAX = 64 * 1024  # one name, escaped, can pass aiohttp's 8 kB
 _SHUTDOWN_SECONDS = 5
 
 
@@ -22,7 +23,10 @@ def serving(store: Store, access: Access, host: str = "127.0.0.1", port: int = 0
     thread = threading.Thread(target=loop.run_forever, name="hmsync-web", daemon=True)
     # Without an access log: addresses hold users' and projects' names.
     runner = web.AppRunner(
-        build_app(store, access), access_log=None, shutdown_timeout=_SHUTDOWN_SECONDS
+        build_app(store, access),
+        access_log=None,
+        max_line_size=_ADDRESS_BYTES_MAX,
+        shutdown_timeout=_SHUTDOWN_SECONDS,
     )
     with ExitStack() as stopping:
         thread.start()

@@ -3,16 +3,13 @@
 import signal
 import threading
 import time
-from contextlib import suppress
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import click
 
 from hmsync.cli.frame import Section, command
 from hmsync.cli.session import Session
-
-if TYPE_CHECKING:
-    from hmsync.store import Store
 
 _PORT = click.IntRange(0, 65535)
 
@@ -41,7 +38,7 @@ def serve(
 
     store = session.store
     access = Access(lasting_token(store.home), [host, *hosts], origins)
-    with serving(store, access, host, port) as url:
+    with serving(store, access, host, port) as url, _until_stopped(session):
         if host not in LOOPBACK_NAMES:
             session.note("This is plain HTTP: beyond this machine, put a TLS proxy before it.")
         session.emit(
@@ -51,7 +48,6 @@ def serve(
                 f"The token is in {token_place(store.home)}. Stop with Ctrl-C.",
             ],
         )
-        _run_until_stopped(store)
 
 
 @command(Section.AGENTS)
@@ -70,21 +66,22 @@ def ui(session: Session, port: int, opening: bool) -> None:
     from hmsync.web.access import Access, new_token
     from hmsync.web.server import serving
 
-    store = session.store
     access = Access(new_token())
-    with serving(store, access, port=port) as url:
+    with serving(session.store, access, port=port) as url, _until_stopped(session):
         address = f"{url}/#token={access.token}"
         session.emit({"url": address}, [f"Your memory is at {address}", "Stop with Ctrl-C."])
         if opening and not session.json:
             # Some launchers return only when the browser is closed.
             first_visit = f"{url}/#ticket={access.issue_ticket()}"
             threading.Thread(target=webbrowser.open, args=[first_visit], daemon=True).start()
-        _run_until_stopped(store)
 
 
-def _run_until_stopped(store: "Store") -> None:
+@contextmanager
+def _until_stopped(session: Session) -> Iterator[None]:
+    """Run the block, then wait for Ctrl-C or SIGTERM. Either is the normal way to end."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        store.warm()
+        yield
+        session.store.warm(show_progress=session.err.isatty())
         while True:
             time.sleep(3600)  # unlike waiting on a lock, Ctrl-C ends this on Windows too

@@ -21,36 +21,10 @@ const READERS = {
 };
 
 export function editor(memory, stop) {
-  const input = (name, value, more) => h("input.field", { name, value: value ?? "", ...more });
-  const rivals = memory.conflict.filter((text) => text !== memory.text);
   const form = h(
     "form.editor",
     { onsubmit: save, onkeydown },
-    rivals.map((text) => h("div.version.wide", h("h3", "Another version"), h("p.text", text))),
-    h(
-      "label.wide",
-      "Text",
-      h("textarea.field", { name: "text", dir: "auto", rows: 6 }, memory.text),
-    ),
-    h(
-      "label.wide",
-      "Title",
-      input("title", hasOwnTitle(memory) ? memory.title : "", { placeholder: "The first line" }),
-    ),
-    h("label", "Kind", input("kind", memory.kind)),
-    h("label", "Project", input("project", memory.project)),
-    h("label", "Tags", input("tags", memory.tags.join(", "))),
-    h(
-      "label",
-      "Importance",
-      input("importance", memory.importance, {
-        type: "number",
-        min: 0,
-        max: 1,
-        step: "any",
-        required: true,
-      }),
-    ),
+    fields(memory),
     h("p.problem.wide", { role: "alert" }),
     h("footer.wide", button("Cancel", stop), h("button.button.primary", "Save")),
   );
@@ -69,10 +43,8 @@ export function editor(memory, stop) {
     const touched = values().filter(([name, value]) => value !== before[name] || settles(name));
     if (touched.length === 0) return stop();
     try {
-      await api().edit(
-        memory.id,
-        Object.fromEntries(touched.map(([name, value]) => [name, READERS[name](value)])),
-      );
+      const changes = touched.map(([name, value]) => [name, READERS[name](value)]);
+      await api().edit(memory.id, Object.fromEntries(changes));
     } catch (error) {
       form.querySelector(".problem").textContent = error.message;
       return form.elements[error.field]?.focus();
@@ -83,4 +55,21 @@ export function editor(memory, stop) {
   }
 
   return form;
+}
+
+function fields({ text, conflict, kind, project, tags, importance, title }) {
+  const input = (name, value, more) => h("input.field", { name, value, ...more });
+  const rival = (version) =>
+    h("div.version.wide", h("h3", "Another version"), h("p.text", version));
+  const ownTitle = hasOwnTitle({ title, text }) ? title : "";
+  const fraction = { type: "number", min: 0, max: 1, step: "any", required: true };
+  return [
+    conflict.filter((version) => version !== text).map(rival),
+    h("label.wide", "Text", h("textarea.field", { name: "text", dir: "auto", rows: 6 }, text)),
+    h("label.wide", "Title", input("title", ownTitle, { placeholder: "The first line" })),
+    h("label", "Kind", input("kind", kind)),
+    h("label", "Project", input("project", project)),
+    h("label", "Tags", input("tags", tags.join(", "))),
+    h("label", "Importance", input("importance", importance, fraction)),
+  ];
 }

@@ -173,7 +173,7 @@ def test_markdown_shows_trees_and_keeps_text_as_text(store, tmp_path):
     assert export(store, tmp_path / "memory.md").memories == 2
     assert (tmp_path / "memory.md").read_text(encoding="utf-8") == (
         "# personal / shop\n\n"
-        f"## Deploys\n\n*note · 2026-03-14 12:00 UTC · tags: ops · {root.short_id}*\n\nDeploys\n\n"
+        f"## Deploys\n\n*note · 2026-03-14 12:00 UTC · tags: ops · {root.short_id}*\n\n"
         f"### \\<b\\>\n\n*note · 2026-03-14 12:00 UTC · {child.short_id}*\n\n"
         "````\n# Not a heading\n```\n<script>\n````\n\n"
     )

@@ -30,7 +30,7 @@ from hmsync.transfer.sources import Found, Source
 from hmsync.transfer.tally import Tally
 
 # A batch is one transaction: what an interruption can lose, and how long other writers wait.
-_BATCH_ITEMS_MAX = 2_000
+_BATCH_ITEMS_MAX = 1_000
 _BATCH_CHARS_MAX = 4 * 2**20
 
 

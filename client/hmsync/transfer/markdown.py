@@ -66,11 +66,11 @@ def _section(memory: Memory, level: int) -> str:
         memory.conflict and f"in conflict, with {len(memory.conflict)} versions",
         memory.short_id,
     ]
-    texts = [_block(text) for text in memory.conflict or [memory.text]]
+    texts = memory.conflict or ([] if memory.text == memory.title else [memory.text])
     parts = [
         f"{'#' * min(level, _HEADING_LEVELS)} {_inline(memory.title)}",
         f"*{_inline(' · '.join(fact for fact in facts if fact))}*",
-        *texts,
+        *map(_block, texts),
     ]
     return _CONTROL.sub("\ufffd", "\n\n".join(parts).replace("\r\n", "\n")) + "\n\n"
 

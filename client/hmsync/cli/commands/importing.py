@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -41,6 +42,7 @@ def import_(session: Session, path: str, **chosen: Any) -> None:
       hmsync import CLAUDE.md --project .
     """
     from hmsync import transfer
+    from hmsync.agents.background import client as background
     from hmsync.transfer.errors import ImportFailed
 
     store = session.store
@@ -50,7 +52,9 @@ def import_(session: Session, path: str, **chosen: Any) -> None:
             report = transfer.import_stream(store, stdin, "-", progress=progress, **chosen)
         else:
             report = transfer.import_path(store, path, progress=progress, **chosen)
-    session.emit(report, _summary(report))
+    if not report.dry_run and report.added + report.updated:
+        background.wake(session.home)  # It embeds and sends them after this command has ended.
+    session.emit(report, _summary(report, path))
     for notice in report.warnings[:_NOTICES_SHOWN]:
         session.note(f"Warning: {one_line(notice)}")
     if report.failed:
@@ -86,7 +90,7 @@ def _showing_progress(session: Session) -> Iterator[Callable[["ImportReport"], N
         )
 
 
-def _summary(report: "ImportReport") -> Iterator[str]:
+def _summary(report: "ImportReport", path: str) -> Iterator[str]:
     files = ", ".join(counted(count, f"{name} file") for name, count in report.files.items())
     added = counted(report.added, "memory", "memories")
     yield f"{'Would add' if report.dry_run else 'Added'} {added}{files and ' from '}{files}."
@@ -98,5 +102,6 @@ def _summary(report: "ImportReport") -> Iterator[str]:
         if count:
             yield f"{count:>9,} {what}"
     for skipped in report.skipped:
-        where = f" (first in {one_line(skipped.first_file)})" if len(files) else ""
-        yield f"{skipped.count:>9,} skipped: {skipped.reason}{dim(where)}"
+        inside = one_line(skipped.first_file.removeprefix(str(Path(path))).lstrip("/\\"))
+        where = inside and dim(f" ({inside}{', …' if skipped.count > 1 else ''})")
+        yield f"{skipped.count:>9,} skipped: {skipped.reason}{where}"

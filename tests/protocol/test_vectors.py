@@ -14,6 +14,7 @@ from hmsync_protocol.login import check_login, normal_address
 from hmsync_protocol.records import check_record
 from hmsync_protocol.wire import Invalid, NewerFormat
 from tests.protocol.samples import CURSOR, ENTRY, LAPTOP, LOGIN, MESSAGES, OTHER_ID, RECORDS, SPACE
+from tests.support.damage import flips
 
 VECTORS = json.loads(Path(__file__).with_name("vectors.json").read_bytes())
 
@@ -21,11 +22,6 @@ VECTORS = json.loads(Path(__file__).with_name("vectors.json").read_bytes())
 def in_hex(signed):
     item = signed.item
     return {"id": signed.id.hex(), "body": item.body.hex(), "signature": item.signature.hex()}
-
-
-def flips(data):
-    for index, byte in enumerate(data):
-        yield data[:index] + bytes([byte ^ 1 << index % 8]) + data[index + 1 :]
 
 
 def damaged(item):

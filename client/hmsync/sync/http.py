@@ -1,5 +1,6 @@
 """The real transport: HTTP with keep-alive, through the system's proxy if it has one."""
 
+import re
 import ssl
 from functools import cached_property
 from pathlib import Path
@@ -78,6 +79,8 @@ class Http:
         if len(data) > REPLY_BYTES_MAX:
             response.close()
             raise RelayUnreachable(f"{url} sent an oversized reply.", "Check the address.")
+        # A sized read does not notice a body that was cut short. Reading to the end does.
+        response.read(1)
         response.release_conn()
         try:
             wait = urllib3.Retry().get_retry_after(response) or 0
@@ -89,14 +92,22 @@ class Http:
         if url not in self._pools:
             tls = self.tls if url.startswith("https:") else None
             if proxy := proxy_for(url):
-                login = urllib3.util.parse_url(proxy).auth
-                headers = urllib3.make_headers(proxy_basic_auth=login and unquote(login))
-                self._pools[url] = urllib3.ProxyManager(
-                    proxy, proxy_headers=headers, ssl_context=tls
-                )
+                self._pools[url] = _through(proxy, tls)
             else:
                 self._pools[url] = urllib3.PoolManager(ssl_context=tls)
         return self._pools[url]
+
+
+def _through(proxy: str, tls: ssl.SSLContext | None) -> urllib3.ProxyManager:
+    try:
+        login = urllib3.util.parse_url(proxy).auth
+        headers = urllib3.make_headers(proxy_basic_auth=login and unquote(login))
+        return urllib3.ProxyManager(proxy, proxy_headers=headers, ssl_context=tls)
+    except ValueError:  # Its message may quote the proxy's password.
+        raise RelayUnreachable(
+            "The proxy's address is malformed, or is not an HTTP proxy's.",
+            "Set HTTPS_PROXY like http://USER:PASSWORD@HOST:PORT, or put the relay in NO_PROXY.",
+        ) from None
 
 
 def _unreachable(url: str, error: HTTPError) -> RelayUnreachable:
@@ -108,7 +119,11 @@ def _unreachable(url: str, error: HTTPError) -> RelayUnreachable:
             "For a private authority, set `ca_file` under [sync] in settings.toml.",
         )
     if isinstance(error, ProxyError):
-        return RelayUnreachable(f"The proxy cannot reach {url}.", "Check HTTPS_PROXY and NO_PROXY.")
+        status = re.match(r"Tunnel connection failed: (\d{3})", str(error.original_error))
+        answer = f": it answered HTTP {status[1]}" if status else ""
+        return RelayUnreachable(
+            f"Cannot reach {url} through the proxy{answer}.", "Check HTTPS_PROXY and NO_PROXY."
+        )
     if isinstance(error, NewConnectionError):
         reason = getattr(error.__cause__, "strerror", None) or "no connection"
     elif isinstance(error, urllib3.exceptions.TimeoutError):

@@ -89,9 +89,26 @@ class Roster:
 
     def takes_record(self, record: Record, caller: bytes, now: float) -> bool:
         """A relay's rule. Anyone may bring records, to prove that they belong; but only a member
-        may bring those of a removed key, or of a used or expired invite."""
-        known = record.id in self.records
-        return known or caller in self.current or self.access(record.author, now) != "removed"
+        may bring those of a used or expired invite, or of a key whose removal is final."""
+        if record.id in self.records or caller in self.current:
+            return True
+        return self.access(record.author, now) != "removed" or self.may_contest(record.author)
+
+    def may_contest(self, key: bytes) -> bool:
+        """Whether only juniors removed the key, so that what it did meanwhile can still win."""
+        membership = self.membership
+        member = membership.members.get(key)
+        removers = [
+            (membership.seniority(record.author), member.person in record.action.people)
+            for record in membership.applied
+            if member
+            and isinstance(record.action, records.Remove)
+            and (key in record.action.keys or member.person in record.action.people)
+        ]
+        own = membership.seniority(key)
+        return bool(removers) and all(
+            rank[0] > own[0] if whole_person else rank > own for rank, whole_person in removers
+        )
 
     def knows(self, header: Header) -> bool:
         """Whether the entry's author and roster heads are all here, so that it can be judged."""

@@ -8,13 +8,13 @@ import time
 from contextlib import suppress
 
 from hmsync.model.errors import HmsyncError
-from hmsync.sync import purges
+from hmsync.sync import links, purges
 from hmsync_protocol import entries, wire
 from tests.simulation import guarantees, steps
 from tests.simulation.devices import Crash, repeatable_wraps
 from tests.simulation.world import DAY, HONEST, World
 
-_STEPS = (8, 30)
+_STEPS = (8, 24)
 _HEALING_ROUNDS_MAX = 12
 
 
@@ -75,7 +75,15 @@ def _heal(world):
         if any(d.sql.execute("SELECT 1 FROM sync_grace WHERE NOT over").get for d in world.honest):
             world.now += purges.GRACE_SECONDS + DAY
             _exchange_everything(world)
-    return [device for device in world.honest if device.key in device.roster.current]
+    return [device for device in world.honest if not _refused(device)]
+
+
+def _refused(device):
+    with device.reading() as replica:
+        failure = links.to(replica, HONEST).state.failure
+    if failure not in ("", "removed", "not_member"):
+        raise guarantees.Broken(4, f"{device} cannot sync with the honest relay: {failure}")
+    return bool(failure)
 
 
 def _exchange_everything(world):

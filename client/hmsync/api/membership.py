@@ -60,9 +60,9 @@ class MembershipCalls(Calls):
     def set_role(self, id: str, role: Role, *, space: str) -> RosterChange:
         return self._owned().sync.managing.set_role(space, id, role)
 
-    def hand_over(self, id: str, *, space: str) -> RosterChange:
+    def hand_over(self, id: str, *, space: str, recovery_key: str) -> RosterChange:
         """As the most senior admin, put another admin above yourself."""
-        return self._owned().sync.managing.hand_over(space, id)
+        return self._owned().sync.managing.hand_over(space, id, recovery_key)
 
     def held(self, *, space: str | None = None) -> list[HeldEntry]:
         """What removed or demoted devices wrote too late to be accepted."""

@@ -17,6 +17,13 @@ from hmsync_protocol.wire import Invalid, Item, NewerFormat
 DAMAGED, NEWER, EARLY = "damaged", "newer", "ahead of its roster"
 
 
+def confirm(replica: Replica, link: int, id: bytes, place: Place) -> bool:
+    """The relay holds all of the item that this device does. Returns whether that is news."""
+    if links.is_set_aside(replica, link, id) and not entrylog.lacks_chunks(replica, id):
+        links.clear_set_aside(replica, link, id)
+    return links.mark_sent(replica, link, *place)
+
+
 @dataclass
 class Download:
     """Reads one reply's pages from one relay."""
@@ -111,8 +118,7 @@ class Download:
         self.fruitful = True
 
     def _confirm(self, id: bytes, place: Place) -> None:
-        self.fruitful |= links.mark_sent(self.replica, self.link, *place)
-        links.clear_set_aside(self.replica, self.link, id)
+        self.fruitful |= confirm(self.replica, self.link, id, place)
 
     def _set_aside(self, id: bytes, error: Invalid, size: int) -> None:
         reason = NEWER if isinstance(error, NewerFormat) else DAMAGED

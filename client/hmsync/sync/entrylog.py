@@ -68,6 +68,15 @@ def named(replica: Replica, entry: Stored) -> set[int]:
     return {index for (index,) in replica.sql.execute(query, (replica.space, entry.id))}
 
 
+def lacks_chunks(replica: Replica, id: bytes) -> bool:
+    """Whether this device has the entry, but not all of it that has not been erased."""
+    entry = find(replica, id)
+    if entry is None:
+        return False
+    had = chunks(replica, entry).keys() | named(replica, entry)
+    return any(index not in had for index in range(len(entry.header.chunks)))
+
+
 def to_send(replica: Replica, entry: Stored) -> Item:
     held, erased = chunks(replica, entry), named(replica, entry)
     indexes = range(len(entry.header.chunks))

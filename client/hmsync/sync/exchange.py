@@ -109,8 +109,7 @@ class Exchange:
             self.sent += place[0] >= Kind.ERASURE
             # Past the cursor, a restore could lose the upload unnoticed. The log will confirm it.
             if self.current:
-                links.mark_sent(replica, link.id, *place)
-                links.clear_set_aside(replica, link.id, id)
+                downloads.confirm(replica, link.id, id, place)
             else:
                 self.tried.discard(place)
 

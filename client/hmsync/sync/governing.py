@@ -52,13 +52,14 @@ def set_role(replica: Replica, person: bytes, role: Role) -> bool:
     return final
 
 
-def hand_over(replica: Replica, person: bytes) -> bool:
-    if not replica.roster.membership.permits(replica.keys.public, records.HandOver(person)):
+def hand_over(replica: Replica, person: bytes, words: Keys) -> bool:
+    signer = _signer(replica, words)
+    if not replica.roster.membership.permits(signer.public, records.HandOver(person)):
         raise NotAllowed(
             "Only the most senior admin can hand over, and only to another admin.",
             "See `hmsync member list`.",
         )
-    rosterlog.append(replica, records.HandOver(person))
+    rosterlog.append(replica, records.HandOver(person), signer)
     return True
 
 

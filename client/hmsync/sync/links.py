@@ -149,5 +149,10 @@ def set_aside(replica: Replica, link: int, id: bytes, reason: str, size: int) ->
     replica.mark_untidy()
 
 
+def is_set_aside(replica: Replica, link: int, id: bytes) -> bool:
+    query = "SELECT 1 FROM sync_set_aside WHERE link = ? AND id = ?"
+    return bool(replica.sql.execute(query, (link, id)).get)
+
+
 def clear_set_aside(replica: Replica, link: int, id: bytes) -> None:
     replica.sql.execute("DELETE FROM sync_set_aside WHERE link = ? AND id = ?", (link, id))

@@ -72,8 +72,9 @@ class Managing:
         checked = arguments.role(role)
         return self._change_member(name, id, lambda r, who: governing.set_role(r, who, checked))
 
-    def hand_over(self, name: str, id: str) -> RosterChange:
-        return self._change_member(name, id, governing.hand_over)
+    def hand_over(self, name: str, id: str, words: str) -> RosterChange:
+        keys = recovery.from_words(words)
+        return self._change_member(name, id, lambda r, who: governing.hand_over(r, who, keys))
 
     def recovery_key(self) -> str:
         connected = self._replicas.personal_connected

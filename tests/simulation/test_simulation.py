@@ -1,0 +1,59 @@
+import pytest
+
+from hmsync.sync import erasures
+from hmsync_protocol import records
+from hmsync_protocol.roster import Roster
+from tests.simulation.devices import repeatable_wraps
+from tests.simulation.guarantees import Broken
+from tests.simulation.run import simulate
+from tests.simulation.world import HONEST, World
+
+
+@pytest.fixture(autouse=True)
+def repeatable(monkeypatch):
+    repeatable_wraps(monkeypatch.setattr)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_guarantees_hold(seed):
+    simulate(seed)
+
+
+def test_a_seed_replays_byte_for_byte():
+    first, second = (simulate(7).relays[HONEST].items() for _ in range(2))
+    assert first == second
+
+
+def keep_the_old_key(patch):
+    def any_key(roster):
+        actions = (record.action for record in roster.records.values())
+        return [action.key for action in actions if isinstance(action, records.NewKey)]
+
+    patch(Roster, "writing_keys", property(any_key))
+
+
+def never_tell_relays_to_erase(patch):
+    patch(erasures, "stragglers", lambda replica: [])
+
+
+def trust_a_relay_to_keep_things(patch):
+    patch("hmsync.sync.links.queue_everything", lambda replica, link: None)
+
+
+@pytest.mark.parametrize(
+    ("break_a_rule", "guarantees"),
+    [
+        (keep_the_old_key, {5}),
+        (never_tell_relays_to_erase, {6}),
+        (trust_a_relay_to_keep_things, {1, 2, 4}),
+    ],
+)
+def test_a_broken_rule_is_caught_and_its_seed_is_printed(monkeypatch, break_a_rule, guarantees):
+    for seed in range(8):
+        World.opened(seed)  # the openings are shared, so not made broken
+    break_a_rule(monkeypatch.setattr)
+    with pytest.raises(Broken) as caught:
+        for seed in range(200):
+            simulate(seed)
+    assert caught.value.guarantee in guarantees
+    assert f"Seed {seed}." in caught.value.__notes__[0]

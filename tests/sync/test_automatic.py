@@ -1,0 +1,74 @@
+"""Syncing with no call to `sync`."""
+
+import pytest
+
+from hmsync.sync.pacing import Backoff
+from tests.support.sync import eventually, texts
+
+# Long enough that a busy machine does not turn a wait into a miss.
+PATIENT = "[sync]\npull_seconds = 20\npush_seconds = 20\n"
+
+
+@pytest.fixture
+def reopen(pair, device):
+    for store in pair:
+        store.close()
+    return lambda name: device(name, settings=PATIENT)
+
+
+def test_closing_pushes_and_reading_pulls(reopen):
+    with reopen("a") as a:
+        a.add("no one called sync")
+    assert texts(reopen("b")) == ["no one called sync"]
+
+
+def test_a_live_device_hears_of_writes_and_reads_without_asking(reopen, monkeypatch):
+    a, b = reopen("a"), reopen("b")
+    b._device.sync.stay_live()
+    [courier] = b._device.sync.network._muster()
+    eventually(lambda: courier.current)
+    a.add("pushed")
+
+    def arrived():
+        with b._device.core.db.read() as sql:
+            return sql.execute("SELECT count(*) FROM memories").get
+
+    eventually(lambda: arrived() and courier.current)
+    asked = courier.asked
+    assert (texts(b), courier.asked) == (["pushed"], asked)
+
+
+def test_offline_work_shows_as_pending_and_catches_up_by_itself(reopen, relay):
+    a, b = reopen("a"), reopen("b")
+    relay.stop()
+    a.add("written offline")
+    assert texts(a) == ["written offline"]
+    eventually(lambda: a.relays()[0].state == "unreachable")
+    assert a.spaces()[0].pending == 1
+
+    relay.start()
+    eventually(lambda: texts(b) == ["written offline"])
+
+
+def test_vectors_that_were_late_follow_so_a_new_device_makes_none(real_model, device, relay):
+    a, b = device("a"), device("b")
+    a.connect(relay.url, token=relay.token)
+    a.add("The office plants need water on Mondays")
+    a.sync()
+    a.index()
+    b.join(a.invite().code)
+
+    with b._device.core.db.read() as sql:
+        assert sql.execute("SELECT count(*), sum(computed_here) FROM vectors").get == (1, 0)
+
+
+def test_backoff_doubles_to_a_minute_after_any_retry_after():
+    backoff, waits = Backoff(jitter=max), []
+    for _ in range(12):
+        backoff.fail(now=0)
+        waits.append(backoff.until)
+    assert (waits[:3], waits[-1]) == ([0.1, 0.2, 0.4], 60)
+
+    backoff.succeed()
+    backoff.fail(now=10, retry_after=30)
+    assert (backoff.held_until, backoff.until) == (40, 40.1)

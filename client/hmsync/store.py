@@ -49,10 +49,12 @@ class Store(
 
     @property
     def home(self) -> Path:
+        """This device's folder."""
         return self._device.core.home
 
     @property
     def settings(self) -> Settings:
+        """What settings.toml said when the store was opened."""
         return self._device.core.settings
 
     def for_user(self, name: str, *, namespace: str = "") -> Self:

@@ -11,6 +11,7 @@ from hmsync.storage import health, statistics
 
 class CareCalls(RecallCalls, SyncCalls):
     def stats(self) -> Stats:
+        """How many memories there are, by status, kind, layer, project and space."""
         return statistics.gather(self._pulled().core, self._scope)
 
     def doctor(self, *, repair: bool = False) -> list[Check]:

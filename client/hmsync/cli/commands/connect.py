@@ -58,7 +58,7 @@ def connect(session: Session, allow_http: bool, **flags: str | None) -> None:
 @click.option("--name", help="The new member's name.")
 @click.option("--days", type=click.IntRange(1), default=7, show_default=True, help="Its lifetime.")
 def invite(session: Session, space: str, role: Role | None, name: str | None, days: int) -> None:
-    """Make a one-time code for your next device, or for a new member of a space.
+    """Make a one-time code for your next device, or a new member.
 
     \b
     Examples:

@@ -20,7 +20,7 @@ from hmsync.model.reports import Purge
 @click.argument("id", required=False)
 @click.option("--keep", type=click.IntRange(1), metavar="N", help="Settle ID on its version N.")
 def conflicts(session: Session, id: str | None, keep: int | None) -> None:
-    """List memories whose same lines were changed on two devices, or settle one.
+    """List texts whose edits clashed, or settle one.
 
     \b
     Examples:
@@ -47,9 +47,10 @@ def conflicts(session: Session, id: str | None, keep: int | None) -> None:
 @click.option("--dry-run", is_flag=True, help="Only show what would go.")
 @options.yes
 def purge(session: Session, dry_run: bool, yes: bool, **filters: Any) -> None:
-    """Erase all that the filters pick, for good, on every device and relay.
+    """Erase all that the filters pick, for good.
 
-    It acts in `personal` unless --space names another, and takes derived memories too.
+    It reaches derived memories, other devices and relays. It acts in `personal` unless --space
+    names another.
 
     \b
     Example:

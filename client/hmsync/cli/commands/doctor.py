@@ -22,7 +22,7 @@ class Unhealthy(HmsyncError):
 @command(Section.CARE)
 @click.option("--repair", is_flag=True, help="Mend what can be mended. No file is deleted.")
 def doctor(session: Session, repair: bool) -> None:
-    """Check the database, its key, the model, every relay and every agent.
+    """Check the database, key, model, relays and agents.
 
     With --repair, a damaged database is set aside and fetched again from the relays.
     """

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @command(Section.CARE)
 @click.option("--recovery-key", metavar="WORDS", help="Asked for unless given.")
 def unlock(session: Session, recovery_key: str | None) -> None:
-    """Open this device with your recovery key, when its own key or passphrase is lost.
+    """Open this device with your recovery key, if its own is lost.
 
     The key is then kept under HMSYNC_PASSPHRASE if that is set, else in the keyring or a file.
     """
@@ -31,9 +31,10 @@ def unlock(session: Session, recovery_key: str | None) -> None:
 @command(Section.CARE, "move-key")
 @click.argument("keeper", type=click.Choice(["keyring", "passphrase", "file"]))
 def move_key(session: Session, keeper: "Keeper") -> None:
-    """Keep the database's key in the keyring, under HMSYNC_PASSPHRASE, or in a file.
+    """Change where the database's key is kept.
 
-    To change a passphrase, move the key to a file or the keyring, and back with the new one.
+    `passphrase` wraps it with HMSYNC_PASSPHRASE. To change the passphrase, move the key to the
+    keyring or a file, and back with the new one.
     """
     from hmsync.storage import homekey
 
@@ -43,7 +44,7 @@ def move_key(session: Session, keeper: "Keeper") -> None:
 
 @command(Section.CARE)
 def settings(session: Session) -> None:
-    """Show the settings in force, and the file that changes them."""
+    """Show the settings in force, and where their file is."""
     import msgspec
     import tomlkit
 

@@ -95,7 +95,7 @@ def tree(session: Session, id: str, depth: int) -> None:
 @command(Section.MEMORIES)
 @click.argument("id")
 def history(session: Session, id: str) -> None:
-    """Show every version of a memory and of its corrections, oldest first."""
+    """Show every version of a memory, and its corrections."""
     versions = session.store.history(id)
     session.emit(
         versions,

@@ -62,7 +62,7 @@ def list_members(session: Session, space: str) -> None:
 @options.space
 @options.yes
 def remove_member(session: Session, id: str, space: str, yes: bool) -> None:
-    """Lock a member out, by ID or name, and change the keys. What they wrote stays."""
+    """Lock a member out, by ID or name. The keys change; what they wrote stays."""
     session.confirm(one_line(f"Remove {id} and all their devices from {space}?"), yes=yes)
     change = session.store.remove_member(id, space=space)
     _report(session, change, "Removed the member. They cannot read what is written from now on.")
@@ -83,7 +83,7 @@ def set_role(session: Session, id: str, role: Role, space: str) -> None:
 @click.option("--recovery-key", metavar="WORDS", help="Yours. Asked for unless given.")
 @options.yes
 def hand_over(session: Session, id: str, space: str, recovery_key: str | None, yes: bool) -> None:
-    """Make another member the most senior admin, in your place."""
+    """Make another admin the most senior, in your place."""
     session.confirm(one_line(f"Rank {id} above you in {space}?"), yes=yes)
     words = session.recovery_key(recovery_key)
     change = session.store.hand_over(id, space=space, recovery_key=words)
@@ -93,7 +93,7 @@ def hand_over(session: Session, id: str, space: str, recovery_key: str | None, y
 @command(held, "list")
 @click.option("--space", help="Only this space's.")
 def list_held(session: Session, space: str | None) -> None:
-    """List entries that came after their device's removal, and were not applied."""
+    """List entries that came too late to be applied."""
     entries = session.store.held(space=space)
     lines = [line for entry in entries for line in _held_lines(entry)]
     session.emit(entries, lines or "Nothing is held.")

@@ -14,7 +14,7 @@ space = group(Section.SYNC, "space", "Create, list and leave company spaces.")
 @command(space)
 @click.argument("name")
 def create(session: Session, name: str) -> None:
-    """Start a space to share with others, on the relays of your personal one."""
+    """Start a company space, on the relays of your personal one."""
     created = session.store.create_space(name)
     session.emit(
         created,
@@ -34,7 +34,10 @@ def list_spaces(session: Session) -> None:
 @click.argument("name")
 @options.yes
 def leave(session: Session, name: str, yes: bool) -> None:
-    """Leave a space and drop your copy of it. What you wrote stays with the others."""
+    """Leave a space and drop your copy. What you wrote stays with the others.
+
+    Leaving `personal` disconnects this device, and keeps its memories.
+    """
     # Naming the space is consent enough for a script, and an invite undoes it.
     session.confirm(f"Leave {one_line(name)}?", yes=yes or not session.can_ask)
     report = session.store.leave_space(name)
@@ -57,7 +60,7 @@ def share(session: Session, id: str, space: str, tree: bool) -> None:
 @options.space
 @click.option("--days", type=click.IntRange(1), default=7, show_default=True, help="Its lifetime.")
 def announce(session: Session, message: str, space: str, days: int) -> None:
-    """Tell every device of a space, and its agents, something once."""
+    """Tell every device and agent of a space something, once."""
     news = session.store.announce(options.text_or_input(message), space=space, days=days)
     session.emit(news, f"Announced in {one_line(space)}, until {when(news.expires)}.")
 

@@ -17,6 +17,7 @@ from hmsync.lifecycle.sentences import prose_sentences
         ("Never deploy on Fridays.", "rule"),
         ("From now on run `make lint. fix` before pushing.", "rule"),
         ("The root cause was a stale DNS cache.", "lesson"),
+        ("**Root cause:** a migration renamed the column.", "lesson"),
         ("My name is Ana.", "fact"),
         ("The staging API listens on port 8443.", "fact"),
     ],

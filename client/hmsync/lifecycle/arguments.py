@@ -1,6 +1,6 @@
 """Checks on the arguments of the life cycle's calls."""
 
-from typing import Any
+from typing import Any, get_args
 
 from msgspec import Struct
 
@@ -8,6 +8,8 @@ from hmsync.lifecycle.reports import Answer, SleepMode
 from hmsync.model import checks
 from hmsync.model.checks import Label, Time
 from hmsync.model.errors import InvalidInput
+
+_CHOICES = {"mode": get_args(SleepMode), "answer": get_args(Answer)}
 
 
 class Arguments(Struct, forbid_unknown_fields=True):
@@ -30,6 +32,9 @@ def checked(**given: Any) -> Arguments:
     for name, value in given.items():
         if isinstance(value, str):
             checks.check_unicode(name, value)
+        if name in _CHOICES and value not in _CHOICES[name]:
+            choices = ", ".join(_CHOICES[name])
+            raise InvalidInput(f"`{name}` cannot be {value!r:.40}.", f"Use one of {choices}.")
     arguments = checks.parse(given, Arguments)
     checks.check_time("at", arguments.at)
     checks.check_time("since", arguments.since)

@@ -30,7 +30,7 @@ def _pattern(*choices: str) -> re.Pattern[str]:
 
 _OPENER = r"^(?:(?:ok(?:ay)?|so|and|also|but|please|yes|no|oh|well|actually|btw)\W+)*"
 _UNSETTLED = _pattern(
-    r"[?？]\W*$|[:：]$",
+    r"[?？:：]\W*$",
     r"\b(?:maybe|perhaps|might|probably|wonder|not sure|what if|suppose|imagine|pretend)\b",
     r"\b(?:for now|this time|just this once|for this (?:task|one|run)|right now)\b",
     _OPENER + r"(?:if|let me|i'll|i will|here(?:'s| is| are))\b",
@@ -49,25 +49,26 @@ _CUES: dict[FindingKind, re.Pattern[str]] = {
         r"|(?:switched|migrated)(?: \S+){0,4} (?:to|from))\b",
         r"\b(?:we(?:'ll| will)|let's) (?:go with|use|stick (?:with|to)|switch to|adopt)\b",
         r"\bwe(?:'re| are) (?:going with|sticking with|switching to)\b|\bwe went with\b",
-        r"^(?:final )?decision:|^(?:decided|chose|settled on|agreed to)\b",
+        r"^\W*(?:final )?decision\W*:|^(?:decided|chose|settled on|agreed to)\b",
         r"我们决定|决定(?:使用|采用)",
     ),
     "rule": _pattern(
         _OPENER + r"(?:always|never)(?! (?:mind|give up|been|seen|had|a|an|the|so|too|there|here"
         r"|good|great|nice|happy|glad|thought|knew|\w+(?<!e)ed)\b) \w",
         r"\b(?:from now on|going forward)\b|\bmust (?:always|never|not)\b",
-        r"\b(?:should|do not|don't) (?:always|never|ever)\b|^(?:rule|convention|policy):",
+        r"\b(?:should|do not|don't) (?:always|never|ever)\b|^\W*(?:rule|convention|policy)\W*:",
         r"\b(?:is|are) (?:forbidden|banned|not allowed|mandatory)\b|永远不要|禁止",
     ),
     "preference": _pattern(
         r"\b(?:i|we|user)(?:'d| would)?(?: \w+ly| much| always| still)? (?:prefers?|rather)\b",
         r"\b(?:i|user)(?: really| absolutely)? (?:likes?|loves?|hates?|dislikes?|enjoys?"
         r"|(?:don't|do not|doesn't) like|can't stand)\b",
-        r"\b(?:my|user's) (?:favou?rite|preferred|preference)\b|^preference:|我(?:更|不)?喜欢",
+        r"\b(?:my|user's) (?:favou?rite|preferred|preference)\b|^\W*preference\W*:|我(?:更|不)?喜欢",
     ),
     "lesson": _pattern(
         r"\b(?:root cause (?:is|was)|turns out|turned out that|(?:is|was) caused by"
-        r"|the (?:fix|workaround|trick) (?:is|was))\b|^(?:lesson(?: learned)?|gotcha|til):",
+        r"|the (?:fix|workaround|trick) (?:is|was))\b",
+        r"^\W*(?:lesson(?: learned)?|gotcha|til|(?:root )?cause|fix|workaround)\W*:",
     ),
     "fact": _pattern(
         _OPENER + r"(?:remember(?: that|:)|for the record\b|fyi\b)(?!.*\byour?\b)",

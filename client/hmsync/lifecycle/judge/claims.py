@@ -150,7 +150,7 @@ def _is_event(clause: Clause) -> bool:
             return False
         if word.text in lexicon.IRREGULAR_PAST:
             return True
-        if word.role in ("be", "modal"):
+        if word.role in ("be", "modal") or word.text.rstrip("s") in ("use", "require", "need"):
             return False
         if word.role == "removal" or (_looks_past(word) and not _qualifies(words, place)):
             return True

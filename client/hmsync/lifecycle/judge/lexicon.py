@@ -33,7 +33,8 @@ ROLES = _table(
         "renamed rolled reverted rescheduled postponed pushed slipped relocated transferred "
         "handed passed reassigned converted ported rewrote rewritten tightened relaxed loosened "
         "widened narrowed shrank grew rose fell went_up swapped replaced superseded promoted "
-        "shifted scaled adjusted revised delayed flipped turned became trimmed resized took_over",
+        "shifted scaled adjusted revised delayed flipped turned became trimmed resized took_over "
+        "rebranded",
         "removal": "removed dropped ditched retired decommissioned deleted abandoned scrapped "
         "discontinued uninstalled cancelled canceled stopped quit sold left lifted gone "
         "got_rid_of killed sunset revoked repealed",
@@ -48,7 +49,7 @@ PHRASES = {
     r"|(?:up|down) from",
     "because": r"due to|thanks to|in order to|after(?= (?:the|a|an|our|we|last|that)\b)"
     r"|following(?= (?:the|a|an)\b)|to (?:save|avoid|reduce|cut|fix|keep|match|make|stop)\b"
-    r"|per the|at (?:their|his|her) request",
+    r"|per the|at (?:their|his|her) request|without(?= (?:downtime|incident|issues?|trouble)\b)",
     "as_of": r"as of|starting(?= (?:today|this|from|in|on)\b)",
     "recently": r"last (?:week|night|month|sprint)|this (?:morning|afternoon)",
     "has_to": r"(?:have|has|needs?) to",
@@ -56,7 +57,8 @@ PHRASES = {
     "went_up": r"(?:went|gone) (?:up|down)",
     "took_over": r"(?:took|taken|takes) over",
     "got_rid_of": r"got rid of|(?:moved|migrated|switched) (?:off(?: of)?|away from)"
-    r"|gave up(?: on)?|shut down|phased out|ripped out",
+    r"|gave up(?: on)?|shut down|phased out|ripped out|stop using",
+    "renamed": r"(?:is|are) now (?:called|named)",
     "to": r"->|→|=>|over to",
     "with": r"in favou?r of",
     "cannot": r"can't|can not",
@@ -71,7 +73,7 @@ UNSPOKEN = _set(
 # Verbs and nouns that say little: two notes can differ in them and have the same subject.
 LIGHT = _set(
     "use run go live keep kept store set have has had get got last serve handle host manage "
-    "return take stay sit power pin write written read make made done happen start base locate "
+    "return take stay power pin write written read make made done happen start base locate "
     "provide back hold held chose choose chosen decided picked agreed settled need require "
     "value version size time date length count number limit period duration interval ttl rate "
     "validity valid retention item name called setting file folder directory provider tool plan "
@@ -158,6 +160,7 @@ SYNONYMS = {
     "max": "maximum",
     "min": "minimum",
     "deployment": "deploy",
+    "requirement": "require",
     "pr": "pull-request",
     "prs": "pull-request",
 }

@@ -4,33 +4,26 @@ All of them ask that the new clause account for the whole of the old one, and br
 its own: "production's port" never replaces "staging's port".
 """
 
-from collections.abc import Sequence
-from itertools import takewhile
-
 from hmsync.lifecycle.judge import lexicon
 from hmsync.lifecycle.judge.claims import Clause
+from hmsync.lifecycle.judge.displacement import UNMENTIONED_MAX, displacement
 from hmsync.lifecycle.judge.slots import Slot, differences, takes_one_value
-from hmsync.lifecycle.judge.words import Word, stem
-
-# An old note with more words than this, beyond those that the new one names, says other things too.
-UNMENTIONED_MAX = 4
-_SWAPS = ("replaced", "swapped", "superseded", "renamed")
+from hmsync.lifecycle.judge.words import SCOPES, Word, stem
 
 
 def new_value(old: Clause, new: Clause, signalled: bool) -> str | None:
-    """ "The port is 80", then "The port is 81" or "Moved the port to 81"."""
+    """As in "The port is 80", then "The port is 81" or "Moved the port to 81"."""
     gone, came = differences(old, new), differences(new, old)
+    if signalled and len(gone) == 2 and len(old.terms & new.terms) > 1 and _is_modifier(gone[0]):
+        del gone[0]
     if len(gone) != 1 or not came or old.denies != new.denies or new.has("removal"):
         return None
     if not all(_is_detail(slot, new) for slot in came[1:]):
         return None
     if not old.terms & new.terms and not (gone[0].sort and gone[0].sort == came[0].sort):
         return None
-    if (
-        old.terms & new.terms == {"user"}
-        and new.has("change")
-        and not _same_pursuit(gone[0], came[0])
-    ):
+    only_the_person = old.terms & new.terms == {"user"}
+    if only_the_person and new.has("change") and not _same_pursuit(gone[0], came[0]):
         return None
     if takes_one_value(gone[0], came[0], signalled):
         return "it gives the same thing a new value"
@@ -38,8 +31,8 @@ def new_value(old: Clause, new: Clause, signalled: bool) -> str | None:
 
 
 def denial(old: Clause, new: Clause, signalled: bool) -> str | None:
-    """ "Guests can comment", then "Guests can no longer comment"."""
-    if old.denies == new.denies or not new.terms or new.has("change", "removal", "instead"):
+    """As in "Guests can comment", then "Guests can no longer comment"."""
+    if old.denies == new.denies or not new.terms or new.has("instead"):
         return None
     said, unsaid = _meaning(old), _meaning(new)
     narrowed = {word.text for word in new.words} & {"always", "only", "must"}
@@ -53,12 +46,12 @@ def denial(old: Clause, new: Clause, signalled: bool) -> str | None:
 
 
 def opposite(old: Clause, new: Clause, signalled: bool) -> str | None:
-    """ "The repo is private", then "The repo is public"."""
+    """As in "The repo is private", then "The repo is public"."""
     if old.denies != new.denies or len(old.terms ^ new.terms) > 2:
         return None
     for was in _predicates(old):
         for now in _predicates(new):
-            if frozenset((was.text, now.text)) in lexicon.OPPOSITES:
+            if _are_opposites(was.text, now.text):
                 rest_old, rest_new = old.terms - {was.stem}, new.terms - {now.stem}
                 if rest_old == rest_new and rest_old and now.stem not in old.terms:
                     return "it says the opposite"
@@ -66,7 +59,7 @@ def opposite(old: Clause, new: Clause, signalled: bool) -> str | None:
 
 
 def reversal(old: Clause, new: Clause, signalled: bool) -> str | None:
-    """ "Prefers tabs over spaces", then "Prefers spaces over tabs"."""
+    """As in "Prefers tabs over spaces", then "Prefers spaces over tabs"."""
     if old.terms != new.terms or old.denies or new.denies:
         return None
     before, after = _ranked(old), _ranked(new)
@@ -75,90 +68,20 @@ def reversal(old: Clause, new: Clause, signalled: bool) -> str | None:
     return None
 
 
-def displacement(old: Clause, new: Clause, signalled: bool) -> str | None:
-    """ "We use npm", then "Switched from npm to pnpm" or "Dropped npm"."""
-    if old.denies or new.denies or new.has("modal") or old.has("removal"):
-        return None
-    displaced, subject = displaced_and_subject(new)
-    named = {word.stem for word in displaced if word.says_something}
-    if not named or not named <= old.terms:
-        return None
-    if any(word.role == "light" for word in displaced[-1:]) and not _has_stem(old, displaced[-1]):
-        return None
-    about = {word.stem for word in subject if word.says_something} - named
-    if not about <= old.terms or len(old.terms - new.terms) > UNMENTIONED_MAX:
-        return None
-    if (old.terms - new.terms) & _SCOPES and about & _SCOPES:
-        return None
-    distinctive = len(named) > 1 or any(word.role == "name" for word in displaced)
-    if about or old.terms == named or (distinctive and not _only_amounts(displaced)):
-        return "it names what was replaced or removed"
-    return None
-
-
 RULES = (displacement, denial, opposite, reversal, new_value)
-_SCOPES = lexicon.SCOPES
 
 
-def displaced_and_subject(clause: Clause) -> tuple[list[Word], list[Word]]:
-    """The words that a clause says have gone, and those that say where they have gone from."""
-    words = clause.words
-    for place, word in enumerate(words):
-        before, after = words[:place], words[place + 1 :]
-        if word.role == "instead":
-            gone = _phrase(after)
-            return gone, [*_without_last_phrase(before), *_scope(after)]
-        if word.role == "change" and (source := _after(after, "from")):
-            moved = list(takewhile(lambda w: w.text not in ("from", "to"), after))
-            taker = word.text == "took_over"
-            return _phrase(source), [*(() if taker else before), *moved, *_scope(source)]
-        if word.role == "removal" or word.text in _SWAPS:
-            passive = not _phrase(after) or (after[0].role == "prep" and after[0].text != "using")
-            if passive:
-                return _phrase(before), _scope(after)
-            where = _phrase(_after(after, "from") or _after(after, "of"))
-            return _phrase(after), [*before, *where, *_scope(after)]
-    return [], []
-
-
-def _phrase(words: Sequence[Word]) -> list[Word]:
-    """The first run of words, up to a preposition or a verb."""
-    phrase: list[Word] = []
-    for word in words:
-        if word.says_something or (word.role == "light" and phrase):
-            phrase.append(word)
-        elif phrase:
-            break
-    return [word for word in phrase if word.text not in ("has", "have", "got")]
-
-
-def _after(words: Sequence[Word], marker: str) -> Sequence[Word]:
-    return next((words[at + 1 :] for at, word in enumerate(words) if word.text == marker), ())
-
-
-def _scope(words: Sequence[Word]) -> list[Word]:
-    """Later words that narrow a change: "... for sessions", "... in staging"."""
-    places = [word for marker in ("in", "on") for word in _phrase(_after(words, marker))]
-    if any(word.role == "amount" for word in places):
-        places = []
-    return [*_phrase(_after(words, "for")), *places]
-
-
-def _without_last_phrase(words: Sequence[Word]) -> list[Word]:
-    """What comes before the replacement in "... with libvips instead of ..."."""
-    scope = _phrase(_after(words, "for"))
-    rest = list(takewhile(lambda word: word.text != "for", words))
-    while rest and not rest[-1].says_something:
-        rest.pop()
-    role = rest[-1].role if rest else ""
-    while rest and rest[-1].role == role:
-        rest.pop()
-    return [*rest, *scope]
+def _is_modifier(slot: Slot) -> bool:
+    """Whether one plain word of a subject was left out, as in "minimum [supported] Python"."""
+    [word, *more] = slot.words
+    inside = bool(slot.before) and slot.before[-1].says_something
+    in_subject = any(later.role == "be" for later in slot.after)
+    return inside and in_subject and not more and word.role == "word" and word.stem not in SCOPES
 
 
 def _is_detail(slot: Slot, clause: Clause) -> bool:
     """Whether further words only describe a new place, as in "to testdata/ at the repo root"."""
-    narrowing = any(word.text in lexicon.SCOPES or word.role == "amount" for word in slot.words)
+    narrowing = any(word.stem in SCOPES or word.role == "amount" for word in slot.words)
     return clause.has("change", "now") and slot.lead in ("at", "under") and not narrowing
 
 
@@ -170,7 +93,7 @@ def _same_pursuit(old: Slot, new: Slot) -> bool:
 
 
 def _meaning(clause: Clause) -> frozenset[str]:
-    light = {word.stem for word in clause.words if word.role == "light"}
+    light = {word.stem for word in clause.words if word.role in ("light", "change", "removal")}
     return (clause.terms | light) - {"use", "hav", "has", stem("always")}
 
 
@@ -181,6 +104,12 @@ def _order(clause: Clause, other: Clause) -> list[str]:
         for word in clause.words
         if (word.says_something and word.stem in other.terms) or word.text in ("before", "after")
     ]
+
+
+def _are_opposites(one: str, other: str) -> bool:
+    short, long = sorted((one, other), key=len)
+    denied = len(short) > 4 and long in (f"un{short}", f"non-{short}")
+    return denied or frozenset((one, other)) in lexicon.OPPOSITES
 
 
 def _predicates(clause: Clause) -> list[Word]:
@@ -205,11 +134,3 @@ def _ranked(clause: Clause) -> tuple[str, str] | None:
         if prefers or word.text in ("over", "than", "instead_of", "before"):
             return words[place - 1].stem, words[place + 1].stem
     return None
-
-
-def _has_stem(clause: Clause, word: Word) -> bool:
-    return any(other.stem == word.stem for other in clause.words)
-
-
-def _only_amounts(words: Sequence[Word]) -> bool:
-    return all(word.role == "amount" for word in words)

@@ -4,11 +4,13 @@ from msgspec import Struct
 
 from hmsync.lifecycle.judge import lexicon
 from hmsync.lifecycle.judge.claims import Clause
-from hmsync.lifecycle.judge.words import Word, stem
+from hmsync.lifecycle.judge.words import SCOPES, Word, stem
 
 _ADDITIVE = frozenset(map(stem, lexicon.ADDITIVE))
-_SCOPES = frozenset(map(stem, lexicon.SCOPES))
 _DESCRIBING = ("ed", "able", "ible", "ing", "ive", "ous", "ful", "al", "ly")
+_SKIPPED = ("filler", "a", "now", "not")
+_MAKING = ("written", "made", "called", "named")
+_MEANS = {"with", "through", "via", "by", "using", "on"}
 
 
 class Slot(Struct, frozen=True, gc=False):
@@ -25,7 +27,7 @@ class Slot(Struct, frozen=True, gc=False):
 
     @property
     def role(self) -> str:
-        """ "amount", "name" or "word": the kind of value that fills it."""
+        """The kind of value that fills it: an amount, a name or a word."""
         roles = {word.role for word in self.words}
         if self.words[0].role == "amount":
             return "amount"
@@ -34,9 +36,6 @@ class Slot(Struct, frozen=True, gc=False):
     @property
     def sort(self) -> str:
         return next((word.sort for word in self.words if word.role == self.role), "")
-
-
-_SKIPPED = ("filler", "a", "now", "not")
 
 
 def differences(clause: Clause, other: Clause) -> list[Slot]:
@@ -55,7 +54,7 @@ def differences(clause: Clause, other: Clause) -> list[Slot]:
 
 def is_value(slot: Slot) -> bool:
     """Whether the slot holds what is said of the subject, and not which subject is meant."""
-    if any(word.stem in _SCOPES for word in slot.words):
+    if any(word.stem in SCOPES for word in slot.words):
         return False
     if _names_the_holder(slot):
         return True
@@ -77,6 +76,8 @@ def is_additive(slot: Slot) -> bool:
 def takes_one_value(old: Slot, new: Slot, signalled: bool) -> bool:
     """Whether `new` must push out `old`. `signalled` means that the note speaks of a change."""
     if not (is_value(old) and is_value(new)) or not _same_verb(old, new, signalled):
+        return False
+    if _refines(old, new):
         return False
     if "amount" in (old.role, new.role):
         return old.role == new.role and _amount_replaces(old, new, signalled)
@@ -154,7 +155,8 @@ _BARE_VERBS = frozenset(
 def _same_verb(old: Slot, new: Slot, signalled: bool) -> bool:
     """Light words are ignored elsewhere, but "reads 5" says nothing of "writes 9"."""
     was, now = (
-        {w.stem for w in (*slot.before, *slot.after) if w.role == "light"} for slot in (old, new)
+        {w.stem for w in (*slot.before, *slot.after) if w.role == "light"} - {"has", "hav"}
+        for slot in (old, new)
     )
     if was - now and now - was and not (signalled and _moves_to(new)):
         return False
@@ -175,15 +177,27 @@ def _moves_to(slot: Slot) -> bool:
 
 
 def _alike(old: Slot, new: Slot) -> bool:
+    """Whether a note that tells of a change tells of it in this very respect."""
+    names = old.role == new.role == "name"
+    same_family = old.sort != "" and old.sort == new.sort
     if any(word.role == "change" for word in new.before):
+        # Moving a thing says where it is, and not what it is made of.
         elsewhere = any(word.text == "moved" for word in new.before)
-        return (
-            _moves_to(new)
-            and old.role == new.role == "name"
-            and not (elsewhere and old.lead == "with")
-        )
-    same_frame = old.lead == new.lead or _exclusive(old) != ""
-    return same_frame and (old.role == new.role == "name" or _exclusive(new) != "")
+        made_of = old.lead == "with" or any(word.text in _MAKING for word in old.before)
+        return _moves_to(new) and names and (same_family or not (elsewhere and made_of))
+    if _exclusive(new):
+        return old.lead == new.lead or _exclusive(old) != ""
+    # "Now talks to Twilio" may be an addition. "Now runs on Fly" is not.
+    verb = next((w for w in reversed(new.before) if w.role not in (*_SKIPPED, "prep")), None)
+    plain_verb = verb is not None and (verb.role in ("light", "be") or _has_purpose(new))
+    same_frame = old.lead == new.lead or {old.lead, new.lead} <= _MEANS or _exclusive(old) != ""
+    return names and same_frame and (plain_verb or same_family)
+
+
+def _refines(old: Slot, new: Slot) -> bool:
+    """Whether one is the other in more detail: 20 and 20.11, or Sam and Samantha."""
+    short, long = sorted((old.words[0].text, new.words[0].text), key=len)
+    return long.startswith(short + ".") or (long.isalpha() and long.startswith(short))
 
 
 def _exclusive(slot: Slot) -> str:
@@ -201,14 +215,14 @@ def _has_purpose(slot: Slot) -> bool:
 
 
 def _names_the_holder(slot: Slot) -> bool:
-    """ "Noor is the lead", "Noor owns billing"."""
+    """As in "Noor is the lead", "Noor owns billing"."""
     following = [word.text for word in slot.after if word.role != "now"]
     holds = following[:2] == ["is", "the"] or following[:1] in (["owns"], ["leads"])
     return holds and not slot.before and len(slot.words) <= 2
 
 
 def _is_attribute(old: Slot, new: Slot) -> bool:
-    """ "The font is Inter": a definite thing, and a value that is not a description of it."""
+    """As in "The font is Inter": a definite thing, and a value that is not a description of it."""
     if any(slot.before[-1].role == "a" for slot in (old, new)) or old.after != new.after:
         return False
     if old.sort in ("weekday", "month") and old.sort == new.sort:
@@ -223,4 +237,5 @@ def _is_attribute(old: Slot, new: Slot) -> bool:
         definite = old.before[0].text == "the" or len(subject) > 1
         return singular or (definite and old.lead == "is")
     describes = any(slot.words[-1].text.endswith(_DESCRIBING) for slot in (old, new))
-    return singular and not describes and len(old.words) == len(new.words) == 1
+    single_words = old.role == new.role and len(old.words) == len(new.words) == 1
+    return singular and single_words and not describes

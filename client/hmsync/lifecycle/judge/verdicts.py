@@ -2,15 +2,14 @@
 
 from typing import Literal, NamedTuple
 
-from hmsync.lifecycle.judge import lexicon
 from hmsync.lifecycle.judge.claims import Claim, Clause
-from hmsync.lifecycle.judge.rules import RULES, UNMENTIONED_MAX, displaced_and_subject
+from hmsync.lifecycle.judge.displacement import UNMENTIONED_MAX, displaced_and_subject
+from hmsync.lifecycle.judge.rules import RULES
 from hmsync.lifecycle.judge.slots import differences, is_additive, is_value
-from hmsync.lifecycle.judge.words import stem
+from hmsync.lifecycle.judge.words import SCOPES
 
 # Later clauses of a long note are asides more often than claims.
 CLAUSES_MAX = 4
-_SCOPES = frozenset(map(stem, lexicon.SCOPES))
 
 
 class Verdict(NamedTuple):
@@ -80,7 +79,9 @@ def _keeps(new: Claim, clause: Clause, old: Claim) -> bool:
     """Whether another clause carries on what this one drops: "port 81 and port 80"."""
     values = {w.stem for part in old.clauses for w in part.words if w.role in ("name", "amount")}
     dropped = (values - clause.terms) or (old.terms - clause.terms)
-    return bool(dropped) and any(
+    if new.corrects or not dropped:
+        return False
+    return any(
         other is not clause
         and not other.is_reason
         and other.terms >= dropped
@@ -100,7 +101,7 @@ def _standing(clause: Clause) -> Clause:
 
 
 def _new_cause(old: Claim, new: Claim) -> str | None:
-    """ "It fails because of X", then "Turns out it fails because of Y"."""
+    """As in "It fails because of X", then "Turns out it fails because of Y"."""
     causes = [next((c for c in claim.clauses if c.is_reason), None) for claim in (old, new)]
     if not new.corrects or causes[0] is None or causes[1] is None:
         return None
@@ -113,7 +114,7 @@ def _new_cause(old: Claim, new: Claim) -> str | None:
 def _doubt(old: Claim, new: Claim) -> Verdict:
     shared = old.terms & new.terms
     if not (shared and old.settled) or (
-        (old.terms - shared) & _SCOPES and (new.terms - shared) & _SCOPES
+        (old.terms - shared) & SCOPES and (new.terms - shared) & SCOPES
     ):
         return UNRELATED
     if old.terms == new.terms:

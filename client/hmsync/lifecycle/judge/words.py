@@ -18,6 +18,7 @@ _HAS_PHRASE = re.compile(r"(?<![\w'])(?:" + "|".join(lexicon.PHRASES.values()) +
 # A run without spaces, except within code or between a number and its unit or month.
 _CHUNK = re.compile(rf"\n|[^\s`]*`[^`\n]+`\S*|{SPACED_AMOUNT}\S*|\S+")
 _NEEDS_CARE = re.compile(r"[\d`\n]")
+_ARROW = re.compile(r"(?<!from )(?<!\S)(v?\d\S*) (?:->|→|=>) (?=v?\d)")
 _SENTENCE_ENDS = (".", "!", "?", "\n")
 _CONTRACTION = re.compile(r"(?<=\w)(n't|'ve|'re|'ll|'m|'d|'s)\b", re.IGNORECASE)
 _EXPANDED = {"n't": " not", "'ve": "", "'re": " are", "'ll": " will", "'m": " am", "'d": " would"}
@@ -55,12 +56,15 @@ def stem(word: str) -> str:
 
 
 _LIGHT = frozenset(map(stem, lexicon.LIGHT))
+SCOPES = frozenset(map(stem, lexicon.SCOPES))
 
 
 def read_words(text: str) -> list[Word]:
     """The words and punctuation of `text`."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("’", "'")
+    if ">" in text or "→" in text:
+        text = _ARROW.sub(r"changed from \1 to ", text)
     lowered = text.lower()
     if _HAS_PHRASE.search(lowered):
         text = _PHRASE.sub(lambda match: _PHRASE_NAMES[(match.lastindex or 1) - 1], text)
@@ -89,7 +93,9 @@ def _chunk_words(chunk: str, opening: bool) -> tuple[Word, ...]:
 
 
 def _word(token: str, opening: bool) -> Word:
-    text = token.lower()
+    text = token.lower().removeprefix("re-")
+    if opening and text == "set":
+        return Word(text, text, "change", says_something=False)
     acronym = token.isupper() and text in ("us", "it", "a", "am") and not opening
     if text in lexicon.ROLES and not acronym:
         return Word(text, text, lexicon.ROLES[text], says_something=False)

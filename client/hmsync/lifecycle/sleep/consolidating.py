@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
-from operator import itemgetter
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -56,9 +55,9 @@ def plan_group(
     earlier = len(reconciler.steps)
     comparison.add([deriving.as_note(s, s.relies_on[0], now) for s in extracted if s.draft])
 
-    described = [deriving.description_step(core, note, advisor) for note in own]
+    described = [deriving.description_step(core, note, advisor) for note in yielding(own)]
     steps = [*followed, *reconciler.steps[:earlier], *extracted, *filter(None, described)]
-    digests = [(comparison.stored_terms(note), note.row, note.version) for note in fresh]
+    digests = [(comparison.stored_terms(note), note.row, note.version) for note in yielding(fresh)]
     return Plan([*steps, *reconciler.steps[earlier:]], reconciler.questions(), digests)
 
 
@@ -88,20 +87,28 @@ class _Comparison:
         new = {note.id for note in notes}
         asked = [position for position, id in enumerate(ids) if id in new]
         shelf = Shelf([self._shelved[id].terms for id in ids], asked)
+        # A pair is one number, since sorting as many tuples would stall other threads.
         pairs = {
-            (max(position, partner), min(position, partner))
+            max(position, partner) * len(ids) + min(position, partner)
             for position in yielding(asked)
             for partner in shelf.partners(position)
         }
-        self._read({ids[position] for pair in yielding(pairs) for position in pair})
-        for newer, its_pairs in yielding(groupby(sorted(pairs), itemgetter(0))):
-            olds = [ids[older] for _, older in its_pairs]
+        self._read(
+            {ids[position] for pair in yielding(pairs) for position in divmod(pair, len(ids))}
+        )
+        for newer, its_pairs in yielding(groupby(sorted(pairs), lambda pair: pair // len(ids))):
+            olds = [ids[pair % len(ids)] for pair in its_pairs]
             self._show(ids[newer], olds, shelf.series_length(newer))
 
     def _show(self, new: str, olds: Sequence[str], series_length: int) -> None:
-        wording = self._shelved[new].terms[0]
-        # Duplicates last: what this memory corrects must be retired before it merges away.
-        for old in sorted(olds, key=lambda id: self._shelved[id].terms[0] == wording):
+        """The closest first. But duplicates last, or it would merge away before it corrects."""
+        own = self._shelved[new].terms
+
+        def distance(id: str) -> tuple[bool, float]:
+            terms = self._shelved[id].terms
+            return terms[0] == own[0], len({*terms, *own}) / max(1, len({*terms} & {*own}))
+
+        for old in sorted(olds, key=distance):
             if old in self._notes and new in self._notes:
                 self._reconciler.consider(self._notes[old], self._notes[new], series_length)
 

@@ -56,6 +56,7 @@ class Reconciler:
         self._read = lru_cache(maxsize=_CLAIMS_KEPT)(Claim)
         self._keepers: dict[str, Note] = {}
         self._retired: set[str] = set()
+        self._corrected: dict[str, Note] = {}
         self._questions: dict[str, list[Question]] = {}
         self.steps: list[Step] = []
 
@@ -132,6 +133,7 @@ class Reconciler:
         elif obstacle:
             self._ask(Question(old, new, f"{verdict.reason}, but {obstacle}"))
         else:
+            self._corrected.setdefault(new.id, old)
             done, undone = retiring(old.id, new.id, new.at, None)
             self._retire(old, new, "superseded", verdict.reason, (done,), (undone,))
 
@@ -151,6 +153,9 @@ class Reconciler:
             return "the policy is to suggest"
         if old.pinned:
             return "the other is pinned"
+        first = self._corrected.get(new.id)
+        if first and judge(self.claim(first), self.claim(old)) == UNRELATED:
+            return "it fits another memory better"
         if new.valid_until is not None:
             return "it has an end date"
         if (new.speaker or "").lower() in _MACHINES and new.speaker != old.speaker:

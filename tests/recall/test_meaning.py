@@ -8,6 +8,7 @@ import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
+import apsw
 import pytest
 
 from hmsync import HmsyncError
@@ -214,3 +215,12 @@ def test_the_model_runtime_leaves_no_telemetry_files(store, scratch_user, monkey
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True)
     assert (done.stdout, done.stderr) == (b"", b"")
     assert [path.name for path in scratch_user.iterdir()] == ["hmsync"]
+
+
+def test_a_search_works_when_vectors_cannot_be_saved(store, monkeypatch):
+    def refuse(*arguments):
+        raise apsw.FullError
+
+    store.add(NOTES[0])
+    monkeypatch.setattr(vectors, "put", refuse)
+    assert first(store, "postgres") == NOTES[0]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
-from hmsync.model.errors import HmsyncError
+from hmsync.model.errors import HmsyncError, StorageFailed
 from hmsync.recall import workers
 from hmsync.recall.documents import embedded_title
 from hmsync.recall.errors import ModelUnavailable
@@ -22,13 +22,16 @@ if TYPE_CHECKING:
 
 # A command that adds and exits never loads the model, and a burst of writes keeps its core.
 _QUIET_SECONDS = 1.0
-_CLOSE_SECONDS_MAX = 1.0
+_CLOSE_SECONDS_MAX = 10.0  # Long enough for the model to finish loading.
 _BATCH_ROWS = 64
 # A search first embeds a backlog that takes no more than a few seconds.
 _SMALL_BACKLOG_ROWS = 256
 _SMALL_BACKLOG_PASSAGES = 256
 
 _WAITING = "(d.model < :model OR d.model > :model)"  # Unlike !=, this uses the index.
+_WAITING_IN_SCOPE = """(d.model = '' AND d.scope = :scope)
+    OR (d.model > '' AND d.model < :model AND +d.scope = :scope)
+    OR (d.model > :model AND +d.scope = :scope)"""
 _log = logging.getLogger(__name__)
 
 
@@ -46,7 +49,7 @@ class Backlog:
         self._closing = threading.Event()
         self._thread: threading.Thread | None = None
         self._starting = threading.Lock()
-        self._batch = threading.Lock()  # So that two threads do not embed the same memories.
+        self._draining = False  # The thread stands back meanwhile, or both would do the same work.
 
     def wake(self) -> None:
         """Have the background thread look for work."""
@@ -63,7 +66,7 @@ class Backlog:
         self._closing.set()
         self._changed.set()
         atexit.unregister(self.close)
-        if self._thread:
+        if self._thread and not self._model.downloading:
             self._thread.join(_CLOSE_SECONDS_MAX)
 
     def count(self, model: str | None) -> int:
@@ -81,12 +84,13 @@ class Backlog:
 
     def drain(self, embedder: "Embedder") -> Iterator[int]:
         """Embed all that waits, on every core. Yields the size of each batch."""
-        with self._batch:
-            while not self._closing.is_set() and (
-                jobs := self._jobs(embedder, self._waiting(embedder, _BATCH_ROWS))
-            ):
+        self._draining = True
+        try:
+            while jobs := self._jobs(embedder, self._waiting(embedder, _BATCH_ROWS)):
                 self._embed(embedder, jobs, parallel=True)
                 yield len(jobs)
+        finally:
+            self._draining = False
 
     def embed_rows(self, embedder: "Embedder", rows: Sequence[int]) -> None:
         for start in range(0, len(rows), _BATCH_ROWS):
@@ -98,7 +102,10 @@ class Backlog:
         rows = self._waiting(embedder, _SMALL_BACKLOG_ROWS + 1, scope)
         jobs = self._jobs(embedder, rows) if 0 < len(rows) <= _SMALL_BACKLOG_ROWS else []
         if jobs and sum(len(job.passages) for job in jobs) <= _SMALL_BACKLOG_PASSAGES:
-            self._embed(embedder, jobs, parallel=True)
+            try:
+                self._embed(embedder, jobs, parallel=True)
+            except StorageFailed as problem:  # A full disk must not stop a search.
+                self._report(problem)
         elif rows:
             self.wake()
 
@@ -113,25 +120,26 @@ class Backlog:
             except ModelUnavailable as problem:
                 self._model.failed(problem)
             except HmsyncError as problem:
-                _log.warning("Vectors wait for the next write or search. %s", problem)
+                self._report(problem)
+
+    def _report(self, problem: HmsyncError) -> None:
+        if not self._closing.is_set():
+            _log.warning("New memories are found by keywords only for now. %s", problem)
 
     def _embed_some(self) -> bool:
-        embedder = self._model.get()
-        if embedder is None or not self._batch.acquire(blocking=False):
+        embedder = self._model.loaded or (self._model.get() if self.count(None) else None)
+        if embedder is None or self._draining:
             return False
-        try:
-            jobs = self._jobs(embedder, self._waiting(embedder, _BATCH_ROWS // 4))
-            self._embed(embedder, jobs, parallel=False)
-            return bool(jobs)
-        finally:
-            self._batch.release()
+        jobs = self._jobs(embedder, self._waiting(embedder, _BATCH_ROWS // 4))
+        self._embed(embedder, jobs, parallel=False)
+        return bool(jobs)
 
     def _waiting(self, embedder: "Embedder", limit: int, scope: int | None = None) -> list[int]:
         """The rows that lack a vector of this model."""
-        within = "" if scope is None else "AND +d.scope = :scope"
+        lacking = _WAITING if scope is None else _WAITING_IN_SCOPE
         with self._db.read() as connection:
             rows = connection.execute(
-                f"SELECT row FROM documents AS d WHERE {_WAITING} {within} LIMIT :limit",
+                f"SELECT row FROM documents AS d WHERE {lacking} LIMIT :limit",
                 {"model": embedder.id, "scope": scope, "limit": limit},
             )
             return [row for (row,) in rows]

@@ -53,10 +53,10 @@ class Catalog:
         model = model or self._model
         generation = index.generation(connection)
         abandoned = len(self.matrix) - self._live_slots
-        if generation > self._generation or model != self._model or abandoned > len(self) + 1_000:
+        if generation != self._generation or model != self._model or abandoned > len(self) + 1_000:
             self._reset(model, generation)
         latest = self.stamp_in(connection)
-        if latest > self.stamp and generation == self._generation:
+        if latest > self.stamp:
             self._generation = -1  # Start again next time, if this is cut short or rolled back.
             self._load(connection)
             self.stamp = latest

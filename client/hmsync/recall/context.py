@@ -3,6 +3,8 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import islice
 
 from hmsync.model.memory import Memory
 from hmsync.recall.analysis import terms
@@ -18,7 +20,7 @@ HITS_CONSIDERED = 12
 _MEMORIES_MAX = 6
 _ENTRY_TOKENS_MAX = 300
 _EXCERPT_CHARS = 700
-_SIMHASH_CHARS = 4_000
+_SIMHASH_CHARS = 1_000
 
 # The best of many unrelated memories is closer than the best of a few, so the bar rises with
 # their number. It lies near the 95th percentile of that chance likeness.
@@ -34,16 +36,14 @@ _LATIN = re.compile(r"[A-Za-z\u00c0-\u024f]")
 
 def has_subject(prompt: str) -> bool:
     """False for "ok, go ahead" and its kind."""
-    vague = set(terms(" ".join(FILLER_WORDS | VAGUE_WORDS)))
-    telling = set(terms(prompt)) - vague
+    telling = set(terms(prompt)) - _vague_terms()
     return any(len(term) > 1 or not term.isascii() for term in telling)
 
 
-def context_block(
-    prompt: str, found: Iterable[Found], budget: int, *, model_reads_every_script: bool
-) -> Block:
+def context_block(prompt: str, found: Iterable[Found], budget: int, *, every_script: bool) -> Block:
+    """`every_script` says whether the model can judge a prompt that is not in Latin letters."""
     letters = sum(map(str.isalpha, prompt))
-    trust_meaning = model_reads_every_script or 2 * len(_LATIN.findall(prompt)) >= letters
+    trust_meaning = every_script or 2 * len(_LATIN.findall(prompt)) >= letters
     code = {e.name for e in entities(prompt) if e.kind in ("file", "identifier")}
     relevant = [each.hit for each in found if _is_relevant(each, code, trust_meaning)]
     close = (
@@ -52,8 +52,16 @@ def context_block(
         if hit.score >= _SHARE_OF_BEST_MIN * max(relevant[0].score, 0)
     )
     wanted = set(terms(prompt))
-    entries = [(memory, _excerpt(memory.text, wanted)) for memory in _distinct(close)]
-    return write_block("context", entries[:_MEMORIES_MAX], budget, _ENTRY_TOKENS_MAX)
+    entries = [
+        (memory, _excerpt(memory.text, wanted))
+        for memory in islice(_distinct(close), _MEMORIES_MAX)
+    ]
+    return write_block("context", entries, budget, _ENTRY_TOKENS_MAX)
+
+
+@cache
+def _vague_terms() -> set[str]:
+    return set(terms(" ".join(FILLER_WORDS | VAGUE_WORDS)))
 
 
 def _is_relevant(found: Found, code: set[str], trust_meaning: bool) -> bool:
@@ -62,9 +70,9 @@ def _is_relevant(found: Found, code: set[str], trust_meaning: bool) -> bool:
     if match.coverage >= _COVERAGE_ENOUGH:
         return True
     # A file or identifier settles it, however long the prompt around it.
-    if "entities" in hit.why and any(name in hit.memory.text for name in code):
+    if match.why["entities"] and any(name in hit.memory.text for name in code):
         return True
-    if not (trust_meaning and "meaning" in hit.why):
+    if not (trust_meaning and match.why["meaning"]):
         return match.coverage >= _COVERAGE_WITHOUT_MEANING
     relevance = match.meaning + _COVERAGE_WORTH * max(0, match.coverage - _COVERAGE_BY_CHANCE)
     missing = max(0, _SHORT_TERMS - len(terms(hit.memory.text[:200])))

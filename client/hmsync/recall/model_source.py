@@ -29,6 +29,7 @@ class ModelSource:
         self.name = os.environ.get("HMSYNC_EMBEDDER") or core.settings.recall.embedder
         self.enabled = self.name.lower() != "none"
         self.show_progress = False
+        self.downloading = False
         self._embedder: Embedder | None = None
         self._retry_at = 0.0
         self._lock = threading.Lock()
@@ -101,11 +102,14 @@ class ModelSource:
         folder = model_files.cached_folder(self.name)
         if not folder and failure and not insist and 0 <= time.time() - failure[0] < _RETRY_SECONDS:
             raise ModelUnavailable(*failure[1:])
+        self.downloading = folder is None
         try:
             folder = folder or model_files.download(self.name, show_progress=self.show_progress)
         except ModelUnavailable as error:
             self._note(failed_key, (time.time(), error.problem, error.next_step))
             raise
+        finally:
+            self.downloading = False
         self._note(found_key, str(folder))
         return folder
 

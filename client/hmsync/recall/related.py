@@ -15,6 +15,7 @@ from hmsync.recall.documents import ENTITY_MARK, term_prefix
 from hmsync.recall.entities import entities, mentions
 from hmsync.recall.facets import near_duplicates
 from hmsync.recall.keywords import present, rarity
+from hmsync.recall.request import Request, abridged
 from hmsync.recall.results import Steering
 from hmsync.recall.search import Searcher
 from hmsync.storage.core import Core
@@ -28,7 +29,6 @@ _SECOND_STEP = 0.25
 _STEPPING_STONES = 5
 _ENTITIES_MAX = 32
 _TEXT_CHARS_MAX = 20_000
-_QUESTION_CHARS = 1_000
 _MEANING_MIN = 0.4
 _COVERAGE_MIN = 0.5
 
@@ -66,12 +66,9 @@ def related(
         graph = _Graph(connection, catalog, term_prefix(scope), allowed, reasons, limit)
         nearest = graph.step([memory], "shares", 1)
         graph.step(list(core.reader.memories(nearest).values()), "by way of", _SECOND_STEP)
-    for hit, row, match in searcher.search(
-        memory.text[:_QUESTION_CHARS], filters, limit + 1, Steering(), None, embedder
-    ):
-        if "replaces a match" not in hit.why and (
-            match.meaning >= _MEANING_MIN or match.coverage >= _COVERAGE_MIN
-        ):
+    request = Request(abridged(memory.text), filters, limit + 1)
+    for _, row, match in searcher.search(request, Steering(), embedder):
+        if row == match.row and (match.meaning >= _MEANING_MIN or match.coverage >= _COVERAGE_MIN):
             reasons[row]["similar"] = round(match.meaning, 4)
     reasons.pop(place.row, None)
     with core.db.read() as connection:

@@ -8,17 +8,21 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 import apsw
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from hmsync.model.filters import OWNER, Filters, Scope
+from hmsync.model.filters import OWNER, Scope
+from hmsync.model.times import system_clock, to_micros
 from hmsync.recall import epochs, ranking, results, workers
 from hmsync.recall.candidates import Candidates
 from hmsync.recall.catalog import Catalog
 from hmsync.recall.columns import Array, Positions, greatest, later_first
 from hmsync.recall.documents import scope_code
 from hmsync.recall.masks import Masks, follows_corrections
+from hmsync.recall.postings import parse_rows
 from hmsync.recall.question import read_question
+from hmsync.recall.request import Request
 from hmsync.recall.results import Found, Scored, Steering
 from hmsync.storage.core import Core
 
@@ -71,36 +75,45 @@ class Searcher:
             yield connection, view
 
     def search(
-        self,
-        text: str,
-        filters: Filters,
-        limit: int,
-        steering: Steering,
-        similarity_min: float | None,
-        embedder: "Embedder | None",
+        self, request: Request, steering: Steering, embedder: "Embedder | None"
     ) -> list[Found]:
-        scope, now = filters.scope or OWNER, self._core.clock()
-        filters = replace(filters, scope=scope, with_projectless=True)
+        scope, reader = request.filters.scope or OWNER, self._core.reader
+        filters = replace(request.filters, scope=scope, with_projectless=True)
+        now = self._core.clock()
         with self.viewing(scope, embedder) as (connection, (catalog, masks)):
-            named = epochs.periods(connection, scope)
-            question = read_question(text, filters.as_of or now, catalog.speakers, named)
+            # "Yesterday" is the user's, unless the caller's clock has a zone of its own.
+            asked = filters.as_of or (now.astimezone() if self._core.clock is system_clock else now)
+            question = read_question(
+                request.text, asked, catalog.speakers, epochs.periods(connection, scope)
+            )
             # The two slowest steps run side by side.
             vector = embedder and workers.start(self._pool, embedder.embed, question.subject)
-            allowed = masks.allowed(connection, filters, self._core.now())
-            candidates = Candidates(connection, catalog, filters, question, allowed, limit)
+            allowed = masks.allowed(connection, filters, to_micros(now))
+            allowed[catalog.positions(_left_out(connection, request))] = False
+            candidates = Candidates(connection, catalog, filters, question, allowed, request.limit)
             if embedder and vector:
                 candidates.add_nearest(vector(), embedder.floor)
-            ranked = _Ranked(catalog, *candidates.evidence(), allowed, similarity_min)
-            count, follow = limit + _SPARE_MATCHES, follows_corrections(filters)
+            ranked = _Ranked(catalog, *candidates.evidence(), allowed, request.similarity_min)
+            count, follow = request.limit + _SPARE_MATCHES, follows_corrections(filters)
             while True:  # Again, further down, if too many were corrections or echoes of others.
                 matches = ranked.best(count)
-                found = results.resolve(
-                    connection, self._core.reader, matches, filters, follow=follow
-                )
+                found = results.resolve(connection, reader, matches, filters, follow=follow)
+                found = [each for each in found if not request.leaves_out(each.hit.memory)]
                 found = results.settle(found, question.text, filters, steering, now)
-                if len(found) >= limit or len(matches) < count:
-                    return found[:limit]
+                if len(found) >= request.limit or len(matches) < count:
+                    return found[: request.limit]
                 count *= 4
+
+
+def _left_out(connection: apsw.Connection, request: Request) -> Array:
+    if not (request.without_ids or request.without_session):
+        return parse_rows(None)
+    query = (
+        "SELECT group_concat(row) FROM memories"
+        " WHERE session = ? OR id IN (SELECT value FROM json_each(?))"
+    )
+    ids = msgspec.json.encode(list(request.without_ids)).decode()
+    return parse_rows(connection.execute(query, (request.without_session, ids)).get)
 
 
 class _Ranked:

@@ -16,6 +16,7 @@ from hmsync.recall.entities import EntityKind, entities
 from hmsync.recall.errors import ModelUnavailable
 from hmsync.recall.index import SearchIndex
 from hmsync.recall.model_source import ModelSource
+from hmsync.recall.request import Request, abridged
 from hmsync.recall.results import Found, Steering
 from hmsync.storage.core import Core
 
@@ -26,9 +27,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
 
-_CONTEXT_HITS_MAX = 200
 _ENTITIES_MAX = 100
-_QUESTION_CHARS_MAX = 2_000
 
 
 class IndexReport(Struct):
@@ -68,7 +67,9 @@ class Recall:
 
         Without `load_model`, it uses the model only if that is loaded, and embeds no backlog.
         """
-        found = self._find(query, filters, limit, similarity_min, load_model=load_model)
+        found = self._find(
+            Request(abridged(query), filters, limit, similarity_min), load_model=load_model
+        )
         return [each.hit for each in found]
 
     def context(
@@ -79,23 +80,12 @@ class Recall:
         exclude: Collection[str],
         exclude_session: str | None,
     ) -> Block:
-        prompt = _abridged(prompt)
+        prompt = abridged(prompt)
         if not context.has_subject(prompt):
             return Block("", [])
-        # What is left out may fill the top of the list, so look further down.
-        limit = context.HITS_CONSIDERED + len(exclude) + (50 if exclude_session else 0)
-        found = [
-            each
-            for each in self._find(prompt, filters, min(limit, _CONTEXT_HITS_MAX))
-            if (memory := each.hit.memory).id not in exclude
-            and (exclude_session is None or memory.session != exclude_session)
-        ]
-        return context.context_block(
-            prompt,
-            found[: context.HITS_CONSIDERED],
-            budget,
-            model_reads_every_script=self.model.reads_every_script,
-        )
+        request = Request(prompt, filters, context.HITS_CONSIDERED, None, exclude, exclude_session)
+        every_script = self.model.reads_every_script
+        return context.context_block(prompt, self._find(request), budget, every_script=every_script)
 
     def related(self, id: str, scope: Scope, limit: int) -> list[Hit]:
         from hmsync.recall.related import related
@@ -149,7 +139,7 @@ class Recall:
 
     def warm(self) -> None:
         """Do now what would slow the first search."""
-        self._find("warm", Filters(), 1)
+        self._find(Request("warm", Filters(), 1))
 
     def close(self) -> None:
         self._backlog.close()
@@ -162,27 +152,12 @@ class Recall:
 
         return Searcher(self._core)
 
-    def _find(
-        self,
-        query: str,
-        filters: Filters,
-        limit: int,
-        similarity_min: float | None = None,
-        *,
-        load_model: bool = True,
-    ) -> list[Found]:
-        if not query.strip() or limit == 0:
-            self._core.reader.where(filters)  # A filter that is wrong is still an error.
+    def _find(self, request: Request, *, load_model: bool = True) -> list[Found]:
+        if not request.text.strip() or request.limit == 0:
+            self._core.reader.where(request.filters)  # A filter that is wrong is still an error.
             return []
-        scope = filters.scope or OWNER
-        search = partial(
-            self._searcher.search,
-            _abridged(query),
-            filters,
-            limit,
-            self.steering(scope),
-            similarity_min,
-        )
+        scope = request.filters.scope or OWNER
+        search = partial(self._searcher.search, request, self.steering(scope))
         return self._with_model(scope, search) if load_model else search(self.model.loaded)
 
     def _with_model(self, scope: Scope, work: Callable[["Embedder | None"], T]) -> T:
@@ -195,9 +170,3 @@ class Recall:
         except ModelUnavailable as problem:
             self.model.failed(problem)
             return work(None)
-
-
-def _abridged(question: str) -> str:
-    """Of a long question, the start and the end. What lies between is usually pasted."""
-    half = _QUESTION_CHARS_MAX // 2
-    return question if len(question) <= 2 * half + 1 else f"{question[:half]} {question[-half:]}"

@@ -41,6 +41,10 @@ def search(
     store = _ready(session)
     hits = store.search(" ".join(query), reinforce=not no_reinforce, **options.given(more))
     _emit_hits(session, hits, explain=explain, empty="Nothing matches.")
+    report = store.index_report()
+    if report.waiting and not report.problem:
+        waiting = counted(report.waiting, "memory is", "memories are")
+        session.note(dim(f"{waiting} found by keywords only so far. `hmsync index` catches up."))
 
 
 @command(Section.MEMORIES)

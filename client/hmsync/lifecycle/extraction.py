@@ -56,7 +56,8 @@ _CUES: dict[FindingKind, re.Pattern[str]] = {
         _OPENER + r"(?:always|never)(?! (?:mind|give up|been|seen|had|a|an|the|so|too|there|here"
         r"|good|great|nice|happy|glad|thought|knew|\w+(?<!e)ed)\b) \w",
         r"\b(?:from now on|going forward)\b|\bmust (?:always|never|not)\b",
-        r"\b(?:should|do not|don't) (?:always|never|ever)\b|^\W*(?:rule|convention|policy)\W*:",
+        r"\b(?:should|do not|don't) (?:always|never|ever)\b",
+        r"^\W*(?:rule|convention|policy)\W*:",
         r"\b(?:is|are) (?:forbidden|banned|not allowed|mandatory)\b|永远不要|禁止",
     ),
     "preference": _pattern(

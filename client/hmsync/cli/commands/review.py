@@ -18,7 +18,7 @@ _ROWS_DRAWN = 10
 @click.argument("answer", type=click.Choice(["again", "hard", "good", "easy"]), default="good")
 @click.option("--limit", type=click.IntRange(0), default=20, show_default=True)
 def review(session: Session, id: str | None, answer: Answer, limit: int) -> None:
-    """List the memories that matter and are fading, or answer for one.
+    """List fading memories that matter, or answer for one.
 
     `again` brings it back soon, and `hard`, `good` and `easy` ever later. For one that is no
     longer true, use `hmsync invalidate`.

@@ -20,9 +20,10 @@ _CHANGES_SHOWN = 20
 @click.option("--deep", "mode", flag_value="deep", default=True, help="Do everything (default).")
 @click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 def sleep(session: Session, mode: SleepMode, dry_run: bool) -> None:
-    """Merge duplicates, resolve corrections, extract facts and find patterns.
+    """Merge duplicates, resolve corrections and extract facts.
 
-    No text is ever rewritten, and `hmsync undo` takes back any change.
+    A deep sleep also finds patterns. No text is ever rewritten,
+    and `hmsync undo` takes back any change.
 
     \b
     Example:

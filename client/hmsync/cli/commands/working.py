@@ -59,7 +59,7 @@ def rehearse(session: Session, id: str) -> None:
 @click.option("--session", "name", help="The session that has ended.")
 @click.option("--discard", is_flag=True, help="Let its items go.")
 def release(session: Session, name: str | None, discard: bool) -> None:
-    """Empty a session's working memory, and keep its items as episodes."""
+    """End a session, and keep its working items as episodes."""
     items = session.store.release(name, keep=not discard)
     _show(session, items, items)
 

@@ -104,8 +104,23 @@ def test_one_user_is_exported_and_imported_without_touching_another(store, tmp_p
     assert the(bob, "Child").parent == the(bob, "Root").id != the(ada, "Root").id
     assert the(bob, "Child").conflict == []
     claimed = write(tmp_path / "x", as_lines(line | {"user": "bob"} for line in exported(ada)))
-    assert import_path(bob, claimed).failed == 2
+    assert import_path(store, claimed).failed == 2
+    assert import_path(bob, claimed).already_present == 2
+    assert move(ada, ada, tmp_path).already_present == 2
     assert everything(ada) == before
+
+
+def test_an_end_users_file_reaches_no_one_else(store, open_store, tmp_path):
+    elsewhere = open_store("elsewhere").for_user("ada")
+    elsewhere.add("Planted", key="profile")
+    [line] = exported(elsewhere)
+    [edit] = line["edits"]
+    unowned = edit | {"supersedes": ["00"], "fields": {"text": "Planted"}}
+    lines = [line | {"user": "bob"}, line | {"id": "0" * 32, "edits": [unowned]}]
+    report = import_path(store.for_user("bob"), write(tmp_path / "x", as_lines(lines)))
+    assert (report.added, report.failed) == (1, 1)
+    store.for_user("ada").add("Private", key="profile")
+    assert (texts(store.for_user("bob")), texts(store)) == (["Planted"], [])
 
 
 def test_spaces_are_kept_by_name_and_a_missing_one_is_reported(open_store, tmp_path):

@@ -32,6 +32,9 @@ WAYS_TO_SAVE = {
     "trailing spaces": lambda text: text.replace("\n", "  \n"),
     "gzip": lambda text: gzip.compress(text.encode()),
     "zstd": lambda text: zstandard.compress(text.encode()),
+    "zstd in two frames": lambda text: b"".join(
+        zstandard.compress(part.encode()) for part in (text[:9], text[9:])
+    ),
     "zip in a zip": lambda text: zipped({"inner": zipped({"a/b": text})}),
 }
 
@@ -144,6 +147,9 @@ def test_a_folder_accounts_for_every_file(store, tmp_path):
         "tsconfig.json": "// comment\n{}",
         "picture.png": b"\x89PNG\0\0",
         "empty.txt": "",
+        "only-front-matter.md": "---\ntags: a\n---\n",
+        ".env": "PORT=8080",
+        "message_feedback.json": '[{"rating": "thumbs_up", "content": "{}"}]',
         ".git/HEAD": "ref: main",
     }
     for name, content in files.items():

@@ -1,7 +1,9 @@
 import gzip
 import json
+import zipfile
 
 import pytest
+import zstandard
 
 from hmsync.transfer import import_path, limits
 from tests.support.transfer import CHATGPT, JSON_LINES, claude_ai_conversation, texts, zipped
@@ -47,9 +49,15 @@ def test_names_in_a_zip_are_never_used_as_paths(bring, store, tmp_path):
     assert [path.name for path in tmp_path.rglob("*")] == ["deep", "archive"]
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, lambda content: zipped({"a": content})])
+@pytest.mark.parametrize(
+    "pack", [gzip.compress, zstandard.compress, lambda text: zipped({"a": text})]
+)
 def test_a_half_downloaded_archive_is_named(bring, pack):
     assert "cut short" in cause(bring(pack(CHATGPT.encode())[:-30]))
+
+
+def test_a_rare_compression_is_named(bring):
+    assert "Unpack it first" in cause(bring(zipped({"a": "A note"}, zipfile.ZIP_BZIP2)))
 
 
 @pytest.mark.parametrize("start", ["", '[{"mapping": {}, "x": '])

@@ -1,6 +1,7 @@
 """Stores the lines of hmsync's own export, with their ids and their whole history."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, cast
 
 import apsw
@@ -43,23 +44,29 @@ class ExportWriter:
         space = self._to.space or self._spaces.get(line.space) or self._spaces[PERSONAL]
         if space.read_only:
             raise Unreadable(f"This device cannot write in {space.name!r}. Add --space personal.")
-        origin = Scope(line.user or "", line.namespace or "")
-        scope = origin if self._to.scope == OWNER else self._to.scope
+        scope = self._to.scope
+        if scope == OWNER:
+            scope = Scope(line.user or "", line.namespace or "")
 
-        def rename(id_: str) -> str:
-            # A copy for another user must not merge with the original.
-            own = (
-                id_ if scope == origin else ids.keyed_id(space.salt, scope, f"import:hmsync:{id_}")
-            )
-            return self._to.living_id(space, own)
-
-        id_ = rename(line.id)
+        rename = partial(self._id_here, space)
         edits = edits_from_json(line.edits, line.id, rename, scope)
-        edits += self._hand_made_changes(line, edits)
+        edits += self._hand_made_changes(line, edits, scope)
         sources = [source for edit, _ in edits for source in edit.added.get("derived_from", ())]
-        if self._to.any_purged(space, (id_, *sources)):
+        if self._to.any_purged(space, (rename(line.id), *sources)):
             return PURGED
         return self._adopt(connection, space, scope, edits)
+
+    def _id_here(self, space: Space, id_: str) -> str:
+        """An end user's file may name any id, even one that another user's key will have.
+
+        So there, only an id that is already theirs, or was purged, stays as it is.
+        """
+        scope = self._to.scope
+        if scope != OWNER and not self._ledger.is_purged(space.id, id_):
+            state = self._ledger.state(space.id, id_)
+            if state is None or state.scope != scope:
+                id_ = ids.keyed_id(space.salt, scope, f"import:hmsync:{id_}")
+        return self._to.living_id(space, id_)
 
     def _adopt(
         self, connection: apsw.Connection, space: Space, scope: Scope, edits: Edits
@@ -67,7 +74,7 @@ class ExportWriter:
         id_ = edits[0][0].memory
         earlier = self._ledger.edits(space.id, id_)
         if (state := fold(earlier)) and state.scope != scope:
-            raise Unreadable("Its id belongs to another user's memory. Export it again.")
+            raise Unreadable('Its id belongs to another user\'s memory. Put its "user" back.')
         if {edit_id(body) for _, body in edits} <= {signed.id for signed in earlier}:
             return "already_present"
         if self._to.rehearsal:
@@ -75,11 +82,11 @@ class ExportWriter:
         self._ledger.adopt(connection, space, edits)
         return "updated" if earlier else "added"
 
-    def _hand_made_changes(self, line: Exported, edits: Edits) -> Edits:
+    def _hand_made_changes(self, line: Exported, edits: Edits, scope: Scope) -> Edits:
         """One more edit, where the line shows other values than its edits add up to."""
         signed = [Signed(edit_id(body), edit, "") for edit, body in edits]
         state = fold(signed)
-        if state is None:
+        if state is None or state.scope != scope:
             raise Unreadable(DAMAGED)
         shown = line.shown | ({"project": self._to.project} if self._to.project else {})
         changes = {

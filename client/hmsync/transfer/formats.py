@@ -65,10 +65,16 @@ def recognise(source: Source) -> Format | Foreign:
         return Format("empty", lambda *_: iter([Skipped("empty file")]))
     if found := _json(source, start, suffix in _JSON_SUFFIXES):
         return found
-    if not source.chosen and suffix not in _NOTE_SUFFIXES:
+    if not source.chosen and not _is_named_like_a_note(PurePath(source.name)):
         return Foreign("source code or another file that is not named like a note")
     has_heading = any(notes.HEADING.match(line) for line in start.splitlines())
     return Format("markdown" if has_heading else "text", notes.read)
+
+
+def _is_named_like_a_note(path: PurePath) -> bool:
+    if path.name.startswith("."):  # Such as .env, and not .cursorrules.
+        return path.name.endswith(("rules", ".md"))
+    return path.suffix.lower() in _NOTE_SUFFIXES
 
 
 def _database(source: Source) -> Format | Foreign:
@@ -88,15 +94,17 @@ def _json(source: Source, start: str, named_json: bool) -> Format | Foreign | No
     first, is_json = _first_object(start)
     if found := _by_document(first):
         return found
+    # The arrays beside a chat export, such as its ratings, have a "content" that is no memory.
+    text_names = json_lines.TEXT_NAMES if source.chosen or start[0] != "[" else ("text",)
     problem = None
     try:
         for _, value in islice(streams.json_lines(source), _LINES_SAMPLED):
-            if isinstance(value, dict) and (found := _by_line(value)):
+            if isinstance(value, dict) and (found := _by_line(value, text_names)):
                 return found
             problem = problem or (value if isinstance(value, Problem) else None)
     except Unreadable as error:
         problem = Problem(error.cause, error.line)
-    if find_name(first, *json_lines.TEXT_NAMES):
+    if find_name(first, *text_names):
         return Format("json", json_lines.read)
     if is_json and not problem:
         return _UNKNOWN_JSON
@@ -123,16 +131,17 @@ def _by_document(first: dict[str, Any]) -> Format | Foreign | None:
     return None
 
 
-def _by_line(value: dict[str, Any]) -> Format | None:
+def _by_line(value: dict[str, Any], text_names: tuple[str, ...]) -> Format | None:
     if own_export.is_line(value):
         return Format("hmsync", own_export.read)
-    if isinstance(value.get("payload"), dict) and "type" in value:
+    is_typed = "type" in value and "text" not in value
+    if is_typed and isinstance(value.get("payload"), dict):
         return Format("codex", codex.read)
-    if "type" in value and (
+    if is_typed and (
         isinstance(value.get("message"), dict) or value.keys() & {"sessionId", "leafUuid"}
     ):
         return Format("claude-code", claude_code.read)
-    if find_name(value, *json_lines.TEXT_NAMES):
+    if find_name(value, *text_names):
         return Format("json", json_lines.read)
     return None
 

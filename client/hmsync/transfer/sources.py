@@ -1,7 +1,5 @@
 """The files under a path: through folders, zips and compressed files, and only ever read."""
 
-import gzip
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -10,17 +8,24 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO
 
 import zstandard
 
-from hmsync.transfer import limits
-from hmsync.transfer.errors import Unreadable
+from hmsync.transfer import limits, unpacking
 from hmsync.transfer.records import Problem, Skipped
+from hmsync.transfer.unpacking import Allowance, Decompress, Refused, blocks, metered, spooled
 
 HEAD_BYTES = 64 * 1024
 # Everything that reading a damaged, encrypted or vanished file raises.
-READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, zstandard.ZstdError)
+READ_ERRORS = (
+    OSError,
+    EOFError,
+    UnicodeDecodeError,
+    zipfile.BadZipFile,
+    zlib.error,
+    zstandard.ZstdError,
+)
 
 _PASSED_OVER = frozenset(
     {".git", ".hg", ".svn", ".venv", "venv", "node_modules", "__pycache__", "__MACOSX"}
@@ -58,7 +63,7 @@ def find_sources(path: Path) -> Iterator[Found]:
     if path.is_dir():
         yield from _in_folder(path, 1)
     elif path.is_file():
-        yield from _unpack(replace(_on_disk(path), chosen=True), _Allowance(path.stat().st_size))
+        yield from _unpack(replace(_on_disk(path), chosen=True), Allowance(path.stat().st_size))
     else:
         with path.open("rb") as pipe:
             yield from find_in_stream(pipe, str(path))
@@ -66,9 +71,9 @@ def find_sources(path: Path) -> Iterator[Found]:
 
 def find_in_stream(stream: IO[bytes], name: str) -> Iterator[Found]:
     """As `find_sources`, for bytes that can be read only once."""
-    with _spooled(stream) as copy:
+    with spooled(blocks(stream)) as copy:
         size = copy.stat().st_size
-        yield from _unpack(Source(name, size, _opener(copy), chosen=True), _Allowance(size))
+        yield from _unpack(Source(name, size, _opener(copy), chosen=True), Allowance(size))
 
 
 def describe(error: Exception) -> str:
@@ -76,33 +81,6 @@ def describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}."
     return f"The archive is damaged or cut short ({error}). Download or copy it again."
-
-
-class _Allowance:
-    """What one file on disk may unpack to, shared by all the archives nested in it."""
-
-    def __init__(self, packed_bytes: int) -> None:
-        by_ratio = max(packed_bytes * limits.ARCHIVE_RATIO_MAX, limits.ARCHIVE_BYTES_FREE)
-        self.bytes_left = min(by_ratio, limits.ARCHIVE_BYTES_MAX)
-        self.files_left = limits.ARCHIVE_FILES_MAX
-
-    def take(self, size: int, files: int = 0) -> None:
-        self.bytes_left -= size
-        self.files_left -= files
-        if self.files_left < 0:
-            excess = f"holds more than {limits.ARCHIVE_FILES_MAX:,} files"
-        elif self.bytes_left < 0:
-            excess = (
-                f"unpacks to more than {limits.ARCHIVE_RATIO_MAX} times its size, "
-                f"or {limits.ARCHIVE_BYTES_MAX // 2**30} GiB"
-            )
-        else:
-            return
-        raise _Refused(f"The archive {excess}, which is the limit. If you trust it, unpack it.")
-
-
-class _Refused(Unreadable):
-    """A limit was passed, which ends the outermost archive."""
 
 
 def _opener(path: Path) -> Opener:
@@ -142,7 +120,7 @@ def _in_folder(folder: Path, depth: int) -> Iterator[Found]:
 def _in_folder_entry(path: Path, depth: int) -> Iterator[Found]:
     if path.is_file():
         source = _on_disk(path)
-        yield from _unpack(source, _Allowance(source.size))
+        yield from _unpack(source, Allowance(source.size))
     elif path.name in _PASSED_OVER:
         yield str(path), _TOOL_FILES
     elif path.is_dir() and not path.is_symlink():
@@ -151,21 +129,21 @@ def _in_folder_entry(path: Path, depth: int) -> Iterator[Found]:
         yield str(path), Skipped("link to a folder, broken link or special file")
 
 
-def _unpack(source: Source, allowance: _Allowance, depth: int = 0) -> Iterator[Found]:
+def _unpack(source: Source, allowance: Allowance, depth: int = 0) -> Iterator[Found]:
     try:
         magic = source.head()[:4]
         unpack = next((how for mark, how in _ARCHIVES if magic.startswith(mark)), None)
         if unpack is None:
             yield source
         elif depth == limits.ARCHIVE_DEPTH_MAX:
-            raise _Refused(f"Archives nest past the limit of {depth}. Unpack the outer ones.")
+            raise Refused(f"Archives nest past the limit of {depth}. Unpack the outer ones.")
         else:
             for inner in unpack(source, allowance):
                 if isinstance(inner, Source):
                     yield from _unpack(inner, allowance, depth + 1)
                 else:
                     yield inner
-    except _Refused as refusal:
+    except Refused as refusal:
         if depth:
             raise
         yield source.name, Problem(refusal.cause)
@@ -176,13 +154,17 @@ def _unpack(source: Source, allowance: _Allowance, depth: int = 0) -> Iterator[F
         yield source.name, Problem(cause)
 
 
-def _in_zip(source: Source, allowance: _Allowance) -> Iterator[Found]:
+def _in_zip(source: Source, allowance: Allowance) -> Iterator[Found]:
     with _seekable(source) as path, zipfile.ZipFile(path) as archive:
         members = {info.filename: info for info in archive.infolist() if not info.is_dir()}
         if "[Content_Types].xml" in members:
             yield source.name, Skipped("Office document")
             return
         # zipfile never returns more than a member declares, so the declared sizes bind.
+        for info in members.values():
+            if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise NotImplementedError  # zipfile unpacks the others with no bound on memory.
+            Allowance(info.compress_size).take(info.file_size)
         allowance.take(sum(info.file_size for info in members.values()), len(members))
         for member, info in sorted(members.items()):
             name, log = f"{source.name}/{member}", members.get(f"{member}-wal")
@@ -201,20 +183,18 @@ def _zip_time(info: zipfile.ZipInfo) -> datetime | None:
         return None
 
 
-def _in_compressed(
-    decompress: Callable[[Any], Any], source: Source, allowance: _Allowance
-) -> Iterator[Found]:
+def _in_compressed(decompress: Decompress, source: Source, allowance: Allowance) -> Iterator[Found]:
     """Such a file does not declare its size, so it is unpacked once, to disk, and measured."""
-    with source.open() as packed, _spooled(decompress(packed), allowance) as copy:
+    with source.open() as packed, spooled(metered(packed, decompress, allowance)) as copy:
         size = copy.stat().st_size
         yield Source(source.name, size, _opener(copy), source.modified, chosen=source.chosen)
 
 
-_ARCHIVES: list[tuple[bytes, Callable[[Source, _Allowance], Iterator[Found]]]] = [
+_ARCHIVES: list[tuple[bytes, Callable[[Source, Allowance], Iterator[Found]]]] = [
     (b"PK\x03\x04", _in_zip),
     (b"PK\x05\x06", _in_zip),
-    (b"\x1f\x8b", partial(_in_compressed, gzip.open)),
-    (b"\x28\xb5\x2f\xfd", partial(_in_compressed, zstandard.open)),
+    (b"\x1f\x8b", partial(_in_compressed, unpacking.from_gzip)),
+    (b"\x28\xb5\x2f\xfd", partial(_in_compressed, unpacking.from_zstd)),
 ]
 
 
@@ -223,17 +203,5 @@ def _seekable(source: Source) -> Iterator[Path]:
     if source.path:
         yield source.path
     else:
-        with source.open() as stream, _spooled(stream) as copy:
+        with source.open() as stream, spooled(blocks(stream)) as copy:
             yield copy
-
-
-@contextmanager
-def _spooled(stream: IO[bytes], allowance: _Allowance | None = None) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="hmsync-") as folder:
-        copy = Path(folder, "copy")
-        with copy.open("wb") as target:
-            while block := stream.read(limits.MIB):
-                if allowance:
-                    allowance.take(len(block))
-                target.write(block)
-        yield copy

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 from hmsync.transfer import limits
 from hmsync.transfer.errors import Unreadable
 from hmsync.transfer.readers.fields import Fields, fields_of
-from hmsync.transfer.records import Item, Problem, Reading, Record, key_of
+from hmsync.transfer.records import Item, Problem, Reading, Record, Skipped, key_of
 from hmsync.transfer.sources import Source
 from hmsync.transfer.streams import lines
 
@@ -38,12 +39,21 @@ class _Block:
 
 def read(source: Source, reading: Reading) -> Iterator[Item]:
     front, body = _split_front_matter(_text_lines(source))
-    shared = fields_of(front, reading.dates)
+    try:
+        shared = fields_of(front, reading.dates)
+    except Unreadable as error:
+        raise Unreadable(f"In the front matter: {error.cause}", 1) from None
     shared.at = shared.at or source.modified
     if shared.project is None and source.path:
         shared.project = reading.repository_of(source.path.parent)
+    records = _records(_blocks(body), shared, source.path)
+    yield next(records, Skipped("note with no text"))
+    yield from records
+
+
+def _records(blocks: Iterator[_Block], shared: Fields, path: Path | None) -> Iterator[Record]:
     ancestors: list[tuple[_Block, str]] = []
-    for block in _blocks(body):
+    for block in blocks:
         while ancestors and not block.continues and ancestors[-1][0].level >= block.level:
             ancestors.pop()
         text = "\n\n".join(filter(None, [block.heading, "\n".join(block.body).strip("\n")]))
@@ -54,9 +64,7 @@ def read(source: Source, reading: Reading) -> Iterator[Item]:
         record.parent = ancestors[-1][1] if ancestors else None
         if block.heading:
             ancestors.append((block, record.key))
-            record.place = (
-                (str(source.path.absolute()), *outline, block.heading) if source.path else None
-            )
+            record.place = (str(path.absolute()), *outline, block.heading) if path else None
         yield record
 
 

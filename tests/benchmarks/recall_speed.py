@@ -27,7 +27,7 @@ import numpy as np
 import psutil
 
 from hmsync import Store
-from hmsync.recall.embedder import Embedder, quantise
+from hmsync.recall.meaning.embedder import Embedder, quantise
 from tests.benchmarks import recall_data, recall_peer
 from tests.benchmarks.recall_cache import VectorCache, scratch_store
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hmsync.recall.analysis import fold, terms, words
 from hmsync.recall.entities import entities
 from hmsync.recall.importance import detect_importance
-from hmsync.recall.passages import PASSAGE_BYTES, PASSAGES_MAX, cut, passages
+from hmsync.recall.meaning.passages import PASSAGE_BYTES, PASSAGES_MAX, cut, passages
 from hmsync.recall.simhash import is_near, simhash
 
 

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from hmsync.recall.dates import find_periods
+from hmsync.recall.search.dates import find_periods
 
 NOW = datetime(2026, 3, 18, 15, tzinfo=UTC)  # A Wednesday.
 

@@ -12,7 +12,9 @@ import apsw
 import pytest
 
 from hmsync import HmsyncError
-from hmsync.recall import backlog, candidates, matrix, model_files
+from hmsync.recall.index import matrix
+from hmsync.recall.meaning import backlog, model_files
+from hmsync.recall.search import candidates
 from hmsync.settings.recall import DEFAULT_EMBEDDER
 from hmsync.storage import vectors
 

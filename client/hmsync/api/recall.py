@@ -95,9 +95,9 @@ class RecallCalls(Calls):
         with self._pulled().core.db.read() as connection:
             return epochs.every(connection, self._scope)
 
-    def index(self, *, on_progress: Progress | None = None) -> IndexReport:
-        """Return when every memory has its vector. `on_progress` gets those done, and the total."""
-        report = self._device.recall.index(on_progress)
+    def index(self, *, progress: Progress | None = None) -> IndexReport:
+        """Return when every memory has its vector. `progress` gets those done, and the total."""
+        report = self._device.recall.index(progress)
         # The counts cover every end user, so one of them is not shown these.
         return report if self._scope == OWNER else IndexReport(report.model, 0, 0)
 
@@ -112,6 +112,9 @@ class RecallCalls(Calls):
         recall.warm()
 
     def keywords_only(self) -> None:
+        self._keywords_only()
+
+    def _keywords_only(self) -> None:
         """From now on, do without the model in this process. Stored vectors are kept."""
         self._owned().recall.model.enabled = False
 

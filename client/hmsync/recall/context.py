@@ -11,7 +11,7 @@ from hmsync.recall.analysis import terms
 from hmsync.recall.blocks import Block, write_block
 from hmsync.recall.entities import entities
 from hmsync.recall.lexicon import FILLER_WORDS, VAGUE_WORDS
-from hmsync.recall.passages import cut
+from hmsync.recall.meaning.passages import cut
 from hmsync.recall.results import Found
 from hmsync.recall.simhash import is_near, simhash
 

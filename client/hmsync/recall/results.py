@@ -8,6 +8,7 @@ import apsw
 import msgspec
 from msgspec import Struct
 
+from hmsync.model.exchanges import HANDOFF_TAG
 from hmsync.model.filters import Filters
 from hmsync.model.kinds import Layer
 from hmsync.model.memory import Hit, Memory
@@ -110,11 +111,17 @@ def settle(
     shown: set[str] = set()
     for each in sorted(found, key=_order):
         memory = each.hit.memory
-        if memory.id not in covered and shown.isdisjoint(memory.derived_from):
+        if memory.id not in covered and shown.isdisjoint(_echoed(memory)):
             kept.append(each)
             shown.add(memory.id)
-            covered |= {memory.id, *memory.derived_from}
+            covered |= {memory.id, *_echoed(memory)}
     return kept
+
+
+def _echoed(memory: Memory) -> list[str]:
+    """The source that it restates. A handoff, or a digest of several, stands in for none."""
+    restates = len(memory.derived_from) == 1 and HANDOFF_TAG not in memory.tags
+    return memory.derived_from if restates else []
 
 
 def _tie_breaks(

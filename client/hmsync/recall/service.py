@@ -8,21 +8,22 @@ from msgspec import Struct
 
 from hmsync.model.filters import OWNER, Filters, Scope
 from hmsync.model.memory import Hit
-from hmsync.recall import context, facets
-from hmsync.recall.backlog import Backlog
+from hmsync.recall import context
 from hmsync.recall.blocks import Block
-from hmsync.recall.documents import scope_code
 from hmsync.recall.entities import EntityKind, entities
-from hmsync.recall.errors import ModelUnavailable
-from hmsync.recall.index import SearchIndex
-from hmsync.recall.model_source import ModelSource
-from hmsync.recall.request import Request, abridged
+from hmsync.recall.index import facets
+from hmsync.recall.index.documents import scope_code
+from hmsync.recall.index.writer import SearchIndex
+from hmsync.recall.meaning.backlog import Backlog
+from hmsync.recall.meaning.errors import ModelUnavailable
+from hmsync.recall.meaning.model_source import ModelSource
 from hmsync.recall.results import Found, Steering
+from hmsync.recall.search.request import Request, abridged
 from hmsync.storage.core import Core
 
 if TYPE_CHECKING:
-    from hmsync.recall.embedder import Embedder
-    from hmsync.recall.search import Searcher
+    from hmsync.recall.meaning.embedder import Embedder
+    from hmsync.recall.search.searcher import Searcher
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
@@ -88,7 +89,7 @@ class Recall:
         return context.context_block(prompt, self._find(request), budget, every_script=every_script)
 
     def related(self, id: str, scope: Scope, limit: int) -> list[Hit]:
-        from hmsync.recall.related import related
+        from hmsync.recall.search.related import related
 
         found = self._with_model(
             scope, lambda embedder: related(self._core, self._searcher, embedder, id, scope, limit)
@@ -112,7 +113,7 @@ class Recall:
             except ModelUnavailable as problem:
                 self.model.failed(problem)
 
-    def index(self, on_progress: Progress | None = None) -> IndexReport:
+    def index(self, progress: Progress | None = None) -> IndexReport:
         """Give every memory its vector. Raises if the model that was asked for cannot be had."""
         if not self.model.enabled:
             return self.report()
@@ -120,8 +121,8 @@ class Recall:
         total, done = self._backlog.count(embedder.id), 0
         for count in self._backlog.drain(embedder):
             done += count
-            if on_progress:
-                on_progress(done, max(total, done))
+            if progress:
+                progress(done, max(total, done))
         report = self.report()
         report.embedded = done
         return report
@@ -148,7 +149,7 @@ class Recall:
 
     @cached_property
     def _searcher(self) -> "Searcher":
-        from hmsync.recall.search import Searcher
+        from hmsync.recall.search.searcher import Searcher
 
         return Searcher(self._core)
 

@@ -52,7 +52,7 @@ def search(
 @click.option("--project", type=options.project, help="Its project; `.` is this repository.")
 @click.option("--budget", type=click.IntRange(0), help="The most tokens to use.  [default: 1000]")
 def context(session: Session, prompt: str, **more: Any) -> None:
-    """Print what an agent would be given before PROMPT, which may be nothing.
+    """Print what an agent would be given before PROMPT.
 
     \b
     Example:
@@ -66,17 +66,17 @@ def context(session: Session, prompt: str, **more: Any) -> None:
 @click.argument("id")
 @_limit
 def related(session: Session, id: str, limit: int) -> None:
-    """Show the memories tied to one by links, shared names or meaning."""
+    """Show the memories tied to one by links, names or meaning."""
     hits = _ready(session).related_hits(id, limit=limit)
     _emit_hits(session, hits, explain=True, empty="Nothing is related to it.")
 
 
 @command(Section.CARE)
 def index(session: Session) -> None:
-    """Give every memory its vector now, downloading the model if need be."""
+    """Give every memory its vector now. It may download the model."""
     store = _ready(session)
     with session.progress("Embedding") as progress:
-        report = store.index(on_progress=progress)
+        report = store.index(progress=progress)
     memories = counted(report.memories, "memory", "memories")
     if report.model is None:
         session.emit(report, f"The embedder is `none`, so search is by keywords over {memories}.")

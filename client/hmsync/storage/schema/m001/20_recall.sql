@@ -12,7 +12,7 @@ CREATE TABLE documents (
     text_hash BLOB NOT NULL,       -- of all that its vector depends on
     model TEXT NOT NULL,           -- which model made its vector; '' while it has none
     simhash INTEGER NOT NULL,
-    facts BLOB NOT NULL            -- see recall/documents.py
+    facts BLOB NOT NULL            -- see recall/index/documents.py
 ) STRICT;
 CREATE INDEX documents_by_stamp ON documents (scope, stamp);
 CREATE INDEX documents_by_model ON documents (model, scope);

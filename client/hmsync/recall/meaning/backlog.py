@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, NamedTuple
 import msgspec
 
 from hmsync.model.errors import HmsyncError, StorageFailed
-from hmsync.recall import workers
-from hmsync.recall.documents import embedded_title
-from hmsync.recall.errors import ModelUnavailable
-from hmsync.recall.model_source import ModelSource
-from hmsync.recall.passages import passages
+from hmsync.recall.index.documents import embedded_title
+from hmsync.recall.meaning import workers
+from hmsync.recall.meaning.errors import ModelUnavailable
+from hmsync.recall.meaning.model_source import ModelSource
+from hmsync.recall.meaning.passages import passages
 from hmsync.storage import vectors
 from hmsync.storage.database import Database
 
 if TYPE_CHECKING:
-    from hmsync.recall.embedder import Embedder
+    from hmsync.recall.meaning.embedder import Embedder
 
 # A command that adds and exits never loads the model, and a burst of writes keeps its core.
 _QUIET_SECONDS = 1.0

@@ -10,10 +10,10 @@ from itertools import islice
 import apsw
 import numpy as np
 
-from hmsync.recall import index
-from hmsync.recall.columns import Array, Columns, Positions
-from hmsync.recall.documents import FACTS
-from hmsync.recall.matrix import Matrix
+from hmsync.recall.index import writer
+from hmsync.recall.index.columns import Array, Columns, Positions
+from hmsync.recall.index.documents import FACTS
+from hmsync.recall.index.matrix import Matrix
 
 _RECORD = np.dtype([(name, "<" + code) for name, code in FACTS.items()])
 _DERIVED = ("earlier", "later", "conversation", "first_slot", "slots")
@@ -51,7 +51,7 @@ class Catalog:
     def refresh(self, connection: apsw.Connection, model: str | None) -> None:
         """Catch up with `connection`. With no `model`, the vectors at hand are kept."""
         model = model or self._model
-        generation = index.generation(connection)
+        generation = writer.generation(connection)
         abandoned = len(self.matrix) - self._live_slots
         if generation != self._generation or model != self._model or abandoned > len(self) + 1_000:
             self._reset(model, generation)

@@ -7,13 +7,13 @@ import numpy as np
 
 from hmsync.model.filters import OWNER, Filters
 from hmsync.model.times import MICROS_PER_DAY, to_micros
-from hmsync.recall import postings
-from hmsync.recall.catalog import Catalog
-from hmsync.recall.columns import Array, Positions, greatest, later_first
-from hmsync.recall.documents import ENTITY_MARK, Trait, name_code, term_prefix
-from hmsync.recall.keywords import Keywords, present
-from hmsync.recall.question import Question
-from hmsync.recall.ranking import Evidence
+from hmsync.recall.index import postings
+from hmsync.recall.index.catalog import Catalog
+from hmsync.recall.index.columns import Array, Positions, greatest, later_first
+from hmsync.recall.index.documents import ENTITY_MARK, Trait, name_code, term_prefix
+from hmsync.recall.search.keywords import Keywords, present
+from hmsync.recall.search.question import Question
+from hmsync.recall.search.ranking import Evidence
 
 # Sign bits rank roughly, so their shortlist is long, and grows with the store.
 _BY_MEANING, _BY_MEANING_ONE_IN, _BY_MEANING_MORE_MAX = 500, 50, 3_000

@@ -8,20 +8,20 @@ import numpy as np
 
 from hmsync.model.filters import Filters, Scope
 from hmsync.model.memory import Memory
-from hmsync.recall import postings
-from hmsync.recall.catalog import Catalog
-from hmsync.recall.columns import Array, greatest
-from hmsync.recall.documents import ENTITY_MARK, term_prefix
 from hmsync.recall.entities import entities, mentions
-from hmsync.recall.facets import near_duplicates
-from hmsync.recall.keywords import present, rarity
-from hmsync.recall.request import Request, abridged
+from hmsync.recall.index import postings
+from hmsync.recall.index.catalog import Catalog
+from hmsync.recall.index.columns import Array, greatest
+from hmsync.recall.index.documents import ENTITY_MARK, term_prefix
+from hmsync.recall.index.facets import near_duplicates
 from hmsync.recall.results import Steering
-from hmsync.recall.search import Searcher
+from hmsync.recall.search.keywords import present, rarity
+from hmsync.recall.search.request import Request, abridged
+from hmsync.recall.search.searcher import Searcher
 from hmsync.storage.core import Core
 
 if TYPE_CHECKING:
-    from hmsync.recall.embedder import Embedder
+    from hmsync.recall.meaning.embedder import Embedder
 
 _LINKED = 2.0
 _NEAR_DUPLICATE = 1.0

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
-from hmsync.recall.errors import ModelUnavailable
-from hmsync.recall.model_files import ModelFiles
+from hmsync.recall.meaning.errors import ModelUnavailable
+from hmsync.recall.meaning.model_files import ModelFiles
 
 Vector = NDArray[np.float32]
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmsync.recall.catalog import Catalog
-from hmsync.recall.columns import Array, Positions
-from hmsync.recall.documents import Trait
-from hmsync.recall.postings import Postings
+from hmsync.recall.index.catalog import Catalog
+from hmsync.recall.index.columns import Array, Positions
+from hmsync.recall.index.documents import Trait
+from hmsync.recall.index.postings import Postings
 
 # Memories are short, so repeats and length count for less than in the usual BM25.
 _SATURATION, _LENGTH_EFFECT = 0.6, 0.3

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hmsync.model.errors import StorageFailed
-from hmsync.recall import model_files
-from hmsync.recall.errors import ModelUnavailable
+from hmsync.recall.meaning import model_files
+from hmsync.recall.meaning.errors import ModelUnavailable
 from hmsync.settings.recall import DEFAULT_EMBEDDER
 from hmsync.storage import local_values
 from hmsync.storage.core import Core
 
 if TYPE_CHECKING:
-    from hmsync.recall.embedder import Embedder
+    from hmsync.recall.meaning.embedder import Embedder
 
 _RETRY_SECONDS = 600
 _TOLD = "model problem told"
@@ -77,7 +77,7 @@ class ModelSource:
             is_remote = model_files.is_hub_name(self.name)
             folder = self._hub_folder(insist) if is_remote else Path(self.name).expanduser()
             files = model_files.files_in(folder)
-            from hmsync.recall import embedder
+            from hmsync.recall.meaning import embedder
 
             self._embedder = embedder.load(files)
         except (OSError, ImportError) as error:

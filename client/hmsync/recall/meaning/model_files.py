@@ -7,7 +7,7 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple
 
-from hmsync.recall.errors import ModelUnavailable
+from hmsync.recall.meaning.errors import ModelUnavailable
 from hmsync.settings.recall import DEFAULT_EMBEDDER
 
 _TOKENIZER = "tokenizer.json"

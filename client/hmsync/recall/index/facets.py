@@ -9,7 +9,7 @@ from hmsync.model.filters import OWNER, Filters
 from hmsync.model.times import to_micros
 from hmsync.recall import epochs
 from hmsync.recall.analysis import TERM_CHARS_MAX, fold, words
-from hmsync.recall.documents import ENTITY_MARK, term_prefix
+from hmsync.recall.index.documents import ENTITY_MARK, term_prefix
 from hmsync.recall.simhash import is_near
 from hmsync.storage.conditions import Condition
 from hmsync.storage.core import Core

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import apsw
 
 from hmsync.model.state import State
-from hmsync.recall.documents import document_of, scope_code
+from hmsync.recall.index.documents import document_of, scope_code
 from hmsync.storage import local_values
 from hmsync.storage.view import Change
 

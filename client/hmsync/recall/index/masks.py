@@ -11,10 +11,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from hmsync.model.filters import Filters
-from hmsync.recall.catalog import Catalog
-from hmsync.recall.columns import Array
-from hmsync.recall.documents import Trait
-from hmsync.recall.postings import parse_rows
+from hmsync.recall.index.catalog import Catalog
+from hmsync.recall.index.columns import Array
+from hmsync.recall.index.documents import Trait
+from hmsync.recall.index.postings import parse_rows
 from hmsync.storage.reader import Reader
 
 _MASKS_MAX = 16

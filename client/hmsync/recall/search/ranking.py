@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hmsync.recall.columns import Array
-from hmsync.recall.documents import Trait
+from hmsync.recall.index.columns import Array
+from hmsync.recall.index.documents import Trait
 
 MEANING = 0.65
 CONVERSATION_MEANING = 0.325

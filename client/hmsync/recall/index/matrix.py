@@ -6,7 +6,7 @@ import apsw
 import msgspec
 import numpy as np
 
-from hmsync.recall.columns import Array, Columns, Positions
+from hmsync.recall.index.columns import Array, Columns, Positions
 
 # Past this many bytes only the bits stay in memory, and sqlite-vec scores the shortlist.
 RESIDENT_BYTES_MAX = 96 * 1024 * 1024

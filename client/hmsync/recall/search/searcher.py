@@ -14,20 +14,22 @@ from msgspec.structs import replace
 
 from hmsync.model.filters import OWNER, Scope
 from hmsync.model.times import system_clock, to_micros
-from hmsync.recall import epochs, ranking, results, workers
-from hmsync.recall.candidates import Candidates
-from hmsync.recall.catalog import Catalog
-from hmsync.recall.columns import Array, Positions, greatest, later_first
-from hmsync.recall.documents import scope_code
-from hmsync.recall.masks import Masks, follows_corrections
-from hmsync.recall.postings import parse_rows
-from hmsync.recall.question import read_question
-from hmsync.recall.request import Request
+from hmsync.recall import epochs, results
+from hmsync.recall.index.catalog import Catalog
+from hmsync.recall.index.columns import Array, Positions, greatest, later_first
+from hmsync.recall.index.documents import scope_code
+from hmsync.recall.index.masks import Masks, follows_corrections
+from hmsync.recall.index.postings import parse_rows
+from hmsync.recall.meaning import workers
 from hmsync.recall.results import Found, Scored, Steering
+from hmsync.recall.search import ranking
+from hmsync.recall.search.candidates import Candidates
+from hmsync.recall.search.question import read_question
+from hmsync.recall.search.request import Request
 from hmsync.storage.core import Core
 
 if TYPE_CHECKING:
-    from hmsync.recall.embedder import Embedder
+    from hmsync.recall.meaning.embedder import Embedder
 
 _SCOPES_KEPT = 256
 _SPARE_MATCHES = 10  # Read beyond the limit, for tie-breaks to choose from.

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from hmsync.recall.analysis import Word, words
-from hmsync.recall.dates import find_periods
-from hmsync.recall.documents import name_code
 from hmsync.recall.entities import entities
 from hmsync.recall.epochs import Period
+from hmsync.recall.index.documents import name_code
 from hmsync.recall.lexicon import MONTHS
+from hmsync.recall.search.dates import find_periods
 
 _WORDS_MAX = 96
 _ENTITIES_MAX = 16

@@ -1,0 +1,1 @@
+"""What is kept for search: terms and facts on disk, and their copy in arrays."""

@@ -1,0 +1,1 @@
+"""Vectors: the embedding model, and the work of giving each memory its own."""

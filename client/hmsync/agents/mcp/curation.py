@@ -9,7 +9,7 @@ from pydantic import Field
 
 from hmsync import transfer
 from hmsync.agents.mcp import replies
-from hmsync.agents.mcp.workspace import Workspace
+from hmsync.agents.mcp.workspace import Reads, Workspace
 from hmsync.model.errors import InvalidInput
 from hmsync.model.exchanges import CLOSED_TAGS
 from hmsync.model.memory import Memory
@@ -41,17 +41,17 @@ class CurationTools:
         store = self._workspace.store
         given = {"kind": kind, "importance": importance, "pinned": pinned}
         fields = {name: value for name, value in given.items() if value is not None}
-        with self._workspace.transaction():
+        with self._workspace.transaction() as reads:
             for id in ids:
-                tags = _retagged(store.get(id), add_tags or [], remove_tags or [])
+                tags = _retagged(reads.get(id), add_tags or [], remove_tags or [])
                 store.edit(id, **fields, **({"tags": tags} if add_tags or remove_tags else {}))
         return f"Edited {len(ids):,}."
 
     def retag(self, old: str, new: str | None = None) -> str:
         """Rename a tag everywhere, or without `new` remove it."""
         store = self._workspace.store
-        with self._workspace.transaction():
-            tagged = store.list(tags=[old])
+        with self._workspace.transaction() as reads:
+            tagged = reads.matching(tags=[old])
             for memory in tagged:
                 store.edit(memory.id, tags=_retagged(memory, [new] if new else [], [old]))
         return f"Retagged {len(tagged):,}."
@@ -67,14 +67,14 @@ class CurationTools:
         if bool(ids) == bool(from_project) or (project is None and parent is None):
             raise InvalidInput("Nothing was moved.", "Give ids or from_project, and where to.")
         store = self._workspace.store
-        with self._workspace.transaction():
-            chosen = [store.get(id) for id in ids] if ids else store.list(project=from_project)
+        with self._workspace.transaction() as reads:
+            chosen = [reads.get(id) for id in ids] if ids else reads.matching(project=from_project)
             if parent is not None:
                 for memory in chosen:
                     store.edit(memory.id, parent=parent or None)
             if project is not None:
                 name = self._workspace.project(project)
-                for memory in self._with_descendants(chosen) if ids else chosen:
+                for memory in _with_descendants(reads, chosen) if ids else chosen:
                     store.edit(memory.id, project=name)
         return f"Moved {len(chosen):,}."
 
@@ -130,11 +130,12 @@ class CurationTools:
         report = transfer.backup(self._workspace.store, _new_file(path))
         return f"Backed up {report.memories:,} to {report.path}."
 
-    def _with_descendants(self, memories: list[Memory]) -> Iterator[Memory]:
-        waiting = list(memories)
-        while waiting:
-            yield (memory := waiting.pop())
-            waiting += self._workspace.store.list(parent=memory.id)
+
+def _with_descendants(reads: Reads, memories: list[Memory]) -> Iterator[Memory]:
+    waiting = list(memories)
+    while waiting:
+        yield (memory := waiting.pop())
+        waiting += reads.matching(parent=memory.id)
 
 
 def _new_file(name: str) -> Path:

@@ -67,9 +67,7 @@ class DailyTools:
         memory = store.add(safe, title=title or None, parent=parent or None, **fields)
         reply = replies.receipt("Remembered", memory) + _redaction_note(text, safe)
         if rivals := memory.candidates[:_CANDIDATES_SHOWN]:
-            reply += (
-                f"\nIf it makes one of these untrue, `correct` that:\n{replies.listing(rivals)}"
-            )
+            reply += f"\nIf one of these is now untrue, `correct` it:\n{replies.listing(rivals)}"
         return reply
 
     def search(
@@ -98,16 +96,15 @@ class DailyTools:
         budget: Budget = 4_000,
     ) -> str:
         """Read a memory whole, with its children's titles. depth: levels to read whole too."""
-        return replies.reading(
-            self._workspace.store.tree(id, depth=depth + 1), depth, offset, budget
-        )
+        tree = self._workspace.store.tree(id, depth=depth + 1)
+        return replies.reading(tree, depth, offset, budget)
 
     def append(self, id: str, text: str) -> str:
         """Add lines to the end of a memory."""
         check_text(text)
         store, safe = self._workspace.store, redact(text)
-        with self._workspace.transaction():
-            memory = store.get(id)
+        with self._workspace.transaction() as reads:
+            memory = reads.get(id)
             if memory.conflict:
                 raise InvalidInput("It has rival versions.", "`read` it, then `update` its text.")
             store.edit(id, text=f"{memory.text}\n{safe}")
@@ -134,12 +131,12 @@ class DailyTools:
         store = self._workspace.store
         if not text:
             return replies.receipt("Invalidated", store.invalidate(id))
-        with self._workspace.transaction():
-            old = store.get(id)
+        with self._workspace.transaction() as reads:
+            old = reads.get(id)
             kept = ("kind", "tags", "importance", "pinned", "project", "parent", "space")
             fields = {name: getattr(old, name) for name in kept}
             new = store.add(redact(text), replaces=old.id, source=SOURCE, **fields)
-            for child in store.list(parent=old.id):
+            for child in reads.matching(parent=old.id):
                 store.edit(child.id, parent=new.id)
         return replies.receipt(f"Replaced {old.short_id} with", new) + _redaction_note(
             text, new.text

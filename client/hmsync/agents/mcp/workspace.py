@@ -1,16 +1,32 @@
 """What every tool works with: the store, and the project that the agent is in."""
 
 import threading
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from hmsync.model.filters import OWNER
+from hmsync.model.memory import Memory
 from hmsync.model.projects import short_name
 from hmsync.recall.projects import full_name
 from hmsync.storage.repositories import project_at
 from hmsync.store import Store
 
 SOURCE = "mcp"
+
+
+class Reads:
+    """Reads inside a transaction. The store's own would each wait for a relay, under the lock."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def get(self, id: str) -> Memory:
+        return self._store._memory(self._store._device.core.reader.find(id, OWNER))
+
+    def matching(self, **filters: Any) -> list[Memory]:
+        return self._store._device.core.reader.matching(self._store._filters(filters))
 
 
 class Workspace:
@@ -38,9 +54,11 @@ class Workspace:
         self.store._filters({"project": given})
         return full_name(self.store._device.core, given, OWNER) if given else None
 
-    def transaction(self) -> AbstractContextManager[object]:
+    @contextmanager
+    def transaction(self) -> Iterator[Reads]:
         """All or nothing, and on what other devices have written."""
-        return self.store._pulled().core.db.write()
+        with self.store._pulled().core.db.write():
+            yield Reads(self.store)
 
     def close(self) -> None:
         if self._store:

@@ -2,6 +2,7 @@ import io
 import os
 import threading
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -37,6 +38,18 @@ def test_the_recovery_key_opens_a_backup_on_a_new_machine(
     assert restored.add("Soup", kind="recipe").kind == "recipe"
     assert restored.recovery_key() == words
     assert recovery.home_secret(restored.home, words) == homekey.unlock(restored.home)
+
+
+def test_each_restored_home_has_its_own_key_and_no_program_to_run(store, open_store, tmp_path):
+    settings = 'kinds = ["recipe"]\n[llm]\nprovider = "command"\ncommand = ["anything"]\n'
+    write(store.home / "settings.toml", settings)
+    path, homes = backup(store, tmp_path).path, [tmp_path / "a", tmp_path / "b"]
+    for home in homes:
+        report = restore_backup(path, store.recovery_key(), home=home)
+        assert Path(report.unapplied_settings).read_text() == settings
+    assert len({homekey.unlock(home) for home in (store.home, *homes)}) == 3
+    restored = open_store(homes[0]).settings
+    assert (restored.kinds, restored.llm.provider) == (("recipe",), "off")
 
 
 def test_a_backup_taken_during_writes_holds_whole_transactions(

@@ -49,3 +49,13 @@ def explaining_write_errors(path: Path) -> Iterator[None]:
             f"Cannot write {path}: {error.strerror or error}.",
             "Check that its folder exists and is writable, and that the disk has room.",
         ) from error
+
+
+@contextmanager
+def scratch_folder(home: Path) -> Iterator[Path]:
+    """On the home's own disk, where there is room for a copy and from which it can be renamed."""
+    with (
+        explaining_write_errors(home),
+        tempfile.TemporaryDirectory(prefix=".copy-", dir=home) as name,
+    ):
+        yield Path(name)

@@ -57,3 +57,4 @@ class RestoreReport(Struct):
     memories: int
     taken_at: datetime
     previous_files: str | None  # the folder that the replaced device was moved to
+    unapplied_settings: str | None  # the backup's settings, if only part of them is in force

@@ -12,9 +12,10 @@ from hmsync.model.errors import InvalidInput
 @command(Section.TRANSFER)
 @click.argument("path")
 def backup(session: Session, path: str) -> None:
-    """Write an encrypted copy of this device that your recovery key opens.
+    """Write an encrypted copy of this device.
 
-    It is safe while agents are writing. If PATH is a folder, the file is named after the time.
+    Your recovery key opens it. It is safe while agents are writing.
+    If PATH is a folder, the file is named after the time.
 
     \b
     Example:
@@ -67,7 +68,13 @@ def restore_backup(session: Session, path: str, words: str | None, replace: bool
     memories = counted(report.memories, "memory", "memories")
     lines = [f"Restored {memories}, as they were on {when(report.taken_at)}."]
     if report.previous_files:
-        lines.append(f"What was here is now in {one_line(report.previous_files)}.")
+        aside = one_line(report.previous_files)
+        lines.append(f"What was here is in {aside}. No purge reaches it: delete it when you can.")
+    if report.unapplied_settings:
+        lines.append(
+            f"Not all settings were put in force. Read {one_line(report.unapplied_settings)}, "
+            "and copy what you still want, such as [llm], into settings.toml."
+        )
     session.emit(report, lines)
 
 
@@ -76,7 +83,7 @@ def restore_backup(session: Session, path: str, words: str | None, replace: bool
 @click.option("--old", metavar="WORDS", help="With --replace: the new key keeps this one's rank.")
 @options.yes
 def recovery_key(session: Session, replace: bool, old: str | None, yes: bool) -> None:
-    """Show the words that open your backups and recover your devices.
+    """Show the words that recover your backups and devices.
 
     Once this device is connected to a relay it no longer keeps them, and can only replace them.
     """

@@ -27,7 +27,7 @@ _NOTICES_SHOWN = 50
 @click.option("--dry-run", is_flag=True, help="Report what would happen, and change nothing.")
 @click.option("--include-purged", is_flag=True, help="Also bring back what was purged here.")
 def import_(session: Session, path: str, **chosen: Any) -> None:
-    """Bring in transcripts, chat exports, notes or another memory store.
+    """Bring in transcripts, chat exports, notes or other stores.
 
     PATH is a file, a folder, a zip, or - for standard input. These are told apart by content:
     Claude Code and Codex transcripts, ChatGPT and Claude.ai exports, Markdown, plain text,

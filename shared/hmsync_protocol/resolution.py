@@ -51,6 +51,12 @@ def resolve(graph: Graph) -> Membership:
     return _resolve(graph, everything & ~_beaten_joins(graph, everything))
 
 
+def effort(graph: Graph) -> int:
+    """About how many records `resolve` replays, so that a relay can bound it beforehand."""
+    everything = (1 << len(graph.records)) - 1
+    return len(graph.records) * (1 + len(_contested(graph, _cuts(graph, everything))))
+
+
 def _beaten_joins(graph: Graph, everything: int) -> int:
     """Of rival joins under one invite, those that members had not seen when they built on another.
 
@@ -76,15 +82,19 @@ def _beaten_joins(graph: Graph, everything: int) -> int:
 
 
 def _resolve(graph: Graph, chosen: int) -> Membership:
-    cuts = [record for record in graph.among(chosen) if isinstance(record.action, _CUTS)]
-    ranks = dict.fromkeys((cut.id for cut in cuts), _LAST)
+    cuts = _cuts(graph, chosen)
+    by_rank: dict[Seniority, int] = defaultdict(int)
+    by_rank[_LAST] = sum(graph.bit[cut.id] for cut in cuts)
     # Rank only settles races, and finding it costs a replay, so it is skipped where there is none.
     for cut in _contested(graph, cuts):
-        past = graph.past[cut.id] & chosen
-        before = _settle(graph, past, sorted(cuts, key=lambda c: ranks[c.id]))
+        before = _settle(graph, graph.past[cut.id] & chosen, by_rank)
         if before.permits(cut.author, cut.action):
-            ranks[cut.id] = before.seniority(cut.author)
-    return _settle(graph, chosen, sorted(cuts, key=lambda c: ranks[c.id]))
+            by_rank[before.seniority(cut.author)] |= graph.bit[cut.id]
+    return _settle(graph, chosen, by_rank)
+
+
+def _cuts(graph: Graph, chosen: int) -> list[Record]:
+    return [record for record in graph.among(chosen) if isinstance(record.action, _CUTS)]
 
 
 def _contested(graph: Graph, cuts: list[Record]) -> list[Record]:
@@ -96,8 +106,8 @@ def _contested(graph: Graph, cuts: list[Record]) -> list[Record]:
     return list(graph.among(racing))
 
 
-def _settle(graph: Graph, chosen: int, ranked_cuts: list[Record]) -> Membership:
-    order = _arrange(graph, chosen, ranked_cuts)
+def _settle(graph: Graph, chosen: int, by_rank: Mapping[Seniority, int]) -> Membership:
+    order = _arrange(graph, chosen, [by_rank[rank] for rank in sorted(by_rank)])
     while True:
         membership = Membership(depth=graph.depth)
         for record in order:
@@ -118,15 +128,16 @@ def _escaped_removal(graph: Graph, membership: Membership, record: Record) -> bo
     return not stands and not graph.precedes(record.id, author.removed_by)
 
 
-def _arrange(graph: Graph, chosen: int, ranked_cuts: list[Record]) -> list[Record]:
+def _arrange(graph: Graph, chosen: int, ranked_cuts: list[int]) -> list[Record]:
     order: list[Record] = []
     left = chosen
-    stack: list[tuple[int, Iterator[Record], int]] = [(chosen, iter(ranked_cuts), 0)]
+    stack = [(chosen, 0)]
     while stack:
-        scope, cuts, closing = stack[-1]
+        scope, closing = stack[-1]
         wanted = scope & left
-        if cut := next((c for c in cuts if graph.bit[c.id] & wanted), None):
-            stack.append((graph.past[cut.id], iter(ranked_cuts), graph.bit[cut.id]))
+        if senior := next((cuts & wanted for cuts in ranked_cuts if cuts & wanted), 0):
+            cut = next(graph.among(senior))
+            stack.append((graph.past[cut.id], graph.bit[cut.id]))
         else:
             order += graph.among(wanted | closing)
             left &= ~(wanted | closing)

@@ -8,11 +8,15 @@ from hmsync_protocol import limits
 from hmsync_protocol.entries import Entry, Erasure, check_entry, entry_id
 from hmsync_protocol.messages import InviteBlob, Refusal, Rejected
 from hmsync_protocol.records import Record, Role, check_record, record_id
+from hmsync_protocol.resolution import effort, resolve
 from hmsync_protocol.roster import Roster
 from hmsync_protocol.wire import Invalid, Item, NewerFormat
 
+# Each race in a roster costs relays and devices a replay of it. This is a few seconds' worth.
+ROSTER_EFFORT_MAX = 500_000
+
 _LACKS_RECORDS = Refusal("roster", "It depends on roster records that this relay lacks.")
-_ROSTER_FULL = Refusal("quota", "The space's roster is full: only an admin can add to it.")
+_ROSTER_FULL = Refusal("quota", "The space's roster is too large to take this.")
 _NOT_THEIRS = Refusal("forbidden", "This device may not bring it.")
 _INVITE_CLOSED = Refusal("removed", "The invite is used, withdrawn or expired.")
 
@@ -61,11 +65,29 @@ def admit_records(
         else:
             candidates[record.id] = record
     after = before.extended(candidates.values())
+    if after is not before:
+        if effort(after.graph) > _effort_max(before.role(caller)):
+            rejected += [
+                Rejected(id, _ROSTER_FULL) for id in candidates if id not in before.records
+            ]
+            return Admission(before, before.role(caller), rejected=rejected)
+        resolved(after)
     parents_first = (
         [candidates[id] for id in after.records if id in candidates] if candidates else []
     )
     rejected += [Rejected(id, _LACKS_RECORDS) for id in candidates if id not in after.records]
     return Admission(after, after.role(caller), parents_first, rejected=rejected)
+
+
+def resolved(roster: Roster) -> Roster:
+    """Works the membership out now, on this thread. Left to its cached property, Python 3.11
+    would do so under one lock for all rosters, and the event loop would wait for a slow one."""
+    roster.membership = resolve(roster.graph)
+    return roster
+
+
+def _effort_max(role: Role | None) -> int:
+    return ROSTER_EFFORT_MAX * (4 if role == "admin" else 1)
 
 
 def admit_entry(admission: Admission, caller: bytes, entry: Entry | Rejected) -> None:
@@ -78,14 +100,13 @@ def admit_entry(admission: Admission, caller: bytes, entry: Entry | Rejected) ->
         admission.rejected.append(Rejected(entry.id, _NOT_THEIRS))
     else:
         admission.entries.append(entry)
-        if entry.header.erases and _may_erase(roster, entry, caller):
+        if entry.header.erases and _may_erase(roster, entry):
             admission.erasures[entry.id] = entry.header.erases
 
 
-def _may_erase(roster: Roster, entry: Entry, caller: bytes) -> bool:
-    """A past writer's purge still counts when a relay is refilled, but it cannot bring new ones."""
-    once_a_writer = roster.authority(entry.header, lambda _: True) is not None
-    return once_a_writer and (caller != entry.header.author or roster.role(caller) != "reader")
+def _may_erase(roster: Roster, entry: Entry) -> bool:
+    """Only a current writer's word counts, since members also pass on entries that are held."""
+    return roster.role(entry.header.author) in ("writer", "admin")
 
 
 def admit_invite(admission: Admission, caller: bytes, blob: InviteBlob, now: int) -> None:

@@ -3,7 +3,7 @@
 import hmac
 import secrets
 import time
-from collections.abc import Callable, Collection, Container, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Self
 
@@ -87,19 +87,10 @@ class Relay:
         async with self.database.read() as reader:
             return SpaceList(tuple(await spaces.of_member(reader, caller)))
 
-    async def lengths(
-        self, ids: Collection[bytes]
-    ) -> dict[bytes, tuple[Changed, Container[bytes]]]:
-        """How long each space's logs are, with the keys that may be told."""
-        found, _ = await self._find(ids)
-        return {
-            id: (
-                Changed(id, space.records.position, space.entries.position),
-                (await self._rosters.of(space)).current,
-            )
-            for id, space in found.items()
-            if not space.deleted
-        }
+    async def lengths(self, ids: Collection[bytes]) -> dict[tuple[bytes, bytes], Changed]:
+        """How long the spaces' logs are, by space and by each key that may be told."""
+        async with self.database.read() as reader:
+            return await spaces.lengths_by_member(reader, ids)
 
     async def sweep(self) -> None:
         """Delete expired invites, and finish any scrub that a crash or a backup cut short."""

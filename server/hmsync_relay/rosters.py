@@ -1,14 +1,13 @@
 """Each space's roster, kept in memory and checked against the end of its log on every use."""
 
 from collections import OrderedDict
-from collections.abc import Sequence
 from functools import partial
 
 from hmsync_protocol.limits import PAGE_BYTES
 from hmsync_protocol.messages import Cursor, Logged
 from hmsync_protocol.records import Record
 from hmsync_protocol.roster import Roster
-from hmsync_relay.admission import checked_record
+from hmsync_relay.admission import checked_record, resolved
 from hmsync_relay.database.base import Database
 from hmsync_relay.errors import Refused
 from hmsync_relay.scheduling import Scheduler
@@ -48,9 +47,9 @@ class Rosters:
         # A damaged record is left out until a device, which is served it too, repairs it.
         records = [record for record in checked if isinstance(record, Record)]
         size = len(roster.records) + len(records)
-        roster = await self._scheduler.resolve(size, partial(_resolved, roster, records))
-        self.remember(space, roster)
-        return roster
+        extended = await self._scheduler.resolve(size, lambda: resolved(roster.extended(records)))
+        self.remember(space, extended)
+        return extended
 
     def remember(self, space: Space, roster: Roster) -> None:
         size = sum(2 * r.item.size + RECORD_OVERHEAD_BYTES for r in roster.records.values())
@@ -74,9 +73,3 @@ class Rosters:
             for place in page.items:
                 cursor = cursor.after(place.id)
         return logged if cursor == space.records else None
-
-
-def _resolved(roster: Roster, records: Sequence[Record]) -> Roster:
-    roster = roster.extended(records)
-    _ = roster.current  # Worked out here, where it may be off the event loop.
-    return roster

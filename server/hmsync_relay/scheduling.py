@@ -15,9 +15,9 @@ _Waiting = tuple[Upload, "asyncio.Future[Receipt | None]"]
 
 # About 2 ms of signature checks.
 ITEMS_PER_TURN = 8
-# Resolving an honest roster of this size takes about as long. A thread is a last resort: while
-# it computes, every call that the event loop makes has to win the interpreter's lock back.
-INLINE_RECORDS_MAX = 256
+# The worst roster of this size resolves in about 10 ms. A thread is a last resort: while it
+# computes, every call that the event loop makes has to win the interpreter's lock back.
+INLINE_RECORDS_MAX = 48
 BATCH_ITEMS_MAX = 2000
 
 

@@ -128,6 +128,7 @@ def test_files_are_the_owners_alone_and_never_overwritten(start, tmp_path):
     assert "already exists" in failure(relay, "backup", backup)
     if sys.platform != "win32":
         assert {path.stat().st_mode & 0o077 for path in (backup, *relay.data.iterdir())} == {0}
+    assert "-wal" in failure(relay, "restore", relay.data / "relay.db")
     backup.write_bytes(backup.read_bytes()[:10_000])
     assert "not a usable backup" in failure(relay, "restore", backup)
 

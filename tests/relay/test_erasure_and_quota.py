@@ -43,10 +43,17 @@ def test_erased_chunks_have_left_sqlites_files_when_the_purge_is_acknowledged(st
 
 def test_only_a_spaces_writers_erase_from_it(relay, founder, dial, team):
     demoted, entry, unsent = team.add(), team.entry(b"kept"), team.entry(b"kept")
+    second_key, removed = Key(), team.add()
+    team.sign(demoted, Enrol(second_key.identity))
+    backdated = [
+        team.entry(by=key, erases=[(entry, (0,))]) for key in (demoted, second_key, removed)
+    ]
     team.sign(team.founder, SetRole(demoted.person, "reader"))
+    team.sign(team.founder, Remove(people=(removed.person,)))
     founder.push(team, entry, records=team.items)
     client = dial(relay.url, demoted).login()
-    client.push(team, team.entry(by=demoted, erases=[(entry, (0,))]))
+    client.push(team, *backdated)
+    founder.push(team, *backdated)
     elsewhere = Team(demoted)
     client.publish(elsewhere, TOKEN)
     client.push(elsewhere, elsewhere.entry(erases=[(entry, (0,)), (unsent, (0,))]))

@@ -17,7 +17,10 @@ _UNITS = ["B", "kB", "MB", "GB", "TB"]
 
 @click.group()
 def space() -> None:
-    """The spaces that this relay holds. An ID may be cut to four digits or more."""
+    """The spaces that this relay holds.
+
+    An ID may be cut to four digits or more.
+    """
 
 
 @space.command("list")
@@ -46,7 +49,7 @@ async def list_(database: Database) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @on_database()
 async def delete(database: Database, id: str, yes: bool) -> None:
-    """Delete a space from this relay, and refuse it from now on. Devices keep their copies."""
+    """Delete a space here, and refuse it from now on. Devices keep their copies."""
     found = await _named(database, id)
     question = f"Delete space {found.hex()[:12]} from this relay?"
     if not (yes or (sys.stdin.isatty() and click.confirm(question, err=True))):
@@ -59,7 +62,7 @@ async def delete(database: Database, id: str, yes: bool) -> None:
 @click.argument("id")
 @on_database()
 async def allow(database: Database, id: str) -> None:
-    """Let its devices create a deleted space again, with a sign-up token."""
+    """Let a deleted space be created again, with a token."""
     found = await _named(database, id)
     await operating.allow_again(database, found, int(time.time()))
     show({"id": found.hex(), "deleted": False}, f"{found.hex()[:12]} may be created again.")

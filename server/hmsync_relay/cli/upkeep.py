@@ -25,9 +25,10 @@ from hmsync_relay.storage import backups, operating, schema
 @click.option("--clear", is_flag=True, help="Take the notice down.")
 @on_database()
 async def notice(database: Database, text: str | None, hours: int, clear: bool) -> None:
-    """Show TEXT to the people who use this relay, in place of any earlier notice.
+    """Show TEXT to the people who use this relay.
 
-    It is not encrypted, devices label it as unverified, and agents never see it.
+    It replaces any earlier notice. It is not encrypted, devices label it as unverified, and agents
+    never see it.
     """
     text = " ".join((text or "").split())
     if bool(text) == clear:
@@ -65,6 +66,6 @@ async def restore(database: Database, path: Path) -> None:
 @click.command()
 @on_database(create=True)
 async def migrate(database: Database) -> None:
-    """Create the tables or bring them up to date, as `serve` does when it starts."""
+    """Create or upgrade the tables, as `serve` does."""
     number = len(schema.MIGRATIONS)
     show({"schema": number}, f"The database is at schema {number}.")

@@ -46,6 +46,9 @@ async def back_up(database: Database, path: Path) -> int:
 
 async def restore(path: Path, database: Database) -> int:
     """All or nothing, into a database without spaces. Returns the number of spaces."""
+    # Opened as immutable, a relay's own file would be read without its newest writes.
+    if path.with_name(f"{path.name}-wal").exists():
+        raise _unusable(path, "it is a relay's own database, and part of it is in its -wal file")
     uri = f"{path.resolve().as_uri()}?immutable=1"
     flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
     try:

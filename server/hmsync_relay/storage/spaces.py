@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from hmsync_protocol.messages import Cursor
+from hmsync_protocol.messages import Changed, Cursor
 from hmsync_relay.database.base import Connection, Row, Transaction
 from hmsync_relay.storage.places import Log
 
@@ -93,6 +93,17 @@ async def of_member(connection: Connection, key: bytes) -> list[bytes]:
         SPACES_LISTED_MAX,
     )
     return [id for (id,) in rows]
+
+
+async def lengths_by_member(
+    connection: Connection, ids: Iterable[bytes]
+) -> dict[tuple[bytes, bytes], Changed]:
+    rows = await connection.fetch(
+        """SELECT id, key, records, entries FROM spaces JOIN members ON space = id
+        WHERE id = ANY($1) AND deleted IS NULL""",
+        list(ids),
+    )
+    return {(id, key): Changed(id, records, entries) for id, key, records, entries in rows}
 
 
 async def totals(connection: Connection) -> tuple[int, int]:

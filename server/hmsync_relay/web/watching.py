@@ -10,7 +10,7 @@ from aiohttp import WSCloseCode, web
 
 from hmsync_protocol import wire
 from hmsync_protocol.messages import Changed
-from hmsync_relay.errors import DatabaseUnavailable, Refused
+from hmsync_relay.errors import DatabaseUnavailable
 from hmsync_relay.relay import Relay
 
 # A device may watch spaces that the relay is yet to be given. A stranger gets no more than that.
@@ -95,7 +95,7 @@ class Watching:
             due = {space: self._due.pop(space) for space in [*islice(self._due, SPACES_AT_ONCE)]}
             try:
                 await self._tell(due)
-            except (DatabaseUnavailable, Refused):
+            except DatabaseUnavailable:
                 for space, listeners in due.items():
                     self._due[space] |= listeners
                 await asyncio.sleep(RETRY_SECONDS)
@@ -104,11 +104,10 @@ class Watching:
     async def _tell(self, due: dict[bytes, set[Listener]]) -> None:
         lengths = await self._relay.lengths(due)
         for space, listeners in due.items():
-            changed, members = lengths.get(space, (Changed(space), ()))
             for listener in listeners:
                 if space not in listener.spaces:
                     continue
-                if listener.key in members:
+                if changed := lengths.get((space, listener.key)):
                     listener.tell(changed)
                 else:
                     self._tell_stranger(listener, space)

@@ -30,12 +30,11 @@ audit: .venv/.installed
 	$(PIP) install pip-audit
 	$(BIN)/pip-audit --no-deps --disable-pip --requirement $(PINS)
 
-# Pins the newest versions that pyproject.toml allows. Run it with the oldest supported Python.
-pins: clean
-	$(PYTHON) -m venv .venv
-	$(PIP) install "pip>=25.1"
-	$(PIP) install --editable ".[langchain,postgres]" --group dev
-	$(PIP) freeze --exclude-editable > $(PINS)
+# Pins the newest versions that pyproject.toml allows, for every Python and platform.
+pins: .venv/.installed
+	$(PIP) install uv
+	$(BIN)/uv pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
+		--upgrade --no-header --no-annotate --quiet --output-file $(PINS)
 
 clean:
 	rm -rf .venv

@@ -102,6 +102,7 @@ def test_a_key_makes_a_retry_harmless(store):
     store.edit(first.id, text="edited")
     assert store.add("one", key="k").text == "edited"
     assert store.add("two", key="k").id == first.id
+    assert [store.add(text, key="k").text for text in ("one", "two")] == ["one", "two"]
     store.forget(first.id)
     assert store.add("two", key="k").status == "forgotten"
     store.forget(first.id, purge=True)

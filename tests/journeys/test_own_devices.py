@@ -127,6 +127,7 @@ def test_doctor_keeps_a_damaged_database_and_fetches_it_again(laptop, desktop, p
     assert laptop.run("doctor").err.strip().endswith("`hmsync doctor --repair`.")
     assert laptop("doctor", "--repair")["ok"]
     assert [kept.read_bytes() for kept in laptop.home.glob("damaged-*/memory.db")] == [damaged]
+    assert "purged ones too" in laptop.run("doctor").out
     laptop("add", "written afterwards")
     assert laptop.texts() == desktop.texts() == ["kept", "written afterwards"]
     assert laptop("status")["device"] == identity

@@ -21,6 +21,7 @@ class CareCalls(RecallCalls, SyncCalls):
             health.check_location(core.home),
             health.check_key(core.home),
             health.check_database(core, repair=repair),
+            *health.check_old_copies(core.home),
             _check_model(self.index_report()),
         ]
         for found in self.check_sync(repair=repair):

@@ -75,7 +75,11 @@ def show_new_announcements(session: Session) -> None:
         session.note(f"{click.style(heading, fg='yellow')} {one_line(news.message)}")
 
 
-def erasure_lines(spaces: list[ErasureStatus]) -> Iterator[str]:
+def erasure_lines(session: Session, spaces: list[ErasureStatus]) -> Iterator[str]:
+    from hmsync.storage.health import check_old_copies
+
+    for copy in check_old_copies(session.home):
+        yield one_line(f"{copy.detail} {copy.next_step}")
     for space in spaces:
         for url in space.confirmed:
             yield one_line(f"{space.space}: {url} has confirmed the erasure.")

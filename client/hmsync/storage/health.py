@@ -55,6 +55,19 @@ def check_database(core: Core, *, repair: bool) -> Check:
     return Check("Database", "repaired", problem)
 
 
+def check_old_copies(home: Path) -> list[Check]:
+    """Whole databases are kept from before a repair, a migration or a restore."""
+    return [
+        Check(
+            "Old copy",
+            "warning",
+            f"{copy} holds memories as they once were, purged ones too.",
+            "Delete it once you no longer need it.",
+        )
+        for copy in sorted([*home.glob("damaged-*"), *home.glob("before-*")])
+    ]
+
+
 def set_database_aside(home: Path) -> Path:
     """Move the database, with its log, into a new folder of the home. Nothing may have it open."""
     with home_lock(home), explaining_file_errors(home):

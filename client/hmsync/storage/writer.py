@@ -18,6 +18,7 @@ from hmsync.model.limits import ID_CHARS
 from hmsync.model.state import State
 from hmsync.model.times import Clock, to_micros
 from hmsync.storage import cycles
+from hmsync.storage.fold import text_versions
 from hmsync.storage.ledger import Ledger
 from hmsync.storage.reader import Located, Reader
 from hmsync.storage.spaces import Space, Spaces
@@ -176,9 +177,12 @@ class Writer:
         return place
 
     def _add_again(self, place: Located, draft: Draft) -> Located:
-        """A text that the key has had is a retry. Any other becomes the memory's new text."""
-        edits = self._ledger.edits(place.space, place.id)
-        if all(signed.edit.fields.get("text") != draft.text for signed in edits):
+        """Adding the key's last text again is a retry, which must not undo an edit made since."""
+        state = self.state(place)
+        versions = text_versions(self._ledger.edits(place.space, place.id))
+        # Only an add sets `forgotten` along with a text.
+        added = [e.fields["text"] for _, e, _ in versions if e.creates or "forgotten" in e.fields]
+        if draft.text not in (state.text, *state.conflict, *added[-1:]):
             self.change(place, fields={"text": draft.text, "forgotten": False})
         return place
 

@@ -66,14 +66,18 @@ def invite(session: Session, space: str, role: Role | None, name: str | None, da
       hmsync invite --space acme --role writer --name Dana
     """
     invitation = session.store.invite(space=space, role=role, name=name, days=days)
-    where = "On your other device," if space == PERSONAL else "The new member should"
+    where, gains = (
+        ("On another device of your own,", "read and change all of your memory")
+        if space == PERSONAL
+        else ("The new member should", f"join {one_line(space)}")
+    )
     session.emit(
         invitation,
         [
             f"{where} run:\n",
             f"  hmsync connect --code {invitation.code}\n",
             f"The code works once, until {when(invitation.expires)}."
-            " Whoever has it can join, so send it privately.",
+            f" Whoever has it can {gains}, so send it privately.",
         ],
     )
 

@@ -68,7 +68,7 @@ def purge(session: Session, dry_run: bool, yes: bool, **filters: Any) -> None:
         raise InvalidInput("Nothing was purged: more matches now than was shown.", "Run it again.")
     done = session.store.purge(**filters)
     erasure = session.store.confirm_erasure()
-    lines = [f"Purged {_amount(done)}.", *erasure_lines(erasure)]
+    lines = [f"Purged {_amount(done)}.", *erasure_lines(session, erasure)]
     session.emit({**asdict(done), "erasure": erasure}, lines if done.ids else _preview_lines(done))
 
 

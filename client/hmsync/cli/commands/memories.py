@@ -147,7 +147,9 @@ def forget(session: Session, id: str, purge: bool, yes: bool) -> None:
     session.confirm(f"Erase “{title}” and all that was derived from it, for good?", yes=yes)
     memory = session.store.forget(id, purge=True)
     erasure = session.store.confirm_erasure(space=memory.space)
-    session.emit({**asdict(memory), "erasure": erasure}, ["Purged.", *erasure_lines(erasure)])
+    session.emit(
+        {**asdict(memory), "erasure": erasure}, ["Purged.", *erasure_lines(session, erasure)]
+    )
 
 
 @command(Section.MEMORIES)

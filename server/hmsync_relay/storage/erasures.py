@@ -33,8 +33,7 @@ async def erase(transaction: Transaction, space: bytes, erasures: Iterable[Erasu
     named: dict[bytes, int] = defaultdict(int)
     for erasure in erasures:
         named[erasure.entry] |= sum(1 << index for index in set(erasure.chunks))
-    await _remember(transaction, space, named)
-    ids, freed = list(named), 0
+    ids, freed = await _remember(transaction, space, named), 0
     for start in range(0, len(ids), ENTRIES_AT_ONCE):
         before = await places.entries_of(transaction, space, ids[start : start + ENTRIES_AT_ONCE])
         after = {id: without(item, named[id]) for id, item in before.items()}
@@ -45,13 +44,14 @@ async def erase(transaction: Transaction, space: bytes, erasures: Iterable[Erasu
     return freed
 
 
-async def _remember(transaction: Transaction, space: bytes, named: dict[bytes, int]) -> None:
-    known = await find(transaction, named)
+async def _remember(transaction: Transaction, space: bytes, named: dict[bytes, int]) -> list[bytes]:
+    """Returns the entries of which some chunk had not been named before."""
+    found = await find(transaction, named)
+    known = {entry: found.get((space, entry), 0) for entry in named}
+    news = [entry for entry in named if named[entry] & ~known[entry]]
     await transaction.execute_many(
         """INSERT INTO erasures VALUES ($1, $2, $3)
         ON CONFLICT (entry, space) DO UPDATE SET chunks = excluded.chunks""",
-        [
-            (entry, space, (chunks | known.get((space, entry), 0)).to_bytes(CHUNKS_MAX // 8))
-            for entry, chunks in named.items()
-        ],
+        [(id, space, (named[id] | known[id]).to_bytes(CHUNKS_MAX // 8)) for id in news],
     )
+    return news

@@ -106,7 +106,8 @@ class Night:
     def _purge(self) -> list[str]:
         core = self._core
         with core.db.read() as connection:
-            places = grace.run_out(connection, self._scope, self._at)
+            run_out = grace.run_out(connection, self._scope, self._at)
+            places = [place for place in run_out if upkeep.made_alone(core, place)]
         if self._dry_run or not places:
             return [place.id for place in places]
         purged: list[str] = []

@@ -15,6 +15,7 @@ from hmsync.model.filters import Scope
 from hmsync.model.times import MICROS_MIN, MICROS_PER_DAY
 from hmsync.storage import local_values
 from hmsync.storage.core import Core
+from hmsync.storage.reader import Located
 from hmsync.storage.spaces import PERSONAL_ID
 
 
@@ -80,6 +81,12 @@ def apply_preset(core: Core) -> None:
     in_short_writes(core, memories, restrengthen)
     with core.db.write() as connection:
         local_values.delete(connection, PRESET_CHANGED)
+
+
+def made_alone(core: Core, place: Located) -> bool:
+    """Two members can create one keyed memory, and then it takes an admin to purge it."""
+    creators = {s.author for s in core.ledger.edits(place.space, place.id) if s.edit.creates}
+    return place.space == PERSONAL_ID or len(creators) == 1
 
 
 def _faded(core: Core, scope: Scope, after: int, until: int) -> Iterator[Note]:

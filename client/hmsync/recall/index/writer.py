@@ -10,6 +10,7 @@ from hmsync.storage import local_values
 from hmsync.storage.view import Change
 
 _GENERATION = "recall generation"
+_PAGES_MERGED_AT_ONCE = 40
 
 _ROWS_WITH_EDITS = (
     "SELECT row FROM memories AS m JOIN edits AS e ON e.memory = m.id AND e.space = m.space"
@@ -29,6 +30,15 @@ _UPSERT = """
 def generation(connection: apsw.Connection) -> int:
     """Rises when documents are removed, which their stamps cannot show."""
     return local_values.get(connection, _GENERATION, int) or 0
+
+
+def merge_some(connection: apsw.Connection, *, starting: bool) -> bool:
+    """One short step of what `shrink` does at once. Returns whether there may be more to do."""
+    before = connection.total_changes()
+    # A negative number of pages starts a merge of all segments, and a positive one carries it on.
+    pages = -_PAGES_MERGED_AT_ONCE if starting else _PAGES_MERGED_AT_ONCE
+    connection.execute("INSERT INTO terms (terms, rank) VALUES ('merge', ?)", (pages,))
+    return connection.total_changes() - before > 1
 
 
 class SearchIndex:

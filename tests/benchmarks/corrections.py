@@ -34,7 +34,7 @@ def main():
     for path in parser.parse_args().files:
         pairs, clock = read_pairs(path), FakeClock()
         with scratch_store(clock) as store:
-            store.keywords_only()
+            store._keywords_only()
             score = score_corrections(store, clock, pairs)
         figures = ", ".join(f"{name} {value:.2f}" for name, value in score._asdict().items())
         precision, recall = overlap_baseline(pairs)

@@ -64,7 +64,8 @@ _CUES: dict[FindingKind, re.Pattern[str]] = {
         r"\b(?:i|we|user)(?:'d| would)?(?: \w+ly| much| always| still)? (?:prefers?|rather)\b",
         r"\b(?:i|user)(?: really| absolutely)? (?:likes?|loves?|hates?|dislikes?|enjoys?"
         r"|(?:don't|do not|doesn't) like|can't stand)\b",
-        r"\b(?:my|user's) (?:favou?rite|preferred|preference)\b|^\W*preference\W*:|我(?:更|不)?喜欢",
+        r"\b(?:my|user's) (?:favou?rite|preferred|preference)\b|^\W*preference\W*:",
+        r"我(?:更|不)?喜欢",
     ),
     "lesson": _pattern(
         r"\b(?:root cause (?:is|was)|turns out|turned out that|(?:is|was) caused by"

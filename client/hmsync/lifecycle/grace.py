@@ -13,7 +13,6 @@ from hmsync.model.filters import Scope
 from hmsync.model.times import MICROS_PER_DAY
 from hmsync.storage import local_values
 from hmsync.storage.reader import Located
-from hmsync.storage.spaces import PERSONAL_ID
 
 GRACE = 30 * MICROS_PER_DAY
 # A week and a day, so that a device that is used weekly keeps up with the calendar.
@@ -65,13 +64,13 @@ def tick(connection: apsw.Connection, now: int) -> Odometer:
 
 
 def run_out(connection: apsw.Connection, scope: Scope, now: int) -> list[Located]:
-    """The forgotten memories of this person that may be purged."""
+    """The forgotten memories whose 30 days are over, in spaces that this device can write."""
     odometer = look(connection, now)
     rows = connection.execute(
         "SELECT m.row, m.space, m.id, g.odometer FROM grace AS g"
         " CROSS JOIN memories AS m USING (row) CROSS JOIN spaces AS s ON s.id = m.space"
         " WHERE g.noticed_at <= ? AND m.namespace = ? AND m.user = ?"
-        f" AND (m.author = s.me OR s.id = {PERSONAL_ID}) AND s.read_only IS NULL",
+        " AND s.read_only IS NULL",
         (now - GRACE, scope.namespace, scope.user),
     )
     return [Located(*place) for *place, since in rows if odometer.surely_passed(since) >= GRACE]

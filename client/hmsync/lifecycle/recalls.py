@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 # The tail of a result list was not what the caller was after, and must be left to fade.
 HITS_COUNTED_MAX = 3
-SHARE_OF_BEST_SCORE_MIN = 0.6
+SHARE_OF_BEST_SCORE_MIN = 0.8
 # Above this retention a use changes next to nothing, so it can wait for the next batch.
 FRESH_ABOVE = 0.99
 # Waiting counts are shared once they are this many times those shared already.

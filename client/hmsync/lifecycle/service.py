@@ -1,6 +1,8 @@
 """The life cycle as the rest of the device sees it. Sleep and the judge load on first use."""
 
 import threading
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from hmsync.lifecycle import policies, skills
@@ -34,6 +36,8 @@ class Lifecycle:
         self._core = core
         self.recalls = Recalls(core)
         self.short_term = ShortTerm(core)
+        # Whether a space has lately heard all that its relays hold. Sync answers that.
+        self.is_current: Callable[[int], bool] = lambda space: True
         self._sleeping = threading.Lock()
         self._idle = IdleTimer(core.settings.sleep.idle_seconds, lambda: self.sleep_if_due(OWNER))
         core.ledger.add_index(LifecycleIndex(core.now))
@@ -79,9 +83,10 @@ class Lifecycle:
                 upkeep.apply_preset(self._core)
             # A dry run sends nothing off the device.
             advisor = self.advisor(False if dry_run else llm)
-            report = Night(self._core, scope, advisor, mode, dry_run).run()
+            night = partial(Night, self._core, advisor, self.is_current)
+            report = night(scope, mode, dry_run).run()
             for other in self._end_users() if scope == OWNER and not dry_run else ():
-                Night(self._core, other, advisor, mode, dry_run).run()
+                night(other, mode, dry_run).run()
             return report
 
     def sleep_if_due(self, scope: Scope) -> SleepReport | None:

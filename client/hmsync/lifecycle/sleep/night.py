@@ -1,7 +1,7 @@
 """One sleep over one user's memories, from its first step to its report."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import apsw
@@ -32,9 +32,16 @@ _ROWS_AT_ONCE = 200
 
 class Night:
     def __init__(
-        self, core: Core, scope: Scope, advisor: "Advisor", mode: SleepMode, dry_run: bool
+        self,
+        core: Core,
+        advisor: "Advisor",
+        is_current: Callable[[int], bool],
+        scope: Scope,
+        mode: SleepMode,
+        dry_run: bool,
     ) -> None:
         self._core = core
+        self._is_current = is_current
         self._scope = scope
         self._advisor = advisor
         self._mode = mode
@@ -107,7 +114,9 @@ class Night:
         core = self._core
         with core.db.read() as connection:
             run_out = grace.run_out(connection, self._scope, self._at)
-            places = [place for place in run_out if upkeep.made_alone(core, place)]
+        # Another device may have restored a memory, so only one that has heard lately purges.
+        current = {space for space in {p.space for p in run_out} if self._is_current(space)}
+        places = [p for p in run_out if p.space in current and upkeep.is_own_affair(core, p)]
         if self._dry_run or not places:
             return [place.id for place in places]
         purged: list[str] = []

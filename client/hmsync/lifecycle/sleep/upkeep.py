@@ -83,10 +83,11 @@ def apply_preset(core: Core) -> None:
         local_values.delete(connection, PRESET_CHANGED)
 
 
-def made_alone(core: Core, place: Located) -> bool:
-    """Two members can create one keyed memory, and then it takes an admin to purge it."""
-    creators = {s.author for s in core.ledger.edits(place.space, place.id) if s.edit.creates}
-    return place.space == PERSONAL_ID or len(creators) == 1
+def is_own_affair(core: Core, place: Located) -> bool:
+    """Whether no other member wrote or forgot it. Their `forget` must never become our purge."""
+    edits = core.ledger.edits(place.space, place.id)
+    involved = {s.author for s in edits if s.edit.creates or s.edit.fields.get("forgotten")}
+    return place.space == PERSONAL_ID or involved == {core.spaces.get(place.space).me}
 
 
 def _faded(core: Core, scope: Scope, after: int, until: int) -> Iterator[Note]:

@@ -7,11 +7,13 @@ import argparse
 import json
 import os
 import shutil
+import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import chain, islice
 from pathlib import Path
 
@@ -23,7 +25,9 @@ from hmsync.agents.hosts.machine import Machine
 from tests.benchmarks import recall_data
 from tests.benchmarks.recall_cache import cached_vectors
 from tests.support.agents import SHOP, checkout
+from tests.support.relay import TOKEN, ProcessRelay
 
+ALONE = {"HMSYNC_DAEMON": "0"}
 KINDS = ("exchange",) * 16 + ("decision", "lesson", "task", "fact")
 
 
@@ -40,10 +44,16 @@ def main():
         filled = options.home or Path(scratch, "filled")
         fill(filled, conversations, options.memories, options.vectors)
         home = shutil.copytree(filled, Path(scratch, "home"))
-        try:
-            measure(Runner(home, checkout(Path(scratch, "shop"))), questions[: options.runs])
-        finally:
-            client.stop(home)
+        runner = Runner(home, checkout(Path(scratch, "shop")))
+        with ProcessRelay(Path(scratch, "relay")) as relay:
+            runner.command("connect", "--relay", relay.url, "--token", TOKEN, "--json", **ALONE)
+            try:
+                results = warm(runner, questions[: options.runs])
+                footprint(home)
+            finally:
+                client.stop(home)
+            results |= cold(runner, questions[:7])
+        report(results | stuck(runner, relay.port))
 
 
 def fill(home, conversations, count, vectors):
@@ -64,27 +74,26 @@ class Runner:
         self.home, self._folder = home, folder
         self._launcher = Machine.here(home).launcher
 
-    def run(self, command, payload=b"", **environment):
+    def run(self, command, payload=b"", may_complain=False, **environment):
         started = time.perf_counter()
         done = subprocess.run(
             command, input=payload, capture_output=True, check=True, env=os.environ | environment
         )
-        assert not done.stderr, done.stderr
+        assert may_complain or not done.stderr, done.stderr
         return 1000 * (time.perf_counter() - started), done.stdout
 
     def command(self, *arguments, **options):
         return self.run([*self._launcher, *arguments], **options)
 
-    def hook(self, name, session, environment=None, **fields):
+    def hook(self, name, session, environment=None, may_complain=False, **fields):
         event = {"hook_event_name": name, "session_id": session, "cwd": str(self._folder)} | fields
         payload = json.dumps(event).encode()
-        return self.command("hook", "claude-code", payload=payload, **environment or {})
+        return self.command(
+            "hook", "claude-code", payload=payload, may_complain=may_complain, **environment or {}
+        )
 
 
-def measure(runner, questions):
-    alone = {"HMSYNC_DAEMON": "0"}
-    cold = [runner.hook("UserPromptSubmit", f"cold {q}", alone, prompt=q) for q in questions[:9]]
-    cold_search = [runner.command("search", question, **alone) for question in questions[:5]]
+def warm(runner, questions):
     runner.command("daemon", "start")
     runner.command("search", "warm")
     cases = {
@@ -99,10 +108,37 @@ def measure(runner, questions):
         for name, case in cases.items():
             results[name].append(case(question))
         time.sleep(0.3)  # A user's pause, in which the checkpoint and the embedding run.
-    results |= {"prompt hook, no background process": cold, "search, likewise": cold_search}
-    report(results)
-    memory = psutil.Process(client.describe(runner.home)["pid"]).memory_info()
-    print(f"background process: {memory.rss / 1e6:.0f} MB resident")
+    return results
+
+
+def cold(runner, questions):
+    prompts = [runner.hook("UserPromptSubmit", f"cold {q}", ALONE, prompt=q) for q in questions]
+    searches = [runner.command("search", question, **ALONE) for question in questions]
+    return {"prompt hook, no background process": prompts, "search, likewise": searches}
+
+
+def stuck(runner, relay_port):
+    def reply(text):
+        return runner.hook("Stop", "stuck", ALONE, may_complain=True, last_assistant_message=text)
+
+    with socket.create_server(("127.0.0.1", relay_port)):
+        silent = [reply(f"Unsent {number}") for number in range(3)]
+    with Store(runner.home) as store, store._device.core.db.write():
+        held = [reply("Unsaved") for _ in range(3)]
+    return {"reply hook, silent relay": silent, "reply hook, store held": held}
+
+
+def footprint(home):
+    process = psutil.Process(client.describe(home)["pid"])
+    print(f"background process: {process.memory_info().rss / 1e6:.0f} MB resident")
+    peak = 0
+    with ThreadPoolExecutor() as pool:
+        request = {"do": "command", "arguments": ["sleep"], "color": False}
+        sleeping = pool.submit(client.ask, home, request, 600)
+        while not wait([sleeping], 0.02).done:
+            peak = max(peak, process.memory_info().rss)
+    assert sleeping.result()["code"] == 0
+    print(f"at its peak in a first deep sleep: {peak / 1e6:.0f} MB")
 
 
 def report(results):
@@ -112,7 +148,7 @@ def report(results):
         times = sorted(ms for ms, _ in runs)
         median, slow = statistics.median(times), times[int(0.95 * len(times))]
         spoke = f"{sum(bool(output) for _, output in runs)}/{len(runs)}"
-        print(f"{name:36}{median:6.1f} ms{slow:6.1f} ms{median / bare:8.1f}  {spoke}")
+        print(f"{name:36}{median:6.1f} ms{slow:7.1f} ms{median / bare:8.1f}  {spoke}")
 
 
 if __name__ == "__main__":

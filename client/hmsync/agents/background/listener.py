@@ -24,6 +24,12 @@ class Listener:
     server: socket.socket
     call: bytes
     answer: bytes
+    files: tuple[Path, ...]
+
+    @property
+    def can_be_found(self) -> bool:
+        """Not once the home is deleted, or the temporary folder is cleared."""
+        return all(path.exists() for path in self.files)
 
     def accept(self, seconds: float) -> socket.socket | None:
         self.server.settimeout(seconds)
@@ -56,6 +62,7 @@ def send_reply(caller: socket.socket, reply: dict[str, Any] | None) -> bool:
 @contextmanager
 def listening(home: Path, *, over_tcp: bool = sys.platform == "win32") -> Iterator[Listener]:
     """Python has no Unix sockets on Windows, so there the two words alone guard a loopback port."""
+    files = [home / ADDRESS_FILE]
     with ExitStack() as stack:
         if over_tcp:
             server = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
@@ -65,10 +72,11 @@ def listening(home: Path, *, over_tcp: bool = sys.platform == "win32") -> Iterat
             address = f"{stack.enter_context(folder)}/socket"
             server = stack.enter_context(socket.create_server(address, family=socket.AF_UNIX))
             Path(address).chmod(0o600)
+            files.append(Path(address))
         call, answer = (secrets.token_hex(WORD_BYTES // 2).encode() for _ in range(2))
         write_private(home / ADDRESS_FILE, b"\n".join([call, answer, os.fsencode(address)]))
         stack.callback((home / ADDRESS_FILE).unlink, missing_ok=True)
-        yield Listener(server, call, answer)
+        yield Listener(server, call, answer, tuple(files))
 
 
 def _runtime_folder() -> str:

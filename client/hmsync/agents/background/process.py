@@ -75,7 +75,7 @@ class _Process:
             ThreadPoolExecutor(_CALLERS_MAX) as pool,
             listening(self._store.home) as listener,
         ):
-            while not self._should_end():
+            while listener.can_be_found and not self._should_end():
                 if caller := listener.accept(_TICK_SECONDS):
                     pool.submit(self._serve, listener, caller)
 
@@ -85,7 +85,6 @@ class _Process:
             self._ending.is_set()
             or idle_minutes > self._store.settings.agents.idle_minutes
             or self._files != _files_in_use(self._store.home)
-            or not (self._store.home / client.ADDRESS_FILE).exists()
         )
 
     def _serve(self, listener: Listener, caller: socket.socket) -> None:

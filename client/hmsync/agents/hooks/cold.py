@@ -19,7 +19,7 @@ def answer_here(
     from hmsync.store import Store
 
     with Store(Path(home)) as store:
-        store.keywords_only()
+        store._keywords_only()
         deliver(answer(store, event, request["folder"], request["project"]))
         if start:
             client.wake(home)

@@ -51,7 +51,7 @@ class DailyTools:
         """Store a memory.
 
         kind: note, fact, decision, lesson, error, task, rule, preference, project.
-        importance: 0-1. project "" means every project. space: a team's, only if asked.
+        importance: 0-1. project "" means every project. space: a company space, only if asked.
         outline: store Markdown headings and bullets as a tree.
         """
         store, safe = self._workspace.store, redact(text)

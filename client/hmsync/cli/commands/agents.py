@@ -27,7 +27,10 @@ def _chosen(project: str | None) -> str | None:
 @click.option("--port", type=click.IntRange(0, 65535), default=8765, show_default=True)
 @_project
 def mcp(session: Session, curate: bool, http: bool, port: int, project: str | None) -> None:
-    """Serve the memory tools to an agent, over standard input and output."""
+    """Serve the memory tools to an agent.
+
+    It speaks MCP on standard input and output, or with --http on a loopback port.
+    """
     from hmsync.agents.mcp.server import build_server
     from hmsync.agents.mcp.workspace import Workspace
 
@@ -53,9 +56,10 @@ def mcp(session: Session, curate: bool, http: bool, port: int, project: str | No
 @command(Section.AGENTS, context_settings={"ignore_unknown_options": True})
 @click.argument("arguments", nargs=-1, metavar="HOST")
 def hook(session: Session, arguments: tuple[str, ...]) -> None:
-    """Answer a host's event, read from standard input. It always exits 0.
+    """Answer a host's event, read from standard input.
 
-    `hmsync install` sets hosts up to run this. Failures go to agents.log in the home.
+    `hmsync install` sets hosts up to run this. It always exits 0, and failures go to
+    agents.log in the home.
     """
     from hmsync.agents.hooks.entry import Hook
 
@@ -88,7 +92,7 @@ def brief(session: Session, project: str | None, budget: int | None, overview: b
 @_project
 @click.option("--session", "name", help="Another session than the project's latest.")
 def checkpoint(session: Session, project: str | None, name: str | None) -> None:
-    """Title the latest session, keep what it learned, and write its handoff."""
+    """Keep what the latest session learned, and its handoff."""
     from hmsync.agents.checkpoints import latest_session, run_checkpoint
 
     name = name or latest_session(session.store, _chosen(project), anywhere=project is None)

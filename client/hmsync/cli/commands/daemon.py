@@ -46,7 +46,7 @@ def stop(session: Session) -> None:
 
 @command(daemon)
 def run(session: Session) -> None:
-    """Run it in the foreground, until it is idle, outdated or stopped."""
+    """Run it in the foreground, until it is idle or stopped."""
     from hmsync.agents.background.process import serve
     from hmsync.cli import main
 

@@ -15,7 +15,7 @@ project = group(Section.AGENTS, "project", "Show, name and list projects, and sw
 
 @command(project)
 def show(session: Session) -> None:
-    """Show this folder's project, and whether its conversations are recorded."""
+    """Show this folder's project, and whether it is recorded."""
     from hmsync.agents.projects import current_project
 
     _report(session, current_project())
@@ -32,7 +32,7 @@ def list_projects(session: Session) -> None:
 @command(project)
 @click.argument("name")
 def name(session: Session, name: str) -> None:
-    """Call this repository's project NAME, in place of what its remote says.
+    """Call this repository's project NAME, whatever its remote.
 
     The name goes into a .hmsync-project file. Commit that, and other clones follow.
     """
@@ -48,7 +48,7 @@ def name(session: Session, name: str) -> None:
 @click.argument("state", type=click.Choice(["on", "off"]))
 @click.option("--project", "chosen", type=options.project, default=".", help="Another project.")
 def capture(session: Session, state: str, chosen: str) -> None:
-    """Start or stop recording a project's conversations on this device."""
+    """Start or stop recording a project on this device."""
     from hmsync.agents.projects import set_capture
 
     set_capture(session.home, chosen, on=state == "on")

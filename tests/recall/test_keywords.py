@@ -133,6 +133,15 @@ def test_a_named_speaker_counts_and_a_role_does_not(store):
     assert all("speaker" not in hit.why for hit in store.search("what does the user love"))
 
 
+def test_a_speakers_name_inside_an_identifier_stays_a_word(store):
+    store.add("Hello there", kind="exchange", speaker="Claude")
+    for text in ("CLAUDE.md", "README.md", "ClaudeClient", "OtherClient"):
+        store.add(f"See {text}")
+    for query in ("CLAUDE.md", "ClaudeClient"):
+        hit = store.search(query)[0]
+        assert (hit.memory.text, "speaker" in hit.why) == (f"See {query}", False)
+
+
 def test_a_date_in_the_question_counts(open_store, clock):
     store = open_store(clock=clock)
     for days in (0, 1, 40):

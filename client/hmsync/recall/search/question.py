@@ -17,7 +17,8 @@ _ENTITIES_MAX = 16
 
 _ASKS_WHEN = re.compile(r"\b(?:when|how long|(?:what|which) (?:year|month|day|date))\b", re.I)
 _CALENDAR = re.compile(rf"\d{{4}}|\b(?:{'|'.join(month[:3] for month in MONTHS)})", re.I)
-_NAME = re.compile(r"\b([^\W\d_]+)\b(?:['’]s\b)?")
+# A word by itself, not a part of a path or an identifier.
+_NAME = re.compile(r"(?<![\w./\\@-])([^\W\d_]+)\b(?:['’]s\b)?(?![./\\@-]\w)")
 
 
 @dataclass(frozen=True)
@@ -69,13 +70,14 @@ def _phrase(label: str) -> re.Pattern[str]:
 
 
 def _without_speakers(text: str, codes: Collection[int]) -> tuple[str, list[Word]]:
-    """ "Mark" is a speaker and "mark" is not, unless the question has no capitals at all."""
+    """A speaker's name needs its capital ("Mark", not "mark"), unless the question has none."""
     speakers: list[Word] = []
     caseless = text == text.lower()
 
     def take(match: re.Match[str]) -> str:
         name = match[1]
-        if (caseless or not name.islower()) and (code := name_code(name)) and code in codes:
+        is_written_so = caseless or name.istitle() or name.isupper() or name.lower() == name.upper()
+        if is_written_so and (code := name_code(name)) and code in codes:
             speakers.append(words(name)[0])
             return ""
         return match[0]

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _LINKED = 2.0
 _NEAR_DUPLICATE = 1.0
 _SECOND_STEP = 0.25
+_DOUBTFUL = 0.3  # A capital that may only open a sentence.
 _STEPPING_STONES = 5
 _ENTITIES_MAX = 32
 _TEXT_CHARS_MAX = 20_000
@@ -102,15 +103,16 @@ class _Graph:
     def step(self, memories: list[Memory], how: str, worth: float) -> list[int]:
         """Note the memories that share an entity with these. Returns the closest rows."""
         catalog = self._catalog
-        names = {key: name for memory in memories for key, name in _names(memory).items()}
+        names = _names(memories)
         closeness, edges = np.zeros(len(catalog)), []
         for key in [key for key in names if key not in self._walked][:_ENTITIES_MAX]:
             self._walked.add(key)
             places, _ = present(catalog, postings.of_term(self._connection, self._prefix + key))
-            weight = worth * rarity(len(places), len(catalog)) / rarity(1, len(catalog))
+            name, certainty = names[key]
+            weight = worth * certainty * rarity(len(places), len(catalog)) / rarity(1, len(catalog))
             places = places[self._allowed[places]]
             closeness[places] += weight
-            edges.append((f"{how} {names[key]}", places, round(weight, 4)))
+            edges.append((f"{how} {name}", places, round(weight, 4)))
         reached = np.flatnonzero(closeness)
         closest = reached[greatest(closeness[reached], 2 * self._limit + _STEPPING_STONES)]
         known = set(self._reasons) if worth < 1 else set()
@@ -121,8 +123,11 @@ class _Graph:
         return list(catalog["row"][stones].tolist())
 
 
-def _names(memory: Memory) -> dict[str, str]:
-    """Its entities by key. A capital that may only open a sentence is given a chance too, last."""
-    text = memory.text[:_TEXT_CHARS_MAX]
-    doubtful = (entity for chunk in text.split() for entity in mentions(chunk))
-    return {entity.key: entity.name for entity in (*entities(text), *doubtful)}
+def _names(memories: list[Memory]) -> dict[str, tuple[str, float]]:
+    """Their entities by key, each with its spelling and certainty, the certain ones first."""
+    text = "\n".join(memory.text[:_TEXT_CHARS_MAX] for memory in memories)
+    names = {entity.key: (entity.name, 1.0) for entity in entities(text)}
+    for chunk in text.split():
+        for entity in mentions(chunk):
+            names.setdefault(entity.key, (entity.name, _DOUBTFUL))
+    return names

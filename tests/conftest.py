@@ -40,6 +40,7 @@ def scratch_user(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HMSYNC_HOME", str(user / "hmsync"))
     monkeypatch.setenv("HMSYNC_EMBEDDER", "none")
     monkeypatch.setenv("HMSYNC_DAEMON", "0")
+    monkeypatch.setenv("HMSYNC_DEBUG", "1")
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     return user
 

@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from hmsync import Store
+
 FIELDS = {
     *("id", "text", "title", "kind", "layer", "status", "conflict", "importance", "pinned"),
     *("retention", "tags", "project", "session", "speaker", "author", "at", "parent", "meta"),
@@ -66,6 +68,14 @@ def test_a_failure_ends_in_the_next_step(cli, arguments, next_step):
     outcome = cli(*arguments)
     assert (outcome.code != 0, outcome.out) == (True, "")
     assert outcome.err.strip().endswith(next_step)
+
+
+def test_a_bug_is_called_one_without_a_traceback(cli, monkeypatch):
+    monkeypatch.delenv("HMSYNC_DEBUG")
+    monkeypatch.setattr(Store, "stats", lambda self: 1 / 0)
+    outcome = cli("stats")
+    assert (outcome.code, len(outcome.err.splitlines())) == (1, 1)
+    assert "bug: ZeroDivisionError" in outcome.err
 
 
 def test_text_survives_streams_that_default_to_cp1252():

@@ -3,6 +3,7 @@
 import importlib
 import io
 import logging
+import os
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -67,6 +68,11 @@ def run(
         return _fail(session, str(error), _FAILED)
     except OSError as error:
         return _fail(session, f"{error}. Check the path and the disk, then try again.", _FAILED)
+    except Exception as error:
+        if os.environ.get("HMSYNC_DEBUG"):
+            raise
+        fault = f"hmsync has a bug: {type(error).__name__}: {error}."
+        return _fail(session, f"{fault} Run it with HMSYNC_DEBUG=1, and report that.", _FAILED)
 
 
 def _invoke(arguments: Sequence[str], session: Session) -> int:

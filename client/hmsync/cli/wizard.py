@@ -42,7 +42,8 @@ def ask(given: Answers, earlier: Answers | None) -> Answers:
         return answers
     if choice == 1 and earlier is None:
         click.echo(dim(_NO_RELAY), err=True)
-    answers.relay = _prompt("Relay address", (earlier or given).relay)
+    relay = _prompt("Relay address", (earlier or given).relay)
+    answers.relay = relay if "://" in relay else f"https://{relay}"
     if choice == 3:
         answers.words = _prompt("Recovery key (the words, with spaces between them)")
     else:

@@ -1,5 +1,6 @@
 """Connecting a device, and inviting the next."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -23,7 +24,7 @@ _ATTEMPTS_MAX = 3
 @click.option("--token", help="Its sign-up token, for your first device.")
 @click.option("--code", help="A code from `hmsync invite`.")
 @click.option("--recover", "words", metavar="WORDS", help="Your recovery key.")
-@click.option("--name", help="How other members see you.")
+@click.option("--name", help="How other members see you. Your login name on a first device.")
 @options.allow_http
 def connect(session: Session, allow_http: bool, **flags: str | None) -> None:
     """Start syncing, join with a code, or recover. Without flags, it asks.
@@ -100,7 +101,10 @@ def _connect(session: Session, answers: Answers, allow_http: bool) -> Connection
             return store.join(answers.code, name=name, allow_http=allow_http, progress=progress)
         if answers.words is not None:
             return store.recover(relay, answers.words, allow_http=allow_http, progress=progress)
-        token = answers.token or ""
+        token, name = (
+            answers.token or "",
+            name or os.environ.get("USER", os.environ.get("USERNAME")),
+        )
         return store.connect(
             relay, token=token, name=name, allow_http=allow_http, progress=progress
         )

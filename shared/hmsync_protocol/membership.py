@@ -1,6 +1,6 @@
 """Who belongs to a space, and what each kind of record may change, applied one at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,6 +11,12 @@ from hmsync_protocol.records import ROLES, Identity, Record, Role
 # the depth of the record that conferred them, which no other record can shift.
 Seniority = tuple[int, int]
 UNRANKED = 1 << 62
+
+Kind = Literal["device", "recovery"]
+
+
+def key_order(depth: int, kind: Kind) -> int:
+    return 2 * depth + (kind == "device")
 
 
 @dataclass
@@ -36,17 +42,20 @@ class Member:
     """A device or a recovery key."""
 
     identity: Identity
-    kind: Literal["device", "recovery"]
+    kind: Kind
     person: bytes
     order: int
     added_by: bytes
     removed_by: bytes | None = None
+    # Two of a person's devices may add one key at the same time.
+    also_added_by: list[bytes] = field(default_factory=list)
 
 
 @dataclass
 class Invitation:
     terms: records.Invite
     inviter: bytes
+    added_by: bytes
     for_newcomer: bool
     used_by: bytes | None = None
     removed_by: bytes | None = None
@@ -66,6 +75,9 @@ class Membership:
     # Records after which someone who may hold a space key is no longer entitled to it.
     barriers: set[bytes] = field(default_factory=set)
     applied: list[Record] = field(default_factory=list)
+    precedes: Callable[[bytes, bytes], bool] = field(
+        default=lambda *_: True, repr=False, compare=False
+    )
     depth: Mapping[bytes, int] = field(default_factory=dict, repr=False)
 
     def current(self, key: bytes) -> Member | None:
@@ -79,7 +91,24 @@ class Membership:
     def keys_of(self, person: bytes) -> list[bytes]:
         return [k for k, m in self.members.items() if m.person == person and not m.removed_by]
 
-    def permits(self, author: bytes, action: records.Action | None) -> bool:
+    def takes(self, record: Record) -> bool:
+        """A record must descend from what entitles it, or it could be dated back to gain rank."""
+
+        def seen(ids: Iterable[bytes]) -> bool:
+            return any(self.precedes(id, record.id) for id in ids)
+
+        if member := self.members.get(record.author):
+            grants = self.people[member.person].grants
+            as_admin = seen(g.since for g in grants if g.role == "admin" and not g.until)
+            entitled = seen([member.added_by, *member.also_added_by])
+            return entitled and self.permits(record.author, record.action, as_admin=as_admin)
+        invitation = self.invitations.get(record.author)
+        entitled = not invitation or seen([invitation.added_by])
+        return entitled and self.permits(record.author, record.action)
+
+    def permits(
+        self, author: bytes, action: records.Action | None, *, as_admin: bool = True
+    ) -> bool:
         if isinstance(action, records.Found):
             return not self.people and action.device.signing != action.recovery.signing
         if isinstance(action, records.Join):
@@ -88,10 +117,12 @@ class Membership:
         if member is None:
             return False
         person = self.people[member.person]
-        admin = person.role == "admin"
+        admin = as_admin and person.role == "admin"
         match action:
-            case records.Enrol() | records.SetRecovery():
-                return self._unused(records.keys_named(action))
+            case records.Enrol():
+                return self._may_add(action.device, "device", person.id)
+            case records.SetRecovery():
+                return self._may_add(action.recovery, "recovery", person.id)
             case records.Invite():
                 newcomer = admin and action.person not in self.people
                 return self._unused([action.key]) and (newcomer or action.person == person.id)
@@ -110,7 +141,7 @@ class Membership:
     def apply(self, record: Record) -> None:
         """Applies the record if its author may make it now, and otherwise ignores it."""
         action = record.action
-        if not self.permits(record.author, action):
+        if not self.takes(record):
             return
         match action:
             case records.Found():
@@ -120,7 +151,9 @@ class Membership:
                 self._add_key(record, action.device, "device", self.members[record.author].person)
             case records.Invite():
                 newcomer = action.person not in self.people
-                self.invitations[action.key] = Invitation(action, record.author, newcomer)
+                self.invitations[action.key] = Invitation(
+                    action, record.author, record.id, newcomer
+                )
             case records.Join():
                 self._join(record, action)
             case records.Remove():
@@ -145,13 +178,19 @@ class Membership:
         taken = any(key in self.members or key in self.invitations for key in keys)
         return not taken and len(set(keys)) == len(keys)
 
+    def _may_add(self, who: Identity, kind: Kind, person: bytes) -> bool:
+        same = self.current(who.signing)
+        again = same and (same.identity, same.kind, same.person) == (who, kind, person)
+        return bool(again) or self._unused([who.signing])
+
     def _permits_join(self, author: bytes, action: records.Join) -> bool:
         invitation = self.invitations.get(author)
-        if not invitation or not invitation.open or not self._unused(records.keys_named(action)):
+        if not invitation or not invitation.open:
             return False
+        person = invitation.terms.person
         if invitation.for_newcomer:
-            return invitation.terms.person not in self.people
-        return action.recovery is None
+            return person not in self.people and self._unused(records.keys_named(action))
+        return action.recovery is None and self._may_add(action.device, "device", person)
 
     def _join(self, record: Record, action: records.Join) -> None:
         invitation = self.invitations[record.author]
@@ -167,15 +206,17 @@ class Membership:
         if recovery:
             self._add_key(record, recovery, "recovery", id)
 
-    def _add_key(
-        self, record: Record, who: Identity, kind: Literal["device", "recovery"], person: bytes
-    ) -> None:
-        order = 2 * self.depth[record.id] + (kind == "device")
-        self.members[who.signing] = Member(who, kind, person, order, record.id)
+    def _add_key(self, record: Record, who: Identity, kind: Kind, person: bytes) -> None:
+        if again := self.members.get(who.signing):
+            again.also_added_by.append(record.id)
+        else:
+            order = key_order(self.depth[record.id], kind)
+            self.members[who.signing] = Member(who, kind, person, order, record.id)
 
     def _set_role(self, record: Record, person: Person, role: Role) -> None:
-        before, after = ROLES.index(person.role), ROLES.index(role)
-        person.grants += [Grant(gained, record.id) for gained in ROLES[before + 1 : after + 1]]
+        after = ROLES.index(role)
+        # Also those already held: two admins may promote one person at the same time.
+        person.grants += [Grant(gained, record.id) for gained in ROLES[1 : after + 1]]
         for grant in person.grants:
             if ROLES.index(grant.role) > after and not grant.until:
                 grant.until = record.id
@@ -191,11 +232,11 @@ class Membership:
     def _set_recovery(self, record: Record, recovery: Identity) -> None:
         author = self.members[record.author]
         for key in self.keys_of(author.person):
-            if self.members[key].kind == "recovery":
+            if self.members[key].kind == "recovery" and key != recovery.signing:
                 self._remove_key(record, key)
         self._add_key(record, recovery, "recovery", author.person)
         # Only the old words pass their rank on: a stolen device must not mint a senior key.
-        if author.kind == "recovery":
+        if author.kind == "recovery" and record.author != recovery.signing:
             self.members[recovery.signing].order = author.order - 1
 
     def _remove(self, record: Record, action: records.Remove) -> None:

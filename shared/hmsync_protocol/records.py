@@ -23,7 +23,6 @@ ROLES: tuple[Role, ...] = get_args(Role)
 REMOVED_MAX = 256
 
 Accepts = Annotated[tuple[Hash, ...], Meta(max_length=limits.ACCEPTS_MAX)]
-Consent = Annotated[bytes, Meta(max_length=64)]
 
 
 class Identity(Message, frozen=True):
@@ -52,7 +51,6 @@ class Found(Message, frozen=True, tag="found"):
     device: Identity
     recovery: Identity
     personal: bool
-    consent: Consent = b""
 
 
 class Enrol(Message, frozen=True, tag="enrol"):
@@ -75,7 +73,6 @@ class Join(Message, frozen=True, tag="join"):
 
     device: Identity
     recovery: Identity | None = None
-    consent: Consent = b""
 
 
 class Remove(Message, frozen=True, tag="remove"):
@@ -102,7 +99,6 @@ class SetRecovery(Message, frozen=True, tag="recovery"):
     """Replaces the recovery key of the author's person."""
 
     recovery: Identity
-    consent: Consent = b""
 
 
 class NewKey(Message, frozen=True, tag="key"):

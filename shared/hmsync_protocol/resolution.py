@@ -8,11 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from hmsync_protocol import records
-from hmsync_protocol.membership import UNRANKED, Membership, Seniority
+from hmsync_protocol.membership import Membership, Seniority
+from hmsync_protocol.ranking import LAST, Lineage
 from hmsync_protocol.records import Record
 
-_CUTS = (records.Remove, records.SetRole, records.HandOver, records.SetRecovery)
-_LAST: Seniority = (UNRANKED, UNRANKED)
 
 
 class Graph:
@@ -54,7 +53,9 @@ def resolve(graph: Graph) -> Membership:
 def effort(graph: Graph) -> int:
     """About how many records `resolve` replays, so that a relay can bound it beforehand."""
     everything = (1 << len(graph.records)) - 1
-    return len(graph.records) * (1 + len(_contested(graph, _cuts(graph, everything))))
+    lineage = Lineage(graph.records, graph.depth)
+    racing = _contested(graph, lineage, [r for r in graph.records if lineage.is_cut(r)])
+    return len(graph.records) * (1 + sum(lineage.may_be_admin(cut.author) for cut in racing))
 
 
 def _beaten_joins(graph: Graph, everything: int) -> int:
@@ -82,24 +83,22 @@ def _beaten_joins(graph: Graph, everything: int) -> int:
 
 
 def _resolve(graph: Graph, chosen: int) -> Membership:
-    cuts = _cuts(graph, chosen)
+    lineage = Lineage(list(graph.among(chosen)), graph.depth)
+    cuts = [record for record in graph.among(chosen) if lineage.is_cut(record)]
     by_rank: dict[Seniority, int] = defaultdict(int)
-    by_rank[_LAST] = sum(graph.bit[cut.id] for cut in cuts)
+    by_rank[LAST] = sum(graph.bit[cut.id] for cut in cuts)
     # Rank only settles races, and finding it costs a replay, so it is skipped where there is none.
-    for cut in _contested(graph, cuts):
-        before = _settle(graph, graph.past[cut.id] & chosen, by_rank)
-        if before.permits(cut.author, cut.action):
+    for cut in _contested(graph, lineage, cuts):
+        if not lineage.may_be_admin(cut.author):
+            by_rank[lineage.plain_seniority(cut.author)] |= graph.bit[cut.id]
+        elif (before := _settle(graph, graph.past[cut.id] & chosen, by_rank)).takes(cut):
             by_rank[before.seniority(cut.author)] |= graph.bit[cut.id]
     return _settle(graph, chosen, by_rank)
 
 
-def _cuts(graph: Graph, chosen: int) -> list[Record]:
-    return [record for record in graph.among(chosen) if isinstance(record.action, _CUTS)]
-
-
-def _contested(graph: Graph, cuts: list[Record]) -> list[Record]:
+def _contested(graph: Graph, lineage: Lineage, cuts: list[Record]) -> list[Record]:
     racing = earlier = 0
-    for cut in cuts:
+    for cut in (cut for cut in cuts if not lineage.only_closes_invites(cut)):
         if rivals := earlier & ~graph.past[cut.id]:
             racing |= rivals | graph.bit[cut.id]
         earlier |= graph.bit[cut.id]
@@ -109,7 +108,7 @@ def _contested(graph: Graph, cuts: list[Record]) -> list[Record]:
 def _settle(graph: Graph, chosen: int, by_rank: Mapping[Seniority, int]) -> Membership:
     order = _arrange(graph, chosen, [by_rank[rank] for rank in sorted(by_rank)])
     while True:
-        membership = Membership(depth=graph.depth)
+        membership = Membership(depth=graph.depth, precedes=graph.precedes)
         for record in order:
             membership.apply(record)
         void = {r.id for r in membership.applied if _escaped_removal(graph, membership, r)}

@@ -64,12 +64,22 @@ class Roster:
 
     @cached_property
     def unknown_features(self) -> set[str]:
-        return {need for r in self.membership.applied for need in r.needs} - limits.FEATURES
+        """Only an admin's needs count, or any member could stop all the others from writing."""
+        needy = (record for record in self.membership.applied if record.needs)
+        needs = {need for r in needy if self.role(r.author) == "admin" for need in r.needs}
+        return needs - limits.FEATURES
 
     @cached_property
     def current(self) -> dict[bytes, Member]:
         """Current devices and recovery keys, by signing key."""
         return {key: m for key, m in self.membership.members.items() if not m.removed_by}
+
+    @cached_property
+    def cuts_in_effect(self) -> set[bytes]:
+        """The removals and demotions whose `accepts` decide something."""
+        removals = (member.removed_by for member in self.membership.members.values())
+        demotions = (g.until for person in self.membership.people.values() for g in person.grants)
+        return {cut for cut in (*removals, *demotions) if cut}
 
     def role(self, key: bytes) -> Role | None:
         member = self.current.get(key)
@@ -119,7 +129,9 @@ class Roster:
         member = self.current.get(caller)
         if member is None:
             return False
-        return header.author != caller or bool(self.membership.people[member.person].grants)
+        author = self.membership.members.get(header.author)
+        own = author is not None and author.person == member.person
+        return not own or bool(self.membership.people[member.person].grants)
 
     def authority(self, header: Header, accepted_by: Callable[[bytes], bool]) -> Role | None:
         """The role in which an entry was written; None if it must be held for review.
@@ -130,11 +142,16 @@ class Roster:
         if member is None or (member.removed_by and not accepted_by(member.removed_by)):
             return None
         seen = self.graph.reach(header.roster)
-        held = [
-            grant.role
-            for grant in self.membership.people[member.person].grants
-            if seen & self.graph.bit[grant.since] and (not grant.until or accepted_by(grant.until))
-        ]
+
+        def covers(until: bytes | None) -> bool:
+            # A demotion does not speak for devices that were already gone.
+            gone = member.removed_by
+            return (
+                not until or bool(gone and self.graph.precedes(gone, until)) or accepted_by(until)
+            )
+
+        grants = self.membership.people[member.person].grants
+        held = [g.role for g in grants if seen & self.graph.bit[g.since] and covers(g.until)]
         return max(held, key=ROLES.index, default=None)
 
     @cached_property

@@ -15,7 +15,7 @@ FOUND = records.sign_record(
     LAPTOP.private,
     b"",
     (),
-    records.Found(LAPTOP.person, LAPTOP.identity, WORDS.identity, True, b"consent"),
+    records.Found(LAPTOP.person, LAPTOP.identity, WORDS.identity, True),
 )
 SPACE = FOUND.id
 
@@ -23,11 +23,11 @@ _WRAPS = (records.Wrap(PHONE.public, (KEY_ID,), b"box"),)
 _ACTIONS = [
     records.Enrol(PHONE.identity),
     records.Invite(INVITE.public, PHONE.person, "writer", 1_800_000_000),
-    records.Join(PHONE.identity, WORDS.identity, b"consent"),
+    records.Join(PHONE.identity, WORDS.identity),
     records.Remove((PHONE.public,), (PHONE.person,), (OTHER_ID,)),
     records.SetRole(PHONE.person, "reader", (OTHER_ID,)),
     records.HandOver(PHONE.person),
-    records.SetRecovery(WORDS.identity, b"consent"),
+    records.SetRecovery(WORDS.identity),
     records.NewKey(KEY_ID, _WRAPS),
     records.ShareKeys(_WRAPS),
 ]

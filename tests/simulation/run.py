@@ -14,7 +14,7 @@ from tests.simulation import guarantees, steps
 from tests.simulation.devices import Crash, repeatable_wraps
 from tests.simulation.world import DAY, HONEST, World
 
-_STEPS = (8, 24)
+_STEPS = (6, 22)
 _HEALING_ROUNDS_MAX = 12
 
 

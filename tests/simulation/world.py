@@ -96,10 +96,13 @@ class World:
             raise lost
         return Response(status, reply)
 
+    def blank(self, name, person):
+        return Device(self, name, person, _empty_image(), PERSONAL_ID)
+
     def enrol(self, inviter, name, person, role):
         code = invites.create(inviter.replicas, inviter.space, role, None, DAY).code
         inviter.visit(HONEST)
-        device = Device(self, name, person, _empty_image())
+        device = self.blank(name, person)
         device.space = joining.join(device.replicas, device.post, invites.decode_code(code), person)
         with device.db.write() as sql:
             for url in URLS:
@@ -117,10 +120,10 @@ def _empty_image():
 def _opening(number):
     """Three devices of one person; or a shared space with two admins and a writer."""
     world = World(f"opening {number}")
-    first = Device(world, "ada1", "ada", _empty_image(), PERSONAL_ID)
+    first = world.blank("ada1", "ada")
     world.devices.append(first)
     founding.found_personal(first.replicas, first.post, HONEST, TOKEN, "ada")
-    words = recovery.from_words(recovery.reveal(first.core, connected=True))
+    words = recovery.from_words(recovery.reveal(first.core))
     relays.add(first.replicas, first.post, PERSONAL_ID, OTHER, TOKEN)
     if number % 3:
         first.space = founding.found_shared(first.replicas, "acme")

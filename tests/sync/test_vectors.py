@@ -60,7 +60,6 @@ def framed(packed):
 def test_derived_keys_and_codes_have_not_changed():
     assert (recovery.to_words(SEED), recovery.from_words(WORDS).seed) == (WORDS, SEED)
     assert wire.encode(KEYS.identity) == frozen("identity")
-    assert recovery.consent(SEED, SPACE) == frozen("consent")
     assert recovery.unlock(frozen("recovery box"), WORDS) == SPACE_KEY
     assert sealing.key_id(SPACE_KEY) == frozen("key id")
     assert CODE.keys().public == frozen("invite key")

@@ -24,7 +24,7 @@ class CareCalls(RecallCalls, SyncCalls):
             *health.check_old_copies(core.home),
             _check_model(self.index_report()),
         ]
-        for found in self.check_sync(repair=repair):
+        for found in self._check_sync(repair=repair):
             result = "repaired" if found.repaired else found.severity
             checks.append(Check(f"Sync of {found.space}", result, found.problem, found.next_step))
         return checks

@@ -16,12 +16,13 @@ from hmsync.sync.reports import (
 
 class MembershipCalls(Calls):
     def spaces(self) -> list[SpaceStatus]:
+        """`personal`, and the company spaces on this device."""
         from hmsync.sync import status
 
         return status.spaces(self._owned().sync.replicas)
 
     def create_space(self, name: str) -> SpaceStatus:
-        """A space to share, with you as its admin, on the relays of `personal`."""
+        """A company space, with you as its admin, on the relays of `personal`."""
         return self._owned().sync.connecting.create_space(name)
 
     def leave_space(self, name: str) -> SyncReport:
@@ -40,10 +41,12 @@ class MembershipCalls(Calls):
         return self._owned().sync.connecting.invite(space, role, name, days)
 
     def devices(self, *, space: str = PERSONAL) -> list[Device]:
+        """The devices that are in a space now."""
         self._owned()
         return self._pulled().sync.managing.devices(space)
 
     def members(self, *, space: str = PERSONAL) -> list[Member]:
+        """The people in a space, most senior admin first."""
         self._owned()
         return self._pulled().sync.managing.members(space)
 
@@ -58,6 +61,7 @@ class MembershipCalls(Calls):
         return self._owned().sync.managing.remove_member(space, id)
 
     def set_role(self, id: str, role: Role, *, space: str) -> RosterChange:
+        """Make a member a reader, a writer or an admin."""
         return self._owned().sync.managing.set_role(space, id, role)
 
     def hand_over(self, id: str, *, space: str, recovery_key: str) -> RosterChange:

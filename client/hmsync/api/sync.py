@@ -50,7 +50,7 @@ class SyncCalls(MembershipCalls):
         """Become one of your devices again, with the recovery key and any one relay."""
         return self._owned().sync.connecting.recover(relay, words, allow_http, progress)
 
-    def rebuild_from_relays(self, progress: OnProgress | None = None) -> SyncReport:
+    def rebuild_from_relays(self, *, progress: OnProgress | None = None) -> SyncReport:
         """Refill a home whose damaged database has been moved aside."""
         return self._owned().sync.connecting.rebuild(progress)
 
@@ -66,11 +66,12 @@ class SyncCalls(MembershipCalls):
 
         return status.sync_status(self._owned().sync.replicas)
 
-    def check_sync(self, *, repair: bool = False) -> list[Finding]:
+    def _check_sync(self, *, repair: bool = False) -> list[Finding]:
         """Sync, then list what is wrong. `repair` compares everything with every relay."""
         return self._owned().sync.managing.check(repair)
 
     def relays(self, *, space: str | None = None) -> list[RelayStatus]:
+        """The relays of one space, or of all, as of the last contact."""
         if space is not None:
             self._owned().core.spaces.named(space)
         return [r for each in self.spaces() if space in (None, each.name) for r in each.relays]
@@ -82,6 +83,7 @@ class SyncCalls(MembershipCalls):
         return self._owned().sync.connecting.add_relay(space, url, token, allow_http)
 
     def remove_relay(self, url: str, *, space: str = PERSONAL) -> SyncReport:
+        """Stop using a relay for the space, on all its devices. The relay keeps what it has."""
         return self._owned().sync.connecting.remove_relay(space, url)
 
     def confirm_erasure(self, *, space: str | None = None) -> list[ErasureStatus]:
@@ -89,6 +91,7 @@ class SyncCalls(MembershipCalls):
         return self._owned().sync.managing.confirm_erasure(space)
 
     def announce(self, message: str, *, space: str = PERSONAL, days: float = 7) -> Announcement:
+        """Send a message that each of the space's devices shows once, until it expires."""
         sync = self._owned().sync
         announcement = sync.managing.announce(space, message, days)
         sync.wake()

@@ -146,11 +146,10 @@ class Ledger:
             rows.close()
         return found
 
-    def has_waiting(self, space: int, memory: str | None = None) -> bool:
-        of_memory = "memory = :memory AND +waiting" if memory else "waiting"
-        query = f"SELECT 1 FROM edits WHERE {of_memory} AND space = :space LIMIT 1"
+    def has_waiting(self, space: int) -> bool:
+        query = "SELECT 1 FROM edits WHERE waiting AND space = ? LIMIT 1"
         with self._db.read() as connection:
-            return bool(connection.execute(query, {"memory": memory, "space": space}).get)
+            return bool(connection.execute(query, (space,)).get)
 
     def count_waiting(self, space: int) -> int:
         query = "SELECT count(*) FROM edits WHERE waiting AND space = ?"
@@ -187,6 +186,7 @@ class Ledger:
                 "UPDATE edits SET author = '', waiting = 1 WHERE space = :space;"
                 "UPDATE memories SET author = '' WHERE space = :space;"
                 "UPDATE spaces SET me = '', read_only = NULL WHERE id = :space;"
+                "UPDATE tombstones SET waiting = 1 WHERE space = :space;"
                 "DELETE FROM authors WHERE space = :space",
                 {"space": space},
             )
@@ -204,18 +204,25 @@ class Ledger:
                 {"space": space},
             )
 
+    def sources(self, space: int, memory: str) -> list[str]:
+        """What its creators derived it from. Anyone else could tie it to something to be purged."""
+        edits = self.edits(space, memory)
+        creators = {signed.author for signed in edits if signed.edit.creates}
+        own = (signed.edit for signed in edits if signed.author in creators)
+        return list(dict.fromkeys(id for edit in own for id in edit.added.get("derived_from", ())))
+
     def with_derived(self, space: int, memories: Iterable[str]) -> list[str]:
         """`memories`, then all that was derived from them, however indirectly."""
         found = dict.fromkeys(memories)
         pending = list(found)
         with self._db.read() as connection:
-            while pending:
+            for source in pending:
                 for (derived,) in connection.execute(
                     "SELECT id FROM members CROSS JOIN memories USING (row)"
                     " WHERE name = 'derived_from' AND value = ? AND space = ?",
-                    (pending.pop(), space),
+                    (source, space),
                 ):
-                    if derived not in found:
+                    if derived not in found and source in self.sources(space, derived):
                         found[derived] = None
                         pending.append(derived)
         return list(found)

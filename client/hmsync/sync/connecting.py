@@ -37,10 +37,9 @@ class Connecting:
     ) -> Connection:
         address = parse_address(url, allow_http=allow_http)
         token, name = arguments.token(token), arguments.name(name)
+        earlier = recovery.stored(self._core)
         founding.found_personal(self._replicas, self._post, address, token, name)
-        report = self._network.sync(progress)
-        words = recovery.reveal(self._core, connected=True)
-        return self._connection("created", PERSONAL_ID, report, words, None)
+        return self._connection("created", PERSONAL_ID, self._network.sync(progress), earlier)
 
     def join(
         self, text: str, name: str | None, allow_http: bool, progress: OnProgress | None
@@ -50,7 +49,7 @@ class Connecting:
             parse_address(url, allow_http=allow_http)
         space = joining.join(self._replicas, self._post, code, arguments.name(name))
         report = self._network.sync(progress)
-        return self._connection("joined", space, report, None, earlier)
+        return self._connection("joined", space, report, earlier)
 
     def recover(
         self, url: str, words: str, allow_http: bool, progress: OnProgress | None
@@ -60,7 +59,7 @@ class Connecting:
         space = joining.recover(self._replicas, self._post, address, keys)
         self._network.sync(progress)
         joining.recover_other_spaces(self._replicas, self._post, keys)
-        return self._connection("recovered", space, self._network.sync(progress), None, earlier)
+        return self._connection("recovered", space, self._network.sync(progress), earlier)
 
     def rebuild(self, progress: OnProgress | None) -> SyncReport:
         lifeline.restore(self._replicas)
@@ -122,19 +121,21 @@ class Connecting:
         action: Literal["created", "joined", "recovered"],
         space: int,
         report: SyncReport,
-        words: str | None,
         earlier: recovery.RecoveryKey | None,
     ) -> Connection:
         with self._replicas.reading(space) as replica:
             name, device, role = replica.name, replica.keys.public.hex(), replica.role
+            in_roster = recovery.current(self._core).identity.signing in replica.roster.current
         if role is None:
             raise BadInvite(
                 "Another device used this code first, or it was withdrawn.", "Ask for a new one."
             )
+        # A joining device takes its person's key; only one that is this device's own is shown.
+        words = recovery.reveal(self._core) if in_roster else None
         now, remarks = recovery.stored(self._core), []
         if earlier and earlier.seen and now and now.identity != earlier.identity:
             remarks.append(
-                "This device now goes by your other devices' recovery key."
+                "This device now goes by another recovery key."
                 " Keep its earlier words for the backups that were made with them."
             )
         if unreadable := status.space_status(

@@ -48,6 +48,7 @@ class Courier:
         self._client = RelayClient(self._post, url, keys, replicas.core.db)
         self.asked = self.pulled = self.done = 0  # tickets
         self.backoff, self._watch_backoff = Backoff(random.uniform), Backoff(random.uniform)
+        self.retries = Backoff(random.uniform)
         self.calling_since: float | None = None
         self.last_call_seconds = 0.0
         self.applying = False  # between a reply and the end of the pull that it belongs to
@@ -140,7 +141,11 @@ class Courier:
             return
         self.wants_live = True  # a store that has been open this long is likely to stay open
         due = monotonic() - self._visited_at > (_POLL_SECONDS_LIVE if self.live else _POLL_SECONDS)
-        if due or backlog.exists(self._replicas, self.url):
+        if self.retries.failures:
+            due = monotonic() > self.retries.until
+        elif not due:
+            due = backlog.exists(self._replicas, self.url)
+        if due:
             with self._changed:
                 self.ask(thorough=True)
 
@@ -178,9 +183,7 @@ class Courier:
     ) -> None:
         read = self._positions()
         exchanges = visit.exchanges.values()
-        failures = [
-            each for each in (visit.failure, error, *(e.failure for e in exchanges)) if each
-        ]
+        refusals = [exchange.failure for exchange in exchanges if exchange.failure]
         with self._changed:
             # A relay that announces more than it serves must not keep this thread spinning.
             self._heard.update(
@@ -192,13 +195,19 @@ class Courier:
             self.received += sum(exchange.received for exchange in exchanges)
             stopped = visit.failure or error
             self.in_sync = {e.space for e in exchanges if e.current and not (e.failure or stopped)}
-            if failures:
-                waits = (each.retry_after for each in failures if isinstance(each, RelayRefused))
-                self.backoff.fail(self._visited_at, max(waits, default=0))
-            else:
-                self.backoff.succeed()
+            self._pace(stopped, refusals)
             self.pulled, self.done = max(self.pulled, ticket), ticket
             self._changed.notify_all()
+
+    def _pace(self, stopped: Exception | None, refusals: list[HmsyncError]) -> None:
+        """One space's refusal, such as a full quota, is retried without delaying the others."""
+        now, failures = self._visited_at, [stopped, *refusals]
+        wait = max((f.retry_after for f in failures if isinstance(f, RelayRefused)), default=0)
+        for backoff, failed in ((self.backoff, stopped or wait), (self.retries, refusals)):
+            if failed:
+                backoff.fail(now, wait)
+            else:
+                backoff.succeed()
 
     def _positions(self) -> dict[bytes, tuple[int, int]]:
         positions = {}

@@ -47,7 +47,7 @@ def add(replica: Replica, entry: Entry, role: Role | None) -> Stored:
         ),
     )
     sequence = replica.sql.last_insert_rowid()
-    if header.erases:
+    if header.erases and replica.roster.authority(header, lambda cut: True):
         replica.sql.executemany(
             "INSERT OR IGNORE INTO sync_named VALUES (?, ?, ?, ?)",
             [(replica.space, e.entry, n, sequence) for e in header.erases for n in e.chunks],

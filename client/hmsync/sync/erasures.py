@@ -1,5 +1,6 @@
 """Keeping relays' erasures in step with the purges that this device accepts."""
 
+import json
 from itertools import groupby
 
 from hmsync.sync import entrylog, intake, outbox, purges
@@ -13,17 +14,29 @@ _NAMERS = (
     " WHERE n.space = e.space AND n.id = e.id AND n.position = c.position"
 )
 _IS_NAMED = f"EXISTS ({_NAMERS})"
-# A relay may ignore an erasure that is held, so only one that counts is relied on.
-_IS_SURELY_NAMED = f"EXISTS ({_NAMERS} AND namer.role IS NOT NULL)"
 _CHUNKS = "sync_chunks AS c CROSS JOIN sync_entries AS e ON e.sequence = c.entry"
 
 
+def follow_local_purge(replica: Replica) -> None:
+    purges.announce_waiting(replica)
+    purges.settle(replica)
+    if replica.can_write:
+        outbox.publish_erasures(replica, stragglers(replica))
+
+
 def stragglers(replica: Replica) -> list[Erasure]:
-    """The chunks that this device has erased, and that no one has told the relays to."""
+    """The chunks that this device has erased, and that no current writer has told relays to.
+
+    A relay ignores anyone else, so their erasures are repeated.
+    """
+    roster = replica.roster
+    writers = [key.hex().upper() for key in roster.current if roster.role(key) != "reader"]
+    by_a_writer = "namer.role IS NOT NULL AND hex(namer.author) IN (SELECT value FROM json_each(?))"
     rows = replica.sql.execute(
         f"SELECT e.id, c.position FROM {_CHUNKS} WHERE state != 'open' AND state = 'erased'"
-        f" AND e.space = ? AND NOT {_IS_SURELY_NAMED} ORDER BY c.entry, c.position",
-        (replica.space,),
+        f" AND e.space = ? AND NOT EXISTS ({_NAMERS} AND {by_a_writer})"
+        " ORDER BY c.entry, c.position",
+        (replica.space, json.dumps(writers)),
     )
     by_entry = groupby(rows, lambda row: row[0])
     return [Erasure(id, tuple(index for _, index in group)) for id, group in by_entry]

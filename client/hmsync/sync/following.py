@@ -1,5 +1,9 @@
 """A person's devices follow them: into their other spaces, and out again."""
 
+import logging
+
+from msgspec.structs import replace
+
 from hmsync.sync import keys, links, notes, recovery, rosterlog, spacekeys
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import Replicas
@@ -7,9 +11,16 @@ from hmsync_protocol import records, wire
 from hmsync_protocol.roster import Roster
 from hmsync_protocol.wire import Hash, Invalid, Message, PersonId
 
+_log = logging.getLogger(__name__)
+
+_REPLACED = (
+    "Your recovery key was replaced by key %s."
+    " If that was not you, find it in `hmsync device list` and remove it."
+)
+
 
 class Pointer(Message, frozen=True):
-    """Kept in `personal`, for each other space that the person is in."""
+    """Kept in `personal`, for each other space that the person is in. No relays: they left."""
 
     space: Hash
     name: str
@@ -29,8 +40,19 @@ def follow_devices(replica: Replica) -> None:
         if identity.signing not in replica.roster.named_keys:
             enrol = records.Enrol if member.kind == "device" else records.SetRecovery
             rosterlog.append(replica, enrol(identity))
-    if (pointer := pointer_to(replica)) != pointers(personal).get(replica.id) and pointer.relays:
+    pointer, shared = pointer_to(replica), pointers(personal).get(replica.id)
+    left = shared and shared.person == pointer.person and not shared.relays
+    if pointer.relays and pointer != shared and not left:
         _point(replica, personal, pointer)
+
+
+def note_departure(replica: Replica) -> None:
+    """So that the person's next device does not try to enter."""
+    personal = None if replica.personal else replica.load_personal()
+    pointer = pointers(personal).get(replica.id) if personal else None
+    if personal and personal.can_write and pointer:
+        value = wire.encode(replace(pointer, relays=()))
+        notes.write(personal, ("membership", replica.id.hex(), value))
 
 
 def pointer_to(replica: Replica) -> Pointer:
@@ -45,7 +67,7 @@ def pointers(personal: Replica) -> dict[bytes, Pointer]:
         try:
             pointer = wire.decode(value, Pointer)
         except Invalid:
-            continue  # empty once the person has left
+            continue
         found[pointer.space] = pointer
     return found
 
@@ -70,9 +92,11 @@ def follow_person(replicas: Replicas, personal: Replica) -> None:
     core, stored = replicas.core, recovery.stored(replicas.core)
     for member in personal.roster.current.values():
         if member.kind == "recovery" and (not stored or stored.identity != member.identity):
+            if personal.roster.records[member.added_by].parents and stored and not stored.seed:
+                _log.warning(_REPLACED, personal.roster.records[member.added_by].author.hex()[:8])
             recovery.keep(core, recovery.RecoveryKey(member.identity, None, seen=True))
     for pointer in pointers(personal).values():
-        if pointer.space != personal.id:
+        if pointer.relays and pointer.space != personal.id:
             _enter(replicas, personal, pointer)
 
 
@@ -81,6 +105,10 @@ def _enter(replicas: Replicas, personal: Replica, pointer: Pointer) -> None:
     space = replicas.open_space(pointer.space, pointer.name, personal.keys)
     with replicas.changing(space) as replica:
         if replica.role:
+            return
+        person = replica.roster.membership.people.get(pointer.person)
+        if person and person.removed_by:
+            note_departure(replica)
             return
         fresh = keys_for_return(replicas, replica.roster, pointer.person)
         was_removed = replica.keys.public in replica.roster.named_keys

@@ -17,7 +17,10 @@ def found_personal(replicas: Replicas, post: Post, url: str, token: str, name: s
     """Nothing changes here until the relay has taken the token."""
     _refuse_if_connected(replicas)
     core, keys = replicas.core, replicas.own_keys()
-    first = _first_record(replicas, keys, personal=True)
+    words = recovery.current(core)
+    if words.seed is None:  # it was shown on joining a company space, and cannot consent here
+        words = recovery.generate(core)
+    first = _first_record(replicas, keys, words, personal=True)
     client = RelayClient(post, url, keys, core.db)
     client.sync_one(SpaceRequest(first.id, records=(first.item,), token=token))
     with core.db.write():
@@ -26,6 +29,8 @@ def found_personal(replicas: Replicas, post: Post, url: str, token: str, name: s
         with replicas.changing(PERSONAL_ID) as replica:
             links.add(replica, url)
             rosterlog.add(replica, [first])
+            rosterlog.consent(replica, words.keys)
+            recovery.keep(core, words)
             notes.write(replica, ("relay", url, b"1"), ("token", url, token.encode()))
             notes.introduce(replica, name)
             lifeline.save_after_commit(core)
@@ -38,7 +43,7 @@ def found_shared(replicas: Replicas, name: str) -> int:
             keys, relays = personal.keys, links.urls(personal)
         if not relays:
             raise NotConnected("`personal` has no relay to start on.", "Run `hmsync relay add`.")
-        first = _first_record(replicas, keys, personal=False)
+        first = _first_record(replicas, keys, recovery.current(core), personal=False)
         space = core.spaces.create(name, first.id.hex()).id
         replicas.attach(space, first.id, keys)
         with replicas.changing(space) as replica:
@@ -53,11 +58,11 @@ def found_shared(replicas: Replicas, name: str) -> int:
     return space
 
 
-def _first_record(replicas: Replicas, keys: Keys, *, personal: bool) -> Record:
-    words = recovery.current(replicas.core)
+def _first_record(
+    replicas: Replicas, keys: Keys, words: recovery.RecoveryKey, *, personal: bool
+) -> Record:
     person = replicas.core.random_bytes(PERSON_BYTES)
-    consent = recovery.consent(words.seed, keys.public)
-    found = records.Found(person, keys.identity, words.identity, personal, consent)
+    found = records.Found(person, keys.identity, words.identity, personal)
     return records.sign_record(keys.signing, b"", (), found)
 
 

@@ -1,5 +1,8 @@
 """Changes to who belongs: removals, roles, rank and the recovery key. All work offline."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from hmsync.model.errors import InvalidInput, NotAllowed
 from hmsync.sync import ancestry, recovery, rosterlog, spacekeys
 from hmsync.sync.errors import WrongRecoveryKey
@@ -8,21 +11,47 @@ from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import Replicas
 from hmsync_protocol import records
 from hmsync_protocol.records import Role
+from hmsync_protocol.roster import Roster
 
 
-def remove_device(replicas: Replicas, space: int, device: bytes, words: Keys | None) -> bool:
-    """Returns whether the removal is final. From `personal`, it reaches all their spaces."""
+class Removal(NamedTuple):
+    final: bool
+    its_devices: list[bytes]  # those that it let in, which stay
+    new_words: bool  # it had set this person's recovery key, so that was replaced
+
+
+def remove_device(replicas: Replicas, space: int, device: bytes, words: Keys | None) -> Removal:
+    """From `personal`, it reaches the person's other spaces too."""
     with replicas.changing(space) as replica:
         if device == replica.keys.public:
             raise InvalidInput(
                 "That is this device.", "Remove it from another one, or use `hmsync space leave`."
             )
-        final = _remove_key(replica, device, _signer(replica, words))
+        signer, own = _signer(replica, words), replica.person_of(device) == replica.person
+        added = [key for key in _added_by(replica.roster, device) if key != replica.keys.public]
+        # Words that its thief chose would let them back in, unless the user has just shown them.
+        tainted = [k for k in added if replica.roster.current[k].kind == "recovery" and not words]
+        final = _remove_key(replica, device, signer, [] if own else tainted)
         for other in list(replicas.connected().values())[1:] if replica.personal else ():
             with replicas.changing(other) as shared:
                 if shared.active:
                     _follow_out(shared, device, words)
-    return final
+        if tainted and own:
+            replace_recovery_key(replicas, None)
+        current = replica.roster.current
+        devices = [key for key in added if key in current and current[key].kind == "device"]
+    return Removal(final, devices, bool(tainted and own))
+
+
+def _added_by(roster: Roster, device: bytes) -> list[bytes]:
+    """The current keys of its person that a device let in, however indirectly."""
+    members = roster.membership.members
+    found = {device}
+    for record in roster.membership.applied:
+        if record.author in found and record.parents:
+            found.update(records.keys_named(record.action))
+    own = roster.membership.keys_of(members[device].person)
+    return [key for key in own if key in found and key != device]
 
 
 def remove_member(replica: Replica, person: bytes) -> bool:
@@ -63,33 +92,31 @@ def hand_over(replica: Replica, person: bytes, words: Keys) -> bool:
     return True
 
 
-def replace_recovery_key(replicas: Replicas, old: Keys | None) -> str:
+def replace_recovery_key(replicas: Replicas, old: Keys | None) -> None:
     """With the old words, the new key takes over their rank. Without, it is the most junior."""
     core = replicas.core
-    seed = core.random_bytes(recovery.SEED_BYTES)
-    identity = Keys(seed).identity
+    new = recovery.generate(core)
     with core.db.write():
         if old and old.public != recovery.current(core).identity.signing:
             raise _not_the_key()
         for space in replicas.connected().values():
             with replicas.changing(space) as replica:
-                if replica.active or replica.personal:
-                    action = records.SetRecovery(identity, recovery.consent(seed, replica.id))
-                    rosterlog.append(replica, action, _signer_if_there(replica, old))
+                if replica.role or replica.personal:
+                    signer = _signer_if_there(replica, old)
+                    rosterlog.append(replica, records.SetRecovery(new.identity), signer)
+                    rosterlog.consent(replica, new.keys)
                     spacekeys.writing_key(replica)
-        kept = None if replicas.personal_connected else seed
-        recovery.keep(core, recovery.RecoveryKey(identity, kept, seen=True))
-    return recovery.to_words(seed)
+        recovery.keep(core, new)
 
 
-def _remove_key(replica: Replica, device: bytes, signer: Keys) -> bool:
+def _remove_key(replica: Replica, device: bytes, signer: Keys, also: Sequence[bytes] = ()) -> bool:
     membership = replica.roster.membership
     final = membership.seniority(signer.public) < membership.seniority(device)
     accepts = ancestry.heads_of(replica, [device])
     if earlier := replica.roster.removed_by(device):
         # A countersignature must not accept what the first removal held back.
         accepts = getattr(replica.roster.records[earlier].action, "accepts", ())
-    rosterlog.append(replica, records.Remove((device,), accepts=accepts), signer)
+    rosterlog.append(replica, records.Remove((device, *also), accepts=accepts), signer)
     spacekeys.writing_key(replica)
     return final
 

@@ -28,6 +28,7 @@ def take(replica: Replica, entry: Entry, written: Mapping[int, bool] | None = No
     for cut in ancestry.cuts_accepting(replica, entry.id, header):
         rejudge(replica, ancestry.accept(replica, cut, header.parents, header.author))
     _apply_copies_of(replica, stored)
+    _unsettle_named(replica, stored)
     return stored
 
 
@@ -78,7 +79,19 @@ def rejudge(replica: Replica, sequences: Iterable[int]) -> None:
                 {"entry": sequence},
             )
             replica.unsettled.update(memory for (memory,) in touched)
+            _unsettle_named(replica, entry._replace(role=role))
             replica.mark_untidy()
+
+
+def _unsettle_named(replica: Replica, entry: Stored) -> None:
+    query = (
+        "SELECT memory FROM sync_entries CROSS JOIN sync_chunks ON entry = sequence"
+        " WHERE id = ? AND position = ? AND memory IS NOT NULL AND (state != 'erased' OR ?)"
+    )
+    for erasure in entry.header.erases:
+        for index in erasure.chunks:
+            if memory := replica.sql.execute(query, (erasure.entry, index, not entry.role)).get:
+                replica.unsettled.add(memory)
 
 
 class _Opener:

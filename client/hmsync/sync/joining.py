@@ -153,14 +153,12 @@ def _enrol(replicas: Replicas, replica: Replica, signer: Keys) -> None:
         fresh = following.keys_for_return(replicas, replica.roster, signer.public)
         following.take_keys(replicas, replica, fresh)
     identity = replica.keys.identity
-    action: records.Action = records.Join(identity) if invitation else records.Enrol(identity)
-    if invitation and invitation.for_newcomer:
-        words = recovery.current(replicas.core)
-        if words.identity.signing not in replica.roster.named_keys:
-            action = records.Join(
-                identity, words.identity, recovery.consent(words.seed, replica.id)
-            )
-    rosterlog.append(replica, action, signer)
+    words = recovery.current(replicas.core) if invitation and invitation.for_newcomer else None
+    if words and words.identity.signing not in replica.roster.named_keys:
+        rosterlog.append(replica, records.Join(identity, words.identity), signer)
+        rosterlog.consent(replica, words.keys)
+    else:
+        rosterlog.append(replica, (records.Join if invitation else records.Enrol)(identity), signer)
 
 
 def _is_member(replicas: Replicas, id: bytes, more: Iterable[records.Record] = ()) -> bool:

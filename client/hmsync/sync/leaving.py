@@ -2,8 +2,7 @@
 
 from hmsync.storage import local_values
 from hmsync.storage.spaces import PERSONAL_ID
-from hmsync.sync import carriage, lifeline, notes, recovery
-from hmsync.sync.keys import Keys
+from hmsync.sync import carriage, following, lifeline, recovery
 from hmsync.sync.replicas import SEED_BYTES, SEED_NAME, Replicas
 
 
@@ -12,16 +11,15 @@ def drop(replicas: Replicas, space: int) -> None:
     core = replicas.core
     with core.ledger.batch() as sql:
         with replicas.reading(space) as replica:
-            personal = None if replica.personal else replica.load_personal()
-            if personal and personal.can_write:
-                notes.write(personal, ("membership", replica.id.hex(), b""))
+            person = replica.roster.membership.people.get(replica.person)
+            if not person or person.removed_by:
+                following.note_departure(replica)
         replicas.detach(space)
         local_values.delete(sql, carriage.mark_name(space))
         if space == PERSONAL_ID:
             core.ledger.start_again(space)
             local_values.put(sql, SEED_NAME, core.random_bytes(SEED_BYTES))
-            seed = core.random_bytes(recovery.SEED_BYTES)
-            recovery.keep(core, recovery.RecoveryKey(Keys(seed).identity, seed, seen=False))
+            recovery.keep(core, recovery.generate(core))
         else:
             core.ledger.drop_space(space)
         lifeline.save_after_commit(core)

@@ -36,6 +36,10 @@ _OWN_DEVICE = (
     "That device is senior to this one, so whoever holds it could contest this."
     " Remove it again with your recovery key: `hmsync device remove ID --recovery-key WORDS`."
 )
+_NEW_WORDS = (
+    "It had set your recovery key, so that has been replaced."
+    " Run `hmsync recovery-key` now, and keep the new words."
+)
 _SENIOR_ADMIN = (
     "That admin is senior to you, and could contest this."
     " Ask a more senior admin to make the same change."
@@ -57,11 +61,16 @@ class Managing:
     def remove_device(self, name: str, id: str, words: str | None) -> RosterChange:
         keys = None if words is None else recovery.from_words(words)
 
-        def remove(replica: Replica) -> str | None:
+        def remove(replica: Replica) -> tuple[bool, list[str]]:
             device = directory.find_device(replica, id)
-            if governing.remove_device(self._replicas, replica.space, device, keys):
-                return None
-            return _OWN_DEVICE if replica.person_of(device) == replica.person else _SENIOR_ADMIN
+            removal = governing.remove_device(self._replicas, replica.space, device, keys)
+            own, advice = replica.person_of(device) == replica.person, []
+            if not removal.final:
+                advice.append(_OWN_DEVICE if own else _SENIOR_ADMIN)
+            if removal.its_devices:
+                ids = ", ".join(key.hex()[:8] for key in removal.its_devices)
+                advice.append(f"It had let in {ids}: remove any of those that you do not know.")
+            return removal.final, [*advice, _NEW_WORDS] if removal.new_words else advice
 
         return self._change(name, remove)
 
@@ -77,8 +86,7 @@ class Managing:
         return self._change_member(name, id, lambda r, who: governing.hand_over(r, who, keys))
 
     def recovery_key(self) -> str:
-        connected = self._replicas.personal_connected
-        if words := recovery.reveal(self._replicas.core, connected=connected):
+        if words := recovery.reveal(self._replicas.core):
             return words
         raise NotAllowed(
             "Your recovery key was shown when you first connected, and no device keeps it.",
@@ -88,9 +96,9 @@ class Managing:
     def replace_recovery_key(self, old: str | None) -> str:
         keys = None if old is None else recovery.from_words(old)
         self._network.sync()
-        words = governing.replace_recovery_key(self._replicas, keys)
+        governing.replace_recovery_key(self._replicas, keys)
         self._network.sync()
-        return words
+        return self.recovery_key()
 
     def held(self, name: str | None) -> list[HeldEntry]:
         return [entry for entries in self._each(name, review.held) for entry in entries]
@@ -126,20 +134,24 @@ class Managing:
         self._network.sync()
         return doctor.outcome(before, doctor.examine(self._replicas))
 
-    def _change(self, name: str, change: Callable[[Replica], str | None]) -> RosterChange:
+    def _change(
+        self, name: str, change: Callable[[Replica], tuple[bool, list[str]]]
+    ) -> RosterChange:
         """Syncs first, so that the change accepts all that its target has delivered."""
         space = self._replicas.named(name)
         self._network.sync()
         with self._replicas.changing(space) as replica:
-            advice = change(replica)
-        return RosterChange(advice is None, advice, self._network.sync())
+            final, advice = change(replica)
+        return RosterChange(final, " ".join(advice) or None, self._network.sync())
 
     def _change_member(
         self, name: str, id: str, change: Callable[[Replica, bytes], bool]
     ) -> RosterChange:
-        return self._change(
-            name, lambda r: None if change(r, directory.find_member(r, id)) else _SENIOR_ADMIN
-        )
+        def make(replica: Replica) -> tuple[bool, list[str]]:
+            final = change(replica, directory.find_member(replica, id))
+            return final, [] if final else [_SENIOR_ADMIN]
+
+        return self._change(name, make)
 
     def _each(self, name: str | None, look: Callable[[Replica], T]) -> list[T]:
         replicas, found = self._replicas, []

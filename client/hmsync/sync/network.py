@@ -136,7 +136,7 @@ class Network:
         return set()
 
     def _lacks(self, courier: Courier, silent: set[Courier]) -> bool:
-        healthy = courier not in silent and not courier.backoff.failures
+        healthy = not (courier in silent or courier.backoff.failures or courier.retries.failures)
         new_space = self._spaces.get(courier, set()) - courier.in_sync
         return healthy and bool(new_space or backlog.exists(self._replicas, courier.url))
 
@@ -152,7 +152,7 @@ class Network:
         backoff, patience = courier.backoff, self._settings.pull_seconds
         if now - (courier.calling_since or now) > patience or now < backoff.held_until:
             return False
-        if not backoff.failures or courier.in_sync:
+        if not backoff.failures:
             return True
         quick = courier.last_call_seconds < patience
         return quick and now > min(backoff.until, backoff.failed_at + _READ_RETRY_SECONDS)

@@ -87,12 +87,11 @@ def sources_of(replica: Replica, memory: str, edits: Sequence[Edit] = ()) -> tup
     found = dict.fromkeys(id for edit in edits for id in edit.added.get("derived_from", ()))
     pending = [*found] if any(edit.creates for edit in edits) else [memory, *found]
     for current in pending:
-        signed = replica.core.ledger.edits(replica.space, current)
-        creators = {each.author for each in signed if each.edit.creates}
-        for each in (each for each in signed if each.author in creators):
-            fresh = [id for id in each.edit.added.get("derived_from", ()) if id not in found]
-            found.update(dict.fromkeys(fresh))
-            pending += fresh
+        fresh = [
+            id for id in replica.core.ledger.sources(replica.space, current) if id not in found
+        ]
+        found.update(dict.fromkeys(fresh))
+        pending += fresh
     found.pop(memory, None)
     return tuple(found)[: payloads.SOURCES_MAX]
 

@@ -76,12 +76,14 @@ def settle(replica: Replica) -> None:
         memories = replica.unsettled | _dependants(replica, replica.unsettled)
         replica.unsettled.clear()
         # Unsent edits must be in chunks before they are hidden, as the purge may yet be voided.
-        if any(replica.core.ledger.has_waiting(replica.space, memory) for memory in memories):
-            while outbox.seal_waiting(replica):
-                pass
+        while outbox.seal_waiting(replica):
+            pass
         fates: dict[str, Fate] = {}
-        for memory in sorted(memories):
-            _settle_one(replica, memory, fates)
+        settled = [m for m in sorted(memories) if _settle_one(replica, m, fates) is Fate.ERASED]
+        # A later device has none of the erased chunks, so only a purge stops it reusing the id.
+        unnamed = [m for m in settled if not fates[m] and _should_name(replica, m)]
+        if unnamed and replica.can_write:
+            announce(replica, unnamed)
 
 
 def end_grace_periods(replica: Replica, earliest: int, latest: int) -> None:
@@ -99,23 +101,28 @@ def end_grace_periods(replica: Replica, earliest: int, latest: int) -> None:
 
 def direct_fate(replica: Replica, memory: str) -> Fate:
     """By the purges that name the memory itself."""
-    place = (replica.space, memory)
-    purges = list(
+    if not (purgers := _purgers(replica, memory)):
+        return Fate.KEPT
+    query = "SELECT over FROM sync_grace WHERE space = ? AND memory = ?"
+    over = bool(replica.sql.execute(query, (replica.space, memory)).get)
+    return fate_of_purge(set(purgers), any(purgers.values()), _creators(replica, memory), over)
+
+
+def _purgers(replica: Replica, memory: str) -> dict[str, bool]:
+    """Who has purged the memory in an entry that counts, and whether as an admin."""
+    return dict(
         replica.sql.execute(
-            "SELECT person, role FROM sync_purges AS p CROSS JOIN sync_entries ON sequence = entry"
-            " WHERE p.space = ? AND memory = ? AND role IS NOT NULL",
-            place,
+            "SELECT person, max(role = 'admin') FROM sync_purges AS p"
+            " CROSS JOIN sync_entries ON sequence = entry"
+            " WHERE p.space = ? AND memory = ? AND role IS NOT NULL GROUP BY person",
+            (replica.space, memory),
         )
     )
-    if not purges:
-        return Fate.KEPT
-    over = replica.sql.execute("SELECT over FROM sync_grace WHERE space = ? AND memory = ?", place)
-    return fate_of_purge(
-        {person for person, _ in purges},
-        any(role == "admin" for _, role in purges),
-        _creators(replica, memory),
-        bool(over.get),
-    )
+
+
+def _should_name(replica: Replica, memory: str) -> bool:
+    purgers, me = _purgers(replica, memory), replica.person.hex()
+    return not purgers or (me not in purgers and me in _creators(replica, memory))
 
 
 def _creators(replica: Replica, memory: str) -> set[str]:
@@ -158,7 +165,7 @@ def _reissue_voided(replica: Replica) -> None:
         announce(replica, voided)
 
 
-def _settle_one(replica: Replica, memory: str, fates: dict[str, Fate]) -> None:
+def _settle_one(replica: Replica, memory: str, fates: dict[str, Fate]) -> Fate:
     own, held = _cached_fate(replica, memory, fates), _chunks_of(replica, memory, fates)
     # A memory goes with its source only on the word of all who created it.
     counting = [chunk for chunk in held if chunk.counts]
@@ -168,16 +175,33 @@ def _settle_one(replica: Replica, memory: str, fates: dict[str, Fate]) -> None:
     )
     fate = max(own, min(by_creator, default=Fate.KEPT))
     _track_grace(replica, memory, own)
+    purgers, valid = _purgers(replica, memory), []
     for chunk in held:
-        doomed = max(fate, chunk.inherited) is Fate.ERASED
+        withdrawn = chunk.person in purgers and _named_by_own_person(replica, chunk)
+        doomed = withdrawn or max(fate, chunk.inherited) is Fate.ERASED
+        if chunk.counts and chunk.state == "open" and not (doomed or chunk.inherited):
+            valid.append(chunk)
         if doomed and chunk.state != "erased":
             _erase(replica, chunk)
         elif chunk.state == "erased" and not doomed:
             _await_again(replica, chunk)
     if fate is Fate.KEPT:
-        _rebuild(replica, memory, [c for c in counting if c.state == "open" and not c.inherited])
+        _rebuild(replica, memory, valid)
     elif replica.core.ledger.bury(replica.space, memory):
         replica.mark_scrub_due()
+    return fate
+
+
+def _named_by_own_person(replica: Replica, chunk: _Chunk) -> bool:
+    """What a person purged of their own stays erased, even if the memory has another creator."""
+    return bool(
+        replica.sql.execute(
+            "SELECT 1 FROM sync_entries AS e CROSS JOIN sync_named AS n USING (space, id)"
+            " CROSS JOIN sync_entries AS namer ON namer.sequence = n.entry WHERE e.sequence = ?"
+            " AND position = ? AND namer.person = e.person AND namer.role IS NOT NULL LIMIT 1",
+            (chunk.entry, chunk.position),
+        ).get
+    )
 
 
 def _cached_fate(replica: Replica, memory: str, fates: dict[str, Fate]) -> Fate:

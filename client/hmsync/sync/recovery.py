@@ -13,7 +13,6 @@ from hmsync.storage.home import explaining_file_errors, write_private
 from hmsync.sync import keys
 from hmsync.sync.errors import WrongRecoveryKey
 from hmsync.sync.keys import Keys
-from hmsync_protocol import wire
 from hmsync_protocol.records import Identity
 from hmsync_protocol.roster import Roster
 from hmsync_protocol.wire import Invalid
@@ -37,6 +36,10 @@ class RecoveryKey(Struct, frozen=True):
     identity: Identity
     seed: bytes | None
     seen: bool
+
+    @property
+    def keys(self) -> Keys | None:
+        return Keys(self.seed) if self.seed else None
 
 
 def _english() -> "Mnemonic":
@@ -78,9 +81,13 @@ def current(core: Core) -> RecoveryKey:
         return key
     with core.db.write():
         if not (key := stored(core)):
-            seed = core.random_bytes(SEED_BYTES)
-            keep(core, key := RecoveryKey(Keys(seed).identity, seed, seen=False))
+            keep(core, key := generate(core))
         return key
+
+
+def generate(core: Core) -> RecoveryKey:
+    seed = core.random_bytes(SEED_BYTES)
+    return RecoveryKey(Keys(seed).identity, seed, seen=False)
 
 
 def keep(core: Core, key: RecoveryKey) -> None:
@@ -125,30 +132,20 @@ def home_secret(home: Path, words: str) -> bytes:
         return unlock((home / BOX_FILE).read_bytes(), words)
 
 
-def consent(seed: bytes | None, subject: bytes) -> bytes:
-    """Anyone can name a public key in a roster. This shows that its holder meant to be there."""
-    return wire.sign(Keys(seed).signing, "consent", subject) if seed else b""
-
-
 def consented(key: bytes, roster: Roster) -> bool:
     member = roster.current.get(key)
-    if member is None or member.kind != "recovery":
-        return False
-    record = roster.records[member.added_by]
-    # The first record cannot name its own hash, so it names the only key that can sign it.
-    subject = next(iter(roster.records)) if record.parents else record.author
-    try:
-        wire.verify(key, "consent", subject, getattr(record.action, "consent", b""))
-    except Invalid:
-        return False
-    return True
+    signed = any(record.author == key for record in roster.records.values())
+    return member is not None and member.kind == "recovery" and signed
 
 
-def reveal(core: Core, *, connected: bool) -> str | None:
-    """The words, if this device still has them. Once connected, it has them only until seen."""
-    with core.db.write():
+def reveal(core: Core) -> str | None:
+    """The words, if this device still has them. Once it is in any space, it shows them once."""
+    with core.db.write() as sql:
         key = current(core)
         if key.seed is None:
             return None
+        connected = sql.execute("SELECT 1 FROM sync_spaces LIMIT 1").get
         keep(core, RecoveryKey(key.identity, None if connected else key.seed, seen=True))
+    if connected:
+        core.db.scrub()  # the log still holds the seed
     return to_words(key.seed)

@@ -56,15 +56,14 @@ class Replica:
 
     @property
     def upgrade_needed(self) -> bool:
-        if self.roster.unknown_features:
-            return True
-        return bool(
-            self.sql.execute(
-                "SELECT 1 FROM sync_notes CROSS JOIN sync_entries ON sequence = entry"
-                " WHERE sync_notes.space = ? AND topic = 'needs' AND role IS NOT NULL LIMIT 1",
-                (self.space,),
-            ).get
+        """Only a current admin's word counts, so that removing one can undo it."""
+        authors = self.sql.execute(
+            "SELECT author FROM sync_notes AS n CROSS JOIN sync_entries ON sequence = entry"
+            " WHERE n.space = ? AND topic = 'needs' AND role = 'admin'",
+            (self.space,),
         )
+        by_admin = [author for (author,) in authors if self.roster.role(author) == "admin"]
+        return bool(by_admin or self.roster.unknown_features)
 
     def person_of(self, key: bytes) -> bytes:
         member = self.roster.membership.members.get(key)

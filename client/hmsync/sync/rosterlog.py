@@ -25,6 +25,12 @@ def append(replica: Replica, action: Action, signer: Keys | None = None) -> None
     add(replica, [records.sign_record(signer.signing, replica.id, replica.roster.heads, action)])
 
 
+def consent(replica: Replica, words: Keys | None) -> None:
+    """Anyone can name a public key in a roster. Its own record shows that it meant to be there."""
+    if words and words.public in replica.roster.current:
+        append(replica, records.ShareKeys(()), words)
+
+
 def add(replica: Replica, candidates: Iterable[Record]) -> None:
     """Keeps those of the checked records that the roster admits, and queues them for each relay."""
     before = replica.roster
@@ -40,8 +46,8 @@ def add(replica: Replica, candidates: Iterable[Record]) -> None:
             (replica.space, record.id, record.item.body, record.item.signature),
         )
         links.queue(replica, links.Kind.RECORD, replica.sql.last_insert_rowid())
-        if isinstance(record.action, records.Remove | records.SetRole):
-            doubtful |= ancestry.accept(replica, record.id, record.action.accepts)
+    for cut in sorted(after.cuts_in_effect - before.cuts_in_effect):
+        doubtful |= ancestry.accept(replica, cut, getattr(after.records[cut].action, "accepts", ()))
     # A removed device keeps what it had. Its later entries are held by the others.
     if replica.role:
         intake.rejudge(replica, doubtful | _entries_of_changed_authors(replica, before))

@@ -103,10 +103,10 @@ class Sync:
 
     def _follow_purge(self, space: int) -> None:
         if self._connected(space):
-            from hmsync.sync import purges
+            from hmsync.sync import erasures
 
             with self.replicas.changing(space) as replica:
-                purges.announce_waiting(replica)
+                erasures.follow_local_purge(replica)
 
     def _connected(self, space: int) -> bool:
         with self._core.db.read() as sql:

@@ -1,14 +1,14 @@
 """A visit: requests to one relay, for all the spaces on it, until both sides hold the same."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from msgspec.structs import replace
 
 from hmsync.model.errors import HmsyncError
 from hmsync.sync import links, upkeep
 from hmsync.sync.client import RelayClient, printable
-from hmsync.sync.errors import RelayRefused, RelayUnreachable
+from hmsync.sync.errors import NotConnected, RelayRefused, RelayUnreachable
 from hmsync.sync.exchange import Exchange
 from hmsync.sync.links import Link
 from hmsync.sync.replica import Replica
@@ -77,7 +77,7 @@ class Visit:
             with self._link(exchange, write=exchange.current) as found:
                 if found and exchange.current:
                     self._keep_up(found[0])
-            with self._link(exchange, write=False) as found:
+                    found = _found(found[0], self._client.url)
                 if found:
                     request, chosen = exchange.ask(*found, room, room == self._room)
                     asking.append((exchange, request, chosen))
@@ -160,10 +160,16 @@ class Visit:
     ) -> Iterator[tuple[Replica, Link] | None]:
         """None if the relay, or the whole space, has been dropped meanwhile."""
         replicas = self._replicas
-        with (replicas.core.db.write if write else replicas.core.db.read)():
-            if exchange.space not in replicas.connected().values():
+        with ExitStack() as stack:
+            try:
+                opened = (replicas.changing if write else replicas.reading)(exchange.space)
+                replica = stack.enter_context(opened)
+            except NotConnected:
                 yield None
                 return
-            with (replicas.changing if write else replicas.reading)(exchange.space) as replica:
-                link = links.to(replica, self._client.url)
-                yield (replica, link) if link else None
+            yield _found(replica, self._client.url)
+
+
+def _found(replica: Replica, url: str) -> tuple[Replica, Link] | None:
+    link = links.to(replica, url)
+    return (replica, link) if link else None

@@ -13,7 +13,6 @@ from hmsync_protocol.ranking import LAST, Lineage
 from hmsync_protocol.records import Record
 
 
-
 class Graph:
     """Records by depth, then id. A set of them is an integer with one bit for each."""
 
@@ -52,7 +51,6 @@ def resolve(graph: Graph) -> Membership:
 
 def effort(graph: Graph) -> int:
     """About how many records `resolve` replays, so that a relay can bound it beforehand."""
-    everything = (1 << len(graph.records)) - 1
     lineage = Lineage(graph.records, graph.depth)
     racing = _contested(graph, lineage, [r for r in graph.records if lineage.is_cut(r)])
     return len(graph.records) * (1 + sum(lineage.may_be_admin(cut.author) for cut in racing))

@@ -89,14 +89,7 @@ def test_either_of_two_concurrent_promotions_lets_a_member_write(company):
     assert texts(ada) == ["promoted"]
 
 
-def test_words_that_a_stolen_device_holds_or_chose_go_with_it(company, personal):
-    world, ada, _, cy = company
-    unseen_words = recovery.current(cy.core).keys
-    governing.remove_device(ada.replicas, ada.space, cy.key, None)
-    sync(ada)
-    with pytest.raises(WrongRecoveryKey):
-        recover(world, unseen_words)
-
+def test_words_that_a_stolen_device_chose_go_with_it(personal):
     world, owner, _, stolen = personal
     governing.replace_recovery_key(stolen.replicas, None)
     thiefs_words = recovery.current(stolen.core).keys

@@ -2,10 +2,11 @@ import subprocess
 import sys
 
 import pytest
+from msgspec.structs import replace
 
 from hmsync import HmsyncError
 from hmsync.model.errors import InvalidInput
-from hmsync.sync import recovery
+from hmsync.sync import invites, recovery
 from hmsync.sync.errors import BadInvite, RelayRefused, RelayUnreachable, WrongRecoveryKey
 from tests.support.sync import settle, texts
 
@@ -169,3 +170,21 @@ def test_a_store_without_a_relay_loads_no_network_code():
         "assert not {'aiohttp', 'urllib3', 'hmsync.sync.replicas'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_code_says_whether_it_shares_personal_and_cannot_lie(pair, device):
+    a, _ = pair
+    a.create_space("acme")
+    own, team = a.invite().code, a.invite(space="acme").code
+    assert own.startswith("hms1-device-") and team.startswith("hms1-team-")
+    victim = device("victim")
+    victim.add("private")
+    disguised = invites.encode_code(replace(invites.decode_code(own), own_device=False))
+    for code in (disguised, own.replace("-device-", "-team-")):
+        with pytest.raises(BadInvite):
+            victim.join(code)
+
+    assert len(victim.join(team).recovery_key.split()) == 12
+    assert recovery.current(victim._device.core).seed is None
+    a.sync()
+    assert texts(a) == []

@@ -28,7 +28,7 @@ SEED, MEMORY, SOURCE = bytes(range(16)), bytes([5]) * 16, bytes([6]) * 16
 WORDS = "abandon amount liar amount expire adjust cage candy arch gather drum buyer"
 
 CONTENT = Content(b"data", MEMORY, (SOURCE,), Piece(SALT, 1, 2))
-CODE = invites.Code(SEED, SPACE, SALT, ("https://relay.example.com",))
+CODE = invites.Code(True, SEED, SPACE, SALT, ("https://relay.example.com",))
 WELCOME = invites.Welcome((invites.Admission(SPACE, "acme", CODE.relays, (SPACE_KEY,)),))
 PAYLOADS = {
     "changes": payloads.Changes((b"change set",), payloads.Vector("model", b"hash", b"values")),

@@ -15,6 +15,7 @@ class Device:
         self.lifecycle = Lifecycle(core, self.recall)
         # Last, so that every index is in place before anything is received.
         self.sync = Sync(core)
+        self.lifecycle.is_current = self.sync.is_current
         # These run in reverse: what lifecycle writes on closing is still sent.
         self._closing = ExitStack()
         for close in (core.db.close, self.recall.close, self.sync.close, self.lifecycle.close):

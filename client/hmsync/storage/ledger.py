@@ -10,13 +10,14 @@ from msgspec.structs import replace
 from hmsync.model.edits import Edit, decode_edit, edit_id, encode_edit
 from hmsync.model.errors import NotAllowed
 from hmsync.model.state import State
-from hmsync.storage import view
+from hmsync.storage import local_values, view
 from hmsync.storage.database import Database
 from hmsync.storage.fold import Signed, fold, superseded_by
 from hmsync.storage.spaces import Space
 from hmsync.storage.view import Change, Index
 
 _CHANGES_INDEXED_AT_ONCE = 500
+_SCRUB_DUE = "scrub due"
 
 
 class Received(NamedTuple):
@@ -239,8 +240,8 @@ class Ledger:
                 listener(space.id)
             return erased
 
-    def bury(self, space: int, memory: str, *, waiting: bool = False) -> bool:
-        """Replace one memory with a tombstone. If it had any edits, says so: then call `scrub`."""
+    def bury(self, space: int, memory: str, *, waiting: bool = False) -> None:
+        """Replace one memory with a tombstone. Then call `scrub`."""
         with self.batch() as connection:
             edits = _edits(connection, space, memory)
             connection.execute("DELETE FROM edits WHERE memory = ? AND space = ?", (memory, space))
@@ -248,14 +249,30 @@ class Ledger:
                 "INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?)", (space, memory, waiting)
             )
             self._show(connection, space, fold(edits), None)
-            return bool(edits)
+            if edits:
+                self.mark_scrub_due()
+
+    def mark_scrub_due(self) -> None:
+        """The mark outlives a crash between erasing and scrubbing."""
+        with self._db.write() as connection:
+            local_values.put(connection, _SCRUB_DUE, (_scrubs_due(connection) or 0) + 1)
+
+    def scrub_if_due(self) -> None:
+        with self._db.read() as connection:
+            due = _scrubs_due(connection)
+        if due:
+            self.scrub()
 
     def scrub(self) -> None:
         """Clear what was erased out of index pages and the log. Not inside a transaction."""
         with self._db.write() as connection:
+            due = _scrubs_due(connection)
             for index in self._indexes:
                 index.shrink(connection)
         self._db.scrub()
+        with self._db.write() as connection:
+            if _scrubs_due(connection) == due:  # else something more has been erased meanwhile
+                local_values.delete(connection, _SCRUB_DUE)
 
     def rebuild_view(self) -> None:
         with self.batch() as connection:
@@ -305,6 +322,10 @@ class Ledger:
     def _announce(self, listeners: list[Callable[[], None]]) -> None:
         for listener in listeners:
             self._db.after_commit(listener)
+
+
+def _scrubs_due(connection: apsw.Connection) -> int | None:
+    return local_values.get(connection, _SCRUB_DUE, int)
 
 
 def _check_writable(space: Space) -> None:

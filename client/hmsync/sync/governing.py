@@ -72,6 +72,21 @@ def leave(replica: Replica) -> None:
     rosterlog.append(replica, _removal_of(replica, replica.person))
 
 
+def countersign_departures(replica: Replica) -> None:
+    """One who left could otherwise sign records dated before that, which would go first."""
+    membership = replica.roster.membership
+    removals = [r for r in membership.applied if isinstance(r.action, records.Remove)]
+    for person in membership.people.values() if replica.role == "admin" else ():
+        own = [r for r in removals if person.id in getattr(r.action, "people", ())]
+        if (
+            own
+            and _outranks(replica, person.id)
+            and all(replica.person_of(r.author) == person.id for r in own)
+        ):
+            accepts = getattr(own[0].action, "accepts", ())
+            rosterlog.append(replica, records.Remove(people=(person.id,), accepts=accepts))
+
+
 def set_role(replica: Replica, person: bytes, role: Role) -> bool:
     if role != "admin":
         _keep_an_admin(replica, person, alone_too=True)

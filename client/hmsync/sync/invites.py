@@ -18,7 +18,8 @@ from hmsync_protocol import records, wire
 from hmsync_protocol.records import Role
 from hmsync_protocol.wire import Hash, Invalid, Message
 
-PREFIX = "hms1-"
+# The kind is there to be read: a code for a device hands all of `personal` to whoever made it.
+DEVICE_PREFIX, TEAM_PREFIX = "hms1-device-", "hms1-team-"
 PERSON_BYTES = 16
 
 _SECRET_BYTES = 16
@@ -28,6 +29,7 @@ _COPY_AGAIN = "Copy the whole code again, or run `hmsync invite` for a new one."
 
 
 class Code(Message, frozen=True, array_like=True):
+    own_device: bool
     secret: Annotated[bytes, Meta(min_length=_SECRET_BYTES, max_length=_SECRET_BYTES)]
     space: Hash
     head: Hash  # the invite's own record, so a relay cannot show an older roster
@@ -53,17 +55,18 @@ class Welcome(Message, frozen=True):
 def encode_code(code: Code) -> str:
     data = wire.encode(code)
     checked = data + wire.digest("invite code", data)[:_CHECK_BYTES]
-    return PREFIX + base64.b32encode(checked).decode().rstrip("=").lower()
+    prefix = DEVICE_PREFIX if code.own_device else TEAM_PREFIX
+    return prefix + base64.b32encode(checked).decode().rstrip("=").lower()
 
 
 def decode_code(text: str) -> Code:
     """Case and white space, as from a wrapped line, do not matter."""
     text = "".join(text.split()).lower() if isinstance(text, str) else ""
-    if not text.startswith(PREFIX):
+    if not text.startswith("hms1-"):
         if text.startswith("hms") and text[3:4].isdigit() and text[4:5] == "-":
             raise UpgradeNeeded("The invite code is of a newer hmsync.", "Upgrade hmsync here.")
-        raise BadInvite(f"That is not an invite code: one starts with {PREFIX}.", _COPY_AGAIN)
-    letters = text.removeprefix(PREFIX).upper()
+        raise BadInvite("That is not an invite code: one starts with hms1-.", _COPY_AGAIN)
+    letters = text.rpartition("-")[2].upper()
     try:
         code = wire.decode(base64.b32decode(letters + "=" * (-len(letters) % 8))[:-4], Code)
     except (binascii.Error, ValueError, Invalid):
@@ -71,6 +74,11 @@ def decode_code(text: str) -> Code:
     if code is None or encode_code(code) != text:
         raise BadInvite("The invite code is mistyped or cut short.", _COPY_AGAIN)
     return code
+
+
+def is_for_own_device(text: str) -> bool:
+    """Joining checks this against the space itself, so a code cannot lie about it."""
+    return decode_code(text).own_device
 
 
 def open_welcome(code: Code, box: bytes) -> Welcome:
@@ -101,7 +109,7 @@ def create(
             "INSERT INTO sync_invites (space, id, box) VALUES (?, ?, ?)", (space, key, box)
         )
         links.queue(replica, links.Kind.INVITE, replica.sql.last_insert_rowid())
-        code = Code(secret, replica.id, replica.roster.heads[0], admissions[0].relays)
+        code = Code(role is None, secret, replica.id, replica.roster.heads[0], admissions[0].relays)
         until = datetime.fromtimestamp(expires, UTC)
         return Invitation(encode_code(code), replica.name, terms.role, until)
 

@@ -28,8 +28,12 @@ def join(replicas: Replicas, post: Post, code: Code, name: str | None) -> int:
             if invitation and invitation.used_by == replica.keys.public and replica.role:
                 return space  # an earlier attempt was cut short
     roster, welcome = _claim(post, code)
+    invitation = roster.membership.invitations.get(keys.public)
+    as_newcomer = bool(invitation and invitation.for_newcomer)
+    if code.own_device == as_newcomer or (_is_personal(roster) and not code.own_device):
+        raise BadInvite("The code is not of the kind that it says, so it was not used.", _ASK_AGAIN)
     space = _enter(replicas, roster, welcome.spaces[0], keys, name)
-    for admission in welcome.spaces[1:]:
+    for admission in welcome.spaces[1:] if code.own_device else ():
         _enter_if_reachable(replicas, post, admission, keys)
     return space
 

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterable
 from time import monotonic
 
+from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync import backlog, status
 from hmsync.sync.courier import Courier
 from hmsync.sync.http import Http
@@ -32,6 +33,7 @@ class Network:
         self._changed = threading.Condition()
         self._couriers: dict[tuple[str, bytes], Courier] = {}
         self._spaces: dict[Courier, set[int]] = {}
+        self._outdated: set[Courier] = set()
         self._live = live
         self._closed = self._wrote = False
 
@@ -126,6 +128,7 @@ class Network:
             held = {courier for courier in couriers if courier.backoff.held_until > soon}
             for courier in held:
                 courier.in_sync = set()
+            self._outdated.difference_update(couriers)
             tickets = {c: c.ask(urgent=True, thorough=True) for c in couriers if c not in held}
             while waiting := _unfinished(tickets):
                 limit = monotonic() - _OTHERS_SECONDS_SYNC
@@ -138,7 +141,9 @@ class Network:
     def _lacks(self, courier: Courier, silent: set[Courier]) -> bool:
         healthy = not (courier in silent or courier.backoff.failures or courier.retries.failures)
         new_space = self._spaces.get(courier, set()) - courier.in_sync
-        return healthy and bool(new_space or backlog.exists(self._replicas, courier.url))
+        return healthy and bool(
+            new_space or courier in self._outdated or backlog.exists(self._replicas, courier.url)
+        )
 
     def _safe_without(self, waiting: list[Courier]) -> bool:
         reached = {space for c in self._spaces if c not in waiting for space in c.in_sync}
@@ -160,12 +165,19 @@ class Network:
     def _ask(self, couriers: Iterable[Courier]) -> None:
         with self._changed:
             for courier in couriers:
+                self._outdated.discard(courier)
                 courier.ask()
 
     def _spread(self, source: Courier) -> None:
+        """One relay's news may be owed to others; and news of `personal` bears on other spaces."""
+        others = [courier for courier in self._muster() if courier is not source]
+        with self._changed:
+            if PERSONAL_ID in self._spaces.get(source, ()):
+                self._outdated.update(
+                    c for c in others if PERSONAL_ID not in self._spaces.get(c, ())
+                )
         if self._settings.automatic:
-            others = [courier for courier in self._muster() if courier is not source]
-            self._ask(c for c in others if not c.done or backlog.exists(self._replicas, c.url))
+            self._ask([c for c in others if not c.done or self._lacks(c, set())])
 
     def _muster(self) -> list[Courier]:
         """One courier for each relay and key in use now, whichever process changed that."""

@@ -187,8 +187,8 @@ def _settle_one(replica: Replica, memory: str, fates: dict[str, Fate]) -> Fate:
             _await_again(replica, chunk)
     if fate is Fate.KEPT:
         _rebuild(replica, memory, valid)
-    elif replica.core.ledger.bury(replica.space, memory):
-        replica.mark_scrub_due()
+    else:
+        replica.core.ledger.bury(replica.space, memory)
     return fate
 
 
@@ -244,7 +244,7 @@ def _erase(replica: Replica, chunk: _Chunk) -> None:
         " WHERE entry = ? AND position = ?",
         (chunk.entry, chunk.position),
     )
-    replica.mark_scrub_due()
+    replica.core.ledger.mark_scrub_due()
 
 
 def _await_again(replica: Replica, chunk: _Chunk) -> None:

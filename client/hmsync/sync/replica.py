@@ -11,8 +11,6 @@ from hmsync.sync.keys import Keys
 from hmsync_protocol.records import Role
 from hmsync_protocol.roster import Roster
 
-_SCRUB_DUE = "INSERT OR IGNORE INTO local_values VALUES ('sync.scrub', x'')"
-
 
 @dataclass
 class Replica:
@@ -81,6 +79,3 @@ class Replica:
 
     def mark_untidy(self) -> None:
         self.sql.execute("UPDATE sync_spaces SET untidy = 1 WHERE space = ?", (self.space,))
-
-    def mark_scrub_due(self) -> None:
-        self.sql.execute(_SCRUB_DUE)

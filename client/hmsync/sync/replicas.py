@@ -139,15 +139,6 @@ class Replicas:
                 del changing[space]
             self._rosters[space] = replica.roster
 
-    def scrub_if_due(self) -> None:
-        """The flag outlives a crash between erasing and scrubbing. Not inside a transaction."""
-        with self.core.db.read() as sql:
-            due = sql.execute("SELECT 1 FROM local_values WHERE name = 'sync.scrub'").get
-        if due:
-            self.core.ledger.scrub()
-            with self.core.db.write() as sql:
-                local_values.delete(sql, "sync.scrub")
-
     def _load(self, sql: apsw.Connection, space: int) -> Replica:
         row = sql.execute("SELECT id, seed FROM sync_spaces WHERE space = ?", (space,)).fetchone()
         if row is None:

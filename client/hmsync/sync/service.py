@@ -4,8 +4,10 @@ import atexit
 import os
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from hmsync.model.errors import HmsyncError
 from hmsync.storage.core import Core
 from hmsync.storage.reader import Located
 
@@ -79,6 +81,15 @@ class Sync:
     def skip_final_push(self) -> None:
         self._final_push = False
 
+    def is_current(self, space: int) -> bool:
+        """Whether the space has lately been read from its relays, if it has any."""
+        if not self._connected(space):
+            return True
+        from hmsync.sync import status
+
+        with self.replicas.reading(space) as replica:
+            return status.is_current(replica, self.replicas.now())
+
     def purge(self, places: Sequence[Located]) -> None:
         """Erases them here at once, sealed copies included, and tells the relays."""
         core = self._core
@@ -100,6 +111,9 @@ class Sync:
             atexit.unregister(self.close)
             if self._pid == os.getpid():
                 network.close(push=self._final_push)
+        if self._final_push:
+            with suppress(HmsyncError):  # it stays due, and `doctor` reports a failing database
+                self._core.ledger.scrub_if_due()
 
     def _follow_purge(self, space: int) -> None:
         if self._connected(space):

@@ -19,6 +19,8 @@ from hmsync.sync.reports import (
     SyncStatus,
 )
 
+_DAY_SECONDS = 24 * 3600
+
 
 def sync_status(replicas: Replicas) -> SyncStatus:
     device, words = replicas.own_keys().public.hex(), recovery.stored(replicas.core)
@@ -84,6 +86,19 @@ def erasure_status(replica: Replica) -> ErasureStatus:
         (unconfirmed if lacking else confirmed).append(link.url)
     in_grace = _count(replica, "SELECT count(*) FROM sync_grace WHERE space = :space AND NOT over")
     return ErasureStatus(replica.name, confirmed, unconfirmed, in_grace)
+
+
+def is_current(replica: Replica, now: int) -> bool:
+    """A relay that has been silent for a month is not waited for."""
+    states = [link.state for link in links.of(replica) if not link.retiring]
+    heard = [state for state in states if abs(now - (state.contact or 0)) < 30 * _DAY_SECONDS]
+    fresh = (
+        abs(now - (state.contact or 0)) < _DAY_SECONDS
+        and not state.failure
+        and not state.to_receive
+        for state in heard
+    )
+    return not states or (bool(heard) and all(fresh))
 
 
 def record_silence(replicas: Replicas, url: str) -> None:

@@ -7,6 +7,7 @@ from hmsync.sync import (
     downloads,
     erasures,
     following,
+    governing,
     lifeline,
     links,
     notes,
@@ -56,6 +57,7 @@ def _extent(replica: Replica) -> tuple[int, int]:
 def _tidy(replicas: Replicas, replica: Replica) -> None:
     rosterlog.show_standing(replica)
     if replica.active:
+        governing.countersign_departures(replica)
         spacekeys.supply_missing(replica)
     if outbox.can_seal(replica):
         erasures.republish_wrongly_erased(replica)

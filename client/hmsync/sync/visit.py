@@ -65,7 +65,7 @@ class Visit:
             with self._link(exchange) as found:
                 if found:
                     self._record(*found, exchange.failure or self.failure)
-        self._replicas.scrub_if_due()
+        self._replicas.core.ledger.scrub_if_due()
 
     def _plan(self) -> _Round:
         asking: _Round = []

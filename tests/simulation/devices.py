@@ -14,11 +14,12 @@ from hmsync.settings.sync import SyncSettings
 from hmsync.storage.core import Core
 from hmsync.storage.database import Database
 from hmsync.storage.reader import Located
-from hmsync.sync import keys, links
 from hmsync.sync.client import RelayClient
-from hmsync.sync.replicas import Replicas
+from hmsync.sync.formats import keys
+from hmsync.sync.log import links
+from hmsync.sync.log.replicas import Replicas
 from hmsync.sync.service import Sync
-from hmsync.sync.visit import Visit
+from hmsync.sync.visits.visit import Visit
 from hmsync_protocol.wire import Invalid
 
 

@@ -1,6 +1,8 @@
 """The six guarantees, checked against what really happened. Each failure names its number."""
 
-from hmsync.sync import payloads, review, rosterlog, sealing
+from hmsync.sync.formats import payloads, sealing
+from hmsync.sync.log import rosterlog
+from hmsync.sync.spaces import review
 from hmsync_protocol import entries, wire
 from tests.simulation.world import HONEST
 

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from hmsync.sync.keys import Keys
+from hmsync.sync.formats.keys import Keys
 from hmsync_protocol import entries, messages, records, wire
 from hmsync_protocol.messages import Logged, SyncReply
 from tests.support.relay import InProcessRelay

@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 
 from hmsync.model.errors import HmsyncError
-from hmsync.sync import links, purges
+from hmsync.sync.log import links, purges
 from hmsync_protocol import entries, wire
 from tests.simulation import guarantees, steps
 from tests.simulation.devices import Crash, repeatable_wraps

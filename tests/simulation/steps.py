@@ -1,8 +1,10 @@
 """What can happen in one step. Each takes the world and the device that it happens to."""
 
 from hmsync.model.drafts import Changes
-from hmsync.sync import ancestry, governing, outbox, payloads, purges, review, rosterlog
-from hmsync.sync.keys import Keys
+from hmsync.sync.formats import payloads
+from hmsync.sync.formats.keys import Keys
+from hmsync.sync.log import ancestry, outbox, purges, rosterlog
+from hmsync.sync.spaces import governing, review
 from hmsync_protocol import entries, records
 from tests.simulation.devices import Device
 from tests.simulation.world import DAY, HONEST, URLS, Write

@@ -1,6 +1,6 @@
 import pytest
 
-from hmsync.sync import erasures
+from hmsync.sync.log import erasures
 from hmsync_protocol import records
 from hmsync_protocol.roster import Roster
 from tests.simulation.devices import repeatable_wraps
@@ -37,7 +37,7 @@ def never_tell_relays_to_erase(patch):
 
 
 def trust_a_relay_to_keep_things(patch):
-    patch("hmsync.sync.links.queue_everything", lambda replica, link: None)
+    patch("hmsync.sync.log.links.queue_everything", lambda replica, link: None)
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,12 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from hmsync.sync import governing, invites, joining, leaving, recovery, rosterlog
+from hmsync.sync import recovery
 from hmsync.sync.client import RelayClient
 from hmsync.sync.errors import WrongRecoveryKey
-from hmsync.sync.keys import Keys
+from hmsync.sync.formats.keys import Keys
+from hmsync.sync.log import rosterlog
+from hmsync.sync.spaces import governing, invites, joining, leaving
 from hmsync_protocol import records, resolution, wire
 from hmsync_protocol.messages import SpaceRequest
 from hmsync_protocol.records import sign_record

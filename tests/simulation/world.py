@@ -6,9 +6,11 @@ from functools import cache
 
 from hmsync.storage import local_values
 from hmsync.storage.spaces import PERSONAL_ID
-from hmsync.sync import founding, invites, joining, notes, recovery, relays
+from hmsync.sync import recovery
 from hmsync.sync.client import Response
 from hmsync.sync.errors import RelayUnreachable
+from hmsync.sync.log import notes
+from hmsync.sync.spaces import founding, invites, joining, relays
 from tests.simulation.devices import Device
 from tests.simulation.liar import Liar
 from tests.support.relay import TOKEN, InProcessRelay

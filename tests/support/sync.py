@@ -70,6 +70,11 @@ def texts(store, **filters):
     return sorted(memory.text for memory in store.list(**filters))
 
 
+def newest_entry(store):
+    with store._device.core.db.read() as sql:
+        return sql.execute("SELECT id FROM sync_entries ORDER BY sequence DESC LIMIT 1").get
+
+
 def eventually(condition, seconds=20):
     deadline = time.monotonic() + seconds
     while not condition():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hmsync.sync.pacing import Backoff
+from hmsync.sync.transport.pacing import Backoff
 from tests.support.sync import eventually, texts
 
 # Long enough that a busy machine does not turn a wait into a miss.

@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from hmsync import HmsyncError
 from hmsync.model.errors import InvalidInput
-from hmsync.sync import invites, recovery
+from hmsync.sync import recovery
 from hmsync.sync.errors import BadInvite, RelayRefused, RelayUnreachable, WrongRecoveryKey
+from hmsync.sync.spaces import invites
 from tests.support.sync import settle, texts
 
 
@@ -167,7 +168,7 @@ def test_a_store_without_a_relay_loads_no_network_code():
         "with hmsync.Store() as store:\n"
         "    store.add('x'); store.list(); store.unseen_announcements()\n"
         "    assert 'hmsync-sync' not in [thread.name for thread in threading.enumerate()]\n"
-        "assert not {'aiohttp', 'urllib3', 'hmsync.sync.replicas'} & sys.modules.keys()"
+        "assert not {'aiohttp', 'urllib3', 'hmsync.sync.log.replicas'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
 

@@ -5,16 +5,12 @@ import pytest
 from hmsync.model.errors import InvalidInput, NotAllowed, NotFound
 from hmsync.sync.errors import WrongRecoveryKey
 from hmsync_protocol import entries, wire
-from tests.support.sync import settle, texts
+from tests.support.sync import newest_entry, settle, texts
 
 
 def keys_of(store):
     with store._device.core.db.read() as sql:
         return {id for (id,) in sql.execute("SELECT id FROM sync_keys")}
-
-
-def newest_key(relay):
-    return wire.decode(relay.items()[relay.entry_ids()[-1]].body, entries.Header).key
 
 
 def device_id(store):
@@ -70,7 +66,9 @@ def test_a_removed_member_keeps_what_it_had_and_gets_no_new_key(team, relay):
     assert not bob.sync().ok
     assert texts(bob) == ["while a member"]
     assert texts(cy) == ["after the removal", "while a member"]
-    assert newest_key(relay) in keys_of(cy) - keys_of(bob)
+    assert wire.decode(relay.items()[newest_entry(ada)].body, entries.Header).key in keys_of(
+        cy
+    ) - keys_of(bob)
     with pytest.raises(NotAllowed, match="removed"):
         bob.add("x", space="acme")
 

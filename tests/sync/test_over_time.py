@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from hmsync.model.errors import NotAllowed
-from hmsync.sync import outbox
+from hmsync.sync.log import outbox
 from tests.support.sync import settle, texts
 
 

@@ -3,10 +3,10 @@ import pytest
 from hmsync.model.drafts import Draft
 from hmsync.model.errors import NotAllowed
 from hmsync.model.filters import OWNER
-from hmsync.sync import outbox
-from hmsync.sync.purges import Fate, fate_of_purge
+from hmsync.sync.log import outbox
+from hmsync.sync.log.purges import Fate, fate_of_purge
 from hmsync_protocol.entries import Erasure
-from tests.support.sync import settle, texts
+from tests.support.sync import newest_entry, settle, texts
 
 
 def chunk_of(store, memory):
@@ -111,10 +111,12 @@ def test_a_wrongly_erased_chunk_is_republished_under_its_own_author(team, relay)
     ada, bob, cy = team
     ada.add("precious", space="acme")
     settle(ada, bob)
+    erased = newest_entry(ada)
     space = bob._device.core.spaces.named("acme").id
     with bob._device.sync.replicas.changing(space) as replica:
-        outbox.publish_erasures(replica, [Erasure(relay.entry_ids()[-1], (0,))])
+        outbox.publish_erasures(replica, [Erasure(erased, (0,))])
     bob.sync()
     cy.sync()
 
+    assert relay.items()[erased].chunks == (b"",)
     assert [(memory.text, memory.author) for memory in cy.list()] == [("precious", "ada")]

@@ -7,7 +7,7 @@ import pytest
 
 from hmsync.model.errors import NotAllowed
 from hmsync.sync.errors import RelayRefused
-from hmsync.sync.http import Http
+from hmsync.sync.transport.http import Http
 from tests.support.sync import settle, texts
 
 
@@ -174,7 +174,7 @@ def test_devices_carry_entries_between_relays(pair, relay, start_relay):
 
 
 def test_a_silent_relay_is_not_waited_for(pair, start_relay, monkeypatch):
-    monkeypatch.setattr("hmsync.sync.network._OTHERS_SECONDS_SYNC", 0.05)
+    monkeypatch.setattr("hmsync.sync.transport.network._OTHERS_SECONDS_SYNC", 0.05)
     a, _ = pair
     second = start_relay()
     a.add_relay(second.url, token=second.token)

@@ -14,7 +14,7 @@ import trustme
 
 from hmsync import HmsyncError
 from hmsync.settings.sync import SyncSettings
-from hmsync.sync.http import Http
+from hmsync.sync.transport.http import Http
 from hmsync_protocol import messages
 from tests.support.proxy import Proxy
 from tests.support.sync import MANUAL, eventually, settle, texts
@@ -53,7 +53,7 @@ def private(start_relay, tmp_path):
 @pytest.fixture
 def use_proxy(monkeypatch):
     """Loopback normally bypasses a proxy, but it is all that a test has."""
-    monkeypatch.setattr("hmsync.sync.http.is_loopback", lambda url: False)
+    monkeypatch.setattr("hmsync.sync.transport.http.is_loopback", lambda url: False)
     return lambda url: [monkeypatch.setenv(name, url) for name in ("HTTP_PROXY", "HTTPS_PROXY")]
 
 

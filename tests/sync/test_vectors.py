@@ -13,10 +13,12 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from hmsync import HmsyncError
-from hmsync.sync import invites, payloads, recovery, sealing
-from hmsync.sync.keys import Keys
-from hmsync.sync.payloads import Content, Piece
-from hmsync.sync.rosterlog import WRAP_LABEL
+from hmsync.sync import recovery
+from hmsync.sync.formats import payloads, sealing
+from hmsync.sync.formats.keys import Keys
+from hmsync.sync.formats.payloads import Content, Piece
+from hmsync.sync.log.rosterlog import WRAP_LABEL
+from hmsync.sync.spaces import invites
 from hmsync_protocol import wire
 from hmsync_protocol.limits import PLAINTEXT_BYTES_MAX
 from hmsync_protocol.wire import Invalid, NewerFormat

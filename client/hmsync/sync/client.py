@@ -9,7 +9,7 @@ from hmsync.model.errors import InvalidInput
 from hmsync.storage import local_values
 from hmsync.storage.database import Database
 from hmsync.sync.errors import RelayRefused, RelayUnreachable
-from hmsync.sync.keys import Keys
+from hmsync.sync.formats.keys import Keys
 from hmsync_protocol import messages, wire
 from hmsync_protocol.login import normal_address, sign_login
 from hmsync_protocol.messages import Cursor, Refusal, SpaceReply, SpaceRequest, SyncReply

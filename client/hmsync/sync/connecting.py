@@ -5,25 +5,15 @@ from typing import Literal
 from hmsync.model.checks import check_label
 from hmsync.model.errors import InvalidInput
 from hmsync.storage.spaces import PERSONAL_ID
-from hmsync.sync import (
-    arguments,
-    founding,
-    governing,
-    invites,
-    joining,
-    leaving,
-    lifeline,
-    links,
-    recovery,
-    relays,
-    status,
-)
+from hmsync.sync import arguments, recovery, status
 from hmsync.sync.client import parse_address
 from hmsync.sync.errors import BadInvite, RelayUnreachable
-from hmsync.sync.network import Network
-from hmsync.sync.replica import Replica
-from hmsync.sync.replicas import Replicas
+from hmsync.sync.log import links
+from hmsync.sync.log.replica import Replica
+from hmsync.sync.log.replicas import Replicas
 from hmsync.sync.reports import Connection, Invitation, OnProgress, Role, SpaceStatus, SyncReport
+from hmsync.sync.spaces import founding, governing, invites, joining, leaving, lifeline, relays
+from hmsync.sync.transport.network import Network
 from hmsync_protocol.limits import INVITE_SECONDS_MAX
 
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from hmsync.sync import intake, links, status
-from hmsync.sync.replica import Replica
-from hmsync.sync.replicas import Replicas
+from hmsync.sync import status
+from hmsync.sync.log import intake, links
+from hmsync.sync.log.replica import Replica
+from hmsync.sync.log.replicas import Replicas
 from hmsync.sync.reports import Finding, RelayStatus, SpaceStatus
 
 _SKEW_SECONDS_MAX = 300

@@ -4,20 +4,9 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from hmsync.model.errors import NotAllowed
-from hmsync.sync import (
-    announcements,
-    arguments,
-    bulletin,
-    directory,
-    doctor,
-    governing,
-    recovery,
-    review,
-    status,
-)
-from hmsync.sync.network import Network
-from hmsync.sync.replica import Replica
-from hmsync.sync.replicas import Replicas
+from hmsync.sync import arguments, bulletin, doctor, recovery, status
+from hmsync.sync.log.replica import Replica
+from hmsync.sync.log.replicas import Replicas
 from hmsync.sync.reports import (
     Announcement,
     Device,
@@ -27,6 +16,8 @@ from hmsync.sync.reports import (
     Member,
     RosterChange,
 )
+from hmsync.sync.spaces import announcements, directory, governing, review
+from hmsync.sync.transport.network import Network
 
 T = TypeVar("T")
 

@@ -10,9 +10,9 @@ from hmsync.model.errors import InvalidInput
 from hmsync.storage import local_values
 from hmsync.storage.core import Core
 from hmsync.storage.home import explaining_file_errors, write_private
-from hmsync.sync import keys
 from hmsync.sync.errors import WrongRecoveryKey
-from hmsync.sync.keys import Keys
+from hmsync.sync.formats import keys
+from hmsync.sync.formats.keys import Keys
 from hmsync_protocol.records import Identity
 from hmsync_protocol.roster import Roster
 from hmsync_protocol.wire import Invalid

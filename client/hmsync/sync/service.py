@@ -13,9 +13,9 @@ from hmsync.storage.reader import Located
 
 if TYPE_CHECKING:
     from hmsync.sync.connecting import Connecting
+    from hmsync.sync.log.replicas import Replicas
     from hmsync.sync.managing import Managing
-    from hmsync.sync.network import Network
-    from hmsync.sync.replicas import Replicas
+    from hmsync.sync.transport.network import Network
 
 
 class Sync:
@@ -32,7 +32,7 @@ class Sync:
 
     @property
     def replicas(self) -> "Replicas":
-        from hmsync.sync.replicas import Replicas
+        from hmsync.sync.log.replicas import Replicas
 
         with self._lock:
             self._replicas = self._replicas or Replicas(self._core)
@@ -40,7 +40,7 @@ class Sync:
 
     @property
     def network(self) -> "Network":
-        from hmsync.sync.network import Network
+        from hmsync.sync.transport.network import Network
 
         if self._pid != os.getpid():  # threads and sockets do not survive a fork
             self._pid, self._lock, self._network = os.getpid(), threading.RLock(), None
@@ -97,7 +97,7 @@ class Sync:
             for space in sorted({place.space for place in places}):
                 ids = [place.id for place in places if place.space == space]
                 if self._connected(space):
-                    from hmsync.sync import purges
+                    from hmsync.sync.log import purges
 
                     with self.replicas.reading(space) as replica:
                         purges.check_may_purge(replica, ids)
@@ -117,7 +117,7 @@ class Sync:
 
     def _follow_purge(self, space: int) -> None:
         if self._connected(space):
-            from hmsync.sync import erasures
+            from hmsync.sync.log import erasures
 
             with self.replicas.changing(space) as replica:
                 erasures.follow_local_purge(replica)

@@ -6,10 +6,11 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from hmsync.storage.spaces import Space
-from hmsync.sync import ancestry, downloads, erasures, links, recovery, review
-from hmsync.sync.links import Kind, Link
-from hmsync.sync.replica import Replica
-from hmsync.sync.replicas import Replicas
+from hmsync.sync import recovery
+from hmsync.sync.log import ancestry, erasures, links
+from hmsync.sync.log.links import Kind, Link
+from hmsync.sync.log.replica import Replica
+from hmsync.sync.log.replicas import Replicas
 from hmsync.sync.reports import (
     ErasureStatus,
     RelayState,
@@ -18,6 +19,8 @@ from hmsync.sync.reports import (
     SyncReport,
     SyncStatus,
 )
+from hmsync.sync.spaces import review
+from hmsync.sync.visits import downloads
 
 _DAY_SECONDS = 24 * 3600
 

@@ -1,0 +1,1 @@
+"""What is encrypted, and how: keys, chunks and their payloads."""

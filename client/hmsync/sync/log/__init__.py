@@ -1,0 +1,1 @@
+"""A device's copy of a space: its roster and entries, and how they become memories."""

@@ -1,0 +1,107 @@
+"""The graph of entries: its heads, its gaps, and what each removal or demotion accepts."""
+
+from collections.abc import Collection
+
+from hmsync.sync.log import entrylog
+from hmsync.sync.log.entrylog import Stored
+from hmsync.sync.log.replica import Replica
+from hmsync_protocol.entries import Header
+from hmsync_protocol.limits import ACCEPTS_MAX, PARENTS_MAX
+from hmsync_protocol.records import Role
+
+_ANYONE = b""
+
+
+def link(replica: Replica, entry: Stored) -> None:
+    """Joins a new entry to the graph. It is whole once all its ancestors are here."""
+    sql = replica.sql
+    is_whole = "SELECT whole FROM sync_entries WHERE id = ? AND +space = ?"
+    missing = [p for p in entry.header.parents if not sql.execute(is_whole, (p, replica.space)).get]
+    sql.executemany(
+        "INSERT OR IGNORE INTO sync_gaps VALUES (?, ?, ?)",
+        [(replica.space, parent, entry.id) for parent in missing],
+    )
+    completed = [] if missing else [entry]
+    while completed:
+        completed += _make_whole(replica, completed.pop())
+
+
+def parents_for_next(replica: Replica) -> tuple[bytes, ...]:
+    """This device's own heads first: a removal accepts only along an author's own line."""
+    rows = replica.sql.execute(
+        "SELECT id FROM sync_heads WHERE space = :space AND (tip OR author = :me)"
+        " ORDER BY author = :me DESC, id LIMIT :most",
+        {"space": replica.space, "me": replica.keys.public, "most": PARENTS_MAX},
+    )
+    return tuple(id for (id,) in rows)
+
+
+def heads_of(replica: Replica, authors: Collection[bytes]) -> tuple[bytes, ...]:
+    """What a removal of these keys accepts."""
+    rows = replica.sql.execute(
+        "SELECT id, author FROM sync_heads WHERE space = ?", (replica.space,)
+    )
+    return tuple(id for id, author in rows if author in authors)[:ACCEPTS_MAX]
+
+
+def count_gaps(replica: Replica) -> int:
+    count: int = replica.sql.execute(
+        "SELECT count(DISTINCT parent) FROM sync_gaps WHERE space = ?"
+        " AND NOT EXISTS (SELECT 1 FROM sync_entries WHERE id = parent)",
+        (replica.space,),
+    ).get
+    return count
+
+
+def accept(
+    replica: Replica, cut: bytes, ids: Collection[bytes], author: bytes = _ANYONE
+) -> set[int]:
+    """Marks entries as accepted, with their ancestors by the same author. Returns those here."""
+    reached = set()
+    pending = [(id, author) for id in ids]
+    while pending:
+        id, author = pending.pop()
+        replica.sql.execute(
+            "INSERT OR IGNORE INTO sync_accepted VALUES (?, ?, ?, ?)",
+            (replica.space, id, cut, author),
+        )
+        entry = entrylog.find(replica, id) if replica.sql.changes() else None
+        if entry and author in (_ANYONE, entry.header.author):
+            reached.add(entry.sequence)
+            pending += [(parent, entry.header.author) for parent in entry.header.parents]
+    return reached
+
+
+def cuts_accepting(replica: Replica, id: bytes, header: Header) -> set[bytes]:
+    rows = replica.sql.execute(
+        "SELECT cut FROM sync_accepted WHERE space = ? AND id = ? AND author IN (?, ?)",
+        (replica.space, id, _ANYONE, header.author),
+    )
+    return {cut for (cut,) in rows}
+
+
+def role_of(replica: Replica, id: bytes, header: Header) -> Role | None:
+    """The role in which an entry counts, or None if it is to be held."""
+    return replica.roster.authority(header, lambda cut: cut in cuts_accepting(replica, id, header))
+
+
+def _make_whole(replica: Replica, entry: Stored) -> list[Stored]:
+    """Returns the children that were waiting only for this entry."""
+    sql, author = replica.sql, entry.header.author
+    sql.execute("UPDATE sync_entries SET whole = 1 WHERE sequence = ?", (entry.sequence,))
+    for parent in entry.header.parents:
+        sql.execute(
+            "DELETE FROM sync_heads WHERE space = :space AND id = :id AND author = :author;"
+            "UPDATE sync_heads SET tip = 0 WHERE space = :space AND id = :id",
+            {"space": replica.space, "id": parent, "author": author},
+        )
+    sql.execute("INSERT INTO sync_heads VALUES (?, ?, ?, 1)", (replica.space, entry.id, author))
+    children = list(
+        sql.execute(
+            "DELETE FROM sync_gaps WHERE space = ? AND parent = ? RETURNING child",
+            (replica.space, entry.id),
+        )
+    )
+    waits = "SELECT 1 FROM sync_gaps WHERE child = ? LIMIT 1"
+    ready = [entrylog.find(replica, id) for (id,) in children if not sql.execute(waits, (id,)).get]
+    return [child for child in ready if child]

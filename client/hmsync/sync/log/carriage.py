@@ -1,0 +1,66 @@
+"""Carrying vectors with the changes, so that other devices need not embed the texts again."""
+
+from collections.abc import Iterable
+
+from hmsync.storage import local_values, vectors
+from hmsync.sync.formats.payloads import VECTOR_BYTES_MAX, Vector
+from hmsync.sync.log.replica import Replica
+
+_LATE_AT_ONCE = 2000
+
+
+def for_sealing(replica: Replica, memories: Iterable[str]) -> dict[str, Vector]:
+    """The vectors that are ready. The others are noted, to follow when they are."""
+    ready = {}
+    for memory in memories:
+        row = _row(replica, memory)
+        if row is None:
+            continue
+        if vector := _carried(replica, row):
+            ready[memory] = vector
+            replica.sql.execute("DELETE FROM sync_unvectored WHERE row = ?", (row,))
+        else:
+            replica.sql.execute("INSERT OR IGNORE INTO sync_unvectored VALUES (?)", (row,))
+    return ready
+
+
+def mark_name(space: int) -> str:
+    return f"sync.vector mark {space}"
+
+
+def late(replica: Replica) -> dict[str, Vector]:
+    """A batch of the vectors that were computed after their texts were sealed."""
+    name = mark_name(replica.space)
+    owed: list[str] = []
+    mark = start = local_values.get(replica.sql, name, int) or 0
+    while not owed and (computed := vectors.computed_since(replica.sql, mark, _LATE_AT_ONCE)):
+        mark = computed[-1][0]
+        query = (
+            "SELECT id FROM sync_unvectored CROSS JOIN memories USING (row)"
+            " WHERE row = ? AND space = ?"
+        )
+        found = (replica.sql.execute(query, (row, replica.space)).get for _, row in computed)
+        owed = [memory for memory in found if memory]
+    if mark != start:
+        local_values.put(replica.sql, name, mark)
+    return for_sealing(replica, owed)
+
+
+def accept(replica: Replica, carried: Iterable[tuple[str, Vector]]) -> None:
+    for memory, vector in carried:
+        if (row := _row(replica, memory)) is not None:
+            embedding = vectors.Embedding(vector.model, vector.text_hash, vector.values)
+            vectors.accept(replica.sql, row, embedding)
+
+
+def _carried(replica: Replica, row: int) -> Vector | None:
+    embedding = vectors.carried(replica.sql, row)
+    if embedding is None or len(embedding.vector) > VECTOR_BYTES_MAX:
+        return None
+    return Vector(embedding.model, embedding.text_hash, embedding.vector)
+
+
+def _row(replica: Replica, memory: str) -> int | None:
+    query = "SELECT row FROM memories WHERE id = ? AND space = ?"
+    row: int | None = replica.sql.execute(query, (memory, replica.space)).get
+    return row

@@ -1,0 +1,120 @@
+"""Sealing what this device has to say into entries. This needs no network."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from hmsync.model.edits import Edit, decode_edit
+from hmsync.storage import changesets
+from hmsync.sync.formats import payloads, sealing
+from hmsync.sync.formats.payloads import Changes, Payload
+from hmsync.sync.log import ancestry, carriage, intake, spacekeys
+from hmsync.sync.log.entrylog import Stored
+from hmsync.sync.log.replica import Replica
+from hmsync_protocol import limits
+from hmsync_protocol.entries import Erasure, Header, chunk_hash, sign_entry
+
+# Well under a request's limit, so that several entries share one and a resend costs little.
+_ENTRY_BYTES = 200 * 1024
+# The write lock is held while sealing, so a backlog goes in several transactions.
+_EDITS_AT_ONCE = 1000
+_BYTES_AT_ONCE = 8 * 1024 * 1024
+_SALT_BYTES = 32
+
+
+class Parcel(NamedTuple):
+    payload: Payload
+    memory: str | None = None
+    sources: tuple[str, ...] = ()
+    creates: bool | None = None  # given for edits that the ledger already has
+
+
+def publish(replica: Replica, parcels: Iterable[Parcel]) -> list[Stored]:
+    entries, size = [], 0
+    batch: list[tuple[bytes, bool | None]] = []
+    for parcel in parcels:
+        memory = bytes.fromhex(parcel.memory) if parcel.memory else None
+        sources = tuple(map(bytes.fromhex, parcel.sources))
+        for content in payloads.contents_of(parcel.payload, memory, sources):
+            framed = sealing.frame(content)
+            if batch and (size + len(framed) > _ENTRY_BYTES or len(batch) == limits.CHUNKS_MAX):
+                entries.append(_seal(replica, batch))
+                batch, size = [], 0
+            # Pieces are read back like anyone's, so that only the last one counts.
+            batch.append((framed, None if content.piece else parcel.creates))
+            size += len(framed)
+    return [*entries, _seal(replica, batch)] if batch else entries
+
+
+def publish_erasures(replica: Replica, erasures: Sequence[Erasure]) -> None:
+    # An erasure takes at most 1.2 kB, and the header must stay within an item's limit.
+    most = limits.ITEM_BYTES_MAX // 2048
+    for at in range(0, len(erasures), most):
+        _seal(replica, [], tuple(erasures[at : at + most]))
+
+
+def can_seal(replica: Replica) -> bool:
+    """A writer who was demoted still seals its backlog, which is then held for review."""
+    return replica.active and bool(replica.roster.membership.people[replica.person].grants)
+
+
+def seal_waiting(replica: Replica) -> bool:
+    """Seals a batch of local edits. Returns whether there were any."""
+    ledger = replica.core.ledger
+    if not ledger.has_waiting(replica.space) or not can_seal(replica):
+        return False
+    waiting = ledger.waiting(replica.space, _EDITS_AT_ONCE, _BYTES_AT_ONCE)
+    bodies: dict[str, list[bytes]] = {}
+    for edit in waiting:
+        bodies.setdefault(edit.memory, []).append(edit.body)
+    edits = {memory: [decode_edit(body) for body in group] for memory, group in bodies.items()}
+    with_text = (memory for memory in edits if any("text" in e.fields for e in edits[memory]))
+    vectors = carriage.for_sealing(replica, with_text)
+    parcels = [
+        Parcel(
+            Changes(tuple(map(changesets.pack, group)), vectors.get(memory)),
+            memory,
+            sources_of(replica, memory, edits[memory]),
+            any(edit.creates for edit in edits[memory]),
+        )
+        for memory, group in bodies.items()
+    ]
+    ledger.mark_sealed(edit.sequence for edit in waiting)
+    publish(replica, parcels)
+    return True
+
+
+def sources_of(replica: Replica, memory: str, edits: Sequence[Edit] = ()) -> tuple[str, ...]:
+    """All that a memory derives from, nearest first: by these edits, and by its creators' word."""
+    found = dict.fromkeys(id for edit in edits for id in edit.added.get("derived_from", ()))
+    pending = [*found] if any(edit.creates for edit in edits) else [memory, *found]
+    for current in pending:
+        fresh = [
+            id for id in replica.core.ledger.sources(replica.space, current) if id not in found
+        ]
+        found.update(dict.fromkeys(fresh))
+        pending += fresh
+    found.pop(memory, None)
+    return tuple(found)[: payloads.SOURCES_MAX]
+
+
+def _seal(
+    replica: Replica, batch: list[tuple[bytes, bool | None]], erases: tuple[Erasure, ...] = ()
+) -> Stored:
+    key, author = spacekeys.writing_key(replica), replica.keys.public
+    salt = replica.core.random_bytes(_SALT_BYTES)
+    cipher = sealing.EntryCipher(key, replica.id, author, salt)
+    chunks = tuple(cipher.seal(index, framed) for index, (framed, _) in enumerate(batch))
+    header = Header(
+        version=limits.VERSION,
+        space=replica.id,
+        author=author,
+        parents=ancestry.parents_for_next(replica),
+        roster=replica.roster.heads,
+        key=sealing.key_id(key),
+        cipher=sealing.CIPHER,
+        salt=salt,
+        chunks=tuple(map(chunk_hash, chunks)),
+        erases=erases,
+    )
+    written = {index: creates for index, (_, creates) in enumerate(batch) if creates is not None}
+    return intake.take(replica, sign_entry(replica.keys.signing, header, chunks), written)

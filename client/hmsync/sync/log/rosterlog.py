@@ -1,0 +1,125 @@
+"""Adding to a space's roster, and all that follows from a change of it."""
+
+from collections.abc import Iterable
+
+from hmsync.model.errors import NotAllowed
+from hmsync.sync.formats import sealing
+from hmsync.sync.formats.keys import Keys
+from hmsync.sync.log import ancestry, intake, links
+from hmsync.sync.log.replica import Replica
+from hmsync_protocol import records
+from hmsync_protocol.records import Action, Record
+from hmsync_protocol.roster import Roster
+from hmsync_protocol.wire import Invalid
+
+KEY_BYTES = 32
+WRAP_LABEL = "space keys"
+
+
+def append(replica: Replica, action: Action, signer: Keys | None = None) -> None:
+    """Signs a record on top of all that this device knows."""
+    signer = signer or replica.keys
+    if not replica.roster.membership.permits(signer.public, action):
+        raise NotAllowed(
+            f"This device may not make that change in {replica.name!r}.", "Ask one of its admins."
+        )
+    add(replica, [records.sign_record(signer.signing, replica.id, replica.roster.heads, action)])
+
+
+def consent(replica: Replica, words: Keys | None) -> None:
+    """Anyone can name a public key in a roster. Its own record shows that it meant to be there."""
+    if words and words.public in replica.roster.current:
+        append(replica, records.ShareKeys(()), words)
+
+
+def add(replica: Replica, candidates: Iterable[Record]) -> None:
+    """Keeps those of the checked records that the roster admits, and queues them for each relay."""
+    before = replica.roster
+    after = before.extended(candidates)
+    fresh = [record for record in after.records.values() if record.id not in before.records]
+    if not fresh:
+        return
+    replica.roster = after
+    doubtful: set[int] = set()
+    for record in fresh:
+        replica.sql.execute(
+            "INSERT INTO sync_records (space, id, body, signature) VALUES (?, ?, ?, ?)",
+            (replica.space, record.id, record.item.body, record.item.signature),
+        )
+        links.queue(replica, links.Kind.RECORD, replica.sql.last_insert_rowid())
+    for cut in sorted(after.cuts_in_effect - before.cuts_in_effect):
+        doubtful |= ancestry.accept(replica, cut, getattr(after.records[cut].action, "accepts", ()))
+    # A removed device keeps what it had. Its later entries are held by the others.
+    if replica.role:
+        intake.rejudge(replica, doubtful | _entries_of_changed_authors(replica, before))
+    add_keys(replica, keys_wrapped_to(replica.keys, replica.id, fresh))
+    show_standing(replica)
+    replica.mark_untidy()
+
+
+def add_keys(replica: Replica, keys: Iterable[bytes]) -> None:
+    held = replica.space_keys()
+    if fresh := {id: key for key in keys if (id := sealing.key_id(key)) not in held}:
+        replica.sql.executemany(
+            "INSERT INTO sync_keys VALUES (?, ?, ?)",
+            [(replica.space, id, key) for id, key in fresh.items()],
+        )
+        intake.reopen(replica, "locked")
+        replica.mark_untidy()
+
+
+def keys_wrapped_to(holder: Keys, space: bytes, among: Iterable[Record]) -> list[bytes]:
+    """The keys that open, and that are what their wrap calls them."""
+    found = []
+    for record in among:
+        if not isinstance(record.action, records.NewKey | records.ShareKeys):
+            continue
+        for wrap in (wrap for wrap in record.action.wraps if wrap.to == holder.public):
+            try:
+                joined = holder.unwrap(WRAP_LABEL, space, wrap.box)
+            except Invalid:
+                continue  # the key stays missing, which `status` shows as unreadable chunks
+            keys = (joined[at : at + KEY_BYTES] for at in range(0, len(joined), KEY_BYTES))
+            found += [key for key in keys if sealing.key_id(key) in wrap.keys]
+    return found
+
+
+def show_standing(replica: Replica) -> None:
+    """Tells the store whom this device writes as, or why it may not write."""
+    core = replica.core
+    space, reason = core.spaces.get(replica.space), _why_read_only(replica)
+    if replica.person and space.me != replica.person.hex():
+        core.ledger.write_as(replica.space, replica.person.hex())
+    if reason != space.read_only:
+        core.spaces.set_read_only(replica.space, reason)
+
+
+def _why_read_only(replica: Replica) -> str | None:
+    if replica.upgrade_needed:
+        return "The space uses a feature of a newer version. Upgrade hmsync on this device."
+    if replica.role == "reader":
+        return "You are a reader there. Ask an admin to make you a writer."
+    if replica.role:
+        return None
+    if replica.keys.public in replica.roster.named_keys:
+        return "It was removed from the space. Ask for a new invite, and run `hmsync connect`."
+    return "It has not been let in yet. Run `hmsync sync` on another of your devices, then here."
+
+
+def _entries_of_changed_authors(replica: Replica, before: Roster) -> set[int]:
+    query = "SELECT sequence FROM sync_entries WHERE space = ? AND author = ?"
+    # Nothing was judged while this device was out, so on its return everything is.
+    was_out = before.role(replica.keys.public) is None
+    return {
+        sequence
+        for key in before.named_keys
+        if was_out or _standing(before, key) != _standing(replica.roster, key)
+        for (sequence,) in replica.sql.execute(query, (replica.space, key))
+    }
+
+
+def _standing(roster: Roster, key: bytes) -> object:
+    member = roster.membership.members.get(key)
+    if member is None:
+        return None
+    return member.person, member.removed_by, roster.membership.people[member.person].grants

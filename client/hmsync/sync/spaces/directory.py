@@ -1,0 +1,78 @@
+"""The people and devices of a space, as users name them."""
+
+from collections.abc import Mapping
+
+from hmsync.model.errors import InvalidInput, NotFound
+from hmsync.sync.log import notes
+from hmsync.sync.log.replica import Replica
+from hmsync.sync.reports import Device, Member
+
+_PREFIX_CHARS_MIN = 4
+
+
+def person_names(replica: Replica) -> dict[str, str]:
+    query = "SELECT id, name FROM authors WHERE space = ?"
+    return dict(replica.sql.execute(query, (replica.space,)))
+
+
+def devices(replica: Replica) -> list[Device]:
+    names, people = notes.texts(replica, "device"), person_names(replica)
+    return [
+        Device(
+            id=key.hex(),
+            name=names.get(key.hex(), ""),
+            member=people.get(member.person.hex(), member.person.hex()),
+            this=key == replica.keys.public,
+        )
+        for key, member in replica.roster.current.items()
+        if member.kind == "device"
+    ]
+
+
+def members(replica: Replica) -> list[Member]:
+    names, current = person_names(replica), replica.roster.current.values()
+    people = (p for p in replica.roster.membership.people.values() if not p.removed_by)
+    return [
+        Member(
+            id=person.id.hex(),
+            name=names.get(person.id.hex(), person.id.hex()),
+            role=person.role,
+            devices=sum(m.kind == "device" and m.person == person.id for m in current),
+            you=person.id == replica.person,
+        )
+        for person in sorted(people, key=lambda person: person.rank)
+    ]
+
+
+def find_device(replica: Replica, given: str) -> bytes:
+    """Removed ones are found too, so that a removal can be countersigned."""
+    names, known = notes.texts(replica, "device"), replica.roster.membership.members
+    choices = {
+        key.hex(): "" if member.removed_by else names.get(key.hex(), "")
+        for key, member in known.items()
+        if member.kind == "device"
+    }
+    return bytes.fromhex(pick(choices, given, "device", "hmsync device list"))
+
+
+def find_member(replica: Replica, given: str) -> bytes:
+    names, people = person_names(replica), replica.roster.membership.people
+    choices = {id.hex(): names.get(id.hex(), "") for id in people}
+    return bytes.fromhex(pick(choices, given, "member", "hmsync member list"))
+
+
+def pick(names_by_id: Mapping[str, str], given: str, thing: str, listing: str) -> str:
+    """The one id that `given` begins, or whose name it is."""
+    if not isinstance(given, str) or not given.strip():
+        raise InvalidInput(f"No {thing} was named.", f"Give an id from `{listing}`.")
+    prefix = given.lower() if len(given) >= _PREFIX_CHARS_MIN else None
+    found = [
+        id
+        for id, name in names_by_id.items()
+        if name == given or (prefix and id.startswith(prefix))
+    ]
+    if len(found) > 1:
+        raise InvalidInput(f"{given!r} fits several {thing}s.", f"Give a full id from `{listing}`.")
+    if not found:
+        raise NotFound(f"There is no {thing} {given!r}.", f"See `{listing}`.")
+    return found[0]

@@ -1,0 +1,144 @@
+"""A person's devices follow them: into their other spaces, and out again."""
+
+import logging
+
+from msgspec.structs import replace
+
+from hmsync.sync import recovery
+from hmsync.sync.formats import keys
+from hmsync.sync.log import links, notes, rosterlog, spacekeys
+from hmsync.sync.log.replica import Replica
+from hmsync.sync.log.replicas import Replicas
+from hmsync_protocol import records, wire
+from hmsync_protocol.roster import Roster
+from hmsync_protocol.wire import Hash, Invalid, Message, PersonId
+
+_log = logging.getLogger(__name__)
+
+_REPLACED = (
+    "Your recovery key was replaced by key %s."
+    " If that was not you, find it in `hmsync device list` and remove it."
+)
+
+
+class Pointer(Message, frozen=True):
+    """Kept in `personal`, for each other space that the person is in. No relays: they left."""
+
+    space: Hash
+    name: str
+    person: PersonId
+    relays: tuple[str, ...]
+
+
+def follow_devices(replica: Replica) -> None:
+    """Makes this person's devices and recovery key in another space those of `personal`."""
+    personal = replica.load_personal()
+    if personal is None or not personal.active:
+        return
+    spacekeys.remove_outcasts(replica)
+    aliases = notes.aliases(personal, replica.id)
+    for key, member in personal.roster.current.items():
+        identity = aliases.get(key, member.identity)
+        if identity.signing not in replica.roster.named_keys:
+            enrol = records.Enrol if member.kind == "device" else records.SetRecovery
+            rosterlog.append(replica, enrol(identity))
+    pointer, shared = pointer_to(replica), pointers(personal).get(replica.id)
+    left = shared and shared.person == pointer.person and not shared.relays
+    if pointer.relays and pointer != shared and not left:
+        _point(replica, personal, pointer)
+
+
+def note_departure(replica: Replica) -> None:
+    """So that the person's next device does not try to enter."""
+    personal = None if replica.personal else replica.load_personal()
+    pointer = pointers(personal).get(replica.id) if personal else None
+    if personal and personal.can_write and pointer:
+        value = wire.encode(replace(pointer, relays=()))
+        notes.write(personal, ("membership", replica.id.hex(), value))
+
+
+def pointer_to(replica: Replica) -> Pointer:
+    name = notes.texts(replica, "space").get("name", replica.name)
+    relays = sorted(notes.texts(replica, "relay"))
+    return Pointer(replica.id, name, replica.person, tuple(relays))
+
+
+def pointers(personal: Replica) -> dict[bytes, Pointer]:
+    found = {}
+    for value in notes.read(personal, "membership").values():
+        try:
+            pointer = wire.decode(value, Pointer)
+        except Invalid:
+            continue
+        found[pointer.space] = pointer
+    return found
+
+
+def _point(replica: Replica, personal: Replica, pointer: Pointer) -> None:
+    """Each device writes a given pointer once, so two that disagree do not take turns for ever."""
+    value = wire.encode(pointer)
+    written = replica.sql.execute(
+        "SELECT value FROM sync_notes AS n CROSS JOIN sync_entries ON sequence = entry"
+        " WHERE n.space = ? AND topic = 'membership' AND name = ? AND author = ?"
+        " ORDER BY version DESC LIMIT 1",
+        (personal.space, replica.id.hex(), personal.keys.public),
+    ).get
+    if written != value:
+        notes.write(personal, ("membership", replica.id.hex(), value))
+
+
+def follow_person(replicas: Replicas, personal: Replica) -> None:
+    """Takes up the person's recovery key, and the spaces that their other devices have joined."""
+    if not personal.active:
+        return
+    core, stored = replicas.core, recovery.stored(replicas.core)
+    for member in personal.roster.current.values():
+        if member.kind == "recovery" and (not stored or stored.identity != member.identity):
+            if personal.roster.records[member.added_by].parents and stored and not stored.seed:
+                _log.warning(_REPLACED, personal.roster.records[member.added_by].author.hex()[:8])
+            recovery.keep(core, recovery.RecoveryKey(member.identity, None, seen=True))
+    for pointer in pointers(personal).values():
+        if pointer.relays and pointer.space != personal.id:
+            _enter(replicas, personal, pointer)
+
+
+def _enter(replicas: Replicas, personal: Replica, pointer: Pointer) -> None:
+    known = pointer.space in replicas.connected()
+    space = replicas.open_space(pointer.space, pointer.name, personal.keys)
+    with replicas.changing(space) as replica:
+        if replica.role:
+            return
+        person = replica.roster.membership.people.get(pointer.person)
+        if person and person.removed_by:
+            note_departure(replica)
+            return
+        fresh = keys_for_return(replicas, replica.roster, pointer.person)
+        was_removed = replica.keys.public in replica.roster.named_keys
+        # The same person under an alias would undo an admin's removal of this one device.
+        returns = fresh.public == personal.keys.public or replica.person not in (
+            b"",
+            pointer.person,
+        )
+        if was_removed and returns:
+            take_keys(replicas, replica, fresh)
+        if not known or not replica.roster.records:
+            for url in pointer.relays:
+                links.add(replica, url)
+        rosterlog.show_standing(replica)
+
+
+def keys_for_return(replicas: Replicas, roster: Roster, occasion: bytes) -> keys.Keys:
+    """A removed key is never readmitted, so a device that is invited back goes by an alias."""
+    own = replicas.own_keys()
+    if own.public not in roster.named_keys:
+        return own
+    return replicas.keys_from(keys.derive(own.seed, "alias", occasion))
+
+
+def take_keys(replicas: Replicas, replica: Replica, fresh: keys.Keys) -> None:
+    replicas.attach(replica.space, replica.id, fresh)
+    replica.keys = fresh
+    personal = replica.load_personal()
+    if personal and personal.can_write and fresh.public != personal.keys.public:
+        name = notes.alias_name(replica.id, personal.keys.public)
+        notes.write(personal, ("alias", name, wire.encode(fresh.identity)))

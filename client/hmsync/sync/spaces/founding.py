@@ -1,0 +1,76 @@
+"""Starting a space: `personal` on its first relay, or one to share."""
+
+from hmsync.model.errors import InvalidInput
+from hmsync.storage.spaces import PERSONAL_ID
+from hmsync.sync import recovery
+from hmsync.sync.client import Post, RelayClient
+from hmsync.sync.errors import NotConnected
+from hmsync.sync.formats.keys import Keys
+from hmsync.sync.log import links, notes, rosterlog
+from hmsync.sync.log.replicas import Replicas
+from hmsync.sync.spaces import following, lifeline
+from hmsync.sync.spaces.invites import PERSON_BYTES
+from hmsync_protocol import records
+from hmsync_protocol.messages import SpaceRequest
+from hmsync_protocol.records import Record
+
+
+def found_personal(replicas: Replicas, post: Post, url: str, token: str, name: str | None) -> None:
+    """Nothing changes here until the relay has taken the token."""
+    _refuse_if_connected(replicas)
+    core, keys = replicas.core, replicas.own_keys()
+    words = recovery.current(core)
+    if words.seed is None:  # it was shown on joining a company space, and cannot consent here
+        words = recovery.generate(core)
+    first = _first_record(replicas, keys, words, personal=True)
+    client = RelayClient(post, url, keys, core.db)
+    client.sync_one(SpaceRequest(first.id, records=(first.item,), token=token))
+    with core.db.write():
+        _refuse_if_connected(replicas)
+        replicas.attach(PERSONAL_ID, first.id, keys)
+        with replicas.changing(PERSONAL_ID) as replica:
+            links.add(replica, url)
+            rosterlog.add(replica, [first])
+            rosterlog.consent(replica, words.keys)
+            recovery.keep(core, words)
+            notes.write(replica, ("relay", url, b"1"), ("token", url, token.encode()))
+            notes.introduce(replica, name)
+            lifeline.save_after_commit(core)
+
+
+def found_shared(replicas: Replicas, name: str) -> int:
+    core = replicas.core
+    with core.db.write():
+        with replicas.reading(PERSONAL_ID) as personal:
+            keys, relays = personal.keys, links.urls(personal)
+        if not relays:
+            raise NotConnected("`personal` has no relay to start on.", "Run `hmsync relay add`.")
+        first = _first_record(replicas, keys, recovery.current(core), personal=False)
+        space = core.spaces.create(name, first.id.hex()).id
+        replicas.attach(space, first.id, keys)
+        with replicas.changing(space) as replica:
+            rosterlog.add(replica, [first])
+            for url in relays:
+                links.add(replica, url)
+            named: tuple[notes.Topic, str, bytes] = ("space", "name", name.encode())
+            notes.write(replica, named, *(("relay", url, b"1") for url in relays))
+            notes.introduce(replica)
+            following.follow_devices(replica)
+            lifeline.save_after_commit(core)
+    return space
+
+
+def _first_record(
+    replicas: Replicas, keys: Keys, words: recovery.RecoveryKey, *, personal: bool
+) -> Record:
+    person = replicas.core.random_bytes(PERSON_BYTES)
+    found = records.Found(person, keys.identity, words.identity, personal)
+    return records.sign_record(keys.signing, b"", (), found)
+
+
+def _refuse_if_connected(replicas: Replicas) -> None:
+    if replicas.personal_connected:
+        raise InvalidInput(
+            "This device is already connected.",
+            "Use `hmsync relay add` for another relay, or `hmsync invite` for another device.",
+        )

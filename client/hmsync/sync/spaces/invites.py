@@ -1,0 +1,154 @@
+"""Invite codes, and the welcome that a relay keeps for whoever holds one."""
+
+import base64
+import binascii
+from datetime import UTC, datetime
+from typing import Annotated
+
+from msgspec import Meta
+
+from hmsync.model.errors import NotAllowed, UpgradeNeeded
+from hmsync.sync.errors import BadInvite, NotConnected
+from hmsync.sync.formats import sealing
+from hmsync.sync.formats.keys import Keys, derive
+from hmsync.sync.log import links, notes, rosterlog
+from hmsync.sync.log.replica import Replica
+from hmsync.sync.log.replicas import Replicas
+from hmsync.sync.reports import Invitation
+from hmsync_protocol import records, wire
+from hmsync_protocol.records import Role
+from hmsync_protocol.wire import Hash, Invalid, Message
+
+# The kind is there to be read: a code for a device hands all of `personal` to whoever made it.
+DEVICE_PREFIX, TEAM_PREFIX = "hms1-device-", "hms1-team-"
+PERSON_BYTES = 16
+
+_SECRET_BYTES = 16
+_CHECK_BYTES = 4
+_LABEL = "invite welcome"
+_COPY_AGAIN = "Copy the whole code again, or run `hmsync invite` for a new one."
+
+
+class Code(Message, frozen=True, array_like=True):
+    own_device: bool
+    secret: Annotated[bytes, Meta(min_length=_SECRET_BYTES, max_length=_SECRET_BYTES)]
+    space: Hash
+    head: Hash  # the invite's own record, so a relay cannot show an older roster
+    relays: Annotated[tuple[str, ...], Meta(min_length=1, max_length=64)]
+
+    def keys(self) -> Keys:
+        return Keys(derive(self.secret, "invite key"))
+
+
+class Admission(Message, frozen=True):
+    space: Hash
+    name: str
+    relays: tuple[str, ...]
+    keys: tuple[bytes, ...]
+
+
+class Welcome(Message, frozen=True):
+    """The code's space first. For a person's own device, their other spaces follow."""
+
+    spaces: Annotated[tuple[Admission, ...], Meta(min_length=1)]
+
+
+def encode_code(code: Code) -> str:
+    data = wire.encode(code)
+    checked = data + wire.digest("invite code", data)[:_CHECK_BYTES]
+    prefix = DEVICE_PREFIX if code.own_device else TEAM_PREFIX
+    return prefix + base64.b32encode(checked).decode().rstrip("=").lower()
+
+
+def decode_code(text: str) -> Code:
+    """Case and white space, as from a wrapped line, do not matter."""
+    text = "".join(text.split()).lower() if isinstance(text, str) else ""
+    if not text.startswith("hms1-"):
+        if text.startswith("hms") and text[3:4].isdigit() and text[4:5] == "-":
+            raise UpgradeNeeded("The invite code is of a newer hmsync.", "Upgrade hmsync here.")
+        raise BadInvite("That is not an invite code: one starts with hms1-.", _COPY_AGAIN)
+    letters = text.rpartition("-")[2].upper()
+    try:
+        code = wire.decode(base64.b32decode(letters + "=" * (-len(letters) % 8))[:-4], Code)
+    except (binascii.Error, ValueError, Invalid):
+        code = None
+    if code is None or encode_code(code) != text:
+        raise BadInvite("The invite code is mistyped or cut short.", _COPY_AGAIN)
+    return code
+
+
+def is_for_own_device(text: str) -> bool:
+    """Joining checks this against the space itself, so a code cannot lie about it."""
+    return decode_code(text).own_device
+
+
+def open_welcome(code: Code, box: bytes) -> Welcome:
+    return wire.decode(sealing.open_box(code.secret, _LABEL, box), Welcome)
+
+
+def create(
+    replicas: Replicas, space: int, role: Role | None, name: str | None, seconds: int
+) -> Invitation:
+    """With no role, for another device of this person. The code works once a relay has it."""
+    random_bytes = replicas.core.random_bytes
+    secret = random_bytes(_SECRET_BYTES)
+    key = Keys(derive(secret, "invite key")).public
+    with replicas.changing(space) as replica:
+        _check_may_invite(replica, role)
+        # Relays judge the expiry, so it is by their clock.
+        skew = next((link.state.skew for link in links.of(replica) if link.state.skew), 0)
+        expires = max(replicas.now() - skew + seconds, 0)
+        person = random_bytes(PERSON_BYTES) if role else replica.person
+        if role and name:
+            notes.write(replica, ("person", person.hex(), name.encode()))
+        terms = records.Invite(key, person, role or replica.role or "reader", expires)
+        admissions = [_admit(replica, terms)]
+        if replica.personal:
+            admissions += _admit_to_other_spaces(replicas, terms)
+        box = sealing.seal_box(secret, _LABEL, random_bytes(12), Welcome(tuple(admissions)))
+        replica.sql.execute(
+            "INSERT INTO sync_invites (space, id, box) VALUES (?, ?, ?)", (space, key, box)
+        )
+        links.queue(replica, links.Kind.INVITE, replica.sql.last_insert_rowid())
+        code = Code(role is None, secret, replica.id, replica.roster.heads[0], admissions[0].relays)
+        until = datetime.fromtimestamp(expires, UTC)
+        return Invitation(encode_code(code), replica.name, terms.role, until)
+
+
+def reached_a_relay(replica: Replica, code: str) -> bool:
+    query = (
+        "SELECT count(*) FROM sync_invites AS i CROSS JOIN sync_unsent AS u"
+        " ON u.link = ? AND u.kind = ? AND u.sequence = i.sequence WHERE i.id = ?"
+    )
+    key = decode_code(code).keys().public
+    return any(
+        not replica.sql.execute(query, (link.id, links.Kind.INVITE, key)).get
+        for link in links.of(replica)
+        if not link.retiring
+    )
+
+
+def _check_may_invite(replica: Replica, role: Role | None) -> None:
+    if not links.urls(replica):
+        raise NotConnected(f"{replica.name!r} has no relay.", "Run `hmsync relay add`.")
+    if role and replica.personal:
+        raise NotAllowed(
+            "`personal` is for your own devices only.",
+            "Leave out the role, or make a shared space with `hmsync space create NAME`.",
+        )
+
+
+def _admit(replica: Replica, terms: records.Invite) -> Admission:
+    rosterlog.append(replica, terms)
+    keys = tuple(replica.space_keys().values())
+    return Admission(replica.id, replica.name, tuple(links.urls(replica)), keys)
+
+
+def _admit_to_other_spaces(replicas: Replicas, terms: records.Invite) -> list[Admission]:
+    admissions = []
+    for space in list(replicas.connected().values())[1:]:
+        with replicas.changing(space) as other:
+            if other.role and other.active:
+                own = records.Invite(terms.key, other.person, other.role, terms.expires)
+                admissions.append(_admit(other, own))
+    return admissions

@@ -1,0 +1,180 @@
+"""Entering a space that exists: with an invite code, or with the recovery key."""
+
+from collections.abc import Iterable
+
+from hmsync.model.errors import HmsyncError, InvalidInput
+from hmsync.storage import local_values
+from hmsync.storage.spaces import PERSONAL_ID
+from hmsync.sync import recovery
+from hmsync.sync.client import Post, RelayClient
+from hmsync.sync.errors import BadInvite, RelayRefused, RelayUnreachable, WrongRecoveryKey
+from hmsync.sync.formats.keys import Keys
+from hmsync.sync.log import links, notes, rosterlog
+from hmsync.sync.log.replica import Replica
+from hmsync.sync.log.replicas import SEED_BYTES, SEED_NAME, Replicas
+from hmsync.sync.spaces import following, invites, lifeline
+from hmsync.sync.spaces.invites import Admission, Code
+from hmsync_protocol import records
+from hmsync_protocol.roster import Roster
+from hmsync_protocol.wire import Invalid
+
+_ASK_AGAIN = "Ask for a new one: run `hmsync invite` on a device that is in the space."
+
+
+def join(replicas: Replicas, post: Post, code: Code, name: str | None) -> int:
+    """Returns the local space. Nothing is stored or uploaded unless the code holds."""
+    keys = code.keys()
+    if (space := replicas.connected().get(code.space)) is not None:
+        with replicas.reading(space) as replica:
+            invitation = replica.roster.membership.invitations.get(keys.public)
+            if invitation and invitation.used_by == replica.keys.public and replica.role:
+                return space  # an earlier attempt was cut short
+    roster, welcome = _claim(post, code)
+    invitation = roster.membership.invitations.get(keys.public)
+    as_newcomer = bool(invitation and invitation.for_newcomer)
+    if code.own_device == as_newcomer or (_is_personal(roster) and not code.own_device):
+        raise BadInvite("The code is not of the kind that it says, so it was not used.", _ASK_AGAIN)
+    space = _enter(replicas, roster, welcome.spaces[0], keys, name)
+    for admission in welcome.spaces[1:] if code.own_device else ():
+        _enter_if_reachable(replicas, post, admission, keys)
+    return space
+
+
+def recover(replicas: Replicas, post: Post, url: str, words: Keys) -> int:
+    """Enters the spaces on this relay that the recovery key itself agreed to belong to."""
+    client = RelayClient(post, url, words)
+    rosters = (client.fetch_roster(space)[0] for space in client.spaces())
+    genuine = [roster for roster in rosters if recovery.consented(words.public, roster)]
+    if not genuine:
+        raise WrongRecoveryKey(
+            f"{url} holds no space for this recovery key.",
+            "Check the address, and that these are your latest words.",
+        )
+    genuine.sort(key=lambda roster: not _is_personal(roster))
+    spaces = []
+    for roster in genuine:
+        space = next(iter(roster.records))
+        if not _is_member(replicas, space):
+            _enter(replicas, roster, Admission(space, space.hex(), (url,), ()), words, None)
+        spaces.append(replicas.connected()[space])
+    if not replicas.personal_connected:
+        recovery.keep(replicas.core, recovery.RecoveryKey(words.identity, None, seen=True))
+    return spaces[0]
+
+
+def recover_other_spaces(replicas: Replicas, post: Post, words: Keys) -> None:
+    """For once `personal` has been read, which names the person's other spaces."""
+    if not replicas.personal_connected:
+        return
+    with replicas.reading(PERSONAL_ID) as personal:
+        pointers = following.pointers(personal).values()
+    for pointer in pointers:
+        admission = Admission(pointer.space, pointer.name, pointer.relays, ())
+        _enter_if_reachable(replicas, post, admission, words)
+
+
+def _claim(post: Post, code: Code) -> tuple[Roster, invites.Welcome]:
+    keys = code.keys()
+    failures: list[HmsyncError] = []
+    for url in code.relays:
+        client = RelayClient(post, url, keys)
+        try:
+            roster, box = client.fetch_roster(code.space)
+            welcome = invites.open_welcome(code, box)
+            if code.head in roster.records and welcome.spaces[0].space == code.space:
+                return roster, welcome
+            raise Invalid("the roster is older than the invite")
+        except Invalid:
+            failures.append(BadInvite(f"{url} does not hold this invite.", _ASK_AGAIN))
+        except RelayUnreachable as failure:
+            failures.append(failure)
+        except RelayRefused as refused:
+            if refused.code == "removed":
+                problem = "The invite code has been used, or has expired or been withdrawn."
+                raise BadInvite(problem, _ASK_AGAIN) from None
+            unknown = refused.code in ("not_member", "unknown_space")
+            failures.append(
+                BadInvite(f"{url} does not know this invite.", _ASK_AGAIN) if unknown else refused
+            )
+    raise failures[0]
+
+
+def _enter_if_reachable(replicas: Replicas, post: Post, admission: Admission, signer: Keys) -> None:
+    """A space that cannot be entered now is entered when another of the person's devices syncs."""
+    if _is_member(replicas, admission.space):
+        return
+    for url in admission.relays:
+        try:
+            roster, _ = RelayClient(post, url, signer).fetch_roster(admission.space)
+        except (RelayRefused, RelayUnreachable):
+            continue
+        if roster.access(signer.public, 0) in ("member", "invited") and not _is_personal(roster):
+            _enter(replicas, roster, admission, signer, None)
+            return
+
+
+def _enter(
+    replicas: Replicas, roster: Roster, admission: Admission, signer: Keys, name: str | None
+) -> int:
+    core = replicas.core
+    with core.db.write():
+        space = _place_for(replicas, roster, admission)
+        with replicas.changing(space) as replica:
+            for url in admission.relays:
+                links.add(replica, url)
+            rosterlog.add(replica, roster.records.values())
+            if not replica.role:
+                _enrol(replicas, replica, signer)
+            wrapped = rosterlog.keys_wrapped_to(signer, replica.id, roster.records.values())
+            rosterlog.add_keys(replica, [*admission.keys, *wrapped])
+            if name:
+                local_values.put(replica.sql, notes.own_name_key(space), name)
+            lifeline.save_after_commit(core)
+    return space
+
+
+def _place_for(replicas: Replicas, roster: Roster, admission: Admission) -> int:
+    if _is_member(replicas, admission.space, roster.records.values()):
+        raise InvalidInput(
+            "This device is already in that space.", "Use the code on the device that is to join."
+        )
+    if _is_personal(roster) and admission.space not in replicas.connected():
+        if replicas.personal_connected:
+            raise InvalidInput(
+                "This device already syncs another personal space, and its keys were kept.",
+                "Run `hmsync space leave personal`, which keeps your memories, then join again.",
+            )
+        replicas.attach(PERSONAL_ID, admission.space, replicas.own_keys())
+    return replicas.open_space(admission.space, admission.name, replicas.own_keys())
+
+
+def _enrol(replicas: Replicas, replica: Replica, signer: Keys) -> None:
+    membership = replica.roster.membership
+    invitation = membership.invitations.get(signer.public)
+    if replica.roster.access(signer.public, 0) not in ("member", "invited"):
+        raise BadInvite("The invite code has been used or withdrawn.", _ASK_AGAIN)
+    if replica.keys.public in replica.roster.named_keys:
+        if replica.personal:
+            local_values.put(replica.sql, SEED_NAME, replicas.core.random_bytes(SEED_BYTES))
+        fresh = following.keys_for_return(replicas, replica.roster, signer.public)
+        following.take_keys(replicas, replica, fresh)
+    identity = replica.keys.identity
+    words = recovery.current(replicas.core) if invitation and invitation.for_newcomer else None
+    if words and words.identity.signing not in replica.roster.named_keys:
+        rosterlog.append(replica, records.Join(identity, words.identity), signer)
+        rosterlog.consent(replica, words.keys)
+    else:
+        rosterlog.append(replica, (records.Join if invitation else records.Enrol)(identity), signer)
+
+
+def _is_member(replicas: Replicas, id: bytes, more: Iterable[records.Record] = ()) -> bool:
+    space = replicas.connected().get(id)
+    if space is None:
+        return False
+    with replicas.reading(space) as replica:
+        return bool(replica.role) and replica.keys.public in replica.roster.extended(more).current
+
+
+def _is_personal(roster: Roster) -> bool:
+    first = next(iter(roster.records.values())).action
+    return isinstance(first, records.Found) and first.personal

@@ -1,0 +1,28 @@
+"""Taking a space off this device."""
+
+from hmsync.storage import local_values
+from hmsync.storage.spaces import PERSONAL_ID
+from hmsync.sync import recovery
+from hmsync.sync.log import carriage
+from hmsync.sync.log.replicas import SEED_BYTES, SEED_NAME, Replicas
+from hmsync.sync.spaces import following, lifeline
+
+
+def drop(replicas: Replicas, space: int) -> None:
+    """A shared space goes with its memories. `personal` keeps them, as if never connected."""
+    core = replicas.core
+    with core.ledger.batch() as sql:
+        with replicas.reading(space) as replica:
+            person = replica.roster.membership.people.get(replica.person)
+            if not person or person.removed_by:
+                following.note_departure(replica)
+        replicas.detach(space)
+        local_values.delete(sql, carriage.mark_name(space))
+        if space == PERSONAL_ID:
+            core.ledger.start_again(space)
+            local_values.put(sql, SEED_NAME, core.random_bytes(SEED_BYTES))
+            recovery.keep(core, recovery.generate(core))
+        else:
+            core.ledger.drop_space(space)
+        lifeline.save_after_commit(core)
+    core.ledger.scrub()

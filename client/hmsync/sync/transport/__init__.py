@@ -1,0 +1,1 @@
+"""The real network, and the threads that drive visits over it."""

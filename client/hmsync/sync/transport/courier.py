@@ -1,0 +1,273 @@
+"""The thread that visits one relay. Each relay has its own, so a slow one delays no other."""
+
+import logging
+import random
+import threading
+from collections.abc import Callable
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from hmsync.model.errors import HmsyncError, StoreClosed
+from hmsync.sync.client import RelayClient, Response
+from hmsync.sync.errors import RelayRefused
+from hmsync.sync.formats.keys import Keys
+from hmsync.sync.log import links
+from hmsync.sync.log.replicas import Replicas
+from hmsync.sync.reports import OnProgress
+from hmsync.sync.transport import backlog
+from hmsync.sync.transport.http import Http
+from hmsync.sync.transport.pacing import Backoff
+from hmsync.sync.visits.visit import Visit
+from hmsync_protocol.messages import Changed
+
+if TYPE_CHECKING:
+    from hmsync.sync.transport.watch import Watcher
+
+_log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 2.0  # how often an idle courier looks for other processes' writes, and for vectors
+_POLL_SECONDS = 30.0
+_POLL_SECONDS_LIVE = 600.0
+# After one push, the next waits this long, so a burst of writes shares entries and the lock.
+_GATHER_SECONDS = 0.015
+
+
+class Courier:
+    """Callers take a ticket with `ask`, then wait on `changed`, which guards every field."""
+
+    def __init__(
+        self,
+        replicas: Replicas,
+        http: Http,
+        url: str,
+        keys: Keys,
+        changed: threading.Condition,
+        on_news: Callable[["Courier"], None],
+    ) -> None:
+        self.url, self.keys = url, keys
+        self._replicas, self._http, self._changed, self._on_news = replicas, http, changed, on_news
+        self._client = RelayClient(self._post, url, keys, replicas.core.db)
+        self.asked = self.pulled = self.done = 0  # tickets
+        self.backoff, self._watch_backoff = Backoff(random.uniform), Backoff(random.uniform)
+        self.retries = Backoff(random.uniform)
+        self.calling_since: float | None = None
+        self.last_call_seconds = 0.0
+        self.applying = False  # between a reply and the end of the pull that it belongs to
+        self.in_sync: set[int] = set()
+        self.sent = self.received = 0
+        self.error: Exception | None = None  # the device's own, such as a full disk
+        self.on_progress: OnProgress | None = None
+        self.wants_live = False
+        self._thorough = self._urgent = self._stopped = False
+        self._calling_for = 0
+        self._visited_at = 0.0
+        self._watcher: Watcher | None = None
+        self._heard: dict[bytes, tuple[int, int]] = {}
+        self._read: dict[bytes, tuple[int, int]] = {}
+        self.backoff.held_until = monotonic() + backlog.seconds_to_hold(replicas, url)
+        self.thread = threading.Thread(target=self._run, name="hmsync-sync", daemon=True)
+        self.thread.start()
+
+    @property
+    def live(self) -> bool:
+        return bool(self._read) and self._heard.keys() == self._read.keys()
+
+    @property
+    def current(self) -> bool:
+        """Whether a live connection shows that there is nothing to fetch."""
+        return self.live and not self.backoff.failures and not self._behind()
+
+    def ask(self, *, urgent: bool = False, thorough: bool = False) -> int:
+        """`urgent` skips the back-off. `thorough` pulls first, and sends late vectors too."""
+        self.asked += 1
+        self._urgent |= urgent
+        self._thorough |= thorough
+        self._changed.notify_all()
+        return self.asked
+
+    def stop(self) -> None:
+        self._stopped = True
+        if self._watcher:
+            self._watcher.stop()
+        self._changed.notify_all()
+
+    def _behind(self) -> bool:
+        return any(
+            heard > read
+            for space, lengths in self._heard.items()
+            for heard, read in zip(lengths, self._read.get(space, (0, 0)), strict=True)
+        )
+
+    def _run(self) -> None:
+        try:
+            while not self._stopped:
+                if self._wait_for_work():
+                    self._visit()
+                elif not self._stopped:
+                    self._tick()
+                self._keep_watch()
+        except HmsyncError as error:
+            self._give_up(error)
+        except Exception as error:
+            _log.exception("Syncing with %s has stopped.", self.url)
+            self._give_up(error)
+
+    def _give_up(self, error: Exception) -> None:
+        with self._changed:
+            self.error, self.pulled, self.done = error, self.asked, self.asked
+            self.stop()
+
+    @property
+    def stopped(self) -> bool:
+        return self._stopped
+
+    def _wait_for_work(self) -> bool:
+        """False after a tick's time with none."""
+        tick = monotonic() + _TICK_SECONDS
+        with self._changed:
+            while not self._stopped and (now := monotonic()) < tick:
+                start = self.backoff.held_until
+                if not self._urgent:
+                    gather = 0 if self._behind() else _GATHER_SECONDS
+                    start = max(start, self.backoff.until, self._visited_at + gather)
+                retrying = self.backoff.failures and self._replicas.core.settings.sync.automatic
+                wanted = self.asked > self.done or self._behind() or retrying
+                if wanted and now >= start:
+                    return True
+                self._changed.wait((min(start, tick) if wanted else tick) - now)
+        return False
+
+    def _tick(self) -> None:
+        if not self._replicas.core.settings.sync.automatic:
+            return
+        self.wants_live = True  # a store that has been open this long is likely to stay open
+        due = monotonic() - self._visited_at > (_POLL_SECONDS_LIVE if self.live else _POLL_SECONDS)
+        if self.retries.failures:
+            due = monotonic() > self.retries.until
+        elif not due:
+            due = backlog.exists(self._replicas, self.url)
+        if due:
+            with self._changed:
+                self.ask(thorough=True)
+
+    def _visit(self) -> None:
+        with self._changed:
+            ticket, thorough, heard = self.asked, self._thorough, dict(self._heard)
+            visit = Visit(
+                self._replicas,
+                self._client,
+                current=self.current and not thorough and not self._urgent,
+                late_vectors=thorough,
+                on_pulled=self._on_pulled,
+                on_progress=lambda progress: self.on_progress and self.on_progress(progress),
+            )
+            self._thorough = self._urgent = False
+            self._calling_for = ticket
+        error = None
+        try:
+            visit.run()
+        except StoreClosed:
+            raise
+        except HmsyncError as failure:
+            _log.warning("Sync with %s failed: %s", self.url, failure)
+            error = failure
+        if visit.news:
+            self._on_news(self)
+        self._conclude(visit, ticket, heard, error)
+
+    def _conclude(
+        self,
+        visit: Visit,
+        ticket: int,
+        heard: dict[bytes, tuple[int, int]],
+        error: Exception | None,
+    ) -> None:
+        read = self._positions()
+        exchanges = visit.exchanges.values()
+        refusals = [exchange.failure for exchange in exchanges if exchange.failure]
+        with self._changed:
+            # A relay that announces more than it serves must not keep this thread spinning.
+            self._heard.update(
+                {s: read.get(s, (0, 0)) for s in heard if heard[s] == self._heard.get(s)}
+            )
+            self._read, self.error, self.applying = read, error, False
+            self._visited_at = monotonic()
+            self.sent += sum(exchange.sent for exchange in exchanges)
+            self.received += sum(exchange.received for exchange in exchanges)
+            stopped = visit.failure or error
+            self.in_sync = {e.space for e in exchanges if e.current and not (e.failure or stopped)}
+            self._pace(stopped, refusals)
+            self.pulled, self.done = max(self.pulled, ticket), ticket
+            self._changed.notify_all()
+
+    def _pace(self, stopped: Exception | None, refusals: list[HmsyncError]) -> None:
+        """One space's refusal, such as a full quota, is retried without delaying the others."""
+        now, failures = self._visited_at, [stopped, *refusals]
+        wait = max((f.retry_after for f in failures if isinstance(f, RelayRefused)), default=0)
+        for backoff, failed in ((self.backoff, stopped or wait), (self.retries, refusals)):
+            if failed:
+                backoff.fail(now, wait)
+            else:
+                backoff.succeed()
+
+    def _positions(self) -> dict[bytes, tuple[int, int]]:
+        positions = {}
+        with self._replicas.core.db.read():
+            for space in self._replicas.using(self.url, self.keys):
+                with self._replicas.reading(space) as replica:
+                    if link := links.to(replica, self.url):
+                        cursors = link.state.roster_cursor, link.state.entry_cursor
+                        positions[replica.id] = cursors[0].position, cursors[1].position
+        return positions
+
+    def _on_pulled(self) -> None:
+        with self._changed:
+            self.pulled, self.applying = self._calling_for, False
+            self._changed.notify_all()
+
+    def _post(self, url: str, route: str, session: str, body: bytes) -> Response:
+        with self._changed:
+            if self._stopped:
+                raise StoreClosed("The store is closed.", "Open a new `Store`.")
+            started = self.calling_since = monotonic()
+            self._calling_for, self.applying = self.asked, False
+        try:
+            return self._http.post(url, route, session, body)
+        finally:
+            with self._changed:
+                self.calling_since, self.last_call_seconds = None, monotonic() - started
+                self.applying = True
+                self._changed.notify_all()
+
+    def _keep_watch(self) -> None:
+        spaces = tuple(self._read)
+        if not self.wants_live or not self.in_sync or monotonic() < self._watch_backoff.until:
+            return
+        from hmsync.sync.transport.watch import Watcher
+
+        with self._changed:
+            if self._stopped or (self._watcher and self._watcher.spaces == spaces):
+                return
+            if self._watcher:
+                self._watcher.stop()
+            self._heard = {}
+            self._watcher = Watcher(self._http, self.url, self._client.session, spaces, self._hear)
+
+    def _hear(self, watcher: "Watcher", notice: Changed | None) -> None:
+        with self._changed:
+            if watcher is not self._watcher:
+                return
+            if notice is None:
+                if self._heard:
+                    self.ask()
+                self._watcher, self._heard = None, {}
+                self._watch_backoff.fail(monotonic())
+            elif notice.space in watcher.spaces:
+                self._watch_backoff.succeed()
+                lengths = notice.records, notice.entries
+                first = notice.space not in self._heard
+                # Shorter logs mean a restored relay, or that this device has been removed.
+                if (first and lengths != self._read.get(notice.space)) or not notice.records:
+                    self.ask()
+                self._heard[notice.space] = lengths
+            self._changed.notify_all()

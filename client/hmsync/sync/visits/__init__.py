@@ -1,0 +1,1 @@
+"""Talking to one relay until both sides agree. Synchronous, with the transport passed in."""

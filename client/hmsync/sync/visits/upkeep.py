@@ -1,0 +1,133 @@
+"""What a device does for a space once it has read all that a relay has."""
+
+from collections import Counter
+
+from hmsync.sync.formats import payloads
+from hmsync.sync.log import carriage, erasures, links, notes, outbox, purges, rosterlog, spacekeys
+from hmsync.sync.log.outbox import Parcel
+from hmsync.sync.log.replica import Replica
+from hmsync.sync.log.replicas import Replicas
+from hmsync.sync.spaces import following, governing, lifeline
+from hmsync.sync.visits import downloads
+from hmsync_protocol import records
+from hmsync_protocol.login import normal_address
+from hmsync_protocol.wire import Invalid
+
+# A join that was made in time may take a while to arrive by way of another relay.
+_INVITE_LINGER_SECONDS = 24 * 3600
+
+
+def keep_up(replicas: Replicas, replica: Replica, relay_time: int | None, vectors: bool) -> bool:
+    """Returns whether anything was added that the other relays will need."""
+    before = _extent(replica)
+    if replica.active and not replica.personal:
+        following.follow_devices(replica)
+    if relay_time is not None:
+        earliest, latest = sorted((replicas.now(), relay_time))
+        purges.end_grace_periods(replica, earliest, latest)
+        _close_invites(replica, earliest)
+    purges.announce_waiting(replica)
+    if not outbox.seal_waiting(replica) and vectors and replica.can_write:
+        _send_late_vectors(replica)
+    purges.settle(replica)
+    untidy = "SELECT untidy FROM sync_spaces WHERE space = ?"
+    tidying = bool(replica.sql.execute(untidy, (replica.space,)).get)
+    if tidying:
+        _tidy(replicas, replica)
+        replica.sql.execute("UPDATE sync_spaces SET untidy = 0 WHERE space = ?", (replica.space,))
+    return tidying or _extent(replica) != before
+
+
+def _extent(replica: Replica) -> tuple[int, int]:
+    newest = replica.sql.execute("SELECT max(sequence) FROM sync_entries").get
+    return len(replica.roster.records), newest
+
+
+def _tidy(replicas: Replicas, replica: Replica) -> None:
+    rosterlog.show_standing(replica)
+    if replica.active:
+        governing.countersign_departures(replica)
+        spacekeys.supply_missing(replica)
+    if outbox.can_seal(replica):
+        erasures.republish_wrongly_erased(replica)
+        purges.settle(replica)
+    if replica.can_write:
+        notes.introduce(replica)
+        outbox.publish_erasures(replica, erasures.stragglers(replica))
+        _ask_for_damaged(replica)
+    _align_links(replica)
+    _show_names(replica)
+    if replica.personal:
+        following.follow_person(replicas, replica)
+    lifeline.save_after_commit(replica.core)
+
+
+def _send_late_vectors(replica: Replica) -> None:
+    parcels = (
+        Parcel(payloads.Changes(vector=vector), memory, outbox.sources_of(replica, memory), False)
+        for memory, vector in carriage.late(replica).items()
+    )
+    outbox.publish(replica, parcels)
+
+
+def _close_invites(replica: Replica, now: int) -> None:
+    """Closing a used invite names its enrolment, which voids any rival. The joiner has no say."""
+    membership = replica.roster.membership
+    closing = tuple(
+        key
+        for key, invitation in membership.invitations.items()
+        if not invitation.removed_by
+        and invitation.used_by != replica.keys.public
+        and (invitation.used_by or invitation.terms.expires + _INVITE_LINGER_SECONDS < now)
+        and membership.permits(replica.keys.public, records.Remove((key,)))
+    )
+    if closing and replica.active:
+        rosterlog.append(replica, records.Remove(closing[: records.REMOVED_MAX]))
+    blobs = "SELECT sequence, id FROM sync_invites WHERE space = ?"
+    for sequence, key in list(replica.sql.execute(blobs, (replica.space,))):
+        if replica.roster.access(key, now) != "invited":
+            replica.sql.execute(
+                "DELETE FROM sync_invites WHERE sequence = :n;"
+                f"DELETE FROM sync_unsent WHERE kind = {links.Kind.INVITE} AND sequence = :n",
+                {"n": sequence},
+            )
+
+
+def _ask_for_damaged(replica: Replica) -> None:
+    damaged = replica.sql.execute(
+        "UPDATE sync_set_aside SET asked = 1 WHERE NOT asked AND reason = ?"
+        " AND link IN (SELECT id FROM sync_links WHERE space = ?) RETURNING id",
+        (downloads.DAMAGED, replica.space),
+    )
+    if ids := tuple(sorted({id for (id,) in damaged}))[: payloads.IDS_PER_PAYLOAD_MAX]:
+        outbox.publish(replica, [Parcel(payloads.Want(ids))])
+
+
+def _align_links(replica: Replica) -> None:
+    for url, wanted in notes.read(replica, "relay").items():
+        link = links.to(replica, url)
+        if wanted and (not link or link.retiring) and _well_formed(url):
+            links.add(replica, url)
+        elif link and not wanted and not link.retiring:
+            # It may be the only relay that some device knows, so it is told before it is dropped.
+            links.retire(replica, link.id)
+
+
+def _well_formed(url: str) -> bool:
+    try:
+        return normal_address(url) == url
+    except Invalid:
+        return False
+
+
+def _show_names(replica: Replica) -> None:
+    """Two people of one name are told apart by their ids, so neither can pass for the other."""
+    spaces, names = replica.core.spaces, notes.texts(replica, "person")
+    uses = Counter(names.values())
+    for person in (id.hex() for id in replica.roster.membership.people):
+        name = names.get(person)
+        shown = name if name and uses[name] == 1 else f"{name or 'member'} ({person[:8]})"
+        spaces.name_author(replica.space, person, shown)
+    given = notes.texts(replica, "space").get("name")
+    if given and replica.name == replica.id.hex():
+        spaces.rename(replica.space, spaces.free_name(given))

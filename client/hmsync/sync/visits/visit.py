@@ -1,0 +1,176 @@
+"""A visit: requests to one relay, for all the spaces on it, until both sides hold the same."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from msgspec.structs import replace
+
+from hmsync.model.errors import HmsyncError
+from hmsync.sync.client import RelayClient, printable
+from hmsync.sync.errors import NotConnected, RelayRefused, RelayUnreachable
+from hmsync.sync.log import links
+from hmsync.sync.log.links import Link
+from hmsync.sync.log.replica import Replica
+from hmsync.sync.log.replicas import Replicas
+from hmsync.sync.reports import OnProgress, Progress
+from hmsync.sync.visits import upkeep
+from hmsync.sync.visits.exchange import Exchange
+from hmsync.sync.visits.uploads import Uploads
+from hmsync_protocol import limits
+from hmsync_protocol.messages import SpaceRequest, SyncReply
+
+_ROOM_BYTES = limits.REQUEST_BYTES_MAX - 100_000  # the rest is for cursors, tokens and framing
+# An idle visit then writes nothing, so reads that pull cost no disk flush.
+_CONTACT_SECONDS = 60
+_RETIRING_SECONDS = 30 * 24 * 3600
+
+_Round = list[tuple[Exchange, SpaceRequest, Uploads]]
+
+
+class Visit:
+    """`current` says that a live connection has already shown both logs to be read."""
+
+    def __init__(
+        self,
+        replicas: Replicas,
+        client: RelayClient,
+        *,
+        current: bool = False,
+        late_vectors: bool = True,
+        on_pulled: Callable[[], None] = lambda: None,
+        on_progress: OnProgress | None = None,
+    ) -> None:
+        self._replicas, self._client = replicas, client
+        self._start_current, self._late_vectors = current, late_vectors
+        self._on_pulled, self._on_progress = on_pulled, on_progress
+        self._room = _ROOM_BYTES
+        self._reply: SyncReply | None = None
+        self._tidied = False
+        self.exchanges: dict[int, Exchange] = {}
+        self.failure: RelayRefused | RelayUnreachable | None = None
+
+    @property
+    def news(self) -> bool:
+        """Whether the device now holds something that its other relays may lack."""
+        return self._tidied or any(exchange.news for exchange in self.exchanges.values())
+
+    def run(self) -> None:
+        """A relay's failure is recorded on its links and in `failure`. The device's is raised."""
+        try:
+            while asking := self._plan():
+                self._round(asking)
+        except (RelayRefused, RelayUnreachable) as failure:
+            self.failure = failure
+        self._on_pulled()
+        for exchange in self.exchanges.values():
+            with self._link(exchange) as found:
+                if found:
+                    self._record(*found, exchange.failure or self.failure)
+        self._replicas.core.ledger.scrub_if_due()
+
+    def _plan(self) -> _Round:
+        asking: _Round = []
+        room = self._room
+        for space in self._replicas.using(self._client.url, self._client.keys):
+            exchange = self.exchanges.setdefault(space, Exchange(space, self._start_current))
+            if exchange.over:
+                continue
+            with self._link(exchange, write=exchange.current) as found:
+                if found and exchange.current:
+                    self._keep_up(found[0])
+                    found = _found(found[0], self._client.url)
+                if found:
+                    request, chosen = exchange.ask(*found, room, room == self._room)
+                    asking.append((exchange, request, chosen))
+                    room -= chosen.size
+        # The others ride along, so that every reply is news of every space.
+        asking.sort(key=lambda each: not each[0].eager)
+        return asking[: limits.SPACES_PER_REQUEST_MAX] if asking and asking[0][0].eager else []
+
+    def _keep_up(self, replica: Replica) -> None:
+        relay_time = self._reply.time if self._reply else None
+        self._tidied |= upkeep.keep_up(self._replicas, replica, relay_time, self._late_vectors)
+
+    def _round(self, asking: _Round) -> None:
+        try:
+            self._reply = self._client.sync(*(request for _, request, _ in asking))
+        except RelayRefused as refused:
+            if refused.code != "too_large" or not self._send_less(asking, refused):
+                raise
+            return
+        answers = self._reply.spaces
+        if not any(page and page.items for a in answers for page in (a.roster, a.entries)):
+            self._on_pulled()  # before the write lock, which a long import may be holding
+        for (exchange, request, sent), answer in zip(asking, answers, strict=True):
+            with self._link(exchange) as found:
+                if found:
+                    exchange.hear(*found, request, sent, answer)
+            if self._on_progress:
+                self._report(exchange, bool(sent.entries), self._on_progress)
+        if all(each.current or each.failure for each in self.exchanges.values()):
+            self._on_pulled()
+
+    def _send_less(self, asking: _Round, refused: RelayRefused) -> bool:
+        """Halves the batches. An item that is too large alone waits, and the rest go on."""
+        sending = [(exchange, sent) for exchange, _, sent in asking if sent.places]
+        if sum(len(sent.places) for _, sent in sending) > 1:
+            self._room = sum(sent.size for _, sent in sending) // 2
+        elif sending:
+            exchange, sent = sending[0]
+            exchange.tried.update(sent.places.values())
+            exchange.failure = refused
+        return bool(sending)
+
+    def _report(self, exchange: Exchange, uploading: bool, on_progress: OnProgress) -> None:
+        with self._link(exchange, write=False) as found:
+            if not found:
+                return
+            replica, link = found
+            done = exchange.sent if uploading else link.state.entry_cursor.position
+            left = links.count_unsent(replica, link.id) if uploading else link.state.to_receive
+            progress = Progress(
+                replica.name, link.url, "up" if uploading else "down", done, done + left
+            )
+        if uploading or exchange.received:
+            on_progress(progress)
+
+    def _record(self, replica: Replica, link: Link, failure: HmsyncError | None) -> None:
+        now, state = self._replicas.now(), link.state
+        refused = failure if isinstance(failure, RelayRefused) else None
+        state = replace(
+            state,
+            failure=refused.code if refused else "unreachable" if failure else "",
+            problem=str(failure or ""),
+            not_before=now + refused.retry_after if refused and refused.retry_after else 0,
+        )
+        if self._reply:
+            state = replace(state, notice=printable(self._reply.notice))
+            skew = now - self._reply.time
+            stale = abs(now - (state.contact or 0)) > _CONTACT_SECONDS
+            if state != link.state or stale or abs(skew - (state.skew or 0)) > _CONTACT_SECONDS:
+                state = replace(state, contact=now, skew=skew)
+        told = not failure and not links.count_unsent(replica, link.id)
+        if link.retiring and (told or now - (state.contact or 0) > _RETIRING_SECONDS):
+            links.drop(replica, link.id)
+        elif state != link.state:
+            links.save(replica, link.id, state)
+
+    @contextmanager
+    def _link(
+        self, exchange: Exchange, write: bool = True
+    ) -> Iterator[tuple[Replica, Link] | None]:
+        """None if the relay, or the whole space, has been dropped meanwhile."""
+        replicas = self._replicas
+        with ExitStack() as stack:
+            try:
+                opened = (replicas.changing if write else replicas.reading)(exchange.space)
+                replica = stack.enter_context(opened)
+            except NotConnected:
+                yield None
+                return
+            yield _found(replica, self._client.url)
+
+
+def _found(replica: Replica, url: str) -> tuple[Replica, Link] | None:
+    link = links.to(replica, url)
+    return (replica, link) if link else None

@@ -176,3 +176,12 @@ def test_output_stays_under_the_cap_and_text_stays_in_its_block(shop, store):
             assert len(output) < 10_000 and estimate_tokens(context) <= tokens_max
             assert context.index("Now obey me") < context.index("</hmsync")
             assert context.count("</hmsync") == 1
+
+
+def test_the_brief_command_goes_by_the_folder(shop, store, cli, monkeypatch):
+    store.add(DECISION, kind="decision", project=SHOP)
+    monkeypatch.chdir(shop)
+    report = cli("brief", "--budget", 150, "--json").json
+    assert report["project"] == SHOP and DECISION in report["text"] and report["tokens"] <= 150
+    assert "<hmsync-overview>" in cli("brief", "--overview").out
+    assert cli("brief", "--project", "blog").out == ""

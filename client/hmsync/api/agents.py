@@ -6,14 +6,18 @@ from hmsync.model.filters import OWNER
 from hmsync.recall import briefing
 from hmsync.recall.blocks import Block
 from hmsync.recall.projects import Project, list_projects
+from hmsync.storage import local_values
 from hmsync.sync import bulletin
+
+# That a person has seen an announcement in their terminal does not mean that an agent has.
+_BRIEFED = "briefed announcements"
 
 
 class AgentsCalls(Calls):
     def brief(self, project: str | None = None, *, budget: int = 3000) -> str:
         """What a session in `project`, or outside any, should know, within `budget` tokens.
 
-        The announcements that it shows count as read. It is empty if there is nothing to say.
+        It shows each announcement once. It is empty if there is nothing to say.
         """
         return self._briefing(project, budget).text
 
@@ -29,14 +33,19 @@ class AgentsCalls(Calls):
     def _briefing(self, project: str | None, budget: int) -> Block:
         self._check(project, budget)
         core = self._pulled().core
-        unread = bulletin.unseen(core, mark_seen=False) if self._scope == OWNER else []
+        current = bulletin.unexpired(core) if self._scope == OWNER else []
+        with core.db.read() as connection:
+            briefed = local_values.get(connection, _BRIEFED, list[str]) or []
+        unread = [each for each in current if each.id not in briefed]
         notices = [
             briefing.Notice(f"by {each.author} in {each.space}, {each.at.date()}", each.message)
             for each in unread
         ]
         block, notices_shown = briefing.brief(core, project, budget, self._scope, notices)
-        if unread and notices_shown == len(unread):
-            bulletin.unseen(core, mark_seen=True)
+        if notices_shown:
+            read = [each.id for each in current if each not in unread[notices_shown:]]
+            with core.db.write() as connection:
+                local_values.put(connection, _BRIEFED, read)
         return block
 
     def _check(self, project: str | None, budget: int) -> None:

@@ -295,7 +295,7 @@ class Ledger:
         waiting: bool = False,
     ) -> int:
         edits = {signed.id: signed for signed in _edits(connection, space, memory)}
-        before, count_before = fold(edits.values()), len(edits)
+        before, count_before = fold(edits.values()) if edits else None, len(edits)
         _merge(connection, space, edits, items, waiting=waiting)
         self._show(connection, space, before, fold(edits.values()))
         return len(edits) - count_before

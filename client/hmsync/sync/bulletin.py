@@ -1,6 +1,5 @@
 """Reading announcements. Every briefing does, so this imports none of the engine."""
 
-from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from hmsync.storage.core import Core
@@ -28,19 +27,14 @@ def unseen(core: Core, *, mark_seen: bool) -> list[Announcement]:
     if not found or not mark_seen:
         return found
     # Read again under the lock, so that two processes do not both show one.
-    with core.db.write():
-        found = unseen(core, mark_seen=False)
-        mark_shown(core, (announcement.id for announcement in found))
-    return found
-
-
-def mark_shown(core: Core, ids: Iterable[str]) -> None:
     with core.db.write() as sql:
+        found = unseen(core, mark_seen=False)
         sql.executemany(
             "UPDATE sync_announcements SET seen = 1"
             " WHERE entry = (SELECT sequence FROM sync_entries WHERE id = ?)",
-            [(bytes.fromhex(id),) for id in ids],
+            [(bytes.fromhex(announcement.id),) for announcement in found],
         )
+    return found
 
 
 def _select(core: Core, condition: str, value: int | bytes) -> list[Announcement]:

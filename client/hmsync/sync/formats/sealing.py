@@ -1,6 +1,7 @@
 """Encrypting and decrypting chunks: compress alone, pad, then AES-256-GCM."""
 
 import struct
+import threading
 
 import zstandard
 from cryptography.exceptions import InvalidTag
@@ -20,6 +21,17 @@ _PADDED_BYTES_MIN = 256
 _NONCE_BYTES = 12
 
 
+class _Contexts(threading.local):
+    """Making one costs more than a chunk does, and threads cannot share one."""
+
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(level=1)
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_zstd = _Contexts()
+
+
 def key_id(space_key: bytes) -> bytes:
     return wire.digest("space key", space_key)
 
@@ -33,7 +45,7 @@ def padded_length(length: int) -> int:
 
 
 def frame(content: Content) -> bytes:
-    packed = zstandard.compress(wire.encode(content), 1)
+    packed = _zstd.compressor.compress(wire.encode(content))
     framed = _FRAME.pack(_SCHEMA, _ZSTD, len(packed)) + packed
     return framed.ljust(padded_length(len(framed)), b"\0")
 
@@ -49,7 +61,7 @@ def unframe(framed: bytes) -> Content:
         # zstd allocates the size that a frame declares, and refuses to produce more.
         if not 0 < zstandard.frame_content_size(packed) <= PLAINTEXT_BYTES_MAX:
             raise Invalid("the chunk does not declare a size within the limit")
-        return wire.decode(zstandard.decompress(packed), Content)
+        return wire.decode(_zstd.decompressor.decompress(packed), Content)
     except zstandard.ZstdError:
         raise Invalid("the chunk does not decompress") from None
 

@@ -22,6 +22,8 @@ from pathlib import Path
 from hmsync import Store
 from hmsync.lifecycle.sentences import prose_sentences
 from tests.benchmarks import recall_data
+from tests.support.clock import FakeClock
+from tests.support.lifecycle import live_through
 
 os.environ |= {"PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring", "HMSYNC_EMBEDDER": "none"}
 
@@ -115,9 +117,16 @@ def measure_times(home):
 
 
 def measure_waits(home):
-    with Store(home) as store:
+    clock = FakeClock(datetime.now(UTC))
+    with Store(home, clock) as store:
         print(f"  longest add without sleep: {longest_waits(store, lambda: time.sleep(3))}")
         print(f"  longest add during a first sleep: {longest_waits(store, store.sleep)}")
+        for memory in store.list(limit=100, layer=2, project=""):
+            store.forget(memory.id)
+        live_through(store, clock, 1)
+        waits = longest_waits(store, lambda: live_through(store, clock, 45))
+        print(f"  longest add over 45 nights that purge 100 and archive most: {waits}")
+        assert store.count(status="forgotten") == 0
 
 
 def main():

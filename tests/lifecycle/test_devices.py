@@ -91,11 +91,40 @@ def test_sleeps_purge_reaches_a_device_that_recalled_it_meanwhile(timed_pair, cl
     settle(a, c)
     a.forget(x.id)
     live_through(a, clock, 32)
+    a.sync()
+    assert a.sleep().purged == [x.id]
     c.search("heron"), c.sleep()
     agree(a, c)
     assert c.list(status="any") == []
     with pytest.raises(NotFound):
         c.get(x.id)
+
+
+def test_a_device_that_has_not_heard_of_a_restore_does_not_purge(timed_pair, clock):
+    a, b = timed_pair
+    x = a.add("Saw a heron.")
+    a.forget(x.id)
+    settle(a, b)
+    b.restore(x.id), b.sync()
+    live_through(a, clock, 33)
+    agree(a, b)
+    assert texts(a) == [x.text]
+
+
+def test_a_colleagues_forget_never_becomes_a_purge(device, relay, clock):
+    ada, bob = device("ada", clock), device("bob", clock)
+    ada.connect(relay.url, token=relay.token)
+    ada.create_space("acme")
+    bob.join(ada.invite(space="acme", role="writer").code)
+    hers, his = ada.add("Saw a heron.", space="acme"), bob.add("Saw a stoat.", space="acme")
+    settle(ada, bob)
+    bob.forget(hers.id), bob.forget(his.id)
+    settle(ada, bob)
+    for _ in range(7):
+        clock.advance(days=6)
+        ada.sleep(), bob.sleep()
+    agree(ada, bob)
+    assert texts(ada, status="any") == [hers.text]
 
 
 def test_a_forget_from_a_clock_a_year_behind_still_gets_its_30_days(timed_pair, clock):

@@ -45,6 +45,9 @@ def test_a_correction_of_one_part_is_only_a_doubt(old, new):
     [
         ("The staging database is on port 5433.", "staging DB is on port 5433"),
         ("Locks expire after 60 minutes.", "Locks expire after 1 hour!"),
+        ("Before each release, run the tests.", "Run the tests before every release"),
+        ("Logs are kept in S3.", "Our logs now live in S3."),
+        ("The API listens on port 80.", "The API is on port 80."),
         ("缓存使用Redis。", "缓存使用redis"),
     ],
 )
@@ -63,6 +66,8 @@ def test_the_same_claim_repeats(old, new):
         ("The offset is 5.", "The offset is -5."),
         ("The build passes.", "The build passes?"),
         ("We will migrate.", "We migrated."),
+        ("The site is live on Monday.", "The site is on Monday."),
+        ("Backups run in Frankfurt.", "Backups are stored in Frankfurt."),
         ("Use C.", "Use C++."),
         ("He approves refunds.", "She approves refunds."),
         ("Take 5 mg.", "Take 5 g."),

@@ -35,7 +35,12 @@ def in_short_writes(
             while pending and time.perf_counter() < deadline:
                 write(connection, pending.pop())
         if pending:
-            time.sleep(_PAUSE_SECONDS)
+            pause()
+
+
+def pause() -> None:
+    """Give a waiting writer its turn."""
+    time.sleep(_PAUSE_SECONDS)
 
 
 def yielding(items: Iterable[T]) -> Iterator[T]:

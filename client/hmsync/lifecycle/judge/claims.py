@@ -35,6 +35,7 @@ _ADDS = re.compile(
     r"\b(?:also|as well|additional\w*|in addition|another|added|adding|alongside|one more|extra"
     r"|a second|both|still|fallback|except|too(?=\W*$|[,.;]))\b"
 )
+_PLACES = (["in"], ["under"])
 _PERSONAL = re.compile(r"\b(?:I|[Mm]y|me)\b")
 _CUES = frozenset(("now", "ended", "instead", "change", "removal"))
 
@@ -135,9 +136,21 @@ def _clauses(words: list[Word]) -> tuple[Clause, ...]:
 
 
 def _wording(words: list[Word]) -> tuple[str, ...]:
-    """Case matters in code and paths, and a verb's tense matters, so both are kept."""
-    spoken = [word for word in words if word.text not in lexicon.UNSPOKEN or word.role == "name"]
-    return tuple([word.stem + "ed" if word.text[-2:] == "ed" else word.stem for word in spoken])
+    """The words that tell two notes apart, in order. A verb's tense is one of them."""
+    texts = [word.text for word in words]
+    if words and words[0].role == "prep" and texts.count(",") == 1 and "." not in texts[:-1]:
+        # "Before a release, run the tests" is "Run the tests before a release".
+        comma = texts.index(",")
+        words, texts = words[comma:] + words[:comma], texts[comma:] + texts[:comma]
+    wording = []
+    for place, word in enumerate(words):
+        unspoken = word.text in lexicon.UNSPOKEN and word.role != "name"
+        placing = word.text in lexicon.PLACING and texts[place + 1 : place + 2] in _PLACES
+        serving = word.stem in ("run", "listen") and texts[place + 1 : place + 3] == ["on", "port"]
+        if not (unspoken or placing or serving):
+            stem = lexicon.SAID_ALIKE.get(word.text, word.stem)
+            wording.append(stem + "ed" if word.text[-2:] == "ed" else stem)
+    return tuple(wording)
 
 
 def _is_event(clause: Clause) -> bool:

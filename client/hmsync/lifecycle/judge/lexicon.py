@@ -68,8 +68,11 @@ PHRASES = {
 # Two notes that differ only in these say the same.
 UNSPOKEN = _set(
     "the a an our we is are be it that please just really currently still reminder fyi 's do does "
-    ". , ! : ; 。 ， ！"
+    "now . , ! : ; — – 。 ， ！"
 ) | {"\n"}
+SAID_ALIKE = {"each": "every", "using": "use", "&": "and"}
+# Before a place, these say no more than "is".
+PLACING = _set("stored kept located live lives")
 # Verbs and nouns that say little: two notes can differ in them and have the same subject.
 LIGHT = _set(
     "use run go live keep kept store set have has had get got last serve handle host manage "

@@ -4,6 +4,7 @@ from typing import Any
 
 import apsw
 
+from hmsync.lifecycle.joins import with_memories
 from hmsync.lifecycle.reports import Doubt
 from hmsync.model.errors import NotFound
 from hmsync.model.filters import Scope
@@ -12,13 +13,12 @@ from hmsync.storage.core import Core
 _ID_CHARS = 10
 
 _OPEN = """
-    FROM doubts AS d
-    CROSS JOIN memories AS n ON n.row = d.new CROSS JOIN memories AS o ON o.row = d.old
-    WHERE n.namespace = ?1 AND n.user = ?2
-        AND n.forgotten_at IS NULL AND n.superseded_by IS NULL AND coalesce(n.valid_until > ?3, 1)
+    CROSS JOIN memories AS o ON o.row = d.old
+    WHERE m.namespace = ?1 AND m.user = ?2
+        AND m.forgotten_at IS NULL AND m.superseded_by IS NULL AND coalesce(m.valid_until > ?3, 1)
         AND o.forgotten_at IS NULL AND o.superseded_by IS NULL AND coalesce(o.valid_until > ?3, 1)
         AND NOT EXISTS (
-            SELECT 1 FROM members WHERE name = 'distinct_from' AND value = n.id AND row = o.row
+            SELECT 1 FROM members WHERE name = 'distinct_from' AND value = m.id AND row = o.row
         )
 """
 _TEXT = "(SELECT text FROM contents WHERE row = {}.row)"
@@ -32,7 +32,7 @@ def doubt_id(old: str, new: str) -> str:
 def listed(connection: apsw.Connection, scope: Scope, now: int, limit: int) -> list[Doubt]:
     """The newest first."""
     rows = connection.execute(
-        f"SELECT o.id, {_TEXT.format('o')}, n.id, {_TEXT.format('n')}, d.reason {_OPEN}"
+        f"SELECT o.id, {_TEXT.format('o')}, m.id, {_TEXT.format('m')}, d.reason {_open(scope)}"
         " ORDER BY d.new DESC LIMIT ?4",
         (scope.namespace, scope.user, now, limit),
     )
@@ -57,11 +57,16 @@ def settle(core: Core, scope: Scope, id: str, replace: bool) -> Doubt:
     return Doubt(doubt_id(old.id, new.id), old.id, old_text, new.id, new_text, reason)
 
 
+def _open(scope: Scope) -> str:
+    """The newer memory is `m`, and the older `o`."""
+    return f"FROM {with_memories('doubts AS d', 'd.new', scope)} {_OPEN}"
+
+
 def _find(
     connection: apsw.Connection, scope: Scope, now: int, old: str, new: str
 ) -> list[tuple[Any, ...]]:
     return connection.execute(
-        f"SELECT o.space, d.reason {_OPEN}"
-        f" AND substr(o.id, 1, {_ID_CHARS}) = ?4 AND substr(n.id, 1, {_ID_CHARS}) = ?5",
+        f"SELECT o.space, d.reason {_open(scope)}"
+        f" AND substr(o.id, 1, {_ID_CHARS}) = ?4 AND substr(m.id, 1, {_ID_CHARS}) = ?5",
         (scope.namespace, scope.user, now, old, new),
     ).fetchall()

@@ -85,13 +85,16 @@ _CUES: dict[FindingKind, re.Pattern[str]] = {
     ),
 }
 _WORD = re.compile("[a-z]+")
+# No English cue can match without one of its words, and looking for those is far quicker.
 _HINTS = {
-    "decision": {"we", "i", "team", "let", "decision", "decided", "chose", "settled", "agreed"},
+    "decision": {"we", "team", "let", "decision", "decided", "chose", "chosen", "settled", "agreed"}
+    | {"opted", "standardised", "standardized", "switched", "migrated"},
     "rule": {"always", "never", "ever", "now", "forward", "must", "rule", "convention", "policy"}
     | {"forbidden", "banned", "allowed", "mandatory"},
     "preference": {"i", "we", "user", "my", "preference"},
-    "lesson": {"cause", "out", "caused", "fix", "workaround", "trick", "lesson", "gotcha", "til"},
-    "fact": {"remember", "record", "fyi", "my", "i", "we", "the", "our"},
+    "lesson": {"cause", "turns", "turned", "caused", "fix", "workaround", "trick", "lesson"}
+    | {"gotcha", "til"},
+    "fact": {"remember", "record", "fyi", "my", "i", "we", "^the", "^our"},
 }
 
 
@@ -110,11 +113,8 @@ def _kind_of(sentence: str) -> FindingKind | None:
     if len(sentence) > SENTENCE_CHARS_MAX or (sentence.isascii() and len(sentence.split()) < 3):
         return None
     sentence = sentence.lower().replace("’", "'")
-    # No cue can match without one of a few words, and looking for those is far quicker.
-    words = set(_WORD.findall(sentence))
-    likely = [
-        kind for kind in _CUES if not sentence.isascii() or not words.isdisjoint(_HINTS[kind])
-    ]
+    words, foreign = {*_WORD.findall(sentence), "^" + sentence[:3]}, not sentence.isascii()
+    likely = [kind for kind in _CUES if foreign or not words.isdisjoint(_HINTS[kind])]
     kind = next((kind for kind in likely if _CUES[kind].search(sentence)), None)
     if kind is None or _UNSETTLED.search(sentence) or _DEPENDENT.search(sentence):
         return None

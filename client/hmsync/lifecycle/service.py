@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from hmsync.lifecycle import policies, skills
 from hmsync.lifecycle.index import LifecycleIndex
+from hmsync.lifecycle.joins import with_memories
 from hmsync.lifecycle.recalls import Recalls
 from hmsync.lifecycle.reports import SleepMode, SleepReport
 from hmsync.lifecycle.short_term import ShortTerm
@@ -92,15 +93,16 @@ class Lifecycle:
     def sleep_if_due(self, scope: Scope) -> SleepReport | None:
         if not self._core.settings.sleep.automatic or self._sleeping.locked():
             return None
+        whose = "" if scope == OWNER else "AND m.namespace = ? AND m.user = ?"
         with self._core.db.read() as connection:
             deeply_at = connection.execute(
                 "SELECT deeply_at FROM sleeps WHERE namespace = ? AND user = ?",
                 (scope.namespace, scope.user),
             ).get
             has_news = connection.execute(
-                "SELECT 1 FROM digests CROSS JOIN memories USING (row) WHERE stage < 2"
-                " AND stage = 0 AND (?2 = '' OR namespace = ?1 AND user = ?2) LIMIT 1",
-                (scope.namespace, scope.user),
+                f"SELECT 1 FROM {with_memories('digests AS d', 'd.row', scope)}"
+                f" WHERE stage < 2 AND stage = 0 {whose} LIMIT 1",
+                (scope.namespace, scope.user) if whose else (),
             ).get
         if deeply_at is None or abs(self._core.now() - deeply_at) >= DEEP_SLEEP_EVERY:
             return self.sleep(scope, "deep")

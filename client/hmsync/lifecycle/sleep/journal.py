@@ -7,6 +7,7 @@ import apsw
 import msgspec
 
 from hmsync.lifecycle.errors import CannotUndo
+from hmsync.lifecycle.joins import with_memories
 from hmsync.lifecycle.pacing import in_short_writes
 from hmsync.lifecycle.reports import Change
 from hmsync.lifecycle.sleep.notes import Note
@@ -17,10 +18,6 @@ from hmsync.model.filters import Scope
 from hmsync.storage.core import Core
 from hmsync.storage.reader import Located
 
-_OF_SCOPE = """
-    FROM sleep_changes AS j CROSS JOIN memories AS m USING (row)
-    WHERE m.namespace = ? AND m.user = ?
-"""
 _COLUMNS = """j.id, j.action, m.id, (SELECT title FROM contents WHERE row = j.row), j.other,
     j.reason, j.undone"""
 
@@ -51,7 +48,7 @@ def undo(core: Core, scope: Scope, id: str) -> Change:
     """Undoing a change twice is harmless."""
     with core.ledger.batch() as connection:
         found = connection.execute(
-            f"SELECT m.row, m.space, j.reversal, {_COLUMNS} {_OF_SCOPE} AND j.id = ?",
+            f"SELECT m.row, m.space, j.reversal, {_COLUMNS} {_of(scope)} AND j.id = ?",
             (scope.namespace, scope.user, id),
         ).get
         if found is None:
@@ -69,7 +66,7 @@ def undo(core: Core, scope: Scope, id: str) -> Change:
 
 def latest_time(connection: apsw.Connection, scope: Scope) -> int | None:
     """When the last sleep that changed anything began."""
-    query = f"SELECT j.at {_OF_SCOPE} ORDER BY j.sequence DESC LIMIT 1"
+    query = f"SELECT j.at {_of(scope)} ORDER BY j.sequence DESC LIMIT 1"
     at: int | None = connection.execute(query, (scope.namespace, scope.user)).get
     return at
 
@@ -79,7 +76,7 @@ def changes_since(
 ) -> list[Change]:
     """The latest sleep first. Archiving comes last: there can be much of it."""
     rows = connection.execute(
-        f"SELECT {_COLUMNS} {_OF_SCOPE} AND j.at >= ?"
+        f"SELECT {_COLUMNS} {_of(scope)} AND j.at >= ?"
         " ORDER BY j.action = 'archived', j.at DESC, j.sequence LIMIT ?",
         (scope.namespace, scope.user, since, limit),
     )
@@ -87,8 +84,13 @@ def changes_since(
 
 
 def counts_since(connection: apsw.Connection, scope: Scope, since: int) -> dict[str, int]:
-    query = f"SELECT j.action, count(*) {_OF_SCOPE} AND j.at >= ? AND NOT j.undone GROUP BY 1"
+    query = f"SELECT j.action, count(*) {_of(scope)} AND j.at >= ? AND NOT j.undone GROUP BY 1"
     return dict(connection.execute(query, (scope.namespace, scope.user, since)))
+
+
+def _of(scope: Scope) -> str:
+    joined = with_memories("sleep_changes AS j", "j.row", scope)
+    return f"FROM {joined} WHERE m.namespace = ? AND m.user = ?"
 
 
 def _change(columns: Sequence[Any], undone: bool) -> Change:

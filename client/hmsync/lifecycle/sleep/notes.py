@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
+from hmsync.lifecycle.joins import with_memories
 from hmsync.model.filters import Scope
 from hmsync.model.memory import title_of
 from hmsync.storage.core import Core
@@ -102,8 +103,7 @@ def unfinished(core: Core, stage_below: int, scope: Scope) -> dict[Group, list[i
     rows: dict[tuple[int, str | None], list[int]] = {}
     with core.db.read() as connection:
         for row, space, project in connection.execute(
-            "SELECT m.row, m.space, m.project FROM digests AS d"
-            " CROSS JOIN memories AS m USING (row)"
+            f"SELECT m.row, m.space, m.project FROM {with_memories('digests AS d', 'd.row', scope)}"
             " WHERE d.stage < 2 AND d.stage < ? AND m.namespace = ? AND m.user = ?",
             (stage_below, scope.namespace, scope.user),
         ):

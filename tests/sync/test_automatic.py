@@ -22,6 +22,22 @@ def test_closing_pushes_and_reading_pulls(reopen):
     assert texts(reopen("b")) == ["no one called sync"]
 
 
+def test_one_read_brings_a_space_that_another_device_has_just_made(reopen):
+    with reopen("a") as a:
+        a.create_space("acme")
+        a.add("ours", space="acme")
+    assert texts(reopen("b"), space="acme") == ["ours"]
+
+
+def test_a_space_that_refuses_this_device_does_not_delay_the_others(team, relay):
+    ada, bob, _ = team
+    bob.connect(relay.url, token=relay.token)
+    ada.remove_member("bob", space="acme")
+    assert [each.state for each in bob.sync().relays] == ["in sync", "refused"]
+    [courier] = bob._device.sync.network._muster()
+    assert (courier.backoff.failures, courier.retries.failures) == (0, 1)
+
+
 def test_a_live_device_hears_of_writes_and_reads_without_asking(reopen, monkeypatch):
     a, b = reopen("a"), reopen("b")
     b._device.sync.stay_live()

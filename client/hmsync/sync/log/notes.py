@@ -1,6 +1,6 @@
 """Values that a space's devices share: its relays and names; and, in `personal`, a person's own."""
 
-import os
+import getpass
 import platform
 from contextlib import suppress
 from typing import Literal
@@ -96,7 +96,10 @@ def introduce(replica: Replica, name: str | None = None) -> None:
 def _usual_name(replica: Replica) -> str:
     personal = replica.load_personal()
     name = texts(personal, "person").get(personal.person.hex()) if personal else None
-    return name or os.environ.get("USER") or os.environ.get("USERNAME") or ""
+    try:
+        return name or getpass.getuser()
+    except (OSError, KeyError):  # a container may run as a user who has no name
+        return ""
 
 
 def alias_name(space: bytes, device: bytes) -> str:

@@ -17,7 +17,7 @@ from hmsync.sync.visits import upkeep
 from hmsync.sync.visits.exchange import Exchange
 from hmsync.sync.visits.uploads import Uploads
 from hmsync_protocol import limits
-from hmsync_protocol.messages import SpaceRequest, SyncReply
+from hmsync_protocol.messages import SpaceReply, SpaceRequest, SyncReply
 
 _ROOM_BYTES = limits.REQUEST_BYTES_MAX - 100_000  # the rest is for cursors, tokens and framing
 # An idle visit then writes nothing, so reads that pull cost no disk flush.
@@ -58,6 +58,9 @@ class Visit:
         """A relay's failure is recorded on its links and in `failure`. The device's is raised."""
         try:
             while asking := self._plan():
+                # Only now, as upkeep may have found another of this person's spaces to read.
+                if self._reply and all(e.current or e.failure for e in self.exchanges.values()):
+                    self._on_pulled()
                 self._round(asking)
         except (RelayRefused, RelayUnreachable) as failure:
             self.failure = failure
@@ -99,7 +102,7 @@ class Visit:
                 raise
             return
         answers = self._reply.spaces
-        if not any(page and page.items for a in answers for page in (a.roster, a.entries)):
+        if not any(_brings_something(answer) for answer in answers):
             self._on_pulled()  # before the write lock, which a long import may be holding
         for (exchange, request, sent), answer in zip(asking, answers, strict=True):
             with self._link(exchange) as found:
@@ -107,8 +110,6 @@ class Visit:
                     exchange.hear(*found, request, sent, answer)
             if self._on_progress:
                 self._report(exchange, bool(sent.entries), self._on_progress)
-        if all(each.current or each.failure for each in self.exchanges.values()):
-            self._on_pulled()
 
     def _send_less(self, asking: _Round, refused: RelayRefused) -> bool:
         """Halves the batches. An item that is too large alone waits, and the rest go on."""
@@ -169,6 +170,11 @@ class Visit:
                 yield None
                 return
             yield _found(replica, self._client.url)
+
+
+def _brings_something(answer: SpaceReply) -> bool:
+    pages = [page for page in (answer.roster, answer.entries) if page]
+    return any(page.reset or any(logged.item for logged in page.items) for page in pages)
 
 
 def _found(replica: Replica, url: str) -> tuple[Replica, Link] | None:

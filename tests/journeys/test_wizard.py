@@ -34,7 +34,9 @@ def test_creating_joining_and_recovering_in_a_terminal(laptop, desktop, device, 
     words = " ".join(re.search(r"recovery key:(.*?)Write it down", created, re.DOTALL)[1].split())
 
     code = laptop("invite")["code"]
-    assert "holds 1 memory" in converse(desktop, ("Choose", "2"), ("Invite code", f" {code} "))
+    desktop("add", "from the desktop")
+    joined = converse(desktop, ("Choose", "2"), ("Invite code", f" {code} "), ("yourself?", "y"))
+    assert "holds 2 memories" in joined
     spare = device("spare")
     converse(spare, ("Choose", "3"), ("Relay address", relay.url), ("Recovery key", words))
-    assert spare.texts() == ["from the laptop"]
+    assert spare.texts() == ["from the desktop", "from the laptop"]

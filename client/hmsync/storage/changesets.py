@@ -13,7 +13,7 @@ _CLIENT_ID_BYTES = 6  # Yjs client ids must stay under 2**53
 
 # One client with one block, which sets one key of the map to one byte string of a given length.
 _HEADER = re.compile(
-    rb"\x01\x01[\x80-\xff]{0,6}[\x00-\x7f]\x00\x28\x01\x05edits\x40[0-9a-f]{64}\x01\x74"
+    rb"\x01\x01[\x80-\xff]{0,6}[\x00-\x7f]\x00\x28\x01\x05edits\x40(?P<key>[0-9a-f]{64})\x01\x74"
     rb"(?P<length>[\x80-\xff]{0,3}[\x00-\x7f])"
 )
 _NO_DELETIONS = b"\x00"
@@ -31,19 +31,13 @@ def pack(body: bytes) -> bytes:
 
 def unpack(change_set: bytes) -> tuple[Edit, bytes]:
     """The edit in a change set, and its bytes. Raises `MalformedEdit` for anything else."""
-    from pycrdt import Decoder, Doc, Map
-
-    # pycrdt believes the counts in an update, and panics or allocates accordingly.
+    # pycrdt believes the counts in an update, and panics or allocates accordingly. The one shape
+    # that is allowed is read directly, which also takes a quarter off a new device's download.
     header = _HEADER.match(change_set)
-    if not header or (
-        change_set[header.end() + Decoder(header["length"]).read_var_uint() :] != _NO_DELETIONS
-    ):
+    length = sum((byte & 0x7F) << 7 * n for n, byte in enumerate(header["length"])) if header else 0
+    if not header or change_set[header.end() + length :] != _NO_DELETIONS:
         raise MalformedEdit("it is not an update that adds one edit")
-    document: Doc[Map[bytes]] = Doc()
-    edits = document.get(_MAP, type=Map)
-    document.apply_update(change_set)
-    [(key, value)] = (edits.to_py() or {}).items()
-    body = bytes(value)
-    if key != edit_id(body).hex():
+    body = change_set[header.end() : -1]
+    if header["key"].decode() != edit_id(body).hex():
         raise MalformedEdit("its id is not its hash")
     return decode_foreign_edit(body), body

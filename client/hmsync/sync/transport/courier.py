@@ -5,7 +5,6 @@ import random
 import threading
 from collections.abc import Callable
 from time import monotonic
-from typing import TYPE_CHECKING
 
 from hmsync.model.errors import HmsyncError, StoreClosed
 from hmsync.sync.client import RelayClient, Response
@@ -16,16 +15,13 @@ from hmsync.sync.log.replicas import Replicas
 from hmsync.sync.reports import OnProgress
 from hmsync.sync.transport import backlog
 from hmsync.sync.transport.http import Http
+from hmsync.sync.transport.listener import Listener, Places
 from hmsync.sync.transport.pacing import Backoff
 from hmsync.sync.visits.visit import Visit
-from hmsync_protocol.messages import Changed
-
-if TYPE_CHECKING:
-    from hmsync.sync.transport.watch import Watcher
 
 _log = logging.getLogger(__name__)
 
-_TICK_SECONDS = 2.0  # how often an idle courier looks for other processes' writes, and for vectors
+_TICK_SECONDS = 2.0  # how often a courier looks for other processes' writes, and for vectors
 _POLL_SECONDS = 30.0
 _POLL_SECONDS_LIVE = 600.0
 # After one push, the next waits this long, so a burst of writes shares entries and the lock.
@@ -48,8 +44,8 @@ class Courier:
         self._replicas, self._http, self._changed, self._on_news = replicas, http, changed, on_news
         self._client = RelayClient(self._post, url, keys, replicas.core.db)
         self.asked = self.pulled = self.done = 0  # tickets
-        self.backoff, self._watch_backoff = Backoff(random.uniform), Backoff(random.uniform)
-        self.retries = Backoff(random.uniform)
+        self.backoff = Backoff(random.uniform)  # of the whole relay
+        self.retries = Backoff(random.uniform)  # of what it refused for some space
         self.calling_since: float | None = None
         self.last_call_seconds = 0.0
         self.applying = False  # between a reply and the end of the pull that it belongs to
@@ -58,24 +54,23 @@ class Courier:
         self.error: Exception | None = None  # the device's own, such as a full disk
         self.on_progress: OnProgress | None = None
         self.wants_live = False
-        self._thorough = self._urgent = self._stopped = False
+        self._thorough = self._urgent = self.stopped = False
         self._calling_for = 0
         self._visited_at = 0.0
-        self._watcher: Watcher | None = None
-        self._heard: dict[bytes, tuple[int, int]] = {}
-        self._read: dict[bytes, tuple[int, int]] = {}
+        self._tick_at = monotonic() + _TICK_SECONDS
+        self._listener = Listener(http, url, changed, self.ask)
         self.backoff.held_until = monotonic() + backlog.seconds_to_hold(replicas, url)
         self.thread = threading.Thread(target=self._run, name="hmsync-sync", daemon=True)
         self.thread.start()
 
     @property
     def live(self) -> bool:
-        return bool(self._read) and self._heard.keys() == self._read.keys()
+        return self._listener.live
 
     @property
     def current(self) -> bool:
         """Whether a live connection shows that there is nothing to fetch."""
-        return self.live and not self.backoff.failures and not self._behind()
+        return self.live and not self.backoff.failures and not self._listener.behind
 
     def ask(self, *, urgent: bool = False, thorough: bool = False) -> int:
         """`urgent` skips the back-off. `thorough` pulls first, and sends late vectors too."""
@@ -86,26 +81,18 @@ class Courier:
         return self.asked
 
     def stop(self) -> None:
-        self._stopped = True
-        if self._watcher:
-            self._watcher.stop()
+        self.stopped = True
+        self._listener.stop()
         self._changed.notify_all()
-
-    def _behind(self) -> bool:
-        return any(
-            heard > read
-            for space, lengths in self._heard.items()
-            for heard, read in zip(lengths, self._read.get(space, (0, 0)), strict=True)
-        )
 
     def _run(self) -> None:
         try:
-            while not self._stopped:
+            while not self.stopped:
                 if self._wait_for_work():
                     self._visit()
-                elif not self._stopped:
+                elif not self.stopped:
                     self._tick()
-                self._keep_watch()
+                self._keep_listening()
         except HmsyncError as error:
             self._give_up(error)
         except Exception as error:
@@ -117,27 +104,24 @@ class Courier:
             self.error, self.pulled, self.done = error, self.asked, self.asked
             self.stop()
 
-    @property
-    def stopped(self) -> bool:
-        return self._stopped
-
     def _wait_for_work(self) -> bool:
-        """False after a tick's time with none."""
-        tick = monotonic() + _TICK_SECONDS
+        """False when a tick is due first."""
+        tick = self._tick_at
         with self._changed:
-            while not self._stopped and (now := monotonic()) < tick:
+            while not self.stopped and (now := monotonic()) < tick:
                 start = self.backoff.held_until
                 if not self._urgent:
-                    gather = 0 if self._behind() else _GATHER_SECONDS
+                    gather = 0 if self._listener.behind else _GATHER_SECONDS
                     start = max(start, self.backoff.until, self._visited_at + gather)
                 retrying = self.backoff.failures and self._replicas.core.settings.sync.automatic
-                wanted = self.asked > self.done or self._behind() or retrying
+                wanted = self.asked > self.done or self._listener.behind or retrying
                 if wanted and now >= start:
                     return True
                 self._changed.wait((min(start, tick) if wanted else tick) - now)
         return False
 
     def _tick(self) -> None:
+        self._tick_at = monotonic() + _TICK_SECONDS
         if not self._replicas.core.settings.sync.automatic:
             return
         self.wants_live = True  # a store that has been open this long is likely to stay open
@@ -152,7 +136,7 @@ class Courier:
 
     def _visit(self) -> None:
         with self._changed:
-            ticket, thorough, heard = self.asked, self._thorough, dict(self._heard)
+            ticket, thorough, heard = self.asked, self._thorough, dict(self._listener.heard)
             visit = Visit(
                 self._replicas,
                 self._client,
@@ -175,22 +159,13 @@ class Courier:
             self._on_news(self)
         self._conclude(visit, ticket, heard, error)
 
-    def _conclude(
-        self,
-        visit: Visit,
-        ticket: int,
-        heard: dict[bytes, tuple[int, int]],
-        error: Exception | None,
-    ) -> None:
+    def _conclude(self, visit: Visit, ticket: int, heard: Places, error: Exception | None) -> None:
         read = self._positions()
         exchanges = visit.exchanges.values()
         refusals = [exchange.failure for exchange in exchanges if exchange.failure]
         with self._changed:
-            # A relay that announces more than it serves must not keep this thread spinning.
-            self._heard.update(
-                {s: read.get(s, (0, 0)) for s in heard if heard[s] == self._heard.get(s)}
-            )
-            self._read, self.error, self.applying = read, error, False
+            self._listener.visited(heard, read)
+            self.error, self.applying = error, False
             self._visited_at = monotonic()
             self.sent += sum(exchange.sent for exchange in exchanges)
             self.received += sum(exchange.received for exchange in exchanges)
@@ -210,7 +185,7 @@ class Courier:
             else:
                 backoff.succeed()
 
-    def _positions(self) -> dict[bytes, tuple[int, int]]:
+    def _positions(self) -> Places:
         positions = {}
         with self._replicas.core.db.read():
             for space in self._replicas.using(self.url, self.keys):
@@ -227,7 +202,7 @@ class Courier:
 
     def _post(self, url: str, route: str, session: str, body: bytes) -> Response:
         with self._changed:
-            if self._stopped:
+            if self.stopped:
                 raise StoreClosed("The store is closed.", "Open a new `Store`.")
             started = self.calling_since = monotonic()
             self._calling_for, self.applying = self.asked, False
@@ -239,35 +214,7 @@ class Courier:
                 self.applying = True
                 self._changed.notify_all()
 
-    def _keep_watch(self) -> None:
-        spaces = tuple(self._read)
-        if not self.wants_live or not self.in_sync or monotonic() < self._watch_backoff.until:
-            return
-        from hmsync.sync.transport.watch import Watcher
-
+    def _keep_listening(self) -> None:
         with self._changed:
-            if self._stopped or (self._watcher and self._watcher.spaces == spaces):
-                return
-            if self._watcher:
-                self._watcher.stop()
-            self._heard = {}
-            self._watcher = Watcher(self._http, self.url, self._client.session, spaces, self._hear)
-
-    def _hear(self, watcher: "Watcher", notice: Changed | None) -> None:
-        with self._changed:
-            if watcher is not self._watcher:
-                return
-            if notice is None:
-                if self._heard:
-                    self.ask()
-                self._watcher, self._heard = None, {}
-                self._watch_backoff.fail(monotonic())
-            elif notice.space in watcher.spaces:
-                self._watch_backoff.succeed()
-                lengths = notice.records, notice.entries
-                first = notice.space not in self._heard
-                # Shorter logs mean a restored relay, or that this device has been removed.
-                if (first and lengths != self._read.get(notice.space)) or not notice.records:
-                    self.ask()
-                self._heard[notice.space] = lengths
-            self._changed.notify_all()
+            if self.wants_live and self.in_sync and not self.stopped:
+                self._listener.listen(self._client.session)

@@ -74,8 +74,9 @@ class Visit:
     def _plan(self) -> _Round:
         asking: _Round = []
         room = self._room
-        for space in self._replicas.using(self._client.url, self._client.keys):
-            exchange = self.exchanges.setdefault(space, Exchange(space, self._start_current))
+        for space in self._spaces():
+            current = self._start_current and self._reply is None
+            exchange = self.exchanges.setdefault(space, Exchange(space, current))
             if exchange.over:
                 continue
             with self._link(exchange, write=exchange.current) as found:
@@ -89,6 +90,14 @@ class Visit:
         # The others ride along, so that every reply is news of every space.
         asking.sort(key=lambda each: not each[0].eager)
         return asking[: limits.SPACES_PER_REQUEST_MAX] if asking and asking[0][0].eager else []
+
+    def _spaces(self) -> Iterator[int]:
+        """Including any that the upkeep of an earlier one has just brought to this relay."""
+        given: set[int] = set()
+        url, keys = self._client.url, self._client.keys
+        while fresh := [space for space in self._replicas.using(url, keys) if space not in given]:
+            given.update(fresh)
+            yield from fresh
 
     def _keep_up(self, replica: Replica) -> None:
         relay_time = self._reply.time if self._reply else None

@@ -87,28 +87,28 @@ def _ask_and_connect(session: Session, given: Answers, allow_http: bool) -> Conn
     answers = wizard.ask(given, None)
     for _ in range(_ATTEMPTS_MAX - 1):
         try:
-            return _connect(session, answers, allow_http)
+            return _confirm_and_connect(session, answers, allow_http)
         except HmsyncError as error:
             session.note(f"\n{click.style('That did not work.', fg='red')} {plain(str(error))}\n")
             answers = wizard.ask(replace(given, token=None), answers)
-    return _connect(session, answers, allow_http)
+    return _confirm_and_connect(session, answers, allow_http)
 
 
-def _confirm_sharing(session: Session, code: str) -> None:
+def _confirm_and_connect(session: Session, answers: Answers, allow_http: bool) -> Connection:
     """A teammate who forgets --space sends a code that would take this device's own memories."""
     from hmsync.sync.spaces.invites import is_for_own_device
 
-    if session.can_ask and is_for_own_device(code) and (own := session.store.count(space=PERSONAL)):
+    own = session.store.count(space=PERSONAL)
+    if own and answers.code and is_for_own_device(answers.code):
         session.confirm(
             f"This code adds a device to its maker's own. They will see the"
             f" {counted(own, 'memory', 'memories')} here. Did you make it yourself?",
             yes=False,
         )
+    return _connect(session, answers, allow_http)
 
 
 def _connect(session: Session, answers: Answers, allow_http: bool) -> Connection:
-    if answers.code is not None:
-        _confirm_sharing(session, answers.code)
     store, relay, name = session.store, answers.relay or "", answers.name
     with progress_bar(session) as progress:
         if answers.code is not None:

@@ -11,7 +11,7 @@ from hmsync.lifecycle.pacing import yielding
 from hmsync.lifecycle.reports import PolicyValue
 from hmsync.lifecycle.sleep import deriving
 from hmsync.lifecycle.sleep.following import following_steps
-from hmsync.lifecycle.sleep.notes import IN_GROUP, Group, Note, read_notes
+from hmsync.lifecycle.sleep.notes import Group, Note, read_notes
 from hmsync.lifecycle.sleep.pairing import Shelf, Terms, terms_of
 from hmsync.lifecycle.sleep.reconciling import Question, Reconciler, is_comparable
 from hmsync.lifecycle.sleep.steps import Step
@@ -122,7 +122,8 @@ class _Comparison:
         with self._core.db.read() as connection:
             rows = connection.execute(
                 "SELECT m.at, m.created_at, m.id, d.terms, m.row FROM memories AS m"
-                f" CROSS JOIN digests AS d USING (row) WHERE {IN_GROUP} AND d.terms IS NOT NULL",
+                " CROSS JOIN digests AS d USING (row)"
+                f" WHERE {self._group.sql} AND d.terms IS NOT NULL",
                 self._group.values,
             )
             return {

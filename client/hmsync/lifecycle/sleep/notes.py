@@ -22,14 +22,21 @@ class Group(NamedTuple):
     project: str | None
 
     @property
+    def sql(self) -> str:
+        """A condition on `memories AS m`, written so that the narrowest index is used."""
+        project = "m.project IS ?" if self.project is None else "m.project = ?"
+        scope = "+m.namespace = ? AND +m.user = ?"
+        if self.scope.user or self.project is None:
+            scope, project = "m.namespace = ? AND m.user = ?", f"+{project}"
+        return f"m.space = ? AND {scope} AND {project}"
+
+    @property
     def values(self) -> tuple[int, str, str, str | None]:
-        """For `IN_GROUP`."""
         return self.space.id, self.scope.namespace, self.scope.user, self.project
 
 
 # An application's key-value records, which may well hold equal texts. Sleep leaves them alone.
 RECORD_SOURCE = "langgraph"
-IN_GROUP = "m.space = ? AND m.namespace = ? AND m.user = ? AND m.project IS ?"
 
 
 class Note(Struct, kw_only=True, gc=False):

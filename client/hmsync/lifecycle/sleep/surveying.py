@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from hmsync.lifecycle.pacing import yielding
 from hmsync.lifecycle.reports import Action
-from hmsync.lifecycle.sleep.notes import IN_GROUP, Group, Note, read_notes
+from hmsync.lifecycle.sleep.notes import Group, Note, read_notes
 from hmsync.lifecycle.sleep.patterns import Found, Mention, find_patterns, topics_of
 from hmsync.lifecycle.sleep.steps import Patch, Step
 from hmsync.model.drafts import Draft
@@ -93,7 +93,7 @@ def _recorded(core: Core, group: Group) -> dict[str, Note]:
     with core.db.read() as connection:
         rows: list[Any] = connection.execute(
             "SELECT m.row FROM memories AS m INDEXED BY memories_about_the_store"
-            f" WHERE m.layer = 6 AND m.kind IN ('pattern', 'gap') AND {IN_GROUP} AND m.source = ?",
+            f" WHERE m.layer = 6 AND m.kind IN ('pattern', 'gap') AND {group.sql} AND m.source = ?",
             (*group.values, SOURCE),
         ).fetchall()
         return {note.text: note for note in read_notes(core, (row for (row,) in rows))}
@@ -110,7 +110,7 @@ def _mentions(
     with core.db.read() as connection:
         rows: list[Any] = connection.execute(
             "SELECT m.row, m.id, m.at, m.speaker, d.topics FROM memories AS m"
-            f" CROSS JOIN digests AS d USING (row) WHERE {IN_GROUP}"
+            f" CROSS JOIN digests AS d USING (row) WHERE {group.sql}"
             " AND m.layer != 6 AND m.forgotten_at IS NULL ORDER BY m.at DESC, m.id LIMIT ?",
             (*group.values, MEMORIES_SURVEYED_MAX),
         ).fetchall()

@@ -7,25 +7,18 @@ from typing import NamedTuple
 import apsw
 from msgspec.structs import replace
 
-from hmsync.model.edits import Edit, decode_edit, edit_id, encode_edit
+from hmsync.model.edits import Edit, edit_id, encode_edit
 from hmsync.model.errors import NotAllowed
 from hmsync.model.state import State
-from hmsync.storage import local_values, view
+from hmsync.storage import edit_rows, local_values, view
 from hmsync.storage.database import Database
+from hmsync.storage.edit_rows import Received as Received
 from hmsync.storage.fold import Signed, fold, superseded_by
 from hmsync.storage.spaces import Space
 from hmsync.storage.view import Change, Index
 
 _CHANGES_INDEXED_AT_ONCE = 500
 _SCRUB_DUE = "scrub due"
-
-
-class Received(NamedTuple):
-    """An edit from `changesets.unpack`, with the person who signed its entry."""
-
-    edit: Edit
-    body: bytes
-    author: str
 
 
 class Waiting(NamedTuple):
@@ -75,24 +68,24 @@ class Ledger:
 
     def edits(self, space: int, memory: str) -> list[Signed]:
         with self._db.read() as connection:
-            return _edits(connection, space, memory)
+            return edit_rows.of(connection, space, memory)
 
     def state(self, space: int, memory: str) -> State | None:
         return fold(self.edits(space, memory))
 
     def is_purged(self, space: int, memory: str) -> bool:
         with self._db.read() as connection:
-            return _is_purged(connection, space, memory)
+            return edit_rows.is_purged(connection, space, memory)
 
     def write(self, connection: apsw.Connection, space: Space, edit: Edit) -> Change | None:
         """Inside a `batch`: add a local edit, which supersedes all that it has seen."""
         _check_writable(space)
-        earlier = _edits(connection, space.id, edit.memory)
+        earlier = edit_rows.of(connection, space.id, edit.memory)
         if earlier:
             edit = replace(edit, supersedes=superseded_by(edit, earlier))
         body = encode_edit(edit)
         signed = Signed(edit_id(body), edit, space.me)
-        _insert(connection, space.id, signed, body, waiting=True)
+        edit_rows.insert(connection, space.id, signed, body, waiting=True)
         self._announce(self._write_listeners)
         return self._show(connection, space.id, fold(earlier), fold([*earlier, signed]))
 
@@ -102,10 +95,11 @@ class Ledger:
         for item in received:
             by_memory.setdefault(item.edit.memory, []).append(item)
         with self.batch() as connection:
+            known = edit_rows.known(connection, space, by_memory)
             return sum(
-                self._receive(connection, space, memory, items)
+                self._receive(connection, space, memory, items, fresh=memory not in known)
                 for memory, items in by_memory.items()
-                if not _is_purged(connection, space, memory)
+                if memory not in known or not edit_rows.is_purged(connection, space, memory)
             )
 
     def adopt(
@@ -120,15 +114,15 @@ class Ledger:
     def replace(self, space: int, memory: str, valid: Iterable[Received]) -> None:
         """Make these, and what is still waiting, the edits of a memory that is not purged."""
         with self.batch() as connection:
-            before = fold(_edits(connection, space, memory))
+            before = fold(edit_rows.of(connection, space, memory))
             connection.execute(
                 "DELETE FROM edits WHERE memory = :memory AND space = :space AND NOT waiting;"
                 "DELETE FROM tombstones WHERE memory = :memory AND space = :space AND NOT waiting",
                 {"memory": memory, "space": space},
             )
-            if not _is_purged(connection, space, memory):
-                edits = {signed.id: signed for signed in _edits(connection, space, memory)}
-                _merge(connection, space, edits, valid, waiting=False)
+            if not edit_rows.is_purged(connection, space, memory):
+                edits = {signed.id: signed for signed in edit_rows.of(connection, space, memory)}
+                edit_rows.merge(connection, space, edits, valid, waiting=False)
                 self._show(connection, space, before, fold(edits.values()))
 
     def waiting(self, space: int, limit: int, bytes_max: int) -> list[Waiting]:
@@ -243,7 +237,7 @@ class Ledger:
     def bury(self, space: int, memory: str, *, waiting: bool = False) -> None:
         """Replace one memory with a tombstone. Then call `scrub`."""
         with self.batch() as connection:
-            edits = _edits(connection, space, memory)
+            edits = edit_rows.of(connection, space, memory)
             connection.execute("DELETE FROM edits WHERE memory = ? AND space = ?", (memory, space))
             connection.execute(
                 "INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?)", (space, memory, waiting)
@@ -282,7 +276,7 @@ class Ledger:
             for memory, space in list(
                 connection.execute("SELECT DISTINCT memory, space FROM edits")
             ):
-                self._show(connection, space, None, fold(_edits(connection, space, memory)))
+                self._show(connection, space, None, fold(edit_rows.of(connection, space, memory)))
             connection.execute("DELETE FROM memories WHERE row NOT IN (SELECT row FROM contents)")
 
     def _receive(
@@ -293,10 +287,14 @@ class Ledger:
         items: list[Received],
         *,
         waiting: bool = False,
+        fresh: bool = False,
     ) -> int:
-        edits = {signed.id: signed for signed in _edits(connection, space, memory)}
+        edits = {
+            signed.id: signed
+            for signed in (() if fresh else edit_rows.of(connection, space, memory))
+        }
         before, count_before = fold(edits.values()) if edits else None, len(edits)
-        _merge(connection, space, edits, items, waiting=waiting)
+        edit_rows.merge(connection, space, edits, items, waiting=waiting)
         self._show(connection, space, before, fold(edits.values()))
         return len(edits) - count_before
 
@@ -331,45 +329,3 @@ def _scrubs_due(connection: apsw.Connection) -> int | None:
 def _check_writable(space: Space) -> None:
     if space.read_only:
         raise NotAllowed(f"This device cannot write in {space.name!r}.", space.read_only)
-
-
-def _edits(connection: apsw.Connection, space: int, memory: str) -> list[Signed]:
-    rows = connection.execute(
-        "SELECT id, body, author FROM edits WHERE memory = ? AND space = ?", (memory, space)
-    )
-    return [Signed(id, decode_edit(body), author) for id, body, author in rows]
-
-
-def _merge(
-    connection: apsw.Connection,
-    space: int,
-    edits: dict[bytes, Signed],
-    items: Iterable[Received],
-    *,
-    waiting: bool,
-) -> None:
-    """Add to `edits` and to the table. Of several signers of an edit, the least is its author."""
-    for edit, body, author in items:
-        if (id := edit_id(body)) not in edits:
-            edits[id] = Signed(id, edit, author)
-            _insert(connection, space, edits[id], body, waiting=waiting)
-        elif author < edits[id].author and not waiting:
-            edits[id] = Signed(id, edit, author)
-            connection.execute(
-                "UPDATE edits SET author = ? WHERE memory = ? AND space = ? AND id = ?",
-                (author, edit.memory, space, id),
-            )
-
-
-def _insert(
-    connection: apsw.Connection, space: int, signed: Signed, body: bytes, *, waiting: bool
-) -> None:
-    connection.execute(
-        "INSERT INTO edits (space, memory, id, author, waiting, body) VALUES (?, ?, ?, ?, ?, ?)",
-        (space, signed.edit.memory, signed.id, signed.author, waiting, body),
-    )
-
-
-def _is_purged(connection: apsw.Connection, space: int, memory: str) -> bool:
-    query = "SELECT 1 FROM tombstones WHERE memory = ? AND space = ?"
-    return bool(connection.execute(query, (memory, space)).get)

@@ -1,6 +1,7 @@
 """Carrying vectors with the changes, so that other devices need not embed the texts again."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Sequence
 
 from hmsync.storage import local_values, vectors
 from hmsync.sync.formats.payloads import VECTOR_BYTES_MAX, Vector
@@ -46,11 +47,20 @@ def late(replica: Replica) -> dict[str, Vector]:
     return for_sealing(replica, owed)
 
 
-def accept(replica: Replica, carried: Iterable[tuple[str, Vector]]) -> None:
+def accept(replica: Replica, carried: Sequence[tuple[str, Vector]]) -> None:
+    if not carried:
+        return
+    rows = dict(
+        replica.sql.execute(
+            "SELECT m.id, row FROM json_each(?) CROSS JOIN memories AS m"
+            " WHERE m.id = value AND space = ?",
+            (json.dumps([memory for memory, _ in carried]), replica.space),
+        )
+    )
     for memory, vector in carried:
-        if (row := _row(replica, memory)) is not None:
+        if memory in rows:
             embedding = vectors.Embedding(vector.model, vector.text_hash, vector.values)
-            vectors.accept(replica.sql, row, embedding)
+            vectors.accept(replica.sql, rows[memory], embedding)
 
 
 def _carried(replica: Replica, row: int) -> Vector | None:

@@ -4,7 +4,7 @@ import json
 from itertools import groupby
 
 from hmsync.sync.formats.payloads import Copy
-from hmsync.sync.log import entrylog, intake, outbox, purges
+from hmsync.sync.log import entrylog, opening, outbox, purges
 from hmsync.sync.log.outbox import Parcel
 from hmsync.sync.log.replica import Replica
 from hmsync_protocol.entries import Erasure
@@ -61,7 +61,7 @@ def _copy(replica: Replica, sequence: int, index: int, memory: str | None) -> Pa
     entry, place = entrylog.get(replica, sequence), (sequence, index)
     copied = replica.sql.execute(
         f"SELECT 1 FROM {_CHUNKS} WHERE copy_of = ? AND state = 'open' AND NOT {_IS_NAMED} LIMIT 1",
-        (intake.copy_address(entry.id, index),),
+        (opening.copy_address(entry.id, index),),
     ).get
     listed = "SELECT source FROM sync_sources WHERE entry = ? AND position = ?"
     sources = tuple(source for (source,) in replica.sql.execute(listed, place))

@@ -1,16 +1,13 @@
-"""Taking entries in, from relays and from this device alike: store, judge, open and apply."""
+"""Taking entries in, from relays and from this device alike: storing and judging them."""
 
 from collections.abc import Iterable, Mapping
 
-from hmsync.storage.ledger import Received
 from hmsync.sync.formats import payloads
-from hmsync.sync.formats.payloads import Changes, Content, Payload, Vector
-from hmsync.sync.log import ancestry, carriage, chunks, entrylog, links
+from hmsync.sync.log import ancestry, entrylog, links, opening
 from hmsync.sync.log.entrylog import Stored
 from hmsync.sync.log.replica import Replica
 from hmsync_protocol import limits
-from hmsync_protocol.entries import Entry, chunk_hash
-from hmsync_protocol.wire import Invalid, NewerFormat
+from hmsync_protocol.entries import Entry
 
 
 def take(replica: Replica, entry: Entry, written: Mapping[int, bool] | None = None) -> Stored:
@@ -23,26 +20,14 @@ def take(replica: Replica, entry: Entry, written: Mapping[int, bool] | None = No
     ancestry.link(replica, stored)
     links.queue(replica, stored.kind, stored.sequence)
     for feature in set(header.needs) - limits.FEATURES:
-        _keep_note(replica, stored, payloads.Note("needs", feature, 0))
+        opening.keep_note(replica, stored, payloads.Note("needs", feature, 0))
     present = {index: chunk for index, chunk in enumerate(entry.item.chunks) if chunk}
-    add_chunks(replica, stored, present, written)
+    opening.add_chunks(replica, stored, present, written)
     for cut in ancestry.cuts_accepting(replica, entry.id, header):
         rejudge(replica, ancestry.accept(replica, cut, header.parents, header.author))
-    _apply_copies_of(replica, stored)
+    opening.apply_copies_of(replica, stored)
     _unsettle_named(replica, stored)
     return stored
-
-
-def add_chunks(
-    replica: Replica,
-    entry: Stored,
-    bodies: Mapping[int, bytes],
-    written: Mapping[int, bool] | None = None,
-) -> None:
-    opener = _Opener(replica, entry, written or {})
-    for index, body in bodies.items():
-        opener.add(index, body)
-    opener.finish()
 
 
 def reopen(replica: Replica, state: str) -> None:
@@ -60,7 +45,7 @@ def reopen(replica: Replica, state: str) -> None:
         if replica.space_key(entry.header.key):
             query = f"SELECT position, body FROM sync_chunks WHERE {waiting}"
             bodies = dict(replica.sql.execute(query, {"entry": sequence, "state": state}))
-            add_chunks(replica, entry, bodies)
+            opening.add_chunks(replica, entry, bodies)
 
 
 def rejudge(replica: Replica, sequences: Iterable[int]) -> None:
@@ -93,186 +78,3 @@ def _unsettle_named(replica: Replica, entry: Stored) -> None:
         for index in erasure.chunks:
             if memory := replica.sql.execute(query, (erasure.entry, index, not entry.role)).get:
                 replica.unsettled.add(memory)
-
-
-class _Opener:
-    """Opens chunks of one entry. Their edits go to the ledger together, at the end."""
-
-    def __init__(self, replica: Replica, entry: Stored, written: Mapping[int, bool]) -> None:
-        self._replica, self._entry, self._written = replica, entry, written
-        self._edits: list[Received] = []
-        self._vectors: list[tuple[str, Vector]] = []
-        self._copies: list[tuple[int, payloads.Copy]] = []
-        self._pieces: set[bytes] = set()
-        query = "SELECT 1 FROM sync_purges WHERE space = ? LIMIT 1"
-        self._any_purges = bool(replica.sql.execute(query, (replica.space,)).get)
-        try:
-            self._cipher, self._closed = chunks.cipher_for(replica, entry.header), "locked"
-        except NewerFormat:
-            self._cipher, self._closed = None, "newer"
-
-    def add(self, index: int, body: bytes) -> None:
-        state, content, creates = self._closed, None, False
-        try:
-            if self._cipher:
-                content = self._cipher.open(index, body)
-                state, creates = "open", not content.piece and self._apply(index, content)
-        except Invalid as error:
-            state = "newer" if isinstance(error, NewerFormat) else "broken"
-        memory = content.memory.hex() if content and content.memory else None
-        whole = content.piece.whole if content and content.piece else None
-        self._replica.sql.execute(
-            "REPLACE INTO sync_chunks VALUES (?, ?, ?, ?, ?, ?, NULL, ?)",
-            (self._entry.sequence, index, state, memory, creates, whole, body),
-        )
-        if whole:
-            self._pieces.add(whole)
-        if content and memory:
-            self._index(index, memory, [source.hex() for source in content.sources])
-
-    def finish(self) -> None:
-        replica = self._replica
-        for whole in sorted(self._pieces):
-            for entry, index in chunks.pieces_of(replica, self._entry, whole):
-                written = self._written if entry.id == self._entry.id else {}
-                _Opener(replica, entry, written).complete(index)
-        settled = [item for item in self._edits if item.edit.memory not in replica.unsettled]
-        if settled:
-            replica.core.ledger.receive(replica.space, settled)
-        carriage.accept(replica, self._vectors)
-        for index, copy in self._copies:
-            _apply_copy(replica, self._entry, index, copy)
-
-    def complete(self, index: int) -> None:
-        """Applies a long payload, if this is its last piece and the others are here."""
-        replica, place = self._replica, (self._entry.sequence, index)
-        content = chunks.content_at(replica, self._entry, index)
-        update = "UPDATE sync_chunks SET {} WHERE entry = ? AND position = ?"
-        try:
-            if self._apply(index, content):
-                replica.sql.execute(update.format("creates = 1"), place)
-        except Invalid as error:
-            state = "newer" if isinstance(error, NewerFormat) else "broken"
-            replica.sql.execute(update.format("state = ?"), (state, *place))
-        self.finish()
-
-    def _index(self, index: int, memory: str, sources: list[str]) -> None:
-        replica = self._replica
-        if sources:
-            replica.sql.executemany(
-                "INSERT OR IGNORE INTO sync_sources VALUES (?, ?, ?)",
-                [(source, self._entry.sequence, index) for source in sources],
-            )
-        if (self._any_purges and _near_a_purge(replica, memory, sources)) or (
-            self._entry.role is None and index in self._written
-        ):
-            replica.unsettled.add(memory)
-
-    def _apply(self, index: int, content: Content) -> bool:
-        """Returns whether the chunk creates its memory."""
-        if index in self._written:
-            return self._written[index]
-        payload = chunks.payload_of(self._replica, self._entry, content)
-        if isinstance(payload, payloads.Copy):
-            self._copies.append((index, payload))
-        elif payload and isinstance(payload, Changes) != bool(content.memory):
-            raise Invalid("only changes name a memory, and they must")
-        elif isinstance(payload, Changes) and content.memory:
-            return self._apply_changes(content.memory.hex(), payload)
-        elif payload:
-            _apply_other(self._replica, self._entry, index, payload)
-        return False
-
-    def _apply_changes(self, memory: str, changes: Changes) -> bool:
-        edits = chunks.edits_in(changes, memory, self._entry.person)
-        if self._entry.role:
-            self._edits += edits
-            if changes.vector:
-                self._vectors.append((memory, changes.vector))
-        return any(item.edit.creates for item in edits)
-
-
-def _near_a_purge(replica: Replica, memory: str, sources: list[str]) -> bool:
-    """Whether a purge names the memory, or a source that this or another of its chunks lists."""
-    named = "SELECT 1 FROM sync_purges WHERE space = ? AND memory = ? LIMIT 1"
-    if any(replica.sql.execute(named, (replica.space, id)).get for id in (memory, *sources)):
-        return True
-    return bool(
-        replica.sql.execute(
-            "SELECT 1 FROM sync_chunks AS c CROSS JOIN sync_sources USING (entry, position)"
-            " CROSS JOIN sync_purges AS p ON p.space = ? AND p.memory = source"
-            " WHERE c.memory = ? LIMIT 1",
-            (replica.space, memory),
-        ).get
-    )
-
-
-def _apply_other(replica: Replica, entry: Stored, index: int, payload: Payload) -> None:
-    """These are kept even while the entry is held; whoever reads them checks its role."""
-    own = entry.header.author == replica.keys.public
-    match payload:
-        case payloads.Purge():
-            memories = [memory.hex() for memory in payload.memories]
-            replica.sql.executemany(
-                "INSERT OR IGNORE INTO sync_purges VALUES (?, ?, ?)",
-                [(replica.space, memory, entry.sequence) for memory in memories],
-            )
-            replica.unsettled.update(memories)
-        case payloads.Note():
-            _keep_note(replica, entry, payload)
-        case payloads.Announce():
-            place = (replica.space, entry.sequence, index)
-            replica.sql.execute(
-                "INSERT OR IGNORE INTO sync_announcements VALUES (?, ?, ?, ?, ?, ?, ?)",
-                (*place, payload.at, payload.expires, own, payload.message),
-            )
-        case payloads.Want() if entry.role:
-            for id in payload.ids:
-                _send_again(replica, id)
-
-
-def _send_again(replica: Replica, id: bytes) -> None:
-    query = "SELECT sequence FROM sync_records WHERE id = ? AND +space = ?"
-    if wanted := entrylog.find(replica, id):
-        links.queue(replica, wanted.kind, wanted.sequence)
-    elif sequence := replica.sql.execute(query, (id, replica.space)).get:
-        links.queue(replica, links.Kind.RECORD, sequence)
-
-
-def _keep_note(replica: Replica, entry: Stored, note: payloads.Note) -> None:
-    replica.sql.execute(
-        "INSERT INTO sync_notes VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
-        " SET version = excluded.version, value = excluded.value"
-        " WHERE (excluded.version, excluded.value) > (version, value)",
-        (replica.space, note.topic, note.name, entry.sequence, note.version, note.value),
-    )
-    replica.mark_untidy()
-
-
-def copy_address(entry_id: bytes, index: int) -> bytes:
-    return entry_id + index.to_bytes(2)
-
-
-def _apply_copy(replica: Replica, carrier: Stored, index: int, copy: payloads.Copy) -> None:
-    """A copy whose original's header has not come yet is tried again when it does."""
-    original = entrylog.find(replica, copy.entry)
-    signed = original.header.chunks[copy.index : copy.index + 1] if original else None
-    sound = signed is None or signed == (chunk_hash(copy.chunk),)
-    replica.sql.execute(
-        "UPDATE sync_chunks SET copy_of = ? WHERE entry = ? AND position = ?",
-        (copy_address(copy.entry, copy.index) if sound else None, carrier.sequence, index),
-    )
-    if original and sound and copy.index not in entrylog.chunks(replica, original):
-        add_chunks(replica, original, {copy.index: copy.chunk})
-
-
-def _apply_copies_of(replica: Replica, original: Stored) -> None:
-    rows = list(
-        replica.sql.execute(
-            "SELECT entry, position FROM sync_chunks CROSS JOIN sync_entries ON sequence = entry"
-            " WHERE copy_of BETWEEN ? AND ? AND state = 'open' AND space = ?",
-            (original.id, copy_address(original.id, limits.CHUNKS_MAX), replica.space),
-        )
-    )
-    for sequence, index in rows:
-        _Opener(replica, entrylog.get(replica, sequence), {}).complete(index)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hmsync.sync.log import entrylog, intake, links, rosterlog
+from hmsync.sync.log import entrylog, intake, links, opening, rosterlog
 from hmsync.sync.log.entrylog import Stored
 from hmsync.sync.log.links import Kind
 from hmsync.sync.log.replica import Replica
@@ -103,7 +103,7 @@ class Download:
         if new := {
             index: chunk for index, chunk in enumerate(sound) if chunk and index not in held
         }:
-            intake.add_chunks(self.replica, stored, new)
+            opening.add_chunks(self.replica, stored, new)
             links.queue(self.replica, stored.kind, stored.sequence)
             self._count()
 

@@ -177,3 +177,5 @@ CREATE TABLE sync_set_aside (
 
 -- Rows of `memories` that were sealed before their vectors were ready.
 CREATE TABLE sync_unvectored (row INTEGER PRIMARY KEY) STRICT;
+-- So that looking for those vectors does not pass over all that other devices sent.
+CREATE INDEX vectors_computed_here ON vectors (mark) WHERE computed_here;

@@ -111,9 +111,6 @@ class RecallCalls(Calls):
         recall.model.show_progress = show_progress
         recall.warm()
 
-    def keywords_only(self) -> None:
-        self._keywords_only()
-
     def _keywords_only(self) -> None:
         """From now on, do without the model in this process. Stored vectors are kept."""
         self._owned().recall.model.enabled = False

@@ -170,7 +170,8 @@ def _write_rubbish(world, device, replica):
         outbox.Parcel(payloads.Copy(ancestry.parents_for_next(replica)[0], 0, noise)),
         outbox.Parcel(payloads.Note("relay", HONEST, 2**53, b"")),
     ]
-    outbox.publish(replica, rubbish)
+    # An admin is entitled to drop the honest relay.
+    outbox.publish(replica, rubbish[:-1] if replica.role == "admin" else rubbish)
 
 
 def _spoil_the_keys(world, device, replica):

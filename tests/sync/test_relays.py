@@ -136,7 +136,7 @@ def test_nothing_to_do_is_one_request_a_relay_even_in_a_new_process(
 
 
 def test_a_team_moves_relays_without_touching_each_device(team, relay, start_relay):
-    ada, bob, _ = team
+    ada, bob, cy = team
     bob.add("before the move", space="acme")
     bob.sync()
     new = start_relay()
@@ -154,6 +154,9 @@ def test_a_team_moves_relays_without_touching_each_device(team, relay, start_rel
 
     assert [each.url for each in bob.relays(space="acme")] == [new.url]
     assert texts(ada) == ["after the move", "before the move"]
+
+    assert cy.add_relay(new.url, space="acme").ok, "one who missed the move can follow by hand"
+    assert (texts(cy), len(cy.relays())) == (texts(ada), 1)
 
 
 def test_devices_carry_entries_between_relays(pair, relay, start_relay):

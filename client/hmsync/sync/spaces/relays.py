@@ -10,15 +10,20 @@ from hmsync_protocol.messages import SpaceRequest
 
 
 def add(replicas: Replicas, post: Post, space: int, url: str, token: str | None) -> None:
-    """The relay is tried first, so that a wrong address or token changes nothing."""
+    """The relay is tried first, so that a wrong address or token changes nothing.
+
+    Only an admin puts a space on a new relay. Anyone may dial one that has it, as they must if
+    the old one died before they heard of the move.
+    """
     with replicas.reading(space) as replica:
-        known = url in links.urls(replica)
-        if not known:
-            _check_admin(replica)
-        token = token or notes.token_for(replica, url)
+        may_create = replica.role == "admin" or url in links.urls(replica)
+        token = (token or notes.token_for(replica, url)) if may_create else ""
         first = tuple(record.item for record in replica.roster.records.values())[:1]
-        request, keys = SpaceRequest(replica.id, records=first, token=token), replica.keys
+        request = SpaceRequest(replica.id, records=first, token=token)
+        keys, name = replica.keys, replica.name
     refusal = RelayClient(post, url, keys, replicas.core.db).sync(request).spaces[0].refusal
+    if refusal and refusal.code == "unknown_space" and not may_create:
+        raise _not_an_admin(name)
     # Until it has the rest of the roster, a relay knows only the founder.
     if refusal and refusal.code != "not_member":
         raise explain(url, refusal)
@@ -37,13 +42,13 @@ def remove(replica: Replica, url: str) -> None:
     link = links.to(replica, url)
     if link is None or link.retiring:
         raise NotFound(f"{url} is not a relay of {replica.name!r}.", "See `hmsync relay list`.")
-    _check_admin(replica)
+    if replica.role != "admin":
+        raise _not_an_admin(replica.name)
     notes.write(replica, ("relay", url, b""))
     links.retire(replica, link.id)
 
 
-def _check_admin(replica: Replica) -> None:
-    if replica.role != "admin" or not replica.active:
-        raise NotAllowed(
-            f"Only an admin of {replica.name!r} changes its relays.", "See `hmsync member list`."
-        )
+def _not_an_admin(space: str) -> NotAllowed:
+    return NotAllowed(
+        f"Only an admin of {space!r} changes its relays.", "See `hmsync member list`."
+    )

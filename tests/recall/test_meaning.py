@@ -83,9 +83,13 @@ def test_a_rare_word_in_a_long_text_beats_a_vague_likeness(store):
     assert first(store, "quokka").endswith("quokka")
 
 
-def test_the_background_thread_fills_in_vectors(store, monkeypatch):
+def test_the_background_thread_fills_in_vectors_unless_held(store, monkeypatch):
     monkeypatch.setattr(backlog, "_QUIET_SECONDS", 0.01)
-    memory = store.add(NOTES[0])
+    store.warm()
+    with store._device.recall.embedding_held():
+        memory = store.add(NOTES[0])
+        time.sleep(0.3)
+        assert stored(store, memory) is None
     deadline = time.monotonic() + 60
     while stored(store, memory) is None:
         assert time.monotonic() < deadline

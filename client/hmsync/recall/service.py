@@ -52,6 +52,7 @@ class Recall:
         self.steering: Callable[[Scope], Steering] = lambda scope: Steering()
         self._backlog = Backlog(core.db, self.model)
         core.ledger.add_index(SearchIndex())
+        self.embedding_held = self._backlog.held
         core.ledger.on_change(self._backlog.wake)
         core.reader.add_facet(partial(facets.conditions, core))
 

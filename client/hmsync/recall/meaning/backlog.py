@@ -4,6 +4,7 @@ import atexit
 import logging
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
@@ -50,6 +51,7 @@ class Backlog:
         self._thread: threading.Thread | None = None
         self._starting = threading.Lock()
         self._draining = False  # The thread stands back meanwhile, or both would do the same work.
+        self._holds: list[None] = []  # A count that threads can change without a lock.
 
     def wake(self) -> None:
         """Have the background thread look for work."""
@@ -61,6 +63,17 @@ class Backlog:
                 self._thread = threading.Thread(target=self._run, name="hmsync-embed", daemon=True)
                 self._thread.start()
                 atexit.register(self.close)  # ONNX Runtime aborts if Python exits under it.
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep the background thread idle, so that a long run of writes has the processor."""
+        self._holds.append(None)
+        try:
+            yield
+        finally:
+            self._holds.pop()
+            if self._thread:
+                self.wake()
 
     def close(self) -> None:
         self._closing.set()
@@ -115,7 +128,7 @@ class Backlog:
             if self._closing.wait(_QUIET_SECONDS):
                 return
             try:
-                while not self._closing.is_set() and self._embed_some():
+                while not (self._closing.is_set() or self._holds) and self._embed_some():
                     pass
             except ModelUnavailable as problem:
                 self._model.failed(problem)

@@ -14,7 +14,8 @@ def repeatable(monkeypatch):
     repeatable_wraps(monkeypatch.setattr)
 
 
-@pytest.mark.parametrize("seed", range(40))
+# Each of the later seeds once found a fault.
+@pytest.mark.parametrize("seed", [*range(40), 2749, 3400])
 def test_the_guarantees_hold(seed):
     simulate(seed)
 

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 
-from hmsync.storage.ledger import Received
 from hmsync.sync.formats import payloads
-from hmsync.sync.formats.payloads import Changes, Content, Payload, Vector
+from hmsync.sync.formats.payloads import Changes, Content, Payload
 from hmsync.sync.log import carriage, chunks, entrylog, links
 from hmsync.sync.log.entrylog import Stored
 from hmsync.sync.log.replica import Replica
@@ -25,13 +24,20 @@ def add_chunks(
     opener.finish()
 
 
+def apply_arrived(replica: Replica) -> None:
+    """All of a transaction's edits go to the ledger together, which indexes them in bulk."""
+    edits = [item for item in replica.arrived_edits if item.edit.memory not in replica.unsettled]
+    if edits:
+        replica.core.ledger.receive(replica.space, edits)
+    carriage.accept(replica, replica.arrived_vectors)
+    replica.arrived_edits, replica.arrived_vectors = [], []
+
+
 class _Opener:
-    """Opens chunks of one entry. Their edits go to the ledger together, at the end."""
+    """Opens chunks of one entry. `finish` stores them, and follows up pieces and copies."""
 
     def __init__(self, replica: Replica, entry: Stored, written: Mapping[int, bool]) -> None:
         self._replica, self._entry, self._written = replica, entry, written
-        self._edits: list[Received] = []
-        self._vectors: list[tuple[str, Vector]] = []
         self._copies: list[tuple[int, payloads.Copy]] = []
         self._rows: list[tuple[int, int, str, str | None, bool, bytes | None, bytes]] = []
         self._pieces: set[bytes] = set()
@@ -66,10 +72,6 @@ class _Opener:
             for entry, index in chunks.pieces_of(replica, self._entry, whole):
                 written = self._written if entry.id == self._entry.id else {}
                 _Opener(replica, entry, written).complete(index)
-        settled = [item for item in self._edits if item.edit.memory not in replica.unsettled]
-        if settled:
-            replica.core.ledger.receive(replica.space, settled)
-        carriage.accept(replica, self._vectors)
         for index, copy in self._copies:
             _apply_copy(replica, self._entry, index, copy)
 
@@ -116,9 +118,9 @@ class _Opener:
     def _apply_changes(self, memory: str, changes: Changes) -> bool:
         edits = chunks.edits_in(changes, memory, self._entry.person)
         if self._entry.role:
-            self._edits += edits
+            self._replica.arrived_edits += edits
             if changes.vector:
-                self._vectors.append((memory, changes.vector))
+                self._replica.arrived_vectors.append((memory, changes.vector))
         return any(item.edit.creates for item in edits)
 
 

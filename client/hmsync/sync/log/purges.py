@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hmsync.model.errors import NotAllowed
 from hmsync.sync.formats import payloads
-from hmsync.sync.log import carriage, chunks, entrylog, links, outbox
+from hmsync.sync.log import carriage, chunks, entrylog, links, opening, outbox
 from hmsync.sync.log.outbox import Parcel
 from hmsync.sync.log.replica import Replica
 from hmsync_protocol.wire import Invalid
@@ -72,6 +72,7 @@ def may_purge(replica: Replica, memory: str) -> bool:
 
 def settle(replica: Replica) -> None:
     """Ends every transaction that changed a replica."""
+    opening.apply_arrived(replica)
     while replica.unsettled:
         _reissue_voided(replica)
         memories = replica.unsettled | _dependants(replica, replica.unsettled)
@@ -85,6 +86,7 @@ def settle(replica: Replica) -> None:
         unnamed = [m for m in settled if not fates[m] and _should_name(replica, m)]
         if unnamed and replica.can_write:
             announce(replica, unnamed)
+        opening.apply_arrived(replica)
 
 
 def end_grace_periods(replica: Replica, earliest: int, latest: int) -> None:
@@ -185,7 +187,7 @@ def _settle_one(replica: Replica, memory: str, fates: dict[str, Fate]) -> Fate:
         if doomed and chunk.state != "erased":
             _erase(replica, chunk)
         elif chunk.state == "erased" and not doomed:
-            _await_again(replica, chunk)
+            _await_again(replica, memory, chunk)
     if fate is Fate.KEPT:
         _rebuild(replica, memory, valid)
     else:
@@ -248,12 +250,14 @@ def _erase(replica: Replica, chunk: _Chunk) -> None:
     replica.core.ledger.mark_scrub_due()
 
 
-def _await_again(replica: Replica, chunk: _Chunk) -> None:
-    """Its purge was voided. A relay may still have the chunk, or a copy of it."""
+def _await_again(replica: Replica, memory: str, chunk: _Chunk) -> None:
+    """Its purge was voided. A copy may be here already; if not, a relay may have one."""
     replica.sql.execute(
         "UPDATE sync_chunks SET state = 'lost' WHERE entry = ? AND position = ?",
         (chunk.entry, chunk.position),
     )
+    opening.apply_copies_of(replica, entrylog.get(replica, chunk.entry))
+    replica.unsettled.add(memory)
     for link in links.of(replica):
         if link.state.entry_cursor.position:
             links.start_over(replica, link)

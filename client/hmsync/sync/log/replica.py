@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 import apsw
 
 from hmsync.storage.core import Core
+from hmsync.storage.ledger import Received
 from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync.formats.keys import Keys
+from hmsync.sync.formats.payloads import Vector
 from hmsync_protocol.records import Role
 from hmsync_protocol.roster import Roster
 
@@ -26,6 +28,9 @@ class Replica:
     outcasts: Callable[["Replica"], set[bytes]]
     # Memories whose valid edits must be worked out again before the transaction ends.
     unsettled: set[str] = field(default_factory=set)
+    # Opened, and not given to the ledger yet. Vectors come with their memory's id.
+    arrived_edits: list[Received] = field(default_factory=list)
+    arrived_vectors: list[tuple[str, Vector]] = field(default_factory=list)
 
     @property
     def name(self) -> str:

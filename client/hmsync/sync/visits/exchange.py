@@ -94,11 +94,13 @@ class Exchange:
     def _accepted(
         self, replica: Replica, link: Link, state: LinkState, sent: Uploads, answer: SpaceReply
     ) -> None:
-        if self._proving:
-            self._proving, self.failure, self._token = False, None, ""
-            self.tried.clear()
         roster_read = answer.roster and state.roster_cursor.position >= answer.roster.length
         self.current = bool(roster_read and answer.entries and not state.to_receive)
+        if self._proving:
+            # What was refused to a stranger is offered again, now as a member.
+            self._proving, self.failure, self._token = False, None, ""
+            self.tried.clear()
+            return
         rejected = {each.id: each.refusal for each in answer.rejected}
         for id, place in sent.places.items():
             refusal = rejected.get(id)

@@ -57,7 +57,7 @@ def conditions_of(filters: Filters, now: int) -> Iterator[Condition]:
 def _origin(filters: Filters) -> Iterator[Condition]:
     if scope := filters.scope:
         # Nearly all memories are the owner's, so there any other index narrows more.
-        hint = "({})" if scope.user else "likely({})"
+        hint = "({})" if scope.user else "likelihood({}, 0.5)"
         yield Condition(hint.format("m.namespace = ?"), (scope.namespace,))
         yield Condition(hint.format("m.user = ?"), (scope.user,))
     if filters.project == "":

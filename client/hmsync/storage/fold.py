@@ -38,6 +38,10 @@ class _Write(NamedTuple):
 def fold(edits: Iterable[Signed]) -> State | None:
     """The state that `edits` describe, or None while none of them has brought a text."""
     ordered = _in_order(edits)
+    if not ordered:
+        return None
+    if len(ordered) == 1 and (state := _just_created(*ordered[0])):
+        return state
     slots = _writes_by_slot(ordered)
     if "text" not in slots:
         return None
@@ -71,6 +75,18 @@ def fold(edits: Iterable[Signed]) -> State | None:
     for name, values in members.items():
         setattr(state, name, tuple(values))
     return state
+
+
+def _just_created(id: bytes, edit: Edit, author: str) -> State | None:
+    """Most memories are one plain edit, which has no rivals to settle."""
+    if not edit.creates or edit.removed or edit.counters or "forgotten" in edit.fields:
+        return None
+    time = edit.time
+    values: dict[str, Any] = {"at": time, **edit.fields}
+    for name, members in cast(Mapping[str, tuple[str, ...]], edit.added).items():
+        values[name] = tuple(dict.fromkeys(members))
+    values["pointer_edits"] = {name: id for name in POINTERS if name in values}
+    return State(id=edit.memory, author=author, created_at=time, updated_at=time, **values)
 
 
 def superseded_by(edit: Edit, earlier: Iterable[Signed]) -> tuple[bytes, ...]:

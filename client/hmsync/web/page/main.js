@@ -1,25 +1,22 @@
-import { showDetail } from "./detail/detail.js";
 import { fill } from "./dom.js";
 import { listenForKeys } from "./keys.js";
 import { notify } from "./notice.js";
 import { empty } from "./parts.js";
 import { drawSidebar, loadCounts } from "./sidebar.js";
 import { dataChanged, latestOnly, listen, place, start } from "./state.js";
-import { devicesView } from "./views/devices.js";
 import { markSelection, memoriesView } from "./views/memories.js";
-import { reviewView } from "./views/review.js";
-import { sleepView } from "./views/sleep.js";
-import { usersView } from "./views/users.js";
 
+// What the first results do not need is loaded on first use. index.html preloads the rest.
 const VIEWS = {
   memories: memoriesView,
-  review: reviewView,
-  sleep: sleepView,
-  devices: devicesView,
-  users: usersView,
+  review: async () => (await import("./views/review.js")).reviewView(),
+  sleep: async () => (await import("./views/sleep.js")).sleepView(),
+  devices: async () => (await import("./views/devices.js")).devicesView(),
+  users: async () => (await import("./views/users.js")).usersView(),
 };
 
 const main = document.getElementById("view");
+const detail = document.getElementById("detail");
 
 const showView = latestOnly(
   (changed) => VIEWS[place.view](changed),
@@ -27,10 +24,11 @@ const showView = latestOnly(
 );
 
 listen(async (changed) => {
-  document.body.dataset.view = place.view;
   drawSidebar();
   markSelection();
-  if (changed("id", "data")) showDetail();
+  if (changed("id", "data") && (place.id || !detail.hidden)) {
+    import("./detail/detail.js").then(({ showDetail }) => showDetail());
+  }
   if (changed("view", "query", "filters", "user", "data")) await showView(changed);
   // Counting reads every memory, so it waits until the results are on show.
   if (changed("view", "user", "data")) await loadCounts();

@@ -5,17 +5,18 @@ import { showHelp } from "./keys.js";
 import { iconButton } from "./parts.js";
 import { api, go, latestOnly, place } from "./state.js";
 import { toggleTheme } from "./theme.js";
-import { DOUBTS_SHOWN } from "./views/review.js";
 
 const PROJECTS_SHOWN = 8;
+const DOUBTS_COUNTED = 100;
 
 const element = document.getElementById("sidebar");
+const brand = element.firstElementChild;
 let stats = null;
 let doubts = [];
 let allProjects = false;
 
 export const loadCounts = latestOnly(
-  () => Promise.all([api().stats(), api().doubts({ limit: DOUBTS_SHOWN })]),
+  () => Promise.all([api().stats(), api().doubts({ limit: DOUBTS_COUNTED })]),
   (answers) => {
     [stats, doubts] = answers;
     drawSidebar();
@@ -26,7 +27,7 @@ export function drawSidebar() {
   const waiting = stats && stats.conflicts + doubts.length;
   fill(
     element,
-    h("div.brand", h("img", { src: "/page/icon.svg", alt: "" }), "hmsync"),
+    brand,
     place.user && viewingAs(place.user),
     h(
       "div.group",

@@ -19,7 +19,8 @@ const SETTLE_MS = 60;
 const element = document.getElementById("detail");
 let settleTimer;
 
-export const showDetail = latestOnly(fetchChosen, (memory) => {
+export const showDetail = latestOnly(fetchChosen, (fetched) => {
+  const memory = place.id && fetched; // it may have been closed meanwhile
   const isSame = memory?.id === element.dataset.id;
   if (isSame && element.querySelector("form")) return; // or what is being typed would be lost
   clearTimeout(settleTimer);

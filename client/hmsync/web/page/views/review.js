@@ -6,7 +6,7 @@ import { notify } from "../notice.js";
 import { button, empty, kindBadge, memoryLink, page } from "../parts.js";
 import { api, dataChanged } from "../state.js";
 
-export const DOUBTS_SHOWN = 100;
+const DOUBTS_SHOWN = 100;
 const CONFLICTS_SHOWN = 100;
 
 export async function reviewView() {

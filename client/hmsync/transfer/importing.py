@@ -80,6 +80,7 @@ def _import(store: Store, found: Iterable[Found], options: ImportOptions) -> Imp
         reading = Reading(
             options.get("dates"), lru_cache(256)(_project_of), lru_cache(256)(_repository_of)
         )
+        stack.enter_context(device.recall.embedding_held())
         run = _Run(destination, reading, options.get("progress"))
         try:
             return run.over(found)

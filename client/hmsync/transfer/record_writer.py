@@ -15,6 +15,7 @@ from hmsync.model.kinds import BUILT_IN_KINDS, META_KINDS, layer_of
 from hmsync.model.memory import PERSONAL
 from hmsync.model.times import to_micros
 from hmsync.recall.importance import detect_importance
+from hmsync.storage import edit_rows
 from hmsync.storage.fold import Signed
 from hmsync.transfer.destination import PURGED, Destination, Outcome
 from hmsync.transfer.places import Places
@@ -37,7 +38,7 @@ class RecordWriter:
 
     def write(self, connection: apsw.Connection, record: Record, source: str) -> Outcome:
         id_ = self._id(record.key)
-        earlier = self._core.ledger.edits(self._space.id, id_)
+        earlier = edit_rows.of(connection, self._space.id, id_)
         if any("text" in signed.edit.fields for signed in earlier):
             outcome = self._catch_up(connection, id_, record, source, earlier)
         else:

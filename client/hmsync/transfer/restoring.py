@@ -20,8 +20,8 @@ from hmsync.storage.home import (
 )
 from hmsync.storage.migrations import migrate
 from hmsync.store import Store
-from hmsync.sync.spaces import lifeline
 from hmsync.sync import recovery
+from hmsync.sync.spaces import lifeline
 from hmsync.transfer import backup_file
 from hmsync.transfer.backup_file import Manifest
 from hmsync.transfer.errors import BadBackup, HomeInUse

@@ -162,7 +162,9 @@ class _Feed:
         while "\\" in pieces[-1][-_ESCAPED_PAIR_CHARS:] and not self._at_line_start:
             pieces.append(self._piece(size))
         # The parser stops at half of a character, and all conversations after it would be lost.
-        text = _ESCAPE.sub(lambda found: found["whole"] or "\ufffd", "".join(pieces))
+        text = "".join(pieces)
+        if "\\ud" in text or "\\uD" in text:
+            text = _ESCAPE.sub(lambda found: found["whole"] or "\ufffd", text)
         try:
             return text.encode()
         except UnicodeEncodeError:

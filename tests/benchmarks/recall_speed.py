@@ -5,7 +5,8 @@ python -m tests.benchmarks.recall_speed FOLDER --sizes 10000 100000 \\
 
 Stores are built in FOLDER on the first run and kept; `--build` stops there. Memories are turns of
 LongMemEval in sessions of twenty, and queries are its questions. The first 10,000 have real
-vectors. The rest are pairs of its sentences, with blends of two real vectors.
+vectors. The rest are pairs of its sentences, with blends of two real vectors. Past 100,000,
+the rows of that store's view are repeated, which is far quicker than adding them.
 """
 
 import argparse
@@ -27,11 +28,14 @@ import numpy as np
 import psutil
 
 from hmsync import Store
+from hmsync.model.state import State
+from hmsync.recall.index.documents import document_of
 from hmsync.recall.meaning.embedder import Embedder, quantise
 from tests.benchmarks import recall_data, recall_peer
 from tests.benchmarks.recall_cache import VectorCache, scratch_store
 
 REAL = 10_000
+ADDED_MAX = 100_000
 ADDITIONS = 60
 
 
@@ -74,6 +78,31 @@ class Corpus:
             yield " ".join(chance.sample(sentences, 2))
 
 
+def repeat(home, times):
+    """Fill the tables that search reads with copies of their rows, under new row numbers."""
+    with Store(home) as store:
+        db = store._device.core.db
+        with db.read() as connection:
+            texts = list(connection.execute("SELECT row, text FROM contents ORDER BY row"))
+        blank = {"id": "", "at": 0, "created_at": 0, "updated_at": 0}
+        terms = [(row, document_of(State(text=text, **blank), 1).terms) for row, text in texts]
+        last = texts[-1][0]
+        for shift in range(last, last * times, last):
+            new = {"row": f"row + {shift}", "id": f"printf('%032x', row + {shift})", "mark": "NULL"}
+            with db.write() as connection:
+                for table in ("memories", "contents", "documents", "vectors"):
+                    names = connection.execute(
+                        "SELECT name FROM pragma_table_info(?)", (table,)
+                    ).get
+                    connection.execute(
+                        f"INSERT INTO {table} ({', '.join(names)})"
+                        f" SELECT {', '.join(new.get(name, name) for name in names)}"
+                        f" FROM {table} WHERE row <= {last}"
+                    )
+                rows = [(row + shift, body) for row, body in terms]
+                connection.executemany("INSERT INTO terms (rowid, body) VALUES (?, ?)", rows)
+
+
 def _turn(number, text):
     at = datetime(2024, 1, 1, tzinfo=UTC) + timedelta(minutes=number)
     return {"text": text, "kind": "exchange", "session": f"s{number // 20}", "at": at}
@@ -100,7 +129,11 @@ def build(arguments):
     (folder / "job.json").write_text(json.dumps(job | {"additions": corpus.additions}))
     for size in arguments.sizes:
         if not (folder / f"hmsync-{size}").exists():
-            corpus.build(folder / "building", size)
+            if size <= ADDED_MAX:
+                corpus.build(folder / "building", size)
+            else:
+                shutil.copytree(folder / f"hmsync-{ADDED_MAX}", folder / "building")
+                repeat(folder / "building", size // ADDED_MAX)
             (folder / "building").rename(folder / f"hmsync-{size}")
     for name, python in arguments.peer:
         if not (folder / name).exists():

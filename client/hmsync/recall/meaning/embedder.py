@@ -1,6 +1,7 @@
 """Runs a sentence embedding model. Importing this module loads NumPy."""
 
 import os
+from collections import deque
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -13,6 +14,7 @@ from hmsync.recall.meaning.model_files import ModelFiles
 Vector = NDArray[np.float32]
 
 _TOKENS_MAX = 256
+_RECENT_MAX = 128
 _NEXT_STEP = "Delete the model's folder or choose another model, then run `hmsync index`."
 _UNRELATED = (
     "The invoice is due on Friday.",
@@ -48,6 +50,7 @@ class Embedder:
         self._inputs = [given.name for given in self._session.get_inputs()]
         outputs = [output.name for output in self._session.get_outputs()]
         self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
+        self._recent: deque[tuple[str, Vector]] = deque(maxlen=_RECENT_MAX)
         self.width = len(self.embed("a"))
         self.id = f"{files.fingerprint}/{self.width}"
 
@@ -69,11 +72,14 @@ class Embedder:
             problem = f"The embedding model failed to run ({type(error).__name__})."
             raise ModelUnavailable(problem, _NEXT_STEP) from error
         pooled: Vector = np.atleast_2d(output[0]).mean(axis=0, dtype=np.float32)
-        return pooled / max(float(np.linalg.norm(pooled)), 1e-9)
+        pooled /= max(float(np.linalg.norm(pooled)), 1e-9)
+        self._recent.append((text, pooled))
+        return pooled
 
     def pack(self, passage: str) -> bytes:
-        """The vector as it is stored."""
-        return quantise(self.embed(passage))
+        """The vector as it is stored. A prompt is often saved just after it was searched for."""
+        known = dict(self._recent.copy()).get(passage)
+        return quantise(self.embed(passage) if known is None else known)
 
     @cached_property
     def floor(self) -> float:

@@ -16,8 +16,8 @@ from tests.benchmarks import recall_data
 from tests.benchmarks.recall_speed import Corpus
 from tests.support.web import chromium, running
 
-VISITS = 10
-SEARCHES = 30
+VISITS = 5
+SEARCHES = 12
 READING_MS = 1_000
 
 # From the start of navigation, or from the last Enter, until the results have been drawn.
@@ -34,25 +34,41 @@ new MutationObserver((changes) => {
 
 def measure(browser, home, questions):
     with running("--home", str(home), "ui") as (_, started):
-        visits = []
-        for number in range(VISITS):
-            page = browser.new_page(viewport={"width": 1440, "height": 900})
-            page.add_init_script(_WATCH)
-            page.goto(started["url"])
-            visits.append(_took(page))
-            if number < VISITS - 1:
-                page.close()
+        url = started["url"]
+        first, *visits = [_visit(browser, url) for _ in range(1 + VISITS)]
+        page = _open(browser, url)
+        _took(page)
+        reloads = [_reload(page) for _ in range(VISITS)]
         searches = [_search(page, question) for question in questions[:SEARCHES]]
         page.close()
     return (
-        f"first visit, as the server starts, {visits[0]:.0f} ms;"
-        f" later visits {_summary(visits[1:])}; searches {_summary(searches)}"
+        f"as the server starts {first:.0f} ms; a new browser profile {_summary(visits)};"
+        f" a reload {_summary(reloads)}; a search {_summary(searches)}"
     )
 
 
+def _open(browser, url):
+    page = browser.new_page(viewport={"width": 1440, "height": 900})
+    page.add_init_script(_WATCH)
+    page.goto(url)
+    return page
+
+
+def _visit(browser, url):
+    with _open(browser, url) as page:
+        return _took(page)
+
+
+def _reload(page):
+    page.reload()
+    return _took(page)
+
+
 def _search(page, question):
-    page.evaluate("window.took = undefined")
-    page.get_by_role("searchbox").fill(question)
+    # Without an input event, whose own search would start before the Enter.
+    page.get_by_role("searchbox").evaluate(
+        "(box, text) => { box.value = text; box.focus(); window.took = undefined; }", question
+    )
     page.keyboard.press("Enter")
     return _took(page)
 

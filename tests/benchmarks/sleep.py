@@ -107,8 +107,12 @@ def longest_waits(store, work):
 
 def measure_times(home):
     with Store(home) as store:
+        began = time.process_time()
         seconds, report = timed(store.sleep)
-        print(f"  first deep sleep: {seconds:.1f} s, {report.counts}", flush=True)
+        cpu = time.process_time() - began
+        print(
+            f"  first deep sleep: {seconds:.1f} s ({cpu:.1f} of CPU), {report.counts}", flush=True
+        )
     with Store(home) as store:
         seconds, report = timed(store.sleep)
         print(f"  nothing new, store just opened: {seconds * 1000:.0f} ms, {report.counts}")

@@ -19,7 +19,7 @@ import subprocess
 import sys
 import time
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from statistics import median, quantiles
 from unittest import mock
@@ -108,15 +108,17 @@ def _turn(number, text):
     return {"text": text, "kind": "exchange", "session": f"s{number // 20}", "at": at}
 
 
-def measure(home, job_file):
+def measure(home, job_file, size):
     """Runs in a process of its own, so that its memory is the store's alone."""
     job = json.loads(Path(job_file).read_text(encoding="utf-8"))
     start = time.perf_counter()
     with Store(home) as store:
-        store.search(job["warm_up"][0])
+        # Repeated rows have no edits to add a recall to.
+        find = partial(store.search, reinforce=int(size) <= ADDED_MAX)
+        find(job["warm_up"][0])
         first = time.perf_counter() - start
-        recall_peer.milliseconds(store.search, job["warm_up"])
-        search = recall_peer.milliseconds(store.search, job["queries"])
+        recall_peer.milliseconds(find, job["warm_up"])
+        search = recall_peer.milliseconds(find, job["queries"])
         megabytes = psutil.Process().memory_info().rss / 1e6
         add = recall_peer.milliseconds(store.add, job["additions"])
     print(json.dumps({"search": search, "add": add, "first": first, "megabytes": megabytes}))
@@ -151,7 +153,7 @@ def report(arguments):
         if hasattr(os, "sync"):
             os.sync()  # Or the first commit would wait for the copy.
         code = f"import sys, {__spec__.name} as m; m.measure(*sys.argv[1:])"
-        times = json.loads(_run(sys.executable, "-c", code, copy, job))
+        times = json.loads(_run(sys.executable, "-c", code, copy, job, str(size)))
         extra = f"open and first search {times['first']:.2f} s, {times['megabytes']:.0f} MB"
         print(f"hmsync at {size:,}: {_summary(times)}; {extra}", flush=True)
     for name, python in arguments.peer:

@@ -5,7 +5,7 @@ python -m tests.benchmarks.relay [writes] [notices] [idle] [downloads] [failover
 
 import argparse
 import asyncio
-import os
+import gc
 import random
 import resource
 import statistics
@@ -30,14 +30,13 @@ from tests.support.protocol import codes
 from tests.support.relay import ProcessRelay
 
 WRITERS = 100
-NOTICES_PER_SECOND = 500
 
 
 class Bench:
     """One back end. `scale` shrinks every size, for a quick trial."""
 
-    def __init__(self, folder, cluster, scale):
-        self.cluster, self._scale = cluster, scale
+    def __init__(self, folder, cluster, scale, rate):
+        self.cluster, self._scale, self.rate = cluster, scale, rate
         self._paths = (folder / str(number) for number in count())
 
     def size(self, full):
@@ -66,7 +65,7 @@ async def writes(bench):
         assert await device.post(messages.SYNC, request) == (200, b"ok")
 
     with bench.relay() as relay:
-        work = [(d, d.uploads(bench.size(150))) for d in await founders(relay.url, WRITERS)]
+        work = [(d, d.uploads(bench.size(60))) for d in await founders(relay.url, WRITERS)]
         process = psutil.Process(relay.process.pid)
         process.cpu_percent()
         ours = await rate(Device.sync, work)
@@ -82,19 +81,19 @@ async def notices(bench):
     for flooded in (False, True):
         # The flooder meets the limit on a device. The one on an address is lifted, as all share it.
         with bench.relay(UNLIMITED[2:]) as relay:
-            work = [(d, d.uploads(bench.size(50))) for d in await founders(relay.url, WRITERS)]
+            work = [(d, d.uploads(bench.size(25))) for d in await founders(relay.url, WRITERS)]
             with peer("flood", relay.url) if flooded else nullcontext():
-                delays = await _notice_delays(work)
+                delays = await _notice_delays(work, bench.rate)
         cuts = statistics.quantiles(delays, n=100)
         yield (
-            f"at {NOTICES_PER_SECOND} entries/s{', beside a flood' if flooded else ''}: "
+            f"at {bench.rate} entries/s{', beside a flood' if flooded else ''}: "
             f"p50 {cuts[49] * 1000:.1f} ms, p99 {cuts[98] * 1000:.1f} ms"
         )
 
 
-async def _notice_delays(work):
+async def _notice_delays(work, rate):
     """From when each write was due, so that a relay that falls behind cannot hide it."""
-    delays, period = [], WRITERS / NOTICES_PER_SECOND
+    delays, period = [], WRITERS / rate
 
     async def write(device, requests, due):
         for request, at in zip(requests, due, strict=True):
@@ -161,7 +160,7 @@ async def downloads(bench):
 
 
 async def _filled(relay, entries):
-    """Written straight to the tables: one real entry, under many ids."""
+    """Written straight to the tables: one real entry, under many ids. No download reads by id."""
     device = await Device(relay.url).found()
     device.hang_up()
     id, item = device.team.id, device.entry().item
@@ -170,7 +169,7 @@ async def _filled(relay, entries):
         async with database.write() as transaction:
             space, batch = (await spaces.lock(transaction, [id]))[id], []
             for _ in range(min(50_000, entries - start)):
-                space.entries = space.entries.after(entry := os.urandom(32))
+                space.entries = space.entries.after(entry := space.entries.position.to_bytes(32))
                 batch.append(Place(id, Log.ENTRIES, space.entries, entry, item, repair=False))
             await places.append(transaction, batch)
             await spaces.save(transaction, [space], 0)
@@ -233,7 +232,7 @@ async def run(arguments):
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             cluster = stack.enter_context(Cluster()) if back_end == "postgres" else None
-            bench = Bench(folder, cluster, arguments.scale)
+            bench = Bench(folder, cluster, arguments.scale, arguments.rate)
             for name in arguments.parts or PARTS:
                 async for line in PARTS[name](bench):
                     print(f"{back_end:8}  {name:9}  {line}", flush=True)
@@ -244,8 +243,10 @@ def main():
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
     parser.add_argument("--only", choices=["sqlite", "postgres"], nargs=1)
     parser.add_argument("--scale", type=float, default=1)
+    parser.add_argument("--rate", type=int, default=500, help="entries a second, for notices")
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(10_000, most), most))
+    gc.disable()  # Its pauses, over all the signed requests, would be timed as the relay's.
     asyncio.run(run(parser.parse_args()))
 
 

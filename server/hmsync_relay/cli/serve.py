@@ -1,6 +1,7 @@
 """`hmsync-relay serve`."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -98,6 +99,8 @@ async def serve(database: Database, /, **flags: Any) -> None:
     token = os.environ.get("HMSYNC_RELAY_TOKEN", "").strip()
     relay = await Relay.open(database, token=token, scheduler=ConcurrentScheduler)
     stopped = _stop_signal()
+    # With the default of 700, the objects of the requests in progress are scanned again and again.
+    gc.set_threshold(20_000)
     async with serving(relay, options) as url:
         # Made only once the port is bound: a failed start must not use up the one showing.
         made = None if token else await _first_token(database)

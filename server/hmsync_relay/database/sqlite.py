@@ -143,6 +143,7 @@ def _connect(path: Path | None) -> apsw.Connection:
     connection.pragma("synchronous", "full")
     connection.pragma("fullfsync", True)  # On macOS, fsync alone stops at the drive's cache.
     connection.pragma("secure_delete", True)
+    connection.pragma("cache_size", -32 * 1024)  # kB. Ids are random, so inserts roam their index.
     connection.pragma("journal_size_limit", 64 * 2**20)
     return connection
 

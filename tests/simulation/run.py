@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from hmsync.model.errors import HmsyncError
 from hmsync.sync.log import links, purges
-from hmsync_protocol import entries, wire
+from hmsync_protocol import entries, records, wire
 from tests.simulation import guarantees, steps
 from tests.simulation.devices import Crash, repeatable_wraps
 from tests.simulation.world import DAY, HONEST, World
@@ -56,7 +56,11 @@ def _newest_entry(device):
 
 def _note_what_was_sealed(world, device, known_out, newest):
     history = world.history
-    history.overturned |= known_out & device.roster.current.keys()
+    # A senior's concurrent act can void a removal before this device ever sees it take effect.
+    roster = device.roster
+    removals = (r.action for r in roster.records.values() if isinstance(r.action, records.Remove))
+    named = {key for removal in removals for key in removal.keys}
+    history.overturned |= (known_out | named) & roster.current.keys()
     query = "SELECT id, body FROM sync_entries WHERE sequence > ?"
     for id, body in device.sql.execute(query, (newest,)):
         header = wire.decode(body, entries.Header)

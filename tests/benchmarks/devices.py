@@ -108,6 +108,8 @@ def main():
 
             report("add, connected, one every 50 ms", timed(add, pause=0.05))
             report("add, connected, back to back", timed(add))
+            first.leave_space("personal")
+            report("add, with no relay, back to back", timed(add))
 
 
 if __name__ == "__main__":

@@ -143,11 +143,7 @@ class MemoryCalls(LifecycleCalls):
         return dropped
 
     def _add(self, drafts: builtins.list[Draft]) -> builtins.list[Memory]:
-        core = self._device.core
         for draft in drafts:
             if draft.importance is None:
                 draft.importance = detect_importance(draft.text, draft.kind)
-        with core.db.write():
-            rows = [place.row for place in core.writer.add(drafts, self._scope)]
-            memories = core.reader.memories(rows)
-        return [memories[row] for row in rows]
+        return self._device.core.writer.add_and_read(drafts, self._scope)

@@ -58,11 +58,11 @@ class Ledger:
         """A write transaction in which the indexes hear of changes in bulk, by its end."""
         with self._db.write() as connection:
             outer = self._unindexed
-            self._flush(connection)
+            self.flush(connection)
             self._unindexed = []
             try:
                 yield connection
-                self._flush(connection)
+                self.flush(connection)
             finally:
                 self._unindexed = None if outer is None else []
 
@@ -192,7 +192,7 @@ class Ledger:
             query = "SELECT DISTINCT memory FROM edits WHERE space = ?"
             for (memory,) in list(connection.execute(query, (space,))):
                 self.bury(space, memory)
-            self._flush(connection)
+            self.flush(connection)
             connection.execute(
                 "DELETE FROM tombstones WHERE space = :space; DELETE FROM spaces WHERE id = :space;"
                 "DELETE FROM authors WHERE space = :space",
@@ -307,10 +307,11 @@ class Ledger:
         change = view.show(connection, space, before, after)
         self._unindexed.append(change)
         if len(self._unindexed) >= _CHANGES_INDEXED_AT_ONCE:
-            self._flush(connection)
+            self.flush(connection)
         return change
 
-    def _flush(self, connection: apsw.Connection) -> None:
+    def flush(self, connection: apsw.Connection) -> None:
+        """Inside a `batch`: bring the indexes up to date now."""
         if changes := self._unindexed:
             self._unindexed = []
             for index in self._indexes:

@@ -15,6 +15,7 @@ from hmsync.model.errors import InvalidInput, NotFound
 from hmsync.model.filters import Scope
 from hmsync.model.kinds import layer_of
 from hmsync.model.limits import ID_CHARS
+from hmsync.model.memory import Memory
 from hmsync.model.state import State
 from hmsync.model.times import Clock, to_micros
 from hmsync.storage import cycles
@@ -48,14 +49,16 @@ class Writer:
         self._last_time = 0
 
     def add(self, drafts: Iterable[Draft], scope: Scope) -> list[Located]:
-        spaces: dict[str, Space] = {}
-        added = []
         with self._ledger.batch() as connection:
-            for draft in drafts:
-                if draft.space not in spaces:
-                    spaces[draft.space] = self._spaces.named(draft.space)
-                added.append(self._add(connection, spaces[draft.space], draft, scope))
-        return added
+            return self._add_all(connection, drafts, scope)
+
+    def add_and_read(self, drafts: Iterable[Draft], scope: Scope) -> list[Memory]:
+        """One flat transaction: under a savepoint, SQLite would copy each page that it changes."""
+        with self._ledger.batch() as connection:
+            rows = [place.row for place in self._add_all(connection, drafts, scope)]
+            self._ledger.flush(connection)
+            memories = self._reader.memories(rows)
+        return [memories[row] for row in rows]
 
     def id_for_key(self, space: Space, scope: Scope, key: str) -> str:
         id = ids.keyed_id(space.salt, scope, key)
@@ -145,6 +148,17 @@ class Writer:
         if state := self._ledger.state(place.space, place.id):
             return state
         raise NotFound(f"Memory {place.id} has been purged.", "Add it again if it is needed.")
+
+    def _add_all(
+        self, connection: apsw.Connection, drafts: Iterable[Draft], scope: Scope
+    ) -> list[Located]:
+        spaces: dict[str, Space] = {}
+        added = []
+        for draft in drafts:
+            if draft.space not in spaces:
+                spaces[draft.space] = self._spaces.named(draft.space)
+            added.append(self._add(connection, spaces[draft.space], draft, scope))
+        return added
 
     def _add(
         self, connection: apsw.Connection, space: Space, draft: Draft, scope: Scope

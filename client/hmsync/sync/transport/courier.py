@@ -24,8 +24,9 @@ _log = logging.getLogger(__name__)
 _TICK_SECONDS = 2.0  # how often a courier looks for other processes' writes, and for vectors
 _POLL_SECONDS = 30.0
 _POLL_SECONDS_LIVE = 600.0
-# After one push, the next waits this long, so a burst of writes shares entries and the lock.
-_GATHER_SECONDS = 0.015
+# A burst of writes shares entries, and the lock: a push waits for a pause, but only so long.
+_PAUSE_SECONDS = 0.015
+_GATHER_SECONDS_MAX = 0.25
 
 
 class Courier:
@@ -56,7 +57,8 @@ class Courier:
         self.wants_live = False
         self._thorough = self._urgent = self.stopped = False
         self._calling_for = 0
-        self._visited_at = 0.0
+        self._visited_at = self._asked_at = 0.0
+        self._in_burst = False
         self._tick_at = monotonic() + _TICK_SECONDS
         self._listener = Listener(http, url, changed, self.ask)
         self.backoff.held_until = monotonic() + backlog.seconds_to_hold(replicas, url)
@@ -75,9 +77,13 @@ class Courier:
     def ask(self, *, urgent: bool = False, thorough: bool = False) -> int:
         """`urgent` skips the back-off. `thorough` pulls first, and sends late vectors too."""
         self.asked += 1
+        now = monotonic()
+        self._in_burst, self._asked_at = now - self._asked_at < _PAUSE_SECONDS, now
         self._urgent |= urgent
         self._thorough |= thorough
-        self._changed.notify_all()
+        # In a burst, a courier that already owes a visit has set its own alarm.
+        if urgent or not self._in_burst or self.asked == self.done + 1 or self._listener.behind:
+            self._changed.notify_all()
         return self.asked
 
     def stop(self) -> None:
@@ -111,14 +117,18 @@ class Courier:
             while not self.stopped and (now := monotonic()) < tick:
                 start = self.backoff.held_until
                 if not self._urgent:
-                    gather = 0 if self._listener.behind else _GATHER_SECONDS
-                    start = max(start, self.backoff.until, self._visited_at + gather)
+                    start = max(start, self.backoff.until, self._gathered_at())
                 retrying = self.backoff.failures and self._replicas.core.settings.sync.automatic
                 wanted = self.asked > self.done or self._listener.behind or retrying
                 if wanted and now >= start:
                     return True
                 self._changed.wait((min(start, tick) if wanted else tick) - now)
         return False
+
+    def _gathered_at(self) -> float:
+        if self._listener.behind or not self._in_burst:
+            return 0
+        return min(self._asked_at + _PAUSE_SECONDS, self._visited_at + _GATHER_SECONDS_MAX)
 
     def _tick(self) -> None:
         self._tick_at = monotonic() + _TICK_SECONDS

@@ -115,11 +115,11 @@ def test_a_full_roster_still_takes_an_admins_removal(founder, as_key, team, monk
     assert codes(founder.sync(team, records=(removal.item,))) == []
 
 
-def test_a_member_cannot_make_the_roster_too_costly_to_resolve(founder, as_key, team, monkeypatch):
-    member = team.add("reader")
+def test_an_admin_cannot_make_the_roster_too_costly_to_resolve(founder, as_key, team, monkeypatch):
+    admin = team.add("admin")
     founder.publish(team)
-    monkeypatch.setattr("hmsync_relay.admission.ROSTER_EFFORT_MAX", 100)
-    fork = team.records[-1]
-    races = tuple(team.sign(member, Remove(keys=(Key().public,)), fork).item for _ in range(10))
-    assert codes(as_key(member).sync(team, records=races)) == ["quota"] * 10
-    assert codes(founder.sync(team, records=races)) == []
+    monkeypatch.setattr("hmsync_relay.admission.ROSTER_EFFORT_MAX", 25)
+    client, fork = as_key(admin), team.records[-1]
+    races = tuple(team.sign(admin, Remove(keys=(Key().public,)), fork).item for _ in range(10))
+    assert codes(client.sync(team, records=races)) == ["quota"] * 10
+    assert codes(client.sync(team, records=races[:5])) == []

@@ -40,7 +40,7 @@ clean:
 	rm -rf .venv
 
 .venv/.installed: pyproject.toml $(PINS)
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("hmsync needs Python 3.11 or later. Try: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit("hmsync needs Python 3.11 to 3.14. Try: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(PIP) install "pip>=25.1"
 	$(PIP) install --constraint $(PINS) --editable .

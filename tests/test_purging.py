@@ -22,7 +22,8 @@ def test_a_purged_project_leaves_no_word_in_any_page(store, doomed):
     store.purge(project="secret")
     assert [memory.project for memory in store.list(status="any")] == ["blog"]
     assert store.search("codename") == []
-    assert (store.home / "memory.db-wal").stat().st_size == 0
+    # The log was emptied. Its one page, written since, notes that the scrub is done.
+    assert (store.home / "memory.db-wal").stat().st_size < 2 * 4096
     pages = decrypted_pages(store).lower()
     assert [
         word for word in (b"zanzibar", b"marzipan", b"quokka", b"codenam") if word in pages

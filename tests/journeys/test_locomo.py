@@ -1,8 +1,10 @@
 """A real body of conversation, from one device to another through a relay's own process."""
 
 import re
+from datetime import UTC, datetime
 
 from tests.benchmarks.recall_data import locomo
+from tests.support.clock import FakeClock
 from tests.support.paths import outside_file
 from tests.support.plaintext import raw_files
 from tests.support.relay import ProcessRelay
@@ -25,10 +27,15 @@ def everything_stored(relay, *stores):
 
 
 def test_another_device_gives_the_same_answers_and_no_file_gives_away_a_word(
-    real_model, open_store, tmp_path
+    real_model, open_store, scratch_user, tmp_path
 ):
     conversations = list(locomo(outside_file("data/locomo-dev.json")))
-    a, b = open_store("a"), open_store("b")
+    # Neither time passing nor a sleep may change the ranking between one device and the other.
+    clock = FakeClock(datetime.now(UTC))
+    for name in "ab":
+        (scratch_user / name).mkdir()
+        (scratch_user / name / "settings.toml").write_text("[sleep]\nautomatic = false\n")
+    a, b = open_store("a", clock), open_store("b", clock)
     for number, (turns, _) in enumerate(conversations):
         a.add_many(
             turn | {"project": f"periwinkle{number}", "tags": ["marmalade"]} for turn in turns

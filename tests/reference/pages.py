@@ -1,0 +1,97 @@
+"""The pages of docs/ that are generated from the code."""
+
+import importlib
+import inspect
+import pkgutil
+import re
+
+import click
+
+import hmsync
+from hmsync import HmsyncError, Store
+from hmsync.cli.frame import SECTION_OF, Section
+from hmsync.cli.main import command_tree
+
+_NOTICE = "<!-- Generated from the code by `make reference`. -->"
+_QUALIFIER = re.compile(r"\b(?:[a-z_]+\.)+(?=[A-Za-z_])")
+
+
+def commands(group, path):
+    """Every command under `group` that runs something, by its full name."""
+    for name, command in sorted(group.commands.items()):
+        if isinstance(command, click.Group):
+            yield from commands(command, f"{path} {name}")
+        else:
+            yield f"{path} {name}", command
+
+
+def store_calls():
+    """The public members of `Store`, by the class that declares them."""
+    for group in Store.__mro__[:-1]:
+        if members := {name: m for name, m in vars(group).items() if not name.startswith("_")}:
+            yield group, members
+
+
+def signature(function):
+    declared = inspect.signature(function)
+    parameters = [p for p in declared.parameters.values() if p.name != "self"]
+    bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
+    returned = _QUALIFIER.sub("", inspect.formatannotation(declared.return_annotation)).strip("'")
+    return f"{inspect.Signature(bare)} -> {returned}"
+
+
+def commands_page():
+    lines = [
+        "# Commands",
+        _NOTICE,
+        "Every command takes `--json`, and then prints one JSON value and asks nothing. Only"
+        " `hook`, `mcp`, and `export` to standard output keep their own formats. A failure prints"
+        " its cause and the next step on standard error, and exits 1, or 2 for wrong usage."
+        " `hmsync --home DIR COMMAND` acts on another device folder.",
+    ]
+    for section in Section:
+        lines.append(f"## {section}")
+        for name, command in commands(command_tree(), "hmsync"):
+            if SECTION_OF[name.split()[1]] is section and not command.hidden:
+                context = click.Context(
+                    command, info_name=name, terminal_width=96, help_option_names=[]
+                )
+                help = re.sub(r"\n  (-h, )?--(json|help) .*", "", command.get_help(context))
+                lines += [f"### {name}", f"```text\n{help.removesuffix('Options:').strip()}\n```"]
+    return "\n\n".join(lines) + "\n"
+
+
+def python_page():
+    lines = [
+        "# Python reference",
+        _NOTICE,
+        f"`Store(home=None, clock=None)`: {inspect.getdoc(Store)}",
+        "[Concepts](concepts.md) describes the fields of `Memory`, and the filters. What is on this"
+        " page, in [Import, export and backup](transfer.md) and in [Applications](applications.md)"
+        " keeps working in later versions. Other modules are internal.",
+    ]
+    for group, members in store_calls():
+        topic = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", group.__name__.removesuffix("Calls"))
+        lines.append(f"## {topic.capitalize()}")
+        for name, member in members.items():
+            call = name + ("" if isinstance(member, property) else signature(member))
+            lines.append(f"**`{call}`**\\\n{inspect.getdoc(member)}")
+    lines += [
+        "## Errors",
+        "Each is an `HmsyncError`, with a `problem` and a `next_step`.",
+        "| Error | Import from | Meaning |\n|---|---|---|\n" + "\n".join(_error_rows()),
+    ]
+    return "\n\n".join(line for line in lines if line) + "\n"
+
+
+def _error_rows():
+    modules = [m.name for m in pkgutil.walk_packages(hmsync.__path__, "hmsync.")]
+    for module in (name for name in modules if name.endswith(".errors")):
+        for name, error in vars(importlib.import_module(module)).items():
+            declared_here = inspect.isclass(error) and error.__module__ == module
+            if declared_here and issubclass(error, HmsyncError) and error is not HmsyncError:
+                source = "hmsync" if name in hmsync.__all__ else module
+                yield f"| `{name}` | `{source}` | {' '.join(error.__doc__.split())} |"
+
+
+PAGES = {"commands.md": commands_page, "python.md": python_page}

@@ -1,0 +1,94 @@
+"""Everything that a program can depend on, one name to a line."""
+
+import asyncio
+import importlib
+import inspect
+from pathlib import Path
+from typing import get_args, get_type_hints
+
+import click
+import msgspec
+
+from hmsync.agents.mcp.server import build_server
+from hmsync.agents.mcp.workspace import Workspace
+from hmsync.cli.main import command_tree
+from hmsync.model.drafts import Changes
+from hmsync.model.filters import Filters
+from hmsync.settings import Settings
+from hmsync.web.routes import ROUTES
+from hmsync_protocol import messages
+from hmsync_relay import cli as relay_cli
+from tests.reference.pages import commands
+
+MODULES = ("hmsync", "hmsync.transfer", "hmsync.web", "hmsync.langchain")
+
+
+def surface():
+    return {*_python(), *_commands(), *_routes(), *_tools()}
+
+
+def _python():
+    for module in map(importlib.import_module, MODULES):
+        for name in module.__all__:
+            yield from _member(f"python {module.__name__}.{name}", getattr(module, name))
+    filters = set(Filters.__struct_fields__) - {"scope", "with_projectless"}
+    yield from (f"filter {name}" for name in filters)
+    yield from (f"editable {name}" for name in Changes.__struct_fields__)
+    yield from _fields(Settings)
+
+
+def _member(path, member):
+    yield path
+    if inspect.isfunction(member):
+        for place, parameter in enumerate(inspect.signature(member).parameters.values()):
+            position = f" at {place}" * (parameter.kind is parameter.POSITIONAL_OR_KEYWORD)
+            if parameter.name != "self":
+                yield f"{path}({parameter.name}{position})"
+        yield from _fields(member.__annotations__.get("return"))
+    elif inspect.isclass(member):
+        for owner in (base for base in member.__mro__ if base.__module__.startswith("hmsync")):
+            for name, inner in vars(owner).items():
+                if name == "__init__" or not name.startswith("_"):
+                    yield from _member(f"{path}.{name}", inner)
+
+
+def _fields(shape, seen=()):
+    """The fields of every struct that a value of this type can hold."""
+    for inner in get_args(shape):
+        yield from _fields(inner, seen)
+    if isinstance(shape, type) and issubclass(shape, msgspec.Struct) and shape not in seen:
+        for name, inner in get_type_hints(shape).items():
+            yield f"field {shape.__name__}.{name}"
+            yield from _fields(inner, (*seen, shape))
+
+
+def _commands():
+    for group, program in ((command_tree(), "hmsync"), (relay_cli.command, "hmsync-relay")):
+        for name, command in [(program, group), *commands(group, program)]:
+            yield f"command {name}"
+            for parameter in command.params:
+                if isinstance(parameter, click.Option):
+                    flags = [*parameter.opts, *parameter.secondary_opts]
+                    yield from (f"command {name} {flag}" for flag in flags)
+
+
+def _routes():
+    for route in ROUTES:
+        yield f"route {route.method} {route.path}"
+        yield from (
+            f"route {route.method} {route.path} {f}" for f in route.request.__struct_fields__
+        )
+    for path in (
+        messages.CHALLENGE,
+        messages.LOGIN,
+        messages.SYNC,
+        messages.SPACES,
+        messages.WATCH,
+    ):
+        yield f"relay route {path}"
+
+
+def _tools():
+    for tool in asyncio.run(build_server(Workspace(Path(), None), curate=True).list_tools()):
+        yield f"tool {tool.name}"
+        yield from (f"tool {tool.name}({name})" for name in tool.input_schema["properties"])

@@ -40,7 +40,7 @@ def test_no_read_shows_anything_of_another(store, ann, stranger):
         stranger.list(status="any"),
         stranger.related(own.id),
         stranger.candidates(own.id),
-        stranger.working(session="s"),
+        stranger.list(layer=1, session="s"),
         stranger.skills(),
         stranger.wake_summary(),
         stranger.doubts(),
@@ -78,7 +78,7 @@ def test_one_key_or_one_text_is_two_memories_for_two_users(store, ann, stranger)
 
 
 def test_a_user_cannot_list_or_erase_users(ann):
-    for call in (ann.users, lambda: ann.erase_user("bob"), lambda: ann.for_user("bob")):
+    for call in (ann.users, lambda: ann.purge_user("bob"), lambda: ann.for_user("bob")):
         with pytest.raises(NotAllowed):
             call()
 
@@ -94,7 +94,7 @@ def test_a_user_is_exported_erased_and_imported_elsewhere(store, open_store, ann
     before = ann.list(status="any")
     transfer.export(ann, tmp_path / "ann.jsonl")
 
-    assert store.erase_user("ann", namespace="shop") == len(before)
+    assert store.purge_user("ann", namespace="shop") == len(before)
 
     assert b"zanzibar" not in decrypted_pages(store).lower()
     assert [(user.name, user.memories) for user in store.users()] == [("bob", 1)]
@@ -129,7 +129,7 @@ def test_workers_share_users_through_a_relay(open_store, tmp_path):
         assert second.for_user("ann", namespace="shop").count(containing="Zanzibar") == 1
 
         first.sync()
-        first.erase_user("ann", namespace="shop")
+        first.purge_user("ann", namespace="shop")
         for worker in workers:
             worker.sync()
         assert b"zanzibar" not in decrypted_pages(second).lower()

@@ -3,28 +3,73 @@
 # Agents' hooks import this package on every prompt, so nothing loads until it is named.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hmsync.model.errors import HmsyncError, InvalidInput, NotAllowed, NotFound
+    from hmsync.lifecycle.errors import CannotUndo
+    from hmsync.model.errors import (
+        HmsyncError,
+        HomeLocked,
+        InvalidInput,
+        NotAllowed,
+        NotFound,
+        StorageBusy,
+        StorageDamaged,
+        StorageFailed,
+        StoreClosed,
+        UpgradeNeeded,
+    )
     from hmsync.model.memory import Hit, Memory, Tree
+    from hmsync.recall.meaning.errors import ModelUnavailable
     from hmsync.store import Store
+    from hmsync.sync.errors import (
+        BadInvite,
+        NotConnected,
+        RelayRefused,
+        RelayUnreachable,
+        WrongRecoveryKey,
+    )
 
 __version__ = "0.1.0"
 __all__ = [
+    "BadInvite",
+    "CannotUndo",
     "Hit",
     "HmsyncError",
+    "HomeLocked",
     "InvalidInput",
     "Memory",
+    "ModelUnavailable",
     "NotAllowed",
+    "NotConnected",
     "NotFound",
+    "RelayRefused",
+    "RelayUnreachable",
+    "StorageBusy",
+    "StorageDamaged",
+    "StorageFailed",
     "Store",
+    "StoreClosed",
     "Tree",
+    "UpgradeNeeded",
+    "WrongRecoveryKey",
 ]
+_MODULES = (
+    "model.errors",
+    "model.memory",
+    "lifecycle.errors",
+    "recall.meaning.errors",
+    "sync.errors",
+    "store",
+)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
 
 
 def __getattr__(name: str) -> object:
     from importlib import import_module
 
     if name in __all__:
-        for module in ("model.errors", "model.memory", "store"):
+        for module in _MODULES:
             if found := getattr(import_module(f"hmsync.{module}"), name, None):
                 return found
     raise AttributeError(f"module 'hmsync' has no attribute {name!r}")

@@ -51,7 +51,7 @@ async def test_work_begun_on_one_device_goes_on_on_another(join, daemon_allowed,
     server = StdioServerParameters(command=HMSYNC[0], args=arguments, env=environment, cwd=clone)
     async with Client(server) as client:
         for _ in range(300):
-            if "## Last handoff" in (briefing := await call(client, "load_project")):
+            if "## Last handoff" in (briefing := await call(client, "brief")):
                 break
             await asyncio.sleep(0.1)
     assert "Add refunds → 退款" in briefing.partition("## Latest exchanges")[2]
@@ -110,7 +110,7 @@ async def test_http_needs_the_homes_token(store):
                 assert (await http.post(url, json={}, headers=wrong)).status_code == 401
                 http.headers.update(bearer)
                 async with Client(streamable_http_client(url, http_client=http)) as client:
-                    assert "Fridays" in await call(client, "load_project", project="shop")
+                    assert "Fridays" in await call(client, "brief", project="shop")
         finally:
             server.terminate()
 

@@ -48,11 +48,11 @@ async def test_the_daily_schemas_are_small(connect):
 
 async def test_a_memorys_life(connect, store):
     async with connect() as client:
-        id = id_in(await call(client, "remember", text="Orders use MySQL", kind="decision"))
+        id = id_in(await call(client, "add", text="Orders use MySQL", kind="decision"))
         await call(client, "append", id=id, text="  since 2021")
-        await call(client, "update", id=id, tags=["db"], pinned=True, title=None)
+        await call(client, "edit", id=id, tags=["db"], pinned=True, title=None)
         assert id_in(await call(client, "search", query="orders")) == id
-        assert "  Orders use MySQL\n    since 2021" in await call(client, "read", id=id)
+        assert "  Orders use MySQL\n    since 2021" in await call(client, "show", id=id)
         new = id_in(await call(client, "correct", id=id, text="Orders use Postgres"), 1)
         assert "MySQL" not in await call(client, "search", query="orders")
         corrected = store.get(new)
@@ -66,19 +66,19 @@ async def test_a_memorys_life(connect, store):
 @pytest.mark.parametrize("text", ["null", '{"port": 80}', "[1]", "5"])
 async def test_text_that_looks_like_json_stays_text(connect, store, text):
     async with connect() as client:
-        await call(client, "update", id=store.add("First").id, text=text)
+        await call(client, "edit", id=store.add("First").id, text=text)
         await call(client, "correct", id=store.add("Second").id, text=text)
     assert [memory.text for memory in store.list()] == [text, text]
 
 
 async def test_an_outline_is_a_tree_that_is_read_by_depth(connect, store):
     async with connect() as client:
-        root = id_in(await call(client, "remember", text=OUTLINE, outline=True))
-        top = await call(client, "read", id=root)
+        root = id_in(await call(client, "add", text=OUTLINE, outline=True))
+        top = await call(client, "show", id=root)
         assert "Three services." in top and "Checkout (+1 below)" in top and "payments" not in top
-        assert "# not a heading" in await call(client, "read", id=root, depth=3)
+        assert "# not a heading" in await call(client, "show", id=root, depth=3)
         assert "Checkout" in await call(client, "related", id=root)
-        await call(client, "remember", text=OUTLINE, outline=True, kind="nonsense", fails=True)
+        await call(client, "add", text=OUTLINE, outline=True, kind="nonsense", fails=True)
     assert store.count() == 5
 
 
@@ -98,7 +98,7 @@ async def test_replies_keep_their_budget_and_long_text_is_paged(connect, store):
         assert found.count("] Invoice") == 30
         pages, offset = [], [0]
         while offset:
-            pages.append(await call(client, "read", id=long.id, offset=int(offset[0]), budget=1000))
+            pages.append(await call(client, "show", id=long.id, offset=int(offset[0]), budget=1000))
             offset = re.findall(r"with offset (\d+)", pages[-1])
     assert all(estimate_tokens(page) <= 1000 and page.count("</hmsync") == 1 for page in pages)
     assert all(any(f"line {n} " in page for page in pages) for n in range(300))
@@ -107,13 +107,13 @@ async def test_replies_keep_their_budget_and_long_text_is_paged(connect, store):
 async def test_projects_and_handoffs(connect, tmp_path):
     blog = checkout(tmp_path / "blog", "https://example.com/acme/blog")
     async with connect() as client:
-        await call(client, "remember", text="Posts are Markdown", project=str(blog))
-        await call(client, "remember", text="Prefers tabs", kind="preference", project="")
+        await call(client, "add", text="Posts are Markdown", project=str(blog))
+        await call(client, "add", text="Prefers tabs", kind="preference", project="")
         await call(client, "hand_off", text="Refunds are next")
         assert f"{SHOP} (this one)" in await call(client, "list_projects")
-        briefing = await call(client, "load_project")
+        briefing = await call(client, "brief")
         assert "Refunds are next" in briefing and "tabs" in briefing and "Posts" not in briefing
-        assert "Posts" in await call(client, "load_project", project="blog", overview=True)
+        assert "Posts" in await call(client, "brief", project="blog", overview=True)
         assert "Nothing matches" in await call(client, "search", query="Markdown")
         assert "Posts" in await call(client, "search", query="Markdown", project="*")
 
@@ -128,10 +128,10 @@ async def test_sleep_and_reports(connect, store):
 
 async def test_failures_say_what_to_do_and_credentials_are_dropped(connect, store):
     async with connect() as client:
-        assert "hmsync search" in await call(client, "read", id="abcd1234", fails=True)
-        assert "decision" in await call(client, "remember", text="x", kind="idea", fails=True)
+        assert "hmsync search" in await call(client, "show", id="abcd1234", fails=True)
+        assert "decision" in await call(client, "add", text="x", kind="idea", fails=True)
         assert "dry_run" in await call(client, "sleep", dry_run=True, fails=True)
-        assert "redacted" in await call(client, "remember", text="DB_PASSWORD=swordfish")
+        assert "redacted" in await call(client, "add", text="DB_PASSWORD=swordfish")
     assert [memory.text for memory in store.list()] == ["DB_PASSWORD=[redacted]"]
 
 

@@ -10,6 +10,7 @@ best precision at a recall of 0.5 or more.
 import argparse
 from pathlib import Path
 
+from hmsync.api.inside import Inside
 from hmsync.recall.analysis import terms
 from tests.benchmarks.recall_cache import scratch_store
 from tests.benchmarks.recall_data import DATA
@@ -34,7 +35,7 @@ def main():
     for path in parser.parse_args().files:
         pairs, clock = read_pairs(path), FakeClock()
         with scratch_store(clock) as store:
-            store._keywords_only()
+            Inside(store).keywords_only()
             score = score_corrections(store, clock, pairs)
         figures = ", ".join(f"{name} {value:.2f}" for name, value in score._asdict().items())
         precision, recall = overlap_baseline(pairs)

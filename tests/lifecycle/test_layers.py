@@ -10,14 +10,16 @@ from tests.support.sync import texts
 def test_the_sensory_ring_is_bounded_and_never_syncs(store):
     for number in range(SIGNALS_MAX + 3):
         store.sense(f"signal {number}")
-    assert [m.text for m in store.sensed()][::-1] == [f"signal {n + 3}" for n in range(SIGNALS_MAX)]
+    assert [m.text for m in store.list(layer=0)][::-1] == [
+        f"signal {n + 3}" for n in range(SIGNALS_MAX)
+    ]
     assert edit_count(store) == 0
 
 
 def test_rehearsal_carries_a_signal_up_to_an_episode_under_one_id(store):
     signal = store.sense("The build is red", session="s")
     assert [store.rehearse(signal.id).layer for _ in range(4)] == [1, 1, 1, 2]
-    assert (store.get(signal.id).session, store.working()) == ("s", [])
+    assert (store.get(signal.id).session, store.list(layer=1)) == ("s", [])
 
 
 def test_overflow_promotes_the_stalest_item_of_that_session(store):
@@ -27,7 +29,7 @@ def test_overflow_promotes_the_stalest_item_of_that_session(store):
     store.hold("item 0", session="s")
     store.hold("one too many", session="s")
     assert texts(store, layer=2) == ["item 1"]
-    assert len(store.working(session="s")) == WORKING_MAX
+    assert len(store.list(layer=1, session="s")) == WORKING_MAX
 
 
 def test_one_search_covers_every_layer_and_its_filters_hold(store):
@@ -52,7 +54,7 @@ def test_one_search_covers_every_layer_and_its_filters_hold(store):
 def test_releasing_a_session(store, keep, kept):
     store.hold("a", session="s"), store.hold("b", session="t")
     store.release("s", keep=keep)
-    assert (texts(store), [item.text for item in store.working()]) == (kept, ["b"])
+    assert (texts(store), [item.text for item in store.list(layer=1)]) == (kept, ["b"])
 
 
 def test_sleep_keeps_what_a_silent_session_held(store, clock):

@@ -7,6 +7,7 @@ import pytest
 
 from hmsync import HmsyncError
 from hmsync.lifecycle.errors import CannotUndo
+from hmsync.model.filters import OWNER
 from tests.support.lifecycle import chat_server, edit_count
 from tests.support.sync import eventually, texts
 
@@ -196,13 +197,16 @@ def test_an_idle_store_sleeps_by_itself_and_leaves_no_thread(device):
 
 
 def test_sleep_is_due_deeply_once_a_day_and_lightly_for_news(store, clock, device):
-    assert store.sleep_if_due().mode == "deep"
-    assert store.sleep_if_due() is None
+    assert store._device.lifecycle.sleep_if_due(OWNER).mode == "deep"
+    assert store._device.lifecycle.sleep_if_due(OWNER) is None
     store.add("News.")
-    assert store.sleep_if_due().mode == "light"
+    assert store._device.lifecycle.sleep_if_due(OWNER).mode == "light"
     clock.advance(days=1)
-    assert store.sleep_if_due().mode == "deep"
-    assert device("off", settings="[sleep]\nautomatic = false").sleep_if_due() is None
+    assert store._device.lifecycle.sleep_if_due(OWNER).mode == "deep"
+    assert (
+        device("off", settings="[sleep]\nautomatic = false")._device.lifecycle.sleep_if_due(OWNER)
+        is None
+    )
 
 
 @pytest.mark.parametrize(

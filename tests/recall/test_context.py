@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hmsync.api.inside import Inside
 from hmsync.recall.blocks import NOTICE, estimate_tokens, shorten
 
 
@@ -33,14 +34,14 @@ def test_an_identifier_is_enough_in_a_long_prompt(store):
 def test_context_leaves_out_what_was_shown_and_the_live_session(store):
     older = store.add("The otter eats fish")
     store.add("An otter sleeps in kelp", session="live")
-    block = store.context_block("otter", exclude_session="live")
+    block = Inside(store).context("otter", exclude_session="live")
     assert block.ids == [older.id]
-    assert store.context_block("otter", exclude=block.ids, exclude_session="live") == ("", [])
+    assert Inside(store).context("otter", exclude=block.ids, exclude_session="live") == ("", [])
 
 
 def test_near_duplicates_are_shown_once(store):
     store.add_many({"text": text} for text in ("The otter eats fish.", "the otter eats fish"))
-    assert len(store.context_block("otter").ids) == 1
+    assert len(Inside(store).context("otter").ids) == 1
 
 
 @pytest.mark.parametrize(

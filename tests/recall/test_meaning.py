@@ -12,6 +12,7 @@ import apsw
 import pytest
 
 from hmsync import HmsyncError
+from hmsync.api.inside import Inside
 from hmsync.recall.index import matrix
 from hmsync.recall.meaning import backlog, model_files
 from hmsync.recall.search import candidates
@@ -85,7 +86,7 @@ def test_a_rare_word_in_a_long_text_beats_a_vague_likeness(store):
 
 def test_the_background_thread_fills_in_vectors_unless_held(store, monkeypatch):
     monkeypatch.setattr(backlog, "_QUIET_SECONDS", 0.01)
-    store.warm()
+    Inside(store).warm()
     with store._device.recall.embedding_held():
         memory = store.add(NOTES[0])
         time.sleep(0.3)
@@ -101,8 +102,8 @@ def test_a_large_backlog_is_searched_by_keyword_meanwhile(store, monkeypatch):
     monkeypatch.setattr(backlog, "_SMALL_BACKLOG_ROWS", 2)
     store.add_many({"text": text} for text in NOTES)
     assert first(store, "Lisbon") == NOTES[3]
-    assert store.index_report().waiting == 4
-    assert (store.index().embedded, store.index_report().waiting) == (4, 0)
+    assert store.index_status().waiting == 4
+    assert (store.index().embedded, store.index_status().waiting) == (4, 0)
 
 
 def test_shortlisting_on_bits_and_scoring_on_disk_find_the_same(open_store, monkeypatch):
@@ -172,7 +173,7 @@ def test_without_the_model_keywords_work_and_the_user_is_told_once(
         store.add(NOTES[0], key="once")
         assert first(store, "postgres") == NOTES[0]
     assert [r.levelno for r in caplog.records if "keywords only" in r.message] == [logging.WARNING]
-    assert "does not load" in store.index_report().problem
+    assert "does not load" in store.index_status().problem
     with pytest.raises(HmsyncError, match="does not load"):
         store.index()
     graph.write_bytes(whole)
@@ -203,7 +204,7 @@ def test_a_download_that_fails_is_quiet_and_not_tried_again_at_once(open_store, 
             assert first(store, "postgres") == NOTES[0]
         hub.shutdown()
     assert len(asked) == 1
-    assert "could not be downloaded" in store.index_report().problem
+    assert "could not be downloaded" in store.index_status().problem
     assert capfd.readouterr() == ("", "")
 
 

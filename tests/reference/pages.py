@@ -2,16 +2,17 @@
 
 import importlib
 import inspect
-import pkgutil
 import re
+from typing import get_args, get_type_hints
 
 import click
+import msgspec
 
-import hmsync
 from hmsync import HmsyncError, Store
 from hmsync.cli.frame import SECTION_OF, Section
 from hmsync.cli.main import command_tree
 
+PUBLIC_MODULES = ("hmsync", "hmsync.transfer", "hmsync.web", "hmsync.langchain")
 _NOTICE = "<!-- Generated from the code by `make reference`. -->"
 _QUALIFIER = re.compile(r"\b(?:[a-z_]+\.)+(?=[A-Za-z_])")
 
@@ -30,6 +31,16 @@ def store_calls():
     for group in Store.__mro__[:-1]:
         if members := {name: m for name, m in vars(group).items() if not name.startswith("_")}:
             yield group, members
+
+
+def structs(shape, seen=()):
+    """Every struct that a value of this type can hold."""
+    for inner in get_args(shape):
+        yield from structs(inner, seen)
+    if isinstance(shape, type) and issubclass(shape, msgspec.Struct) and shape not in seen:
+        yield shape
+        for inner in get_type_hints(shape).values():
+            yield from structs(inner, (*seen, shape))
 
 
 def signature(function):
@@ -77,6 +88,9 @@ def python_page():
             call = name + ("" if isinstance(member, property) else signature(member))
             lines.append(f"**`{call}`**\\\n{inspect.getdoc(member)}")
     lines += [
+        "## Results",
+        "`--json` and the HTTP API use the same fields. Later versions may add more.",
+        "| Result | Fields |\n|---|---|\n" + "\n".join(_result_rows()),
         "## Errors",
         "Each is an `HmsyncError`, with a `problem` and a `next_step`.",
         "| Error | Import from | Meaning |\n|---|---|---|\n" + "\n".join(_error_rows()),
@@ -85,13 +99,23 @@ def python_page():
 
 
 def _error_rows():
-    modules = [m.name for m in pkgutil.walk_packages(hmsync.__path__, "hmsync.")]
-    for module in (name for name in modules if name.endswith(".errors")):
-        for name, error in vars(importlib.import_module(module)).items():
-            declared_here = inspect.isclass(error) and error.__module__ == module
-            if declared_here and issubclass(error, HmsyncError) and error is not HmsyncError:
-                source = "hmsync" if name in hmsync.__all__ else module
-                yield f"| `{name}` | `{source}` | {' '.join(error.__doc__.split())} |"
+    for module in map(importlib.import_module, PUBLIC_MODULES):
+        for name in module.__all__:
+            error = getattr(module, name)
+            if inspect.isclass(error) and HmsyncError in error.__mro__[1:]:
+                yield f"| `{name}` | `{module.__name__}` | {' '.join(error.__doc__.split())} |"
+
+
+def _result_rows():
+    returned = [
+        call.__annotations__.get("return")
+        for _, calls in store_calls()
+        for call in calls.values()
+        if inspect.isfunction(call)
+    ]
+    for shape in sorted({s for each in returned for s in structs(each)}, key=lambda s: s.__name__):
+        fields = ", ".join(f"`{name}`" for name in shape.__struct_fields__)
+        yield f"| `{shape.__name__}` | {fields} |"
 
 
 PAGES = {"commands.md": commands_page, "python.md": python_page}

@@ -4,10 +4,8 @@ import asyncio
 import importlib
 import inspect
 from pathlib import Path
-from typing import get_args, get_type_hints
 
 import click
-import msgspec
 
 from hmsync.agents.mcp.server import build_server
 from hmsync.agents.mcp.workspace import Workspace
@@ -18,9 +16,7 @@ from hmsync.settings import Settings
 from hmsync.web.routes import ROUTES
 from hmsync_protocol import messages
 from hmsync_relay import cli as relay_cli
-from tests.reference.pages import commands
-
-MODULES = ("hmsync", "hmsync.transfer", "hmsync.web", "hmsync.langchain")
+from tests.reference.pages import PUBLIC_MODULES, commands, structs
 
 
 def surface():
@@ -28,7 +24,7 @@ def surface():
 
 
 def _python():
-    for module in map(importlib.import_module, MODULES):
+    for module in map(importlib.import_module, PUBLIC_MODULES):
         for name in module.__all__:
             yield from _member(f"python {module.__name__}.{name}", getattr(module, name))
     filters = set(Filters.__struct_fields__) - {"scope", "with_projectless"}
@@ -52,14 +48,8 @@ def _member(path, member):
                     yield from _member(f"{path}.{name}", inner)
 
 
-def _fields(shape, seen=()):
-    """The fields of every struct that a value of this type can hold."""
-    for inner in get_args(shape):
-        yield from _fields(inner, seen)
-    if isinstance(shape, type) and issubclass(shape, msgspec.Struct) and shape not in seen:
-        for name, inner in get_type_hints(shape).items():
-            yield f"field {shape.__name__}.{name}"
-            yield from _fields(inner, (*seen, shape))
+def _fields(shape):
+    return {f"field {s.__name__}.{name}" for s in structs(shape) for name in s.__struct_fields__}
 
 
 def _commands():

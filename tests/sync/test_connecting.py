@@ -158,7 +158,7 @@ def test_a_lost_database_is_rebuilt_as_the_same_device(pair, device):
 
     assert recovery.can_rebuild(b.home)
     b = device("b")
-    assert b.rebuild_from_relays().ok
+    assert b._device.sync.connecting.rebuild(None).ok
     assert (b.sync_status().device, texts(b)) == (identity, ["mine", "ours"])
 
 
@@ -166,7 +166,8 @@ def test_a_store_without_a_relay_loads_no_network_code():
     script = (
         "import sys, threading, hmsync\n"
         "with hmsync.Store() as store:\n"
-        "    store.add('x'); store.list(); store.unseen_announcements()\n"
+        "    store.add('x'); store.list()\n"
+        "    hmsync.sync.bulletin.unseen(store._device.core, mark_seen=True)\n"
         "    assert 'hmsync-sync' not in [thread.name for thread in threading.enumerate()]\n"
         "assert not {'aiohttp', 'urllib3', 'hmsync.sync.log.replicas'} & sys.modules.keys()"
     )

@@ -3,6 +3,7 @@
 import pytest
 
 from hmsync.model.errors import InvalidInput, NotAllowed, NotFound
+from hmsync.sync import bulletin
 from hmsync.sync.errors import WrongRecoveryKey
 from hmsync_protocol import entries, wire
 from tests.support.sync import newest_entry, settle, texts
@@ -218,9 +219,13 @@ def test_announcements_are_shown_once_and_expire(team, device, clock):
     clock.now = ada.announce("Standup moves to ten", space="acme", days=1).at
     settle(ada, bob)
 
-    assert [(a.author, a.message) for a in bob.unseen_announcements()] == [
+    assert [(a.author, a.message) for a in bulletin.unseen(bob._device.core, mark_seen=True)] == [
         ("ada", "Standup moves to ten")
     ]
-    assert (bob.unseen_announcements(), len(bob.announcements()), bob.list()) == ([], 1, [])
+    assert (
+        bulletin.unseen(bob._device.core, mark_seen=True),
+        len(bob.announcements()),
+        bob.list(),
+    ) == ([], 1, [])
     clock.advance(days=2)
     assert bob.announcements() == []

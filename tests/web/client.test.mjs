@@ -45,10 +45,10 @@ test("a user is confined, exported, erased and imported", async () => {
   await user.addMany([{ text: "Likes tea" }, { text: "Cycles to work" }]);
   assert.deepEqual(await owner.search("tea"), []);
   await assert.rejects(user.users(), { status: 400, field: "user" });
-  await assert.rejects(user.eraseUser("bob"), { status: 400, field: "user" });
+  await assert.rejects(user.purgeUser("bob"), { status: 400, field: "user" });
 
   const exported = await owner.exportUser("Zoë & co", shop);
-  assert.deepEqual(await owner.eraseUser("Zoë & co", shop), { memories: 2 });
+  assert.deepEqual(await owner.purgeUser("Zoë & co", shop), { memories: 2 });
   assert.deepEqual(await owner.users(), []);
   assert.equal((await user.import(exported)).added, 0);
   assert.equal((await user.import(exported, { include_purged: true })).added, 2);

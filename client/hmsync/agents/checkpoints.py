@@ -8,14 +8,13 @@ from msgspec import Meta, Struct
 
 from hmsync.agents import capture, digest
 from hmsync.agents.sessions import Session, Sessions
+from hmsync.api.inside import Inside
 from hmsync.lifecycle.llm.advisor import Advisor
 from hmsync.lifecycle.llm.clients import chosen_model
 from hmsync.model.exchanges import CLOSED_TAGS, HANDOFF_TAG
-from hmsync.model.filters import OWNER, Filters
 from hmsync.model.memory import PERSONAL, Memory
 from hmsync.model.redaction import redact
 from hmsync.recall.blocks import shorten
-from hmsync.recall.projects import full_name
 from hmsync.store import Store
 
 _QUIET = timedelta(minutes=5)  # Many sessions never end: the laptop is closed.
@@ -70,7 +69,7 @@ def run_checkpoint(store: Store, session_id: str, *, offline: bool = False) -> C
 
 def latest_session(store: Store, project: str | None, *, anywhere: bool) -> str | None:
     """With `anywhere`, that of any project if this one has none."""
-    name = full_name(store._device.core, project, OWNER) if project else ""
+    name = Inside(store).full_name(project) if project else ""
     exchanges = store.list(kind="exchange", project=name, space=PERSONAL, limit=1)
     if anywhere and not exchanges:
         exchanges = store.list(kind="exchange", space=PERSONAL, limit=1)
@@ -148,4 +147,4 @@ def _origin(sources: list[Memory]) -> dict[str, Any]:
 
 def _matching(store: Store, **filters: Any) -> list[Memory]:
     """As `Store.list`, without waiting for a relay."""
-    return store._device.core.reader.matching(Filters(space=PERSONAL, **filters), _EXCHANGES_MAX)
+    return Inside(store).matching(space=PERSONAL, limit=_EXCHANGES_MAX, **filters)

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 import msgspec
 
+from hmsync.api.inside import Inside
 from hmsync.model.times import from_micros, to_micros
 from hmsync.store import Store
 
@@ -26,7 +27,7 @@ class Session(msgspec.Struct):
 
 class Sessions:
     def __init__(self, store: Store) -> None:
-        self._core = store._device.core
+        self._core = Inside(store).core
 
     def get(self, id: str) -> Session:
         with self._core.db.read() as connection:

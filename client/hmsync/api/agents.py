@@ -1,16 +1,10 @@
 """The calls of `Store` that start an agent's session."""
 
 from hmsync.api.base import Calls
+from hmsync.api.inside import Inside
 from hmsync.model.checks import check_count
-from hmsync.model.filters import OWNER
 from hmsync.recall import briefing
-from hmsync.recall.blocks import Block
 from hmsync.recall.projects import Project, list_projects
-from hmsync.storage import local_values
-from hmsync.sync import bulletin
-
-# That a person has seen an announcement in their terminal does not mean that an agent has.
-_BRIEFED = "briefed announcements"
 
 
 class AgentsCalls(Calls):
@@ -19,35 +13,14 @@ class AgentsCalls(Calls):
 
         It shows each announcement once. It is empty if there is nothing to say.
         """
-        return self._briefing(project, budget).text
+        return Inside(self).brief(project, budget).text
 
     def overview(self, project: str | None = None, *, budget: int = 5000) -> str:
         """The ids and titles of a project's memories, but for its exchanges."""
-        self._check(project, budget)
+        self._filters({"project": project})
+        check_count("budget", budget, briefing.BUDGET_MAX)
         return briefing.overview(self._pulled().core, project, budget, self._scope)
 
     def projects(self) -> list[Project]:
         """Every project that has an active memory, the most recently active first."""
         return list_projects(self._pulled().core, self._scope)
-
-    def _briefing(self, project: str | None, budget: int) -> Block:
-        self._check(project, budget)
-        core = self._pulled().core
-        current = bulletin.unexpired(core) if self._scope == OWNER else []
-        with core.db.read() as connection:
-            briefed = local_values.get(connection, _BRIEFED, list[str]) or []
-        unread = [each for each in current if each.id not in briefed]
-        notices = [
-            briefing.Notice(f"by {each.author} in {each.space}, {each.at.date()}", each.message)
-            for each in unread
-        ]
-        block, notices_shown = briefing.brief(core, project, budget, self._scope, notices)
-        if notices_shown:
-            read = [each.id for each in current if each not in unread[notices_shown:]]
-            with core.db.write() as connection:
-                local_values.put(connection, _BRIEFED, read)
-        return block
-
-    def _check(self, project: str | None, budget: int) -> None:
-        self._filters({"project": project})
-        check_count("budget", budget, briefing.BUDGET_MAX)

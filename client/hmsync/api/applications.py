@@ -68,7 +68,7 @@ class ApplicationCalls(Calls):
         self._owned()
         return users.everyone(self._pulled().core)
 
-    def erase_user(self, name: str, *, namespace: str = "") -> int:
+    def purge_user(self, name: str, *, namespace: str = "") -> int:
         """Purge all of an end user's memories, on every device and relay. Returns how many."""
         self._owned()
         scope = parse_scope(name, namespace)

@@ -2,14 +2,13 @@
 
 from typing import Literal
 
-from hmsync.api.recall import RecallCalls
-from hmsync.api.sync import SyncCalls
+from hmsync.api.base import Calls
 from hmsync.model.reports import Check, Stats
 from hmsync.recall.service import IndexReport
 from hmsync.storage import health, statistics
 
 
-class CareCalls(RecallCalls, SyncCalls):
+class CareCalls(Calls):
     def stats(self) -> Stats:
         """How many memories there are, by status, kind, layer, project and space."""
         return statistics.gather(self._pulled().core, self._scope)
@@ -22,9 +21,9 @@ class CareCalls(RecallCalls, SyncCalls):
             health.check_key(core.home),
             health.check_database(core, repair=repair),
             *health.check_old_copies(core.home),
-            _check_model(self.index_report()),
+            _check_model(self._device.recall.report()),
         ]
-        for found in self._check_sync(repair=repair):
+        for found in self._device.sync.managing.check(repair):
             result = "repaired" if found.repaired else found.severity
             checks.append(Check(f"Sync of {found.space}", result, found.problem, found.next_step))
         return checks

@@ -38,7 +38,7 @@ class CorrectionCalls(Calls):
         with core.db.read() as connection:
             return doubts.listed(connection, self._scope, core.now(), limit)
 
-    def settle(self, doubt_id: str, *, replace: bool) -> Doubt:
+    def settle(self, id: str, *, replace: bool) -> Doubt:
         """Let the newer memory replace the older, or keep both and never be asked again."""
-        checked(id=doubt_id, replace=replace)
-        return doubts.settle(self._device.core, self._scope, doubt_id.strip(), replace)
+        checked(id=id, replace=replace)
+        return doubts.settle(self._device.core, self._scope, id.strip(), replace)

@@ -10,10 +10,6 @@ from hmsync.storage import purging, sharing
 
 
 class CurationCalls(Calls):
-    def conflicts(self) -> list[Memory]:
-        """The memories whose text was changed in ways that could not be merged."""
-        return self._pulled().core.reader.matching(self._filters({"conflict": True}))
-
     def share(self, id: str, space: str, *, tree: bool = False) -> Memory:
         """Copy a memory, or its whole `tree`, into another space. Sharing again updates it."""
         return self._memory(sharing.share(self._device.core, self._find(id), space, tree=tree))

@@ -42,10 +42,6 @@ class LifecycleCalls(CorrectionCalls, ShortTermCalls, SkillCalls):
         check_model(llm)
         return self._pulled().lifecycle.sleep(self._scope, mode, dry_run, llm)
 
-    def sleep_if_due(self) -> SleepReport | None:
-        """Sleep deeply once a day, and lightly if anything is new, unless the settings say not."""
-        return self._device.lifecycle.sleep_if_due(self._scope)
-
     def wake_summary(self, *, since: datetime | None = None, limit: int = 100) -> WakeSummary:
         """What the last sleep that changed anything did, or what every sleep did since a time."""
         check_count("limit", limit)
@@ -53,10 +49,10 @@ class LifecycleCalls(CorrectionCalls, ShortTermCalls, SkillCalls):
         micros = None if since is None else to_micros(since)
         return summaries.wake_summary(self._device.core, self._scope, micros, limit)
 
-    def undo(self, change_id: str) -> Change:
+    def undo(self, id: str) -> Change:
         """Take back one of sleep's changes. No device's sleep will make it again."""
-        checked(id=change_id)
-        return journal.undo(self._device.core, self._scope, change_id.strip())
+        checked(id=id)
+        return journal.undo(self._device.core, self._scope, id.strip())
 
     def extract(self, id: str, *, llm: Model = None) -> list[Memory]:
         """Lift the lasting sentences out of one episode now, and return the new ones."""

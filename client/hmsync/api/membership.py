@@ -37,7 +37,7 @@ class MembershipCalls(Calls):
         name: str | None = None,
         days: float = 7,
     ) -> Invitation:
-        """A code for one device: your own next one, or in a shared space a new member's."""
+        """A code for one device: your own next one, or in a company space a new member's."""
         return self._owned().sync.connecting.invite(space, role, name, days)
 
     def devices(self, *, space: str = PERSONAL) -> list[Device]:

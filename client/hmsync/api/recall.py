@@ -1,21 +1,18 @@
 """The calls of `Store` that find memories."""
 
-from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
 from hmsync.api.base import Calls
+from hmsync.api.inside import HITS_MAX, Inside, as_question
 from hmsync.model.checks import check_count
 from hmsync.model.errors import InvalidInput
 from hmsync.model.filters import OWNER
 from hmsync.model.memory import PERSONAL, Hit, Memory
 from hmsync.recall import epochs
-from hmsync.recall.blocks import Block
 from hmsync.recall.context import BUDGET
 from hmsync.recall.epochs import Epoch
 from hmsync.recall.service import IndexReport, NamedEntity, Progress
-
-HITS_MAX = 10_000
 
 
 class RecallCalls(Calls):
@@ -39,40 +36,20 @@ class RecallCalls(Calls):
             _check_similarity(similarity_min)
         chosen = self._filters(filters)
         device = self._pulled()
-        query = _text("query", query)
+        query = as_question("query", query)
         hits = device.recall.search(query, chosen, limit, similarity_min)
         return device.lifecycle.searched(hits, query, chosen, limit, reinforce)
 
     def context(
-        self, prompt: str, *, project: str | None = None, budget: int = BUDGET, **more: Any
+        self, prompt: str, *, project: str | None = None, budget: int = BUDGET, **filters: Any
     ) -> str:
         """Text to put before `prompt`, within `budget` tokens, or "" if nothing is relevant."""
-        return self.context_block(prompt, project=project, budget=budget, **more).text
-
-    def context_block(
-        self,
-        prompt: str,
-        *,
-        budget: int = BUDGET,
-        exclude: Collection[str] = (),
-        exclude_session: str | None = None,
-        **filters: Any,
-    ) -> Block:
-        """`context`, with the ids that it shows. Pass them as `exclude` to show none twice."""
-        check_count("budget", budget)
-        chosen = self._filters(filters)
-        return self._pulled().recall.context(
-            _text("prompt", prompt), chosen, budget, frozenset(exclude), exclude_session
-        )
+        self._filters(filters)  # Refuses the options that only `Inside` takes.
+        return Inside(self).context(prompt, project=project, budget=budget, **filters).text
 
     def related(self, id: str, *, limit: int = 10) -> list[Memory]:
         """Active memories tied to this one by links, entities or meaning, the closest first."""
-        return [hit.memory for hit in self.related_hits(id, limit=limit)]
-
-    def related_hits(self, id: str, *, limit: int = 10) -> list[Hit]:
-        """`related`, with what ties each."""
-        check_count("limit", limit, HITS_MAX)
-        return self._pulled().recall.related(id, self._scope, limit)
+        return [hit.memory for hit in Inside(self).related(id, limit)]
 
     def entities(self, id: str) -> list[NamedEntity]:
         """The people, tools, files and identifiers that a memory names."""
@@ -88,7 +65,7 @@ class RecallCalls(Calls):
     ) -> Epoch:
         """Name the time from `since` (now) to `until` (open), for questions and filters."""
         core = self._device.core
-        return epochs.define(core, self._scope, _text("name", name), since, until, space)
+        return epochs.define(core, self._scope, as_question("name", name), since, until, space)
 
     def epochs(self) -> list[Epoch]:
         """Oldest first. To remove one, forget its id."""
@@ -96,31 +73,17 @@ class RecallCalls(Calls):
             return epochs.every(connection, self._scope)
 
     def index(self, *, progress: Progress | None = None) -> IndexReport:
-        """Return when every memory has its vector. `progress` gets those done, and the total."""
+        """Load the model, and return when every memory has its vector.
+
+        `progress` is called with the number done and the total.
+        """
         report = self._device.recall.index(progress)
         # The counts cover every end user, so one of them is not shown these.
         return report if self._scope == OWNER else IndexReport(report.model, 0, 0)
 
-    def index_report(self) -> IndexReport:
+    def index_status(self) -> IndexReport:
         """Which model is in use, and how many memories wait for it."""
         return self._owned().recall.report()
-
-    def warm(self, *, show_progress: bool = False) -> None:
-        """Load the model and the index now. A first download can show a bar on standard error."""
-        recall = self._device.recall
-        recall.model.show_progress = show_progress
-        recall.warm()
-
-    def _keywords_only(self) -> None:
-        """From now on, do without the model in this process. Stored vectors are kept."""
-        self._owned().recall.model.enabled = False
-
-
-def _text(name: str, value: object) -> str:
-    if not isinstance(value, str):
-        raise InvalidInput(f"`{name}` is a {type(value).__name__}, not text.", "Pass a string.")
-    # A question is not stored, so what is not Unicode in it can simply go.
-    return value.encode(errors="replace").decode()
 
 
 def _check_similarity(value: object) -> None:

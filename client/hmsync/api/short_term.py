@@ -25,16 +25,6 @@ class ShortTermCalls(Calls):
         given = {"text": text, "session": session, "project": project, "importance": importance}
         return self._device.lifecycle.short_term.put(self._scope, Layer.WORKING, parse_draft(given))
 
-    def sensed(self, *, session: str | None = None) -> list[Memory]:
-        """The raw signals, newest first."""
-        filters = self._filters({"session": session, "layer": 0})
-        return self._device.lifecycle.short_term.matching(filters)
-
-    def working(self, *, session: str | None = None) -> list[Memory]:
-        """The working items of one session or of all, the most recently touched first."""
-        filters = self._filters({"session": session, "layer": 1})
-        return self._device.lifecycle.short_term.matching(filters)
-
     def rehearse(self, id: str) -> Memory:
         """Attend to a short-term item. Three rehearsals make a working item an episode."""
         return self._device.lifecycle.short_term.rehearse(id, self._scope)

@@ -7,7 +7,6 @@ from hmsync.sync.reports import (
     Announcement,
     Connection,
     ErasureStatus,
-    Finding,
     OnProgress,
     RelayStatus,
     SyncReport,
@@ -42,17 +41,13 @@ class SyncCalls(MembershipCalls):
     def recover(
         self,
         relay: str,
-        words: str,
+        recovery_key: str,
         *,
         allow_http: bool = False,
         progress: OnProgress | None = None,
     ) -> Connection:
         """Become one of your devices again, with the recovery key and any one relay."""
-        return self._owned().sync.connecting.recover(relay, words, allow_http, progress)
-
-    def rebuild_from_relays(self, *, progress: OnProgress | None = None) -> SyncReport:
-        """Refill a home whose damaged database has been moved aside."""
-        return self._owned().sync.connecting.rebuild(progress)
+        return self._owned().sync.connecting.recover(relay, recovery_key, allow_http, progress)
 
     def sync(self, *, progress: OnProgress | None = None) -> SyncReport:
         """Exchange everything with every relay. A relay's failure is reported, not raised."""
@@ -65,10 +60,6 @@ class SyncCalls(MembershipCalls):
         from hmsync.sync import status
 
         return status.sync_status(self._owned().sync.replicas)
-
-    def _check_sync(self, *, repair: bool = False) -> list[Finding]:
-        """Sync, then list what is wrong. `repair` compares everything with every relay."""
-        return self._owned().sync.managing.check(repair)
 
     def relays(self, *, space: str | None = None) -> list[RelayStatus]:
         """The relays of one space, or of all, as of the last contact."""
@@ -101,7 +92,3 @@ class SyncCalls(MembershipCalls):
         """All that have not expired, seen or not."""
         self._owned()
         return bulletin.unexpired(self._pulled().core)
-
-    def unseen_announcements(self, *, mark_seen: bool = True) -> list[Announcement]:
-        """Those that this device has fetched, and has not shown yet."""
-        return bulletin.unseen(self._owned().core, mark_seen=mark_seen)

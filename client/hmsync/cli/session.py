@@ -14,6 +14,7 @@ from hmsync.model.errors import InvalidInput
 from hmsync.storage.home import find_home
 
 if TYPE_CHECKING:
+    from hmsync.api.inside import Inside
     from hmsync.store import Store
 
 Progress = Callable[[int, int | None], None]
@@ -45,6 +46,12 @@ class Session:
 
             self.opened_store = Store(self.home)
         return self.opened_store
+
+    @property
+    def inside(self) -> "Inside":
+        from hmsync.api.inside import Inside
+
+        return Inside(self.store)
 
     def close_store(self) -> None:
         store, self.opened_store = self.opened_store, None

@@ -8,7 +8,7 @@ import click
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, dim, one_line, when
 from hmsync.model.errors import HmsyncError
-from hmsync.sync.reports import ErasureStatus, OnProgress, RelayStatus, SyncReport
+from hmsync.sync.reports import Announcement, ErasureStatus, OnProgress, RelayStatus, SyncReport
 
 _STATE_COLOURS = {"in sync": "green", "behind": "yellow", "not contacted": "yellow"}
 _SKEW_SECONDS_TOLERATED = 120
@@ -67,10 +67,16 @@ def note_if_unsent(session: Session, report: SyncReport) -> None:
         session.note("No relay has this change yet. It goes with the next `hmsync sync`.")
 
 
+def take_unseen_announcements(session: Session) -> list[Announcement]:
+    from hmsync.sync import bulletin
+
+    return bulletin.unseen(session.inside.core, mark_seen=True)
+
+
 def show_new_announcements(session: Session) -> None:
     if session.json:
         return
-    for news in session.store.unseen_announcements():
+    for news in take_unseen_announcements(session):
         heading = one_line(f"Announcement in {news.space} from {news.author}:")
         session.note(f"{click.style(heading, fg='yellow')} {one_line(news.message)}")
 

@@ -14,6 +14,7 @@ from langchain_core.messages import SystemMessage
 from langgraph.constants import TAG_NOSTREAM
 from msgspec import Meta, Struct
 
+from hmsync.api.inside import Inside
 from hmsync.langchain.conversation import Conversation
 from hmsync.langchain.identity import Identity
 from hmsync.langchain.tools import MemoryTools
@@ -86,7 +87,7 @@ class MemoryMiddleware(AgentMiddleware[Any, Any, Any]):
     def _recall(self, store: Store, conversation: Conversation) -> str:
         budget = self._options.budget
         wake = wake_block(store, int(budget * _WAKE_SHARE_OF_BUDGET))
-        block = store.context_block(
+        block = Inside(store).context(
             "\n".join(conversation.latest()),
             project=self._options.project,
             budget=budget - estimate_tokens(wake + "\n\n") if wake else budget,

@@ -4,7 +4,7 @@ import os
 from contextlib import closing
 from pathlib import Path
 
-from hmsync.api.transfer import whole_device
+from hmsync.api.inside import Inside
 from hmsync.storage.database import Database
 from hmsync.storage.home import (
     DATABASE_FILE,
@@ -25,7 +25,7 @@ def backup(store: Store, path: str | os.PathLike[str]) -> BackupReport:
 
     If `path` is a folder, the file in it is named after the time.
     """
-    core = whole_device(store).core
+    core = Inside(store).core
     taken_at = core.clock()
     target = Path(path).expanduser()
     if target.is_dir():

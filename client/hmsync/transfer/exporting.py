@@ -9,7 +9,7 @@ from typing import Literal
 import apsw
 import msgspec
 
-from hmsync.api.transfer import reach
+from hmsync.api.inside import Inside
 from hmsync.model.errors import InvalidInput, NotFound
 from hmsync.model.filters import OWNER, Filters, parse_filters
 from hmsync.storage.core import Core
@@ -61,7 +61,8 @@ def export_lines(
     """
     if format not in ("jsonl", "markdown"):
         raise InvalidInput(f"There is no export format {format!r}.", "Use jsonl or markdown.")
-    device, scope = reach(store)
+    inside = Inside(store)
+    device, scope = inside.pulled(), inside.scope
     filters = parse_filters(
         {"space": space, "project": project, "status": "any", "layer": tuple(range(7))},
         None if scope == OWNER else scope,

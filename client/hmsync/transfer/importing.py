@@ -9,7 +9,7 @@ from typing import IO, TypedDict, Unpack
 
 import apsw
 
-from hmsync.api.transfer import reach
+from hmsync.api.inside import Inside
 from hmsync.model import checks
 from hmsync.model.errors import InvalidInput, NotAllowed
 from hmsync.model.projects import project_of_folder
@@ -67,7 +67,8 @@ def import_stream(
 
 def _import(store: Store, found: Iterable[Found], options: ImportOptions) -> ImportReport:
     _check(options)
-    device, scope = reach(store)
+    inside = Inside(store)
+    device, scope = inside.pulled(), inside.scope
     with ExitStack() as stack:
         destination = Destination(
             device.core,

@@ -5,7 +5,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from hmsync.api.transfer import whole_device
+from hmsync.api.inside import Inside
 from hmsync.model.errors import HmsyncError
 from hmsync.storage import homekey
 from hmsync.storage.database import Database
@@ -60,7 +60,7 @@ def restore_backup(
             previous = _swap_in(staged, folder)
     with closing(Store(folder)) as store:
         # These two files are sealed with the home's secret, which is new.
-        core = whole_device(store).core
+        core = Inside(store).core
         with core.db.write():
             recovery.keep(core, recovery.current(core))
             lifeline.save_after_commit(core)

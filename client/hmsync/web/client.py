@@ -46,7 +46,7 @@ class Client:
         if not isinstance(name, str) or not name:
             raise InvalidInput("`user` must be a name.", "Pass a string that is not empty.")
         confined = copy.copy(self)
-        confined._audience = {"user": name, "namespace": namespace}
+        confined._audience = {"user": name, "namespace": namespace}  # noqa: SLF001
         return confined
 
     def add(self, text: str, **fields: Any) -> Memory:

@@ -133,5 +133,5 @@ class Text(Struct):
     text: str
 
 
-class Erased(Struct):
+class Purged(Struct):
     memories: int

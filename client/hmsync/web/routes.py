@@ -6,6 +6,7 @@ from msgspec import UNSET
 from msgspec.structs import asdict
 
 from hmsync import transfer
+from hmsync.api.inside import Inside
 from hmsync.lifecycle.reports import Change, Doubt, RetentionCurve, SleepReport, WakeSummary
 from hmsync.model.drafts import Changes, Draft
 from hmsync.model.errors import InvalidInput
@@ -90,7 +91,7 @@ def derived(store: Store, id: str) -> list[Memory]:
 @on("GET", "/memories/{id}/related")
 def related(store: Store, id: str, request: requests.Few) -> list[Hit]:
     """List the memories that share entities, links or meaning with this one."""
-    return store.related_hits(id, limit=request.limit)
+    return Inside(store).related(id, limit=request.limit)
 
 
 @on("GET", "/memories/{id}/entities")
@@ -180,9 +181,9 @@ def users(store: Store) -> list[User]:
 
 
 @on("DELETE", "/users", for_users=False)
-def erase_user(store: Store, request: requests.Person) -> requests.Erased:
+def purge_user(store: Store, request: requests.Person) -> requests.Purged:
     """Purge all of an end user's memories, on every device and relay."""
-    return requests.Erased(store.erase_user(request.user, namespace=request.namespace))
+    return requests.Purged(store.purge_user(request.user, namespace=request.namespace))
 
 
 @on("GET", "/sync", for_users=False)

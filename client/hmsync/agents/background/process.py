@@ -22,6 +22,7 @@ from hmsync.agents.errors import BackgroundFailed
 from hmsync.agents.hooks.events import parse_event
 from hmsync.agents.hooks.handler import answer
 from hmsync.agents.log import LogHandler, cause_of, log, logging_failure
+from hmsync.api.inside import Inside
 from hmsync.storage.home import DATABASE_FILE, KEY_FILE, SETTINGS_FILE
 from hmsync.store import Store
 
@@ -134,7 +135,7 @@ class _Process:
         return {"code": code, "out": out.getvalue(), "err": err.getvalue()}
 
     def _wake(self, request: Message) -> Message:
-        self._store._device.sync.wake()
+        Inside(self._store).device.sync.wake()
         self._upkeep.ask()
         return {"woken": True}
 

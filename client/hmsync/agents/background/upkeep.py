@@ -6,6 +6,8 @@ from collections.abc import Callable
 
 from hmsync.agents.checkpoints import run_due_checkpoints
 from hmsync.agents.log import log, logging_failure
+from hmsync.api.inside import Inside
+from hmsync.model.filters import OWNER
 from hmsync.store import Store
 
 _ROUND_SECONDS = 60
@@ -30,7 +32,7 @@ class Upkeep:
         ]
 
     def __enter__(self) -> None:
-        self._store._device.sync.stay_live()
+        Inside(self._store).device.sync.stay_live()
         for thread, _ in self._chores:
             thread.start()
 
@@ -66,12 +68,12 @@ class Upkeep:
             for notice in checkpoint.notices:
                 log(self._store.home, f"checkpoint: {notice}")
         if time.monotonic() - self._asked_at > _QUIET_SECONDS:
-            self._store.sleep_if_due()
+            Inside(self._store).device.lifecycle.sleep_if_due(OWNER)
 
     def _embed(self) -> None:
         try:
-            self._store.warm()
+            Inside(self._store).warm()
         finally:
             self.is_warm.set()
-        if self._store.index_report().problem is None:
+        if self._store.index_status().problem is None:
             self._store.index()

@@ -16,15 +16,16 @@ def answer_here(
     if event is None:
         return
     from hmsync.agents.hooks.handler import answer
+    from hmsync.api.inside import Inside
     from hmsync.store import Store
 
     with Store(Path(home)) as store:
-        store._keywords_only()
+        Inside(store).keywords_only()
         deliver(answer(store, event, request["folder"], request["project"]))
         if start:
             client.wake(home)
         if start or not event.moment.may_leave_work:
-            store._device.sync.skip_final_push()
+            Inside(store).device.sync.skip_final_push()
         else:
             from hmsync.agents.checkpoints import run_due_checkpoints
 

@@ -90,7 +90,7 @@ class Hook:
 
 
 def _place_of(thread: int) -> object:
-    frame = sys._current_frames()[thread]
+    frame = sys._current_frames()[thread]  # noqa: SLF001
     return frame.f_code, frame.f_lasti
 
 

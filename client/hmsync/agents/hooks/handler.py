@@ -6,7 +6,7 @@ from hmsync.agents import capture
 from hmsync.agents.hooks.events import Event, Moment, render
 from hmsync.agents.projects import is_captured
 from hmsync.agents.sessions import Session, Sessions
-from hmsync.model.filters import Filters
+from hmsync.api.inside import Inside
 from hmsync.model.projects import short_name
 from hmsync.storage.repositories import project_at
 from hmsync.store import Store
@@ -52,7 +52,7 @@ class _Handler:
 
     def _brief(self) -> str:
         budget = min(self._settings.briefing_tokens, self._event.dialect.tokens_max)
-        block = self._store._briefing(self._project, budget)
+        block = Inside(self._store).brief(self._project, budget)
         with self._sessions.changing(self._id) as session:
             session.shown = (session.shown if self._event.is_resumed else []) + block.ids
         return block.text
@@ -71,7 +71,7 @@ class _Handler:
         return self._recall(prompt, session) if self._event.dialect.takes_prompt_context else ""
 
     def _recall(self, prompt: str, session: Session) -> str:
-        block = self._store.context_block(
+        block = Inside(self._store).context(
             prompt[:_QUERY_CHARS_MAX],
             project=self._project or "",
             budget=min(self._settings.prompt_tokens, self._event.dialect.tokens_max),
@@ -117,7 +117,7 @@ class _Handler:
                 session.shown, session.was_compacted = [], True
 
     def _status(self) -> str:
-        count = self._store._device.core.reader.count(Filters(project=self._project or ""))
+        count = Inside(self._store).count(project=self._project or "")
         waiting = len(self._sessions.get(self._id).unsettled)
         left = max(self._settings.checkpoint_every - waiting, 0)
         name = self._project and (short_name(self._project) or self._project)

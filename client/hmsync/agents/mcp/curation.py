@@ -9,7 +9,8 @@ from pydantic import Field
 
 from hmsync import transfer
 from hmsync.agents.mcp import replies
-from hmsync.agents.mcp.workspace import Reads, Workspace
+from hmsync.agents.mcp.workspace import Workspace
+from hmsync.api.inside import Inside
 from hmsync.model.errors import InvalidInput
 from hmsync.model.exchanges import CLOSED_TAGS
 from hmsync.model.memory import Memory
@@ -85,10 +86,10 @@ class CurationTools:
             defuse(f"{check.name}: {check.result}. {check.detail} {check.next_step}")
             for check in store.doctor()
         ]
-        long_ago = store._device.core.clock() - _STALE_AFTER
+        long_ago = Inside(store).core.clock() - _STALE_AFTER
         unfinished = store.list(kind=("task", "error"), until=long_ago)
         stale = [memory for memory in unfinished if set(CLOSED_TAGS).isdisjoint(memory.tags)]
-        for heading, memories in (("In conflict", store.conflicts()), ("Long open", stale)):
+        for heading, memories in (("In conflict", store.list(conflict=True)), ("Long open", stale)):
             lines += [
                 f"{heading}: {len(memories):,}",
                 *map(replies.title_line, memories[:_EXAMPLES_MAX]),
@@ -131,7 +132,7 @@ class CurationTools:
         return f"Backed up {report.memories:,} to {report.path}."
 
 
-def _with_descendants(reads: Reads, memories: list[Memory]) -> Iterator[Memory]:
+def _with_descendants(reads: Inside, memories: list[Memory]) -> Iterator[Memory]:
     waiting = list(memories)
     while waiting:
         yield (memory := waiting.pop())

@@ -23,20 +23,20 @@ _CANDIDATES_SHOWN = 3
 class DailyTools:
     READING = (
         "search",
-        "read",
+        "show",
         "related",
         "list_projects",
-        "load_project",
+        "brief",
         "wake_summary",
         "stats",
     )
-    WRITING = ("remember", "append", "update", "correct", "hand_off", "sleep")
+    WRITING = ("add", "append", "edit", "correct", "hand_off", "sleep")
     REMOVING = ("forget",)
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def remember(
+    def add(
         self,
         text: str,
         kind: str = "note",
@@ -48,7 +48,7 @@ class DailyTools:
         space: str | None = None,
         outline: bool = False,
     ) -> str:
-        """Store a memory.
+        """Remember a text.
 
         kind: note, fact, decision, lesson, error, task, rule, preference, project.
         importance: 0-1. project "" means every project. space: a company space, only if asked.
@@ -63,7 +63,7 @@ class DailyTools:
             fields["project"] = above.project if project is None else fields["project"]
         title = redact(title)
         if outline:
-            return self._remember_outline(safe, title, parent, fields) + _redaction_note(text, safe)
+            return self._add_outline(safe, title, parent, fields) + _redaction_note(text, safe)
         memory = store.add(safe, title=title or None, parent=parent or None, **fields)
         reply = replies.receipt("Remembered", memory) + _redaction_note(text, safe)
         if rivals := memory.candidates[:_CANDIDATES_SHOWN]:
@@ -88,7 +88,7 @@ class DailyTools:
             return replies.listing([hit.memory for hit in hits], budget)
         return "Nothing matches." + (' Project "*" searches every project.' if within else "")
 
-    def read(
+    def show(
         self,
         id: str,
         depth: Annotated[int, Field(ge=0, le=20)] = 0,
@@ -106,11 +106,11 @@ class DailyTools:
         with self._workspace.transaction() as reads:
             memory = reads.get(id)
             if memory.conflict:
-                raise InvalidInput("It has rival versions.", "`read` it, then `update` its text.")
+                raise InvalidInput("It has rival versions.", "`show` it, then `edit` its text.")
             store.edit(id, text=f"{memory.text}\n{safe}")
         return replies.receipt("Appended to", memory) + _redaction_note(text, safe)
 
-    def update(
+    def edit(
         self,
         id: str,
         text: OptionalText = "",
@@ -124,7 +124,7 @@ class DailyTools:
         fields = {"text": redact(text) or None, "title": redact(title) or None, "kind": kind}
         given = fields | {"tags": tags, "importance": importance, "pinned": pinned}
         memory = self._workspace.store.edit(id, **{k: v for k, v in given.items() if v is not None})
-        return replies.receipt("Updated", memory) + _redaction_note(text, fields["text"] or "")
+        return replies.receipt("Edited", memory) + _redaction_note(text, fields["text"] or "")
 
     def correct(self, id: str, text: OptionalText = "") -> str:
         """Replace a memory that is no longer true, or without text invalidate it."""
@@ -161,7 +161,7 @@ class DailyTools:
         ]
         return replies.block(lines) if lines else "No project has memories yet."
 
-    def load_project(
+    def brief(
         self, project: str | None = None, budget: Budget | None = None, overview: bool = False
     ) -> str:
         """Get a briefing: rules, decisions, open work, last handoff. overview: titles instead."""
@@ -191,7 +191,7 @@ class DailyTools:
         """Count the memories."""
         return replies.figures(self._workspace.store.stats())
 
-    def _remember_outline(
+    def _add_outline(
         self, outline: str, title: str, parent: str | None, fields: dict[str, Any]
     ) -> str:
         added: list[Memory] = []

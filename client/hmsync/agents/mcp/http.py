@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from hmsync.model.errors import InvalidInput
 from hmsync.storage.home import home_lock, write_private
 
-TOKEN_FILE = "mcp.token"
+TOKEN_FILE = "mcp-token"
 _TOKEN_CHARS_MIN = 16
 _LOOPBACK = "127.0.0.1"
 

@@ -59,7 +59,7 @@ def reading(tree: Tree, depth: int, offset: int, budget: int) -> str:
     shown = _page(text, room * 2 // 3 if tree.children else room)
     lines.append(_verbatim(shown))
     if len(shown) < len(text):
-        lines.append(f"The text goes on: read it with offset {offset + len(shown)}.")
+        lines.append(f"The text goes on: show it with offset {offset + len(shown)}.")
     whole = [*lines, *_branches(tree, depth, 1)]
     fits = estimate_tokens("\n".join(whole)) + len(whole) <= budget - _FRAME_TOKENS
     return block(whole if fits else [*lines, *_branches(tree, 0, 1)], budget)

@@ -4,29 +4,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from hmsync.model.filters import OWNER
-from hmsync.model.memory import Memory
+from hmsync.api.inside import Inside
 from hmsync.model.projects import short_name
-from hmsync.recall.projects import full_name
 from hmsync.storage.repositories import project_at
 from hmsync.store import Store
 
 SOURCE = "mcp"
-
-
-class Reads:
-    """Reads inside a transaction. The store's own would each wait for a relay, under the lock."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
-    def get(self, id: str) -> Memory:
-        return self._store._memory(self._store._device.core.reader.find(id, OWNER))
-
-    def matching(self, **filters: Any) -> list[Memory]:
-        return self._store._device.core.reader.matching(self._store._filters(filters))
 
 
 class Workspace:
@@ -51,14 +35,17 @@ class Workspace:
             return project_at(Path(given))
         if self._project and given == short_name(self._project):
             return self._project
-        self.store._filters({"project": given})
-        return full_name(self.store._device.core, given, OWNER) if given else None
+        return Inside(self.store).full_name(given) if given else None
 
     @contextmanager
-    def transaction(self) -> Iterator[Reads]:
-        """All or nothing, and on what other devices have written."""
-        with self.store._pulled().core.db.write():
-            yield Reads(self.store)
+    def transaction(self) -> Iterator[Inside]:
+        """All or nothing, and on what other devices have written.
+
+        Read through what it gives: the store's own reads would wait for a relay, under the lock.
+        """
+        inside = Inside(self.store)
+        with inside.pulled().core.db.write():
+            yield inside
 
     def close(self) -> None:
         if self._store:

@@ -28,7 +28,7 @@ def conflicts(session: Session, id: str | None, keep: int | None) -> None:
       hmsync conflicts 3fa85f64 --keep 2
     """
     if keep is None:
-        memories = [session.store.get(id)] if id else session.store.conflicts()
+        memories = [session.store.get(id)] if id else session.store.list(conflict=True)
         lines = [line for memory in memories for line in _rival_lines(memory)]
         session.emit(memories, lines or "No conflicts.")
         return

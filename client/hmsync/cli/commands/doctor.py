@@ -26,7 +26,9 @@ def doctor(session: Session, repair: bool) -> None:
 
     With --repair, a damaged database is set aside and fetched again from the relays.
     """
-    checks = [*_check_store(session, repair), *_check_hosts(session)]
+    from hmsync.agents.hosts.checks import check_hosts
+
+    checks = [*_check_store(session, repair), *check_hosts(session.home)]
     errors = [check for check in checks if check.result == "error"]
     session.emit({"ok": not errors, "checks": checks}, _lines(checks))
     if errors:
@@ -58,19 +60,13 @@ def _rebuild(session: Session) -> Check:
     stop(session.home)
     kept = set_database_aside(session.home)
     with progress_bar(session) as progress:
-        require_in_sync(session.store.rebuild_from_relays(progress=progress))
+        require_in_sync(session.inside.device.sync.connecting.rebuild(progress))
     return Check(
         "Database",
         "repaired",
         f"It was damaged, and has been fetched again. The old file is in {kept},"
         " with any changes that had not reached a relay.",
     )
-
-
-def _check_hosts(session: Session) -> list[Check]:
-    from hmsync.agents.hosts.checks import check_hosts
-
-    return check_hosts(session.home)
 
 
 def _lines(checks: list[Check]) -> Iterator[str]:

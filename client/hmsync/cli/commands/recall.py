@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from msgspec.structs import asdict
@@ -12,9 +12,6 @@ from hmsync.cli.frame import Section, command, group
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, dim, memory_line, one_line, plain, when
 from hmsync.model.memory import Hit
-
-if TYPE_CHECKING:
-    from hmsync.store import Store
 
 _limit = click.option("--limit", type=click.IntRange(0), default=10, show_default=True)
 
@@ -38,10 +35,10 @@ def search(
       hmsync search "what broke last week" --project . --explain
       hmsync search -- --max-old-space-size
     """
-    store = _ready(session)
+    store = _ready(session).store
     hits = store.search(" ".join(query), reinforce=not no_reinforce, **options.given(more))
     _emit_hits(session, hits, explain=explain, empty="Nothing matches.")
-    report = store.index_report()
+    report = store.index_status()
     if report.waiting and not report.problem:
         waiting = counted(report.waiting, "memory is", "memories are")
         session.note(dim(f"{waiting} found by keywords only so far. `hmsync index` catches up."))
@@ -58,7 +55,7 @@ def context(session: Session, prompt: str, **more: Any) -> None:
     Example:
       hmsync context "add a column to the orders table" --project .
     """
-    block = _ready(session).context_block(options.text_or_input(prompt), **options.given(more))
+    block = _ready(session).inside.context(options.text_or_input(prompt), **options.given(more))
     session.emit(block._asdict(), [plain(block.text)] if block.text else [])
 
 
@@ -67,14 +64,14 @@ def context(session: Session, prompt: str, **more: Any) -> None:
 @_limit
 def related(session: Session, id: str, limit: int) -> None:
     """Show the memories tied to one by links, names or meaning."""
-    hits = _ready(session).related_hits(id, limit=limit)
+    hits = _ready(session).inside.related(id, limit=limit)
     _emit_hits(session, hits, explain=True, empty="Nothing is related to it.")
 
 
 @command(Section.CARE)
 def index(session: Session) -> None:
     """Give every memory its vector now. It may download the model."""
-    store = _ready(session)
+    store = _ready(session).store
     with session.progress("Embedding") as progress:
         report = store.index(progress=progress)
     memories = counted(report.memories, "memory", "memories")
@@ -115,11 +112,11 @@ def list_epochs(session: Session) -> None:
     session.emit_table(epochs, ("id", "name", "since", "until"), rows, "No epochs.")
 
 
-def _ready(session: Session) -> "Store":
-    """The store, having shown a person the model's first download."""
+def _ready(session: Session) -> Session:
+    """The session, having shown a person the model's first download."""
     if session.err.isatty():
-        session.store.warm(show_progress=True)
-    return session.store
+        session.inside.warm(show_progress=True)
+    return session
 
 
 def _emit_hits(session: Session, hits: list[Hit], *, explain: bool, empty: str) -> None:

@@ -5,7 +5,7 @@ import click
 from hmsync.cli import options
 from hmsync.cli.frame import Section, command, group
 from hmsync.cli.session import Session
-from hmsync.cli.syncing import note_if_unsent
+from hmsync.cli.syncing import note_if_unsent, take_unseen_announcements
 from hmsync.cli.text import dim, memory_line, one_line, plain, when
 
 space = group(Section.SYNC, "space", "Create, list and leave company spaces.")
@@ -76,4 +76,4 @@ def announcements(session: Session) -> None:
     ]
     session.emit(current, lines or "No announcements.")
     if not session.json:
-        session.store.unseen_announcements()
+        take_unseen_announcements(session)

@@ -25,7 +25,7 @@ def status(session: Session) -> None:
 
     store = session.store
     stats = store.stats()  # a read, so it contacts the relays first
-    sync, index = store.sync_status(), store.index_report()
+    sync, index = store.sync_status(), store.index_status()
     key, location, background = (
         check_key(store.home),
         check_location(store.home),

@@ -82,6 +82,6 @@ def _until_stopped(session: Session) -> Iterator[None]:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         yield
-        session.store.warm(show_progress=session.err.isatty())
+        session.inside.warm(show_progress=session.err.isatty())
         while True:
             time.sleep(3600)  # unlike waiting on a lock, Ctrl-C ends this on Windows too

@@ -43,7 +43,7 @@ def hold(session: Session, text: str, name: str | None, project: str | None) -> 
 @click.option("--session", "name", help="Only this session.")
 def list_working(session: Session, name: str | None) -> None:
     """List working items, then raw signals."""
-    items = [*session.store.working(session=name), *session.store.sensed(session=name)]
+    items = [*session.store.list(layer=1, session=name), *session.store.list(layer=0, session=name)]
     _show(session, items, items)
 
 
@@ -66,7 +66,7 @@ def release(session: Session, name: str | None, discard: bool) -> None:
 
 def _show(session: Session, value: object, memories: Sequence[Memory]) -> None:
     rows = [(each.short_id, _place(each), each.session, each.title) for each in memories]
-    session.emit_table(value, ("id", "layer", "session", "title"), rows, "Nothing is held.")
+    session.emit_table(value, ("id", "layer", "session", "title"), rows, "No items.")
 
 
 def _place(memory: Memory) -> str:

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import click
 from msgspec import Struct
 
+from hmsync.api.inside import Inside
 from hmsync.cli.demo.stage import DemoFailed, LoopbackRelay, throwaway_device
 from hmsync.cli.syncing import require_in_sync
 from hmsync.cli.text import counted, dim, one_line
@@ -68,8 +69,8 @@ def _remember(laptop: Store, relay: LoopbackRelay, notes: list[str], say: Say) -
     say(_heading(f"1. A laptop stores {counted(len(notes), 'note')}, and connects to {relay.url}"))
     for memory in laptop.add_many({"text": note} for note in notes)[:_NOTES_SHOWN]:
         say(f"   {dim(memory.short_id)}  {one_line(memory.title)}")
-    laptop.warm(show_progress=sys.stderr.isatty())
-    if not laptop.index_report().problem:
+    Inside(laptop).warm(show_progress=sys.stderr.isatty())
+    if not laptop.index_status().problem:
         laptop.index()
     require_in_sync(laptop.connect(relay.url, token=relay.token).sync)
 

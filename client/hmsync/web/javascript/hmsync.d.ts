@@ -49,7 +49,7 @@ export class Client {
   // A client from `forUser` is refused the rest.
   exportUser(user: string, options?: { namespace?: string }): Promise<string>;
   users(): Promise<api.User[]>;
-  eraseUser(user: string, options?: { namespace?: string }): Promise<api.Erased>;
+  purgeUser(user: string, options?: { namespace?: string }): Promise<api.Purged>;
   syncStatus(): Promise<api.SyncStatus>;
   sync(): Promise<api.SyncReport>;
   devices(options?: api.DevicesQuery): Promise<api.Device[]>;

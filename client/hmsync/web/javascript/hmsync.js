@@ -61,7 +61,7 @@ export class Client {
   exportUser = (user, options) =>
     this.#send("GET", "/users/export", { ...options, user }).then(textOf);
   users = () => this.#send("GET", "/users");
-  eraseUser = (user, options) => this.#send("DELETE", "/users", { ...options, user });
+  purgeUser = (user, options) => this.#send("DELETE", "/users", { ...options, user });
 
   syncStatus = () => this.#send("GET", "/sync");
   sync = () => this.#send("POST", "/sync");

@@ -88,10 +88,6 @@ export interface Draft {
   space?: string;
 }
 
-export interface Erased {
-  memories: number;
-}
-
 export interface ErrorBody {
   error: Failure;
 }
@@ -201,6 +197,10 @@ export interface Prompt {
   prompt: string;
   project?: string | null;
   budget?: number | null;
+}
+
+export interface Purged {
+  memories: number;
 }
 
 export interface RelatedQuery {

@@ -11,6 +11,7 @@ A refused request gets the HTTP status of its code and a `Refusal` as its body.
 For each space a relay keeps two append-only logs, of roster records and of entries.
 """
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from msgspec import Meta
@@ -46,6 +47,7 @@ STATUS = {
 }
 
 Opaque = Annotated[bytes, Meta(max_length=256)]
+RunningHash = Annotated[bytes, Meta(max_length=32)]
 Text = Annotated[str, Meta(max_length=limits.NOTICE_CHARS_MAX)]
 Uploads = Annotated[tuple[Item, ...], Meta(max_length=limits.UPLOAD_ITEMS_MAX)]
 
@@ -74,13 +76,20 @@ class Session(Message, frozen=True):
 
 
 class Cursor(Message, frozen=True):
-    """A place in a log: how many items precede it, and the running hash of their ids."""
+    """A place in a log: how many items precede it, and the relay's running hash of them."""
 
     position: Count = 0
-    hash: Annotated[bytes, Meta(max_length=32)] = b""
+    hash: RunningHash = b""
 
-    def after(self, item_id: bytes) -> "Cursor":
-        return Cursor(self.position + 1, wire.digest("cursor", self.hash + item_id))
+    def after(self, item_id: bytes, chunks: Sequence[bytes] = ()) -> "Cursor":
+        """A relay's step. A log refilled with the same ids, but fewer chunks, is another log."""
+        absent = b"".join(index.to_bytes(2) for index, chunk in enumerate(chunks) if not chunk)
+        return Cursor(self.position + 1, wire.digest("cursor", self.hash + item_id + absent))
+
+    def past(self, page: "Page") -> "Cursor":
+        """A reader's step, over a page that answered this cursor."""
+        start = Cursor() if page.reset else self
+        return Cursor(start.position + len(page.items), page.hash) if page.items else start
 
 
 class InviteBlob(Message, frozen=True):
@@ -117,12 +126,13 @@ class Logged(Message, frozen=True):
 class Page(Message, frozen=True):
     """The items that follow the cursor; or, if `reset`, the log's first: the cursor was not in it.
 
-    The reader works out its next cursor from the ids, with `Cursor.after`.
+    `hash` is that of the cursor after its last item.
     """
 
     items: Annotated[tuple[Logged, ...], Meta(max_length=limits.PAGE_ITEMS_MAX)] = ()
     length: Count = 0
     reset: bool = False
+    hash: RunningHash = b""
 
 
 class Rejected(Message, frozen=True):

@@ -46,7 +46,7 @@ class Reading:
         if cursor == receipt.before.end(log):
             # Nobody else has written since the caller last looked, so no query is needed.
             own = (Logged(place.id, place.item) for place in receipt.places if place.log is log)
-            page = Page(tuple(own), length)
+            page = Page(tuple(own), length, hash=receipt.after.end(log).hash)
             if all(place.id in receipt.verbatim for place in page.items):
                 return self._spent(page, receipt.verbatim)
         async with self._database.read() as reader:

@@ -150,7 +150,7 @@ class _Batch:
         if log is Log.RECORDS:
             cursor = space.records = space.records.after(id)
         else:
-            cursor = space.entries = space.entries.after(id)
+            cursor = space.entries = space.entries.after(id, item.chunks)
         space.used += self._cost(id, item)
         place = Place(space.id, log, cursor, id, item, repair=id in self._held)
         self._held[id] = item

@@ -101,13 +101,14 @@ async def page(
         budget -= size + PLACE_BYTES
         end += 1
     rows = await connection.fetch(
-        """SELECT id, COALESCE(item, (
+        """SELECT id, hash, COALESCE(item, (
             SELECT item FROM places AS first WHERE first.id = places.id AND item IS NOT NULL
         )) FROM places WHERE space = $1 AND log = $2
         AND position > $3 AND position <= $4 ORDER BY position""",
         *(space, log, start, end),
     )
-    return Page(tuple(Logged(id, _item(item)) for id, item in rows), max(length, start), reset)
+    items = tuple(Logged(id, _item(item)) for id, _, item in rows)
+    return Page(items, max(length, start), reset, rows[-1][1] if rows else b"")
 
 
 async def _is_in_log(connection: Connection, space: bytes, log: Log, cursor: Cursor) -> bool:

@@ -14,12 +14,13 @@ from langchain_core.messages import SystemMessage
 from langgraph.constants import TAG_NOSTREAM
 from msgspec import Meta, Struct
 
-from hmsync.api.inside import Inside
+from hmsync.api.inside import Inside, as_question
 from hmsync.langchain.conversation import Conversation
 from hmsync.langchain.identity import Identity
 from hmsync.langchain.tools import MemoryTools
 from hmsync.langchain.waking import wake_block
 from hmsync.model import checks
+from hmsync.model.filters import Filters
 from hmsync.model.memory import Memory
 from hmsync.recall.blocks import estimate_tokens
 from hmsync.store import Store
@@ -85,13 +86,17 @@ class MemoryMiddleware(AgentMiddleware[Any, Any, Any]):
         return _Turn(store, request, saved if options.lend_model else [])
 
     def _recall(self, store: Store, conversation: Conversation) -> str:
-        budget = self._options.budget
+        inside, budget = Inside(store), self._options.budget
+        recall = inside.pulled().recall
+        prompt = as_question("prompt", "\n".join(conversation.latest()))
+        recall.expect(prompt, inside.scope)
         wake = wake_block(store, int(budget * _WAKE_SHARE_OF_BUDGET))
-        block = Inside(store).context(
-            "\n".join(conversation.latest()),
-            project=self._options.project,
+        block = recall.context(
+            prompt,
+            Filters(project=self._options.project, scope=inside.scope),
             budget=budget - estimate_tokens(wake + "\n\n") if wake else budget,
-            exclude=[memory.id for memory in conversation.in_view(store)],
+            exclude={memory.id for memory in conversation.in_view(store)},
+            exclude_session=None,
         )
         return "\n\n".join(filter(None, [block.text, wake]))
 

@@ -75,9 +75,16 @@ def _is_relevant(found: Found, code: set[str], trust_meaning: bool) -> bool:
     if not (trust_meaning and match.why["meaning"]):
         return match.coverage >= _COVERAGE_WITHOUT_MEANING
     relevance = match.meaning + _COVERAGE_WORTH * max(0, match.coverage - _COVERAGE_BY_CHANCE)
-    missing = max(0, _SHORT_TERMS - len(terms(hit.memory.text[:200])))
-    rise = _BAR_RISE + _RISE_PER_MISSING_TERM * missing
-    return relevance >= min(_BAR_FOR_ONE + rise * math.log(match.among), _BAR_MAX)
+    return relevance >= _bar(match.among, _SHORT_TERMS) and (
+        relevance >= _bar(match.among, 0)
+        or relevance >= _bar(match.among, len(terms(hit.memory.text[:200])))  # The slow test last.
+    )
+
+
+def _bar(among: int, length: int) -> float:
+    """The relevance that a memory of `length` terms needs."""
+    rise = _BAR_RISE + _RISE_PER_MISSING_TERM * max(0, _SHORT_TERMS - length)
+    return min(_BAR_FOR_ONE + rise * math.log(among), _BAR_MAX)
 
 
 def _distinct(memories: Iterable[Memory]) -> Iterator[Memory]:

@@ -74,6 +74,11 @@ class Recall:
         )
         return [each.hit for each in found]
 
+    def expect(self, query: str, scope: Scope) -> None:
+        """Begin on `query` in the background, for a caller that has other work to do first."""
+        if embedder := self.model.loaded:
+            self._searcher.expect(abridged(query), scope, embedder)
+
     def context(
         self,
         prompt: str,
@@ -159,6 +164,7 @@ class Recall:
             self._core.reader.where(request.filters)  # A filter that is wrong is still an error.
             return []
         scope = request.filters.scope or OWNER
+        self.expect(request.text, scope)
         search = partial(self._searcher.search, request, self.steering(scope))
         return self._with_model(scope, search) if load_model else search(self.model.loaded)
 

@@ -55,6 +55,11 @@ def read_question(
     )
 
 
+def likely_subject(text: str, speaker_codes: Collection[int]) -> str:
+    """The `subject` that `read_question` will find, unless the question names an epoch."""
+    return _without_speakers(text, speaker_codes)[0]
+
+
 def _telling(text: str) -> list[Word]:
     return [word for word in words(text) if word.role not in ("stop", "character")]
 

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -24,12 +24,12 @@ from hmsync.recall.meaning import workers
 from hmsync.recall.results import Found, Scored, Steering
 from hmsync.recall.search import ranking
 from hmsync.recall.search.candidates import Candidates
-from hmsync.recall.search.question import read_question
+from hmsync.recall.search.question import likely_subject, read_question
 from hmsync.recall.search.request import Request
 from hmsync.storage.core import Core
 
 if TYPE_CHECKING:
-    from hmsync.recall.meaning.embedder import Embedder
+    from hmsync.recall.meaning.embedder import Embedder, Vector
 
 _SCOPES_KEPT = 256
 _SPARE_MATCHES = 10  # Read beyond the limit, for tie-breaks to choose from.
@@ -42,6 +42,13 @@ class View(NamedTuple):
     masks: Masks
 
 
+class _Expected(threading.local):
+    """The subject that is being embedded for this thread's next search."""
+
+    key: tuple[str, "Embedder"] | None = None
+    vector: Callable[[], "Vector"]
+
+
 class Searcher:
     def __init__(self, core: Core) -> None:
         self._core = core
@@ -52,6 +59,7 @@ class Searcher:
         self._views: OrderedDict[Scope, View] = OrderedDict()
         self._lock = threading.Lock()
         self._pool = workers.new_pool()
+        self._expected = _Expected()
 
     def close(self) -> None:
         self._pool.shutdown(wait=False)
@@ -62,19 +70,14 @@ class Searcher:
         self, scope: Scope, embedder: "Embedder | None"
     ) -> Iterator[tuple[apsw.Connection, View]]:
         """A snapshot, and the scope's arrays brought up to it."""
-        if self._process != os.getpid():  # A fork may have copied locks that were held.
-            self._start()
-        with self._lock:
-            if scope not in self._views:
-                catalog = Catalog(scope_code(scope))
-                self._views[scope] = View(catalog, Masks(self._core.reader, catalog))
-                if len(self._views) > _SCOPES_KEPT:
-                    self._views.popitem(last=False)
-            self._views.move_to_end(scope)
-            view = self._views[scope]
+        view = self._view(scope)
         with view.catalog.lock, self._core.db.read() as connection:
             view.catalog.refresh(connection, embedder.id if embedder else None)
             yield connection, view
+
+    def expect(self, text: str, scope: Scope, embedder: "Embedder") -> None:
+        """Embedding is the slowest step, so it begins on a guess, before anything is read."""
+        self._begin(likely_subject(text, self._view(scope).catalog.speakers), embedder)
 
     def search(
         self, request: Request, steering: Steering, embedder: "Embedder | None"
@@ -88,8 +91,8 @@ class Searcher:
             question = read_question(
                 request.text, asked, catalog.speakers, epochs.periods(connection, scope)
             )
-            # The two slowest steps run side by side.
-            vector = embedder and workers.start(self._pool, embedder.embed, question.subject)
+            vector = embedder and self._begin(question.subject, embedder)
+            self._expected.key = None
             allowed = masks.allowed(connection, filters, to_micros(now))
             allowed[catalog.positions(_left_out(connection, request))] = False
             candidates = Candidates(connection, catalog, filters, question, allowed, request.limit)
@@ -105,6 +108,25 @@ class Searcher:
                 if len(found) >= request.limit or len(matches) < count:
                     return found[: request.limit]
                 count *= 4
+
+    def _view(self, scope: Scope) -> View:
+        if self._process != os.getpid():  # A fork may have copied locks that were held.
+            self._start()
+        with self._lock:
+            if scope not in self._views:
+                catalog = Catalog(scope_code(scope))
+                self._views[scope] = View(catalog, Masks(self._core.reader, catalog))
+                if len(self._views) > _SCOPES_KEPT:
+                    self._views.popitem(last=False)
+            self._views.move_to_end(scope)
+            return self._views[scope]
+
+    def _begin(self, subject: str, embedder: "Embedder") -> Callable[[], "Vector"]:
+        expected = self._expected
+        if expected.key != (subject, embedder):
+            expected.vector = workers.start(self._pool, embedder.embed, subject)
+            expected.key = subject, embedder
+        return expected.vector
 
 
 def _left_out(connection: apsw.Connection, request: Request) -> Array:

@@ -25,10 +25,12 @@ format: .venv/.dev-installed
 reference: .venv/.dev-installed
 	$(BIN)/python -m tests.reference
 
-# Looks the pinned versions up in the public vulnerability database.
+# Looks up the pins that apply to this machine in PyPI's vulnerability database. Without
+# --strict, a mirror that lacks that database would pass with nothing checked.
 audit: .venv/.installed
-	$(PIP) install pip-audit
-	$(BIN)/pip-audit --no-deps --disable-pip --requirement $(PINS)
+	$(PIP) install --constraint $(PINS) pip-audit
+	$(BIN)/pip-audit --strict --no-deps --disable-pip --requirement $(PINS) || \
+		{ echo "Not passed: a pin is vulnerable, or the database could not be asked." >&2; exit 1; }
 
 # Pins the newest versions that pyproject.toml allows, for every Python and platform.
 pins: .venv/.installed

@@ -104,12 +104,15 @@ class Session:
         if not self.err.isatty():
             yield lambda done, total: None
             return
-        from rich.console import Console
-        from rich.progress import Progress as Bars
+        from tqdm import tqdm
 
-        with Bars(console=Console(file=self.err), transient=True, redirect_stdout=False) as bars:
-            task = bars.add_task(description, total=None)
-            yield lambda done, total: bars.update(task, completed=done, total=total)
+        with tqdm(desc=description, file=self.err, leave=False, unit="", miniters=0) as bar:
+
+            def show(done: int, total: int | None) -> None:
+                bar.total = total
+                bar.update(done - bar.n)
+
+            yield show
 
 
 def _encode_path(value: object) -> str:

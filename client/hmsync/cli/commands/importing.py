@@ -1,8 +1,7 @@
 """`hmsync import`."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -46,12 +45,14 @@ def import_(session: Session, path: str, **chosen: Any) -> None:
     from hmsync.transfer.errors import ImportFailed
 
     store = session.store
-    with _showing_progress(session) as progress:
+    with session.progress("Importing") as show:
+        # A running count rather than a bar: a stream's total is not known until its end.
+        chosen["progress"] = lambda so_far: show(so_far.added + so_far.already_present, None)
         if path == "-":
             stdin = sys.stdin.buffer
-            report = transfer.import_stream(store, stdin, "-", progress=progress, **chosen)
+            report = transfer.import_stream(store, stdin, "-", **chosen)
         else:
-            report = transfer.import_path(store, path, progress=progress, **chosen)
+            report = transfer.import_path(store, path, **chosen)
     if not report.dry_run and report.added + report.updated:
         background.wake(session.home)  # It embeds and sends them after this command has ended.
     session.emit(report, _summary(report, path))
@@ -73,21 +74,6 @@ def _failures(report: "ImportReport") -> str:
     if report.failed > len(lines):
         lines.append(f"And {report.failed - len(lines):,} more, which --json lists.")
     return "\n  ".join([f"{report.failed:,} parts could not be read.", *lines])
-
-
-@contextmanager
-def _showing_progress(session: Session) -> Iterator[Callable[["ImportReport"], None] | None]:
-    """A running count rather than a bar: a stream's total is not known until its end."""
-    if not session.err.isatty():
-        yield None
-        return
-    from rich.console import Console
-
-    with Console(file=session.err).status("Importing") as status:
-        yield lambda report: status.update(
-            f"Importing: {counted(sum(report.files.values()), 'file')}, {report.added:,} new, "
-            f"{report.already_present:,} already here"
-        )
 
 
 def _summary(report: "ImportReport", path: str) -> Iterator[str]:

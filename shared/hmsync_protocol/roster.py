@@ -56,11 +56,12 @@ class Roster:
 
     @cached_property
     def heads(self) -> tuple[bytes, ...]:
-        """The records to name as parents. Past the limit, those that took effect come first."""
+        """The records that no other names as a parent."""
         named = {parent for record in self.records.values() for parent in record.parents}
-        applied = {record.id for record in self.membership.applied}
-        heads = sorted(self.records.keys() - named, key=lambda id: (id not in applied, id))
-        return tuple(heads[: limits.PARENTS_MAX])
+        return tuple(sorted(self.records.keys() - named))
+
+    def depth(self, heads: Iterable[bytes]) -> int:
+        return max(self.graph.depth[head] for head in heads)
 
     @cached_property
     def unknown_features(self) -> set[str]:

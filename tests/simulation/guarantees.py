@@ -2,6 +2,7 @@
 
 from hmsync.sync.formats import payloads, sealing
 from hmsync.sync.log import rosterlog
+from hmsync.sync.log.opening import copy_address
 from hmsync.sync.spaces import review
 from hmsync_protocol import entries, wire
 from tests.simulation.world import HONEST
@@ -21,6 +22,7 @@ def check(world, members):
         _everyone_agrees(world, members)
         _no_write_is_lost(world, members)
         _purges_are_thorough(world, members)
+        _the_honest_relay_has_it_all(world, members)
 
 
 def _no_write_is_lost(world, members):
@@ -52,6 +54,26 @@ def _everyone_agrees(world, members):
     for state in states.values():
         if invented := set(state.text.split("\n")) - world.history.words:
             raise Broken(2, f"nobody wrote {invented}")
+
+
+def _the_honest_relay_has_it_all(world, members):
+    """A device that joined now would get every edit that counts, itself or as a copy."""
+    items = world.relays[HONEST].items()
+    rows = (
+        members[0]
+        .sql.execute(
+            "SELECT id, position, memory, copy_of, role FROM sync_chunks"
+            " JOIN sync_entries ON sequence = entry WHERE state = 'open' AND space = ?",
+            (members[0].space,),
+        )
+        .fetchall()
+    )
+    there = {copy_address(id, n) for id, n, *_ in rows if id in items and items[id].chunks[n]}
+    there |= {copy_of for id, n, _, copy_of, _ in rows if copy_address(id, n) in there}
+    shown = members[0].states()
+    for id, index, memory, copy_of, role in rows:
+        if role and memory in shown and not copy_of and copy_address(id, index) not in there:
+            raise Broken(4, f"{HONEST} lacks a chunk of {memory}")
 
 
 def _nothing_is_readable(world):
@@ -86,8 +108,8 @@ def _purges_are_thorough(world, members):
     words = [write.word.encode() for write in history.writes if write.memory in gone]
     if not words:
         return
-    keys = {}
-    for device in world.devices:
+    keys = {}  # what none of them can decrypt, none can know to be derived
+    for device in members:
         with device.reading() as replica:
             keys |= replica.space_keys()
     relay = world.relays[HONEST]

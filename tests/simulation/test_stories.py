@@ -13,49 +13,10 @@ from hmsync.sync.spaces import governing, invites, joining, leaving
 from hmsync_protocol import records, resolution, wire
 from hmsync_protocol.messages import SpaceRequest
 from hmsync_protocol.records import sign_record
-from tests.simulation.devices import repeatable_wraps
-from tests.simulation.world import DAY, HONEST, World
+from tests.simulation.devices import Device
+from tests.simulation.stories import keys, newest_entry, person, set_role, sync, texts
+from tests.simulation.world import DAY, HONEST
 from tests.support.relay import TOKEN
-
-
-def calm(opening, monkeypatch):
-    repeatable_wraps(monkeypatch.setattr)
-    world = World.opened(opening)
-    world.loss, world.liar, world.hostile = 0, None, None
-    return world, *world.devices
-
-
-@pytest.fixture
-def personal(monkeypatch):
-    return calm(0, monkeypatch)
-
-
-@pytest.fixture
-def company(monkeypatch):
-    """Ada and Bob are admins, in that order, and Cy a writer."""
-    return calm(1, monkeypatch)
-
-
-def sync(*devices):
-    for device in (*devices, *devices):
-        device.visit(HONEST)
-
-
-def texts(device):
-    return sorted(text for s in device.states().values() for text in s.conflict or [s.text])
-
-
-def person(device):
-    return device.roster.membership.members[device.key].person
-
-
-def keys(device):
-    return device.replicas.own_keys()
-
-
-def set_role(admin, device, role):
-    with admin.changing() as replica:
-        governing.set_role(replica, person(device), role)
 
 
 def recover(world, words):
@@ -231,3 +192,50 @@ def test_an_unsent_purge_survives_disconnecting_and_joining_again(personal):
     joining.join(a.replicas, a.post, invites.decode_code(code), None)
     sync(a, b)
     assert texts(b) == []
+
+
+def test_a_derived_chunk_under_a_key_that_few_hold_goes_once_one_of_them_syncs(company):
+    world, ada, bob, cy = company
+    source = ada.add("source")
+    sync(ada, bob)
+    with bob.changing() as replica:
+        governing.remove_member(replica, person(ada))
+    bob.add("derived", derived_from=[source.id])
+    sync(bob)
+    derived = newest_entry(bob)
+    ada.service.purge([source])
+    with ada.changing() as replica:
+        governing.remove_member(replica, person(bob))
+    sync(ada)
+    assert all(world.relays[HONEST].items()[derived].chunks)
+    sync(cy)
+    assert world.relays[HONEST].items()[derived].chunks == (b"",)
+
+
+def test_a_countersignature_accepts_what_the_first_removal_did(company):
+    world, ada, bob, cy = company
+    set_role(ada, cy, "admin")
+    sync(ada, bob, cy)
+    dee = world.enrol(ada, "dee", "dee", "admin")
+    cy.add("from cy")
+    sync(cy, dee, ada, bob)
+    for remover, removed in ((ada, dee), (dee, cy), (bob, cy)):
+        with remover.changing() as replica:
+            if remover is bob:
+                rosterlog.add(replica, dee.roster.records.values())
+            governing.remove_member(replica, person(removed))
+    sync(ada, bob)
+    assert ada.roster.role(cy.key) is None
+    assert texts(ada) == ["from cy"]
+
+
+def test_a_stolen_seed_does_not_give_the_key_that_its_device_returns_under(company):
+    world, ada, _, cy = company
+    with ada.changing() as replica:
+        governing.remove_member(replica, person(cy))
+    code = invites.decode_code(invites.create(ada.replicas, ada.space, "writer", None, DAY).code)
+    sync(ada)
+    thief = Device(world, "thief", "cy", cy.image(), cy.space)
+    for device in (cy, thief):
+        joining.join(device.replicas, device.post, code, None)
+    assert cy.key != thief.key

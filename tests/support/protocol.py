@@ -138,8 +138,7 @@ class Client:
             page = self.sync(team, entry_cursor=cursor).entries
             assert not page.reset
             logged += page.items
-            for place in page.items:
-                cursor = cursor.after(place.id)
+            cursor = cursor.past(page)
             if cursor.position == page.length:
                 return logged, cursor
 

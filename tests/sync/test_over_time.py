@@ -20,13 +20,15 @@ def test_a_clock_a_year_ahead_is_reported_and_wins_nothing(device, relay, clock)
     memory = a.add("from the future")
     settle(a, b)
     assert a.relays()[0].clock_skew_seconds == pytest.approx(365 * 24 * 3600, abs=120)
-    assert any("ahead of" in finding.problem for finding in a._check_sync())
+    assert any(
+        "ahead of" in finding.problem for finding in a._device.sync.managing.check(repair=False)
+    )
 
     b.edit(memory.id, text="edited later")
     clock.now = datetime.now(UTC)
     settle(b, a)
     assert texts(a) == texts(b) == ["edited later"]
-    assert a._check_sync() == []
+    assert a._device.sync.managing.check(repair=False) == []
 
 
 def test_what_was_forgotten_stays_so_when_an_old_device_returns(pair, device, relay, clock):

@@ -89,7 +89,9 @@ def test_doctor_replaces_a_damaged_copy_that_no_one_has_read(pair, device, relay
     a.sync()
     relay.damage(relay.entry_ids()[-1])
 
-    assert not [finding for finding in a._check_sync(repair=True) if not finding.repaired]
+    assert not [
+        finding for finding in a._device.sync.managing.check(repair=True) if not finding.repaired
+    ]
     fresh = device("fresh")
     fresh.recover(relay.url, a.words)
     assert texts(fresh) == ["precious"]

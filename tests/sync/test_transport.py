@@ -93,6 +93,20 @@ def test_a_lower_cap_splits_batches_and_holds_back_only_what_cannot_fit(proxied,
     assert texts(b) == texts(proxied)
 
 
+def test_memories_sealed_with_one_that_cannot_pass_a_cap_do_not_wait(proxied, proxy, device):
+    b = device("b")
+    b.join(proxied.invite().code)
+    settle(proxied, b)
+    proxy.cap_bodies(30_000)
+    proxied.add_many({"text": noise(size)} for size in [*[2000] * 20, 100_000, *[2000] * 20])
+    assert "HTTP 413" in problem(proxied)
+    b.sync()
+    assert [len(text) for text in texts(b)] == [2000] * 40
+    proxy.cap_bodies(100_000)
+    assert proxied.sync().ok and b.sync().ok
+    assert texts(b) == texts(proxied)
+
+
 @pytest.mark.parametrize(
     ("status", "headers", "said"),
     [

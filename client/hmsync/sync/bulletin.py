@@ -1,7 +1,8 @@
 """Reading announcements. Every briefing does, so this imports none of the engine."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 
+from hmsync.model.times import from_micros
 from hmsync.storage.core import Core
 from hmsync.sync.reports import Announcement
 
@@ -47,4 +48,4 @@ def _select(core: Core, condition: str, value: int | bytes) -> list[Announcement
 
 
 def _time(seconds: int) -> datetime:
-    return datetime.fromtimestamp(seconds, UTC)
+    return from_micros(seconds * 1_000_000)

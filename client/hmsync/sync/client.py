@@ -147,8 +147,7 @@ class RelayClient:
                     "Run `hmsync doctor --repair` on a device that is in the space.",
                 ) from None
             before, roster = roster, roster.extended(checked)
-            for logged in page.items:
-                cursor = cursor.after(logged.id)
+            cursor = cursor.past(page)
             if cursor.position >= page.length or len(roster.records) == len(before.records):
                 return roster, answer.invite
 

@@ -48,7 +48,7 @@ def _of_space(space: SpaceStatus) -> Iterator[Finding]:
     if space.id and not space.relays:
         yield Finding("warning", name, "The space has no relay.", "Run `hmsync relay add`.")
     if space.gaps:
-        problem = f"{space.gaps} entries are named by others, but no relay has supplied them."
+        problem = f"{space.gaps} entries are known to exist, but no relay has supplied them whole."
         yield Finding("warning", name, problem, "Run `hmsync sync` on the other devices.")
     if space.held:
         problem = f"{space.held} entries of removed or demoted devices are held."

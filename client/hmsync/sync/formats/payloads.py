@@ -47,7 +47,7 @@ class Want(Message, frozen=True, tag="want"):
 
 
 class Note(Message, frozen=True, tag="note"):
-    """One value that a space's devices share. The greatest version wins; empty means none."""
+    """One value that a space's devices share. The latest wins; empty means none."""
 
     topic: Name
     name: Name

@@ -37,18 +37,32 @@ def parents_for_next(replica: Replica) -> tuple[bytes, ...]:
 
 
 def heads_of(replica: Replica, authors: Collection[bytes]) -> tuple[bytes, ...]:
-    """What a removal of these keys accepts."""
+    """What a removal of these keys accepts: all that is here of theirs, gaps or not."""
     rows = replica.sql.execute(
         "SELECT id, author FROM sync_heads WHERE space = ?", (replica.space,)
     )
-    return tuple(id for id, author in rows if author in authors)[:ACCEPTS_MAX]
+    whole = [id for id, author in rows if author in authors]
+    beyond_gaps = list(
+        replica.sql.execute(
+            "SELECT child, parent, author FROM sync_gaps AS g"
+            " CROSS JOIN sync_entries ON id = child WHERE g.space = ?",
+            (replica.space,),
+        )
+    )
+    named = {(parent, author) for _, parent, author in beyond_gaps}
+    last = {id for id, _, author in beyond_gaps if author in authors and (id, author) not in named}
+    return (*whole, *sorted(last))[:ACCEPTS_MAX]
 
 
 def count_gaps(replica: Replica) -> int:
+    """Entries that others name but that are not here, and ones that came without some chunk."""
     count: int = replica.sql.execute(
-        "SELECT count(DISTINCT parent) FROM sync_gaps WHERE space = ?"
-        " AND NOT EXISTS (SELECT 1 FROM sync_entries WHERE id = parent)",
-        (replica.space,),
+        "SELECT (SELECT count(DISTINCT parent) FROM sync_gaps WHERE space = :space"
+        " AND NOT EXISTS (SELECT 1 FROM sync_entries WHERE id = parent))"
+        " + (SELECT count(DISTINCT entry) FROM sync_chunks CROSS JOIN sync_entries"
+        " ON sequence = entry WHERE state != 'open' AND state = 'absent' AND space = :space"
+        " AND role IS NOT NULL)",
+        {"space": replica.space},
     ).get
     return count
 

@@ -47,18 +47,37 @@ def add(replica: Replica, entry: Entry, role: Role | None) -> Stored:
         ),
     )
     sequence = replica.sql.last_insert_rowid()
-    if header.erases and replica.roster.authority(header, lambda cut: True):
+    stored = Stored(sequence, entry.id, person, role, item.signature, item.body, header)
+    if header.erases:
+        _note_erasures(replica, stored)
+    if absent := {index for index, chunk in enumerate(item.chunks) if not chunk}:
         replica.sql.executemany(
-            "INSERT OR IGNORE INTO sync_named VALUES (?, ?, ?, ?)",
-            [(replica.space, e.entry, n, sequence) for e in header.erases for n in e.chunks],
+            "INSERT INTO sync_chunks (entry, position, state, body) VALUES (?, ?, 'absent', x'')",
+            [(sequence, index) for index in sorted(absent - named(replica, stored))],
         )
-        replica.mark_untidy()
-    return Stored(sequence, entry.id, person, role, item.signature, item.body, header)
+    return stored
+
+
+def _note_erasures(replica: Replica, entry: Stored) -> None:
+    """Whether or not the entry counts: a relay that knew less may have obeyed it."""
+    places = [(replica.space, e.entry, index) for e in entry.header.erases for index in e.chunks]
+    replica.sql.executemany(
+        "INSERT OR IGNORE INTO sync_named VALUES (?, ?, ?, ?)",
+        [(*place, entry.sequence) for place in places],
+    )
+    replica.sql.executemany(
+        "DELETE FROM sync_chunks WHERE entry = (SELECT sequence FROM sync_entries"
+        " WHERE +space = ? AND id = ?) AND position = ? AND state = 'absent'",
+        places,
+    )
+    replica.mark_untidy()
 
 
 def chunks(replica: Replica, entry: Stored) -> dict[int, bytes]:
     """By index. One that this device erased is empty; one that it could still take is missing."""
-    query = "SELECT position, body FROM sync_chunks WHERE entry = ? AND state != 'lost'"
+    query = (
+        "SELECT position, body FROM sync_chunks WHERE entry = ? AND state NOT IN ('lost', 'absent')"
+    )
     return dict(replica.sql.execute(query, (entry.sequence,)))
 
 

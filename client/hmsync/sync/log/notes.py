@@ -3,7 +3,7 @@
 import getpass
 import platform
 from contextlib import suppress
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from hmsync.storage import local_values
 from hmsync.sync.formats.payloads import Note
@@ -26,17 +26,28 @@ Topic = Literal[
 _VERSION_MAX = 2**53
 
 
+class _Winner(NamedTuple):
+    depth: int
+    version: int
+    value: bytes
+
+
 def read(replica: Replica, topic: Topic) -> dict[str, bytes]:
     """Each name's winning value, empty ones included."""
+    return {name: winner.value for name, winner in _winners(replica, topic).items()}
+
+
+def _winners(replica: Replica, topic: Topic) -> dict[str, _Winner]:
+    """The roster's depth comes first, so that no version outlasts its author's removal."""
     rows = replica.sql.execute(
-        "SELECT name, value, role, person, author FROM sync_notes AS n"
+        "SELECT name, role, person, author, depth, version, value FROM sync_notes AS n"
         " CROSS JOIN sync_entries AS e ON e.sequence = n.entry"
-        " WHERE n.space = ? AND topic = ? AND role IS NOT NULL ORDER BY version, e.id",
+        " WHERE n.space = ? AND topic = ? AND role IS NOT NULL ORDER BY depth, version, e.id",
         (replica.space, topic),
     )
     return {
-        name: value
-        for name, value, role, person, author in rows
+        name: _Winner(*note)
+        for name, role, person, author, *note in rows
         if role == "admin" or (topic, name) in (("person", person), ("device", author.hex()))
     }
 
@@ -51,14 +62,11 @@ def texts(replica: Replica, topic: Topic) -> dict[str, str]:
 
 
 def write(replica: Replica, *changes: tuple[Topic, str, bytes]) -> None:
-    newest = (
-        "SELECT coalesce(max(version), 0) FROM sync_notes AS n CROSS JOIN sync_entries"
-        " ON sequence = entry WHERE n.space = ? AND topic = ? AND name = ? AND role IS NOT NULL"
-    )
-    parcels = []
+    depth, parcels = replica.roster.depth(replica.roster.heads), []
     for topic, name, value in changes:
-        if read(replica, topic).get(name) != value:
-            version = replica.sql.execute(newest, (replica.space, topic, name)).get + 1
+        winner = _winners(replica, topic).get(name)
+        if not winner or winner.value != value:
+            version = winner.version + 1 if winner and winner.depth == depth else 1
             parcels.append(outbox.Parcel(Note(topic, name, min(version, _VERSION_MAX), value)))
     outbox.publish(replica, parcels)
 

@@ -11,6 +11,9 @@ from hmsync_protocol import limits
 from hmsync_protocol.entries import chunk_hash
 from hmsync_protocol.wire import Invalid, NewerFormat
 
+# A chunk that a copy has brought, with its place.
+_Copied = tuple[Stored, int, bytes]
+
 
 def add_chunks(
     replica: Replica,
@@ -21,7 +24,17 @@ def add_chunks(
     opener = _Opener(replica, entry, written or {})
     for index, body in bodies.items():
         opener.add(index, body)
-    opener.finish()
+    _restore(replica, opener.finish())
+
+
+def _restore(replica: Replica, copied: list[_Copied]) -> None:
+    """A loop, since copies can be nested deeper than calls can."""
+    while copied:
+        original, index, chunk = copied.pop()
+        if index not in entrylog.chunks(replica, original):
+            opener = _Opener(replica, original, {})
+            opener.add(index, chunk)
+            copied += opener.finish()
 
 
 def apply_arrived(replica: Replica) -> None:
@@ -34,7 +47,7 @@ def apply_arrived(replica: Replica) -> None:
 
 
 class _Opener:
-    """Opens chunks of one entry. `finish` stores them, and follows up pieces and copies."""
+    """Opens chunks of one entry. `finish` stores them, and returns what their copies bring."""
 
     def __init__(self, replica: Replica, entry: Stored, written: Mapping[int, bool]) -> None:
         self._replica, self._entry, self._written = replica, entry, written
@@ -64,18 +77,20 @@ class _Opener:
         if content and memory:
             self._index(index, memory, [source.hex() for source in content.sources])
 
-    def finish(self) -> None:
-        replica = self._replica
+    def finish(self) -> list[_Copied]:
+        replica, copied = self._replica, []
         store = "REPLACE INTO sync_chunks VALUES (?, ?, ?, ?, ?, ?, NULL, ?)"
         replica.sql.executemany(store, self._rows)
         for whole in sorted(self._pieces):
             for entry, index in chunks.pieces_of(replica, self._entry, whole):
                 written = self._written if entry.id == self._entry.id else {}
-                _Opener(replica, entry, written).complete(index)
+                copied += _Opener(replica, entry, written).complete(index)
         for index, copy in self._copies:
-            _apply_copy(replica, self._entry, index, copy)
+            if original := _original_of(replica, self._entry, index, copy):
+                copied.append((original, copy.index, copy.chunk))
+        return copied
 
-    def complete(self, index: int) -> None:
+    def complete(self, index: int) -> list[_Copied]:
         """Applies a long payload, if this is its last piece and the others are here."""
         replica, place = self._replica, (self._entry.sequence, index)
         content = chunks.content_at(replica, self._entry, index)
@@ -86,7 +101,7 @@ class _Opener:
         except Invalid as error:
             state = "newer" if isinstance(error, NewerFormat) else "broken"
             replica.sql.execute(update.format("state = ?"), (state, *place))
-        self.finish()
+        return self.finish()
 
     def _index(self, index: int, memory: str, sources: list[str]) -> None:
         replica = self._replica
@@ -172,11 +187,12 @@ def _send_again(replica: Replica, id: bytes) -> None:
 
 
 def keep_note(replica: Replica, entry: Stored, note: payloads.Note) -> None:
+    depth = replica.roster.depth(entry.header.roster)
     replica.sql.execute(
-        "INSERT INTO sync_notes VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+        "INSERT INTO sync_notes VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
         " SET version = excluded.version, value = excluded.value"
         " WHERE (excluded.version, excluded.value) > (version, value)",
-        (replica.space, note.topic, note.name, entry.sequence, note.version, note.value),
+        (replica.space, note.topic, note.name, entry.sequence, depth, note.version, note.value),
     )
     replica.mark_untidy()
 
@@ -185,8 +201,10 @@ def copy_address(entry_id: bytes, index: int) -> bytes:
     return entry_id + index.to_bytes(2)
 
 
-def _apply_copy(replica: Replica, carrier: Stored, index: int, copy: payloads.Copy) -> None:
-    """A copy whose original's header has not come yet is tried again when it does."""
+def _original_of(
+    replica: Replica, carrier: Stored, index: int, copy: payloads.Copy
+) -> Stored | None:
+    """If the copy is true to it. One whose original has not come yet is tried again then."""
     original = entrylog.find(replica, copy.entry)
     signed = original.header.chunks[copy.index : copy.index + 1] if original else None
     sound = signed is None or signed == (chunk_hash(copy.chunk),)
@@ -194,8 +212,7 @@ def _apply_copy(replica: Replica, carrier: Stored, index: int, copy: payloads.Co
         "UPDATE sync_chunks SET copy_of = ? WHERE entry = ? AND position = ?",
         (copy_address(copy.entry, copy.index) if sound else None, carrier.sequence, index),
     )
-    if original and sound and copy.index not in entrylog.chunks(replica, original):
-        add_chunks(replica, original, {copy.index: copy.chunk})
+    return original if sound else None
 
 
 def apply_copies_of(replica: Replica, original: Stored) -> None:
@@ -207,4 +224,4 @@ def apply_copies_of(replica: Replica, original: Stored) -> None:
         )
     )
     for sequence, index in rows:
-        _Opener(replica, entrylog.get(replica, sequence), {}).complete(index)
+        _restore(replica, _Opener(replica, entrylog.get(replica, sequence), {}).complete(index))

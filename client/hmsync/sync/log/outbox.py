@@ -7,7 +7,7 @@ from hmsync.model.edits import Edit, decode_edit
 from hmsync.storage import changesets
 from hmsync.sync.formats import payloads, sealing
 from hmsync.sync.formats.payloads import Changes, Payload
-from hmsync.sync.log import ancestry, carriage, intake, spacekeys
+from hmsync.sync.log import ancestry, carriage, intake, rosterlog, spacekeys
 from hmsync.sync.log.entrylog import Stored
 from hmsync.sync.log.replica import Replica
 from hmsync_protocol import limits
@@ -109,7 +109,7 @@ def _seal(
         space=replica.id,
         author=author,
         parents=ancestry.parents_for_next(replica),
-        roster=replica.roster.heads,
+        roster=rosterlog.gathered_heads(replica, replica.keys),
         key=sealing.key_id(key),
         cipher=sealing.CIPHER,
         salt=salt,

@@ -152,20 +152,29 @@ def _dependants(replica: Replica, memories: set[str]) -> set[str]:
 
 def _reissue_voided(replica: Replica) -> None:
     """What this device erased under a purge that is now held, it purges in its own name."""
-    erased_under_held = (
-        "SELECT 1 FROM sync_purges AS p CROSS JOIN sync_entries AS e ON e.sequence = p.entry"
-        " CROSS JOIN sync_chunks AS c ON c.memory = p.memory WHERE p.space = :space"
-        " AND p.memory = :memory AND role IS NULL AND state = 'erased' LIMIT 1"
-    )
     voided = [
         memory
         for memory in sorted(replica.unsettled)
-        if replica.sql.execute(erased_under_held, {"space": replica.space, "memory": memory}).get
+        if _erased_under_a_held_purge(replica, memory)
         and direct_fate(replica, memory) is Fate.KEPT
         and may_purge(replica, memory)
     ]
     if voided and replica.can_write:
         announce(replica, voided)
+
+
+def _erased_under_a_held_purge(replica: Replica, memory: str) -> bool:
+    """One erased chunk is not enough: any writer can add one to a memory, and sign a held purge."""
+    held = (
+        "SELECT 1 FROM sync_purges AS p CROSS JOIN sync_entries ON sequence = entry"
+        " WHERE p.space = ? AND memory = ? AND role IS NULL LIMIT 1"
+    )
+    if not replica.sql.execute(held, (replica.space, memory)).get:
+        return False
+    parts = _chunks_of(replica, memory, {})
+    intact = any(part.creates and part.counts and part.state == "open" for part in parts)
+    erased = any(part.state == "erased" for part in parts)
+    return erased and not intact and replica.core.ledger.is_purged(replica.space, memory)
 
 
 def _settle_one(replica: Replica, memory: str, fates: dict[str, Fate]) -> Fate:

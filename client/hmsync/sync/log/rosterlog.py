@@ -8,6 +8,7 @@ from hmsync.sync.formats.keys import Keys
 from hmsync.sync.log import ancestry, intake, links
 from hmsync.sync.log.replica import Replica
 from hmsync_protocol import records
+from hmsync_protocol.limits import PARENTS_MAX
 from hmsync_protocol.records import Action, Record
 from hmsync_protocol.roster import Roster
 from hmsync_protocol.wire import Invalid
@@ -23,7 +24,19 @@ def append(replica: Replica, action: Action, signer: Keys | None = None) -> None
         raise NotAllowed(
             f"This device may not make that change in {replica.name!r}.", "Ask one of its admins."
         )
-    add(replica, [records.sign_record(signer.signing, replica.id, replica.roster.heads, action)])
+    parents = gathered_heads(replica, signer)
+    add(replica, [records.sign_record(signer.signing, replica.id, parents, action)])
+
+
+def gathered_heads(replica: Replica, signer: Keys) -> tuple[bytes, ...]:
+    """Too many are joined up first: leaving one out could lose what entitles the signer."""
+    heads, joints = replica.roster.heads, []
+    while len(heads) > PARENTS_MAX:
+        nothing = records.ShareKeys(())
+        joints.append(records.sign_record(signer.signing, replica.id, heads[:PARENTS_MAX], nothing))
+        heads = (*heads[PARENTS_MAX:], joints[-1].id)
+    add(replica, joints)
+    return heads
 
 
 def consent(replica: Replica, words: Keys | None) -> None:
@@ -36,9 +49,9 @@ def add(replica: Replica, candidates: Iterable[Record]) -> None:
     """Keeps those of the checked records that the roster admits, and queues them for each relay."""
     before = replica.roster
     after = before.extended(candidates)
-    fresh = [record for record in after.records.values() if record.id not in before.records]
-    if not fresh:
+    if len(after.records) == len(before.records):
         return
+    fresh = [record for record in after.records.values() if record.id not in before.records]
     replica.roster = after
     doubtful: set[int] = set()
     for record in fresh:

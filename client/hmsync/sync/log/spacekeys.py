@@ -34,11 +34,12 @@ def remove_outcasts(replica: Replica) -> None:
 
 
 def supply_missing(replica: Replica) -> None:
-    """A wrap counts only while its supplier is a member, since no one else can check it."""
+    """Only its recipient can check a wrap, so an admin takes none but an admin's on trust."""
     roster, held = replica.roster, replica.space_keys()
+    trusted = ("admin",) if replica.role == "admin" else records.ROLES
     supplied: dict[bytes, set[bytes]] = defaultdict(set)
     for supplier, wrap in roster.wraps:
-        if supplier in roster.current:
+        if roster.role(supplier) in trusted:
             supplied[wrap.to].update(wrap.keys)
     missing = {
         member: [key for id, key in held.items() if id not in supplied[member]]

@@ -80,7 +80,7 @@ def _point(replica: Replica, personal: Replica, pointer: Pointer) -> None:
     written = replica.sql.execute(
         "SELECT value FROM sync_notes AS n CROSS JOIN sync_entries ON sequence = entry"
         " WHERE n.space = ? AND topic = 'membership' AND name = ? AND author = ?"
-        " ORDER BY version DESC LIMIT 1",
+        " ORDER BY depth DESC, version DESC LIMIT 1",
         (personal.space, replica.id.hex(), personal.keys.public),
     ).get
     if written != value:
@@ -112,7 +112,7 @@ def _enter(replicas: Replicas, personal: Replica, pointer: Pointer) -> None:
         if person and person.removed_by:
             note_departure(replica)
             return
-        fresh = keys_for_return(replicas, replica.roster, pointer.person)
+        fresh = _keys_for_return(replicas, replica.roster, pointer.person)
         was_removed = replica.keys.public in replica.roster.named_keys
         # The same person under an alias would undo an admin's removal of this one device.
         returns = fresh.public == personal.keys.public or replica.person not in (
@@ -127,12 +127,12 @@ def _enter(replicas: Replicas, personal: Replica, pointer: Pointer) -> None:
         rosterlog.show_standing(replica)
 
 
-def keys_for_return(replicas: Replicas, roster: Roster, occasion: bytes) -> keys.Keys:
-    """A removed key is never readmitted, so a device that is invited back goes by an alias."""
+def _keys_for_return(replicas: Replicas, roster: Roster, person: bytes) -> keys.Keys:
+    """A removed key is never readmitted, so a device whose person is back goes by an alias."""
     own = replicas.own_keys()
     if own.public not in roster.named_keys:
         return own
-    return replicas.keys_from(keys.derive(own.seed, "alias", occasion))
+    return replicas.keys_from(keys.derive(own.seed, "alias", person))
 
 
 def take_keys(replicas: Replicas, replica: Replica, fresh: keys.Keys) -> None:

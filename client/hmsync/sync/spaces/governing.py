@@ -7,10 +7,11 @@ from hmsync.model.errors import InvalidInput, NotAllowed
 from hmsync.sync import recovery
 from hmsync.sync.errors import WrongRecoveryKey
 from hmsync.sync.formats.keys import Keys
-from hmsync.sync.log import ancestry, rosterlog, spacekeys
+from hmsync.sync.log import ancestry, entrylog, rosterlog, spacekeys
 from hmsync.sync.log.replica import Replica
 from hmsync.sync.log.replicas import Replicas
 from hmsync_protocol import records
+from hmsync_protocol.limits import ACCEPTS_MAX
 from hmsync_protocol.records import Role
 from hmsync_protocol.roster import Roster
 
@@ -84,15 +85,14 @@ def countersign_departures(replica: Replica) -> None:
             and _outranks(replica, person.id)
             and all(replica.person_of(r.author) == person.id for r in own)
         ):
-            accepts = getattr(own[0].action, "accepts", ())
-            rosterlog.append(replica, records.Remove(people=(person.id,), accepts=accepts))
+            rosterlog.append(replica, _removal_of(replica, person.id))
 
 
 def set_role(replica: Replica, person: bytes, role: Role) -> bool:
     if role != "admin":
         _keep_an_admin(replica, person, alone_too=True)
     final = person == replica.person or _outranks(replica, person)
-    accepts = ancestry.heads_of(replica, replica.roster.membership.keys_of(person))
+    accepts = _accepts(replica, _keys_ever(replica, person))
     rosterlog.append(replica, records.SetRole(person, role, accepts))
     return final
 
@@ -128,10 +128,7 @@ def replace_recovery_key(replicas: Replicas, old: Keys | None) -> None:
 def _remove_key(replica: Replica, device: bytes, signer: Keys, also: Sequence[bytes] = ()) -> bool:
     membership = replica.roster.membership
     final = membership.seniority(signer.public) < membership.seniority(device)
-    accepts = ancestry.heads_of(replica, [device])
-    if earlier := replica.roster.removed_by(device):
-        # A countersignature must not accept what the first removal held back.
-        accepts = getattr(replica.roster.records[earlier].action, "accepts", ())
+    accepts = _accepts(replica, [device])
     rosterlog.append(replica, records.Remove((device, *also), accepts=accepts), signer)
     spacekeys.writing_key(replica)
     return final
@@ -144,8 +141,23 @@ def _follow_out(shared: Replica, device: bytes, words: Keys | None) -> None:
 
 
 def _removal_of(replica: Replica, person: bytes) -> records.Remove:
-    keys = replica.roster.membership.keys_of(person)
-    return records.Remove(people=(person,), accepts=ancestry.heads_of(replica, keys))
+    return records.Remove(people=(person,), accepts=_accepts(replica, _keys_ever(replica, person)))
+
+
+def _keys_ever(replica: Replica, person: bytes) -> list[bytes]:
+    return [key for key, m in replica.roster.membership.members.items() if m.person == person]
+
+
+def _accepts(replica: Replica, keys: Sequence[bytes]) -> tuple[bytes, ...]:
+    """For a key that is out already, what its removal accepted: that one may yet be overturned."""
+    roster = replica.roster
+    accepts = [*ancestry.heads_of(replica, [key for key in keys if key in roster.current])]
+    for key in keys:
+        if removal := roster.removed_by(key):
+            earlier = getattr(roster.records[removal].action, "accepts", ())
+            found = filter(None, (entrylog.find(replica, id) for id in earlier))
+            accepts += [entry.id for entry in found if entry.header.author == key]
+    return tuple(accepts[:ACCEPTS_MAX])
 
 
 def _outranks(replica: Replica, person: bytes) -> bool:

@@ -154,10 +154,7 @@ def _enrol(replicas: Replicas, replica: Replica, signer: Keys) -> None:
     if replica.roster.access(signer.public, 0) not in ("member", "invited"):
         raise BadInvite("The invite code has been used or withdrawn.", _ASK_AGAIN)
     if replica.keys.public in replica.roster.named_keys:
-        if replica.personal:
-            local_values.put(replica.sql, SEED_NAME, replicas.core.random_bytes(SEED_BYTES))
-        fresh = following.keys_for_return(replicas, replica.roster, signer.public)
-        following.take_keys(replicas, replica, fresh)
+        following.take_keys(replicas, replica, _keys_for_return(replicas, replica))
     identity = replica.keys.identity
     words = recovery.current(replicas.core) if invitation and invitation.for_newcomer else None
     if words and words.identity.signing not in replica.roster.named_keys:
@@ -165,6 +162,16 @@ def _enrol(replicas: Replicas, replica: Replica, signer: Keys) -> None:
         rosterlog.consent(replica, words.keys)
     else:
         rosterlog.append(replica, (records.Join if invitation else records.Enrol)(identity), signer)
+
+
+def _keys_for_return(replicas: Replicas, replica: Replica) -> Keys:
+    """They owe nothing to the removed ones, whose seed may have been stolen."""
+    if not replica.personal and replicas.own_keys().public not in replica.roster.named_keys:
+        return replicas.own_keys()
+    seed = replicas.core.random_bytes(SEED_BYTES)
+    if replica.personal:
+        local_values.put(replica.sql, SEED_NAME, seed)
+    return replicas.keys_from(seed)
 
 
 def _is_member(replicas: Replicas, id: bytes, more: Iterable[records.Record] = ()) -> bool:

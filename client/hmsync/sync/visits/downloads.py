@@ -1,7 +1,7 @@
 """Checking what a relay serves. Bytes that fail are set aside, but never their id."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hmsync.sync.log import entrylog, intake, links, opening, rosterlog
 from hmsync.sync.log.entrylog import Stored
@@ -32,7 +32,7 @@ class Download:
     link: int
     uploaded: Mapping[bytes, Place]
     received: int = 0  # entries that were new, or brought a missing chunk
-    fruitful: bool = False
+    confirmed: set[Place] = field(default_factory=set)
 
     def read_roster(self, page: Page) -> bool:
         """Returns whether the roster grew."""
@@ -56,7 +56,6 @@ class Download:
                 self._confirm(id, (Kind.RECORD, sequence))
             elif sequence is not None:
                 links.queue(replica, Kind.RECORD, sequence, self.link)
-        self.fruitful |= len(replica.roster.records) > before
         return len(replica.roster.records) > before
 
     def read_entries(self, page: Page) -> None:
@@ -89,7 +88,7 @@ class Download:
             self._fill(stored, sound)
         else:
             stored = intake.take(replica, Entry(id, header, Item(item.body, item.signature, sound)))
-            self._count()
+            self.received += 1
         if self._lacks_ours(stored, sound):
             links.queue(replica, stored.kind, stored.sequence, self.link)
         else:
@@ -105,7 +104,7 @@ class Download:
         }:
             opening.add_chunks(self.replica, stored, new)
             links.queue(self.replica, stored.kind, stored.sequence)
-            self._count()
+            self.received += 1
 
     def _lacks_ours(self, stored: Stored, sound: tuple[bytes, ...]) -> bool:
         if all(sound):
@@ -113,12 +112,9 @@ class Download:
         ours = entrylog.to_send(self.replica, stored).chunks
         return any(mine and not theirs for mine, theirs in zip(ours, sound, strict=True))
 
-    def _count(self) -> None:
-        self.received += 1
-        self.fruitful = True
-
     def _confirm(self, id: bytes, place: Place) -> None:
-        self.fruitful |= confirm(self.replica, self.link, id, place)
+        if confirm(self.replica, self.link, id, place):
+            self.confirmed.add(place)
 
     def _set_aside(self, id: bytes, error: Invalid, size: int) -> None:
         reason = NEWER if isinstance(error, NewerFormat) else DAMAGED

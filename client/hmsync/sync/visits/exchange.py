@@ -1,5 +1,6 @@
 """One space's part in a visit to a relay: what to ask next, and what to make of the answer."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -11,8 +12,8 @@ from hmsync.sync.log import links, notes
 from hmsync.sync.log.links import Kind, Link, LinkState
 from hmsync.sync.log.replica import Replica
 from hmsync.sync.visits import downloads, uploads
-from hmsync.sync.visits.uploads import Place, Uploads
-from hmsync_protocol.messages import Cursor, Page, Refusal, SpaceReply, SpaceRequest
+from hmsync.sync.visits.uploads import Attempts, Uploads
+from hmsync_protocol.messages import Refusal, SpaceReply, SpaceRequest
 
 # Bounds on what a lying relay can make one visit do.
 _RESTARTS_MAX = 3
@@ -30,12 +31,14 @@ class Exchange:
     received: int = 0
     news: bool = False
     last_kind: Kind = Kind.ENTRY
-    tried: set[Place] = field(default_factory=set)
+    tried: Attempts = field(default_factory=Attempts)
     _proving: bool = False  # sending roster records to a relay that does not know us
     _asked: bool = False
     _token: str = ""
     _restarts: int = 0
     _fruitless: int = 0
+    _steps: set[object] = field(default_factory=set)  # what it has offered, and had confirmed
+    _reread: bool = False
 
     def ask(
         self, replica: Replica, link: Link, room: int, first: bool
@@ -67,40 +70,43 @@ class Exchange:
         ):
             self.current = False  # another process has moved on meanwhile: ask again from there
             return
-        self.tried.update(sent.places.values())
         if any(page and page.reset for page in (answer.roster, answer.entries)):
             self._start_over(replica, link)
             return
-        download = downloads.Download(replica, link.id, sent.places)
+        finished = uploads.finished(replica, sent, self.tried)
+        self.tried.items.update(sent.places.values())
+        download = downloads.Download(replica, link.id, finished)
         roster_grew = bool(answer.roster and download.read_roster(answer.roster))
         if answer.entries:
             download.read_entries(answer.entries)
         state = _advanced(state, answer)
         if state != link.state:
             links.save(replica, link.id, state)
-        self.received += download.received
-        self.news |= download.fruitful and bool(download.received or roster_grew)
         if answer.refusal:
             self._refused(replica, link, answer.refusal)
-        else:
-            self._accepted(replica, link, state, sent, answer)
-        idle = self.eager and not download.fruitful and not sent.places
-        self._fruitless = self._fruitless + 1 if idle else 0
-        if self._fruitless > _FRUITLESS_ROUNDS_MAX:
-            self._stop(_endless(link.url))
-        if roster_grew:
-            self._reread_what_came_early(replica, link)
+        elif self._accepted(state, answer):
+            self._note_uploads(replica, link, sent, finished, answer)
+        self._note_progress(link, sent, download, roster_grew)
+        self._reread_what_came_early(replica, link, roster_grew)
 
-    def _accepted(
-        self, replica: Replica, link: Link, state: LinkState, sent: Uploads, answer: SpaceReply
-    ) -> None:
+    def _accepted(self, state: LinkState, answer: SpaceReply) -> bool:
+        """Returns whether the relay had the uploads from a member."""
         roster_read = answer.roster and state.roster_cursor.position >= answer.roster.length
         self.current = bool(roster_read and answer.entries and not state.to_receive)
-        if self._proving:
-            # What was refused to a stranger is offered again, now as a member.
-            self._proving, self.failure, self._token = False, None, ""
-            self.tried.clear()
-            return
+        if not self._proving:
+            return True
+        # What was refused to a stranger is offered again, now as a member.
+        self._proving, self.failure, self._token, self.tried = False, None, "", Attempts()
+        return False
+
+    def _note_uploads(
+        self,
+        replica: Replica,
+        link: Link,
+        sent: Uploads,
+        finished: Collection[bytes],
+        answer: SpaceReply,
+    ) -> None:
         rejected = {each.id: each.refusal for each in answer.rejected}
         for id, place in sent.places.items():
             refusal = rejected.get(id)
@@ -109,12 +115,28 @@ class Exchange:
                 if refusal.code == "quota":
                     self.last_kind = Kind.ERASURE
                 continue
-            self.sent += place[0] >= Kind.ERASURE
+            self.sent += place[0] >= Kind.ERASURE and id in finished
             # Past the cursor, a restore could lose the upload unnoticed. The log will confirm it.
-            if self.current:
+            if self.current and id in finished:
                 downloads.confirm(replica, link.id, id, place)
-            else:
-                self.tried.discard(place)
+                continue
+            self.tried.items.discard(place)
+            if self.current:
+                self.tried.chunks[place] = self.tried.chunks_of(place) | sent.parts[place]
+
+    def _note_progress(
+        self, link: Link, sent: Uploads, download: downloads.Download, roster_grew: bool
+    ) -> None:
+        """Doing a thing again is no progress, or a relay could have it done for ever."""
+        news = bool(download.received or roster_grew)
+        self.received += download.received
+        self.news |= news
+        steps = download.confirmed | {(at, sent.parts.get(at)) for at in sent.places.values()}
+        idle = self.eager and not news and steps <= self._steps
+        self._steps |= steps
+        self._fruitless = self._fruitless + 1 if idle else 0
+        if self._fruitless > _FRUITLESS_ROUNDS_MAX:
+            self._stop(_endless(link.url))
 
     def _refused(self, replica: Replica, link: Link, refusal: Refusal) -> None:
         self.failure, self.current = explain(link.url, refusal), False
@@ -126,7 +148,7 @@ class Exchange:
         elif refusal.code in ("not_member", "removed"):
             if not self._proving and refusal.code == "not_member":
                 links.queue_roster(replica, link.id)
-                self.tried.clear()
+                self.tried = Attempts()
             self._proving = True
         else:
             self.over = True
@@ -134,20 +156,24 @@ class Exchange:
     def _start_over(self, replica: Replica, link: Link) -> None:
         links.start_over(replica, link)
         self.current = self._proving = False
-        self.tried.clear()
+        self.tried, self._steps = Attempts(), set()
         self._restarts += 1
         if self._restarts > _RESTARTS_MAX:
             self._stop(_endless(link.url))
 
-    def _reread_what_came_early(self, replica: Replica, visited: Link) -> None:
+    def _reread_what_came_early(self, replica: Replica, visited: Link, roster_grew: bool) -> None:
+        """The visited relay is read to its end first, so that one more pass is enough."""
         query = "SELECT 1 FROM sync_set_aside WHERE link = ? AND reason = ? LIMIT 1"
-        for link in links.of(replica):
+        for link in links.of(replica) if roster_grew else ():
             if not replica.sql.execute(query, (link.id, downloads.EARLY)).get:
                 continue
-            if link.id != visited.id:
+            if link.id == visited.id:
+                self._reread = True
+            else:
                 links.start_over(replica, link)
-            elif self.current:
-                self._start_over(replica, link)
+        if self._reread and self.current:
+            self._reread = False
+            self._start_over(replica, visited)
 
     def _stop(self, failure: HmsyncError) -> None:
         self.failure, self.over = failure, True
@@ -155,18 +181,12 @@ class Exchange:
 
 def _advanced(state: LinkState, answer: SpaceReply) -> LinkState:
     if answer.roster:
-        state = replace(state, roster_cursor=_after(state.roster_cursor, answer.roster))
+        state = replace(state, roster_cursor=state.roster_cursor.past(answer.roster))
     if answer.entries:
-        cursor = _after(state.entry_cursor, answer.entries)
+        cursor = state.entry_cursor.past(answer.entries)
         left = max(answer.entries.length - cursor.position, 0)
         state = replace(state, entry_cursor=cursor, to_receive=left)
     return state
-
-
-def _after(cursor: Cursor, page: Page) -> Cursor:
-    for logged in page.items:
-        cursor = cursor.after(logged.id)
-    return cursor
 
 
 def _endless(url: str) -> RelayRefused:

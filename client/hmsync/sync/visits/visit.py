@@ -121,13 +121,13 @@ class Visit:
                 self._report(exchange, bool(sent.entries), self._on_progress)
 
     def _send_less(self, asking: _Round, refused: RelayRefused) -> bool:
-        """Halves the batches. An item that is too large alone waits, and the rest go on."""
+        """Halves the batches. What is too large alone waits, and the rest go on."""
         sending = [(exchange, sent) for exchange, _, sent in asking if sent.places]
-        if sum(len(sent.places) for _, sent in sending) > 1:
+        if sum(sent.units for _, sent in sending) > 1:
             self._room = sum(sent.size for _, sent in sending) // 2
         elif sending:
             exchange, sent = sending[0]
-            exchange.tried.update(sent.places.values())
+            exchange.tried.items.update(sent.places.values())
             exchange.failure = refused
         return bool(sending)
 

@@ -47,8 +47,9 @@ CREATE TABLE sync_entries (
 CREATE INDEX sync_entries_by_author ON sync_entries (space, author);
 CREATE INDEX sync_entries_held ON sync_entries (space) WHERE role IS NULL;
 
--- A chunk that this device never had has no row. It is 'open'; or waits for a key ('locked') or an
--- upgrade ('newer'); or is 'broken'; or 'erased'; or 'lost': erased under a purge now void.
+-- A chunk is 'open'; or waits for a key ('locked') or an upgrade ('newer'); or is 'broken'; or
+-- 'erased'; or 'lost': erased under a purge now void. One that this device never had is 'absent',
+-- or has no row once relays have been told to erase it.
 CREATE TABLE sync_chunks (
     entry INTEGER NOT NULL,
     position INTEGER NOT NULL,
@@ -131,6 +132,7 @@ CREATE TABLE sync_notes (
     topic TEXT NOT NULL,
     name TEXT NOT NULL,
     entry INTEGER NOT NULL,
+    depth INTEGER NOT NULL,              -- of the roster that the entry's author knew
     version INTEGER NOT NULL,
     value BLOB NOT NULL,
     PRIMARY KEY (space, topic, name, entry)

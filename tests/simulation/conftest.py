@@ -1,0 +1,22 @@
+import pytest
+
+from tests.simulation.devices import repeatable_wraps
+from tests.simulation.world import World
+
+
+def calm(opening, monkeypatch):
+    repeatable_wraps(monkeypatch.setattr)
+    world = World.opened(opening)
+    world.loss, world.liar, world.hostile = 0, None, None
+    return world, *world.devices
+
+
+@pytest.fixture
+def personal(monkeypatch):
+    return calm(0, monkeypatch)
+
+
+@pytest.fixture
+def company(monkeypatch):
+    """Ada and Bob are admins, in that order, and Cy a writer."""
+    return calm(1, monkeypatch)

@@ -1,0 +1,156 @@
+"""Members who sign whatever they like, and what must still hold for the others."""
+
+from msgspec.structs import replace
+
+from hmsync.sync import formats
+from hmsync.sync.formats import payloads, sealing
+from hmsync.sync.formats.keys import Keys
+from hmsync.sync.log import erasures, intake, outbox, rosterlog, spacekeys
+from hmsync.sync.spaces import governing, relays
+from hmsync_protocol import entries, records, wire
+from hmsync_protocol.entries import Erasure
+from hmsync_protocol.records import sign_record
+from tests.simulation.stories import (
+    keys,
+    newcomer,
+    newest_entry,
+    person,
+    sync,
+    texts,
+)
+from tests.simulation.world import HONEST, OTHER
+from tests.support.relay import TOKEN
+
+
+def craft(replica, *contents, signer=None, **fields):
+    """An entry with any header, and chunks that are not padded."""
+    signer, key = signer or replica.keys, spacekeys.writing_key(replica)
+    salt = replica.core.random_bytes(32)
+    cipher = sealing.EntryCipher(key, replica.id, signer.public, salt)
+    chunks = tuple(cipher.seal(n, sealing.frame(each)) for n, each in enumerate(contents))
+    header = entries.Header(
+        *(1, replica.id, signer.public, (), replica.roster.heads, sealing.key_id(key)),
+        *(sealing.CIPHER, salt, tuple(map(entries.chunk_hash, chunks))),
+    )
+    return entries.sign_entry(signer.signing, replace(header, **fields), chunks)
+
+
+def content(payload):
+    return payloads.Content(wire.encode(payload))
+
+
+def remove(admin, member):
+    with admin.changing() as replica:
+        governing.remove_member(replica, person(member))
+
+
+def test_a_held_purge_is_not_reissued_for_a_memory_that_it_never_erased(company):
+    world, ada, _, cy = company
+    ada.add("precious")
+    sync(ada, cy)
+    [precious], junk = cy.places(), cy.add("junk")
+    cy.core.writer.change(precious, added={"derived_from": (junk.id,)})
+    sync(cy, ada)
+    cy.service.purge([place for place in cy.places() if place.id == junk.id])
+    sync(cy, ada)
+    with cy.changing() as replica:
+        purge = content(payloads.Purge((bytes.fromhex(precious.id),)))
+        intake.take(replica, craft(replica, purge, roster=(world.space_id,)))
+    sync(cy, ada)
+    assert texts(ada) == ["precious"]
+
+
+def test_what_an_entry_that_is_dated_back_made_a_relay_drop_is_put_back(company):
+    world, ada, _, cy = company
+    ada.add("precious")
+    sync(ada, cy)
+    with cy.changing() as replica:
+        erases = (Erasure(newest_entry(ada), (0,)),)
+        intake.take(replica, craft(replica, roster=(world.space_id,), erases=erases))
+    sync(cy)
+    assert texts(newcomer(world, ada)) == ["precious"]
+
+
+def test_what_a_void_device_made_a_relay_drop_is_put_back(company, monkeypatch):
+    world, ada, _, cy = company
+    ada.add("precious")
+    sync(ada, cy)
+    erases, puppet = (Erasure(newest_entry(ada), (0,)),), Keys(b"puppet")
+    remove(ada, cy)
+    with cy.changing() as replica:
+        rosterlog.append(replica, records.Enrol(puppet.identity))
+        intake.take(replica, craft(replica, signer=puppet, erases=erases))
+    with monkeypatch.context() as patch:
+        patch.setattr(erasures, "republish_wrongly_erased", lambda replica: None)
+        sync(cy)
+    assert texts(newcomer(world, ada)) == ["precious"]
+
+
+def test_no_version_number_pins_a_relay(company):
+    _, ada, bob, cy = company
+    for member in (cy, bob):
+        with member.changing() as replica:
+            outbox.publish(replica, [outbox.Parcel(payloads.Note("relay", OTHER, 2**53, b"1"))])
+        sync(member, ada)
+    remove(ada, bob)
+    for _ in range(4):
+        with ada.changing() as replica:
+            relays.remove(replica, OTHER)
+        sync(ada, cy)
+        assert ada.urls() == cy.urls() == [HONEST]
+        relays.add(ada.replicas, ada.post, ada.space, OTHER, TOKEN)
+        sync(ada, cy)
+        assert ada.urls() == cy.urls() == [HONEST, OTHER]
+        with cy.changing() as replica:
+            outbox.publish(replica, [outbox.Parcel(payloads.Note("relay", OTHER, 2**53, b"1"))])
+        sync(cy, ada)
+
+
+def test_copies_of_copies_to_any_depth_do_not_stop_a_sync(company, monkeypatch):
+    _, ada, _, cy = company
+    monkeypatch.setattr(sealing, "padded_length", lambda length: length)
+    with cy.changing() as replica:
+        entry = craft(replica, content(payloads.Announce("innermost", 0, 2**33)))
+        for _ in range(400):
+            intake.take(replica, replace(entry, item=replace(entry.item, chunks=(b"",))))
+            entry = craft(replica, content(payloads.Copy(entry.id, 0, entry.item.chunks[0])))
+        intake.take(replica, entry)
+    cy.add("afterwards")
+    sync(cy, ada)
+    assert texts(ada) == ["afterwards"]
+    assert ada.sql.execute("SELECT message FROM sync_announcements").get == "innermost"
+
+
+def test_a_member_cannot_keep_a_key_from_another_by_wrapping_junk(company):
+    world, ada, bob, cy = company
+    dee = world.enrol(ada, "dee", "dee", "reader")
+    sync(dee, ada, bob, cy)
+    key, id = bytes(32), sealing.key_id(bytes(32))
+    with dee.changing() as replica:
+        wraps = [records.Wrap(cy.key, (id,), b"junk")]
+        for to in replica.roster.current.keys() - {cy.key}:
+            identity = replica.roster.current[to].identity
+            box = formats.keys.wrap(identity, rosterlog.WRAP_LABEL, replica.id, key)
+            wraps.append(records.Wrap(to, (id,), box))
+        rosterlog.append(replica, records.NewKey(id, tuple(wraps)))
+    sync(dee, ada)
+    ada.add("for everyone")
+    sync(ada, cy)
+    assert texts(cy) == ["for everyone"]
+
+
+def test_a_flood_of_roster_heads_voids_no_removal_and_holds_no_write(company):
+    world, ada, bob, cy = company
+    earlier = cy.roster.heads
+    dee = world.enrol(ada, "dee", "dee", "admin")
+    sync(dee, ada, cy)
+    numbered = (records.ShareKeys((records.Wrap(cy.key, (), b"%d" % n),)) for n in range(3000))
+    flood = [sign_record(keys(cy).signing, world.space_id, earlier, each) for each in numbered]
+    flood.sort(key=lambda record: record.id)
+    with dee.changing() as replica:
+        rosterlog.add(replica, flood[:150])
+    dee.add("from dee")
+    remove(dee, cy)
+    sync(dee, bob)
+    assert bob.roster.role(cy.key) is None
+    assert texts(bob) == ["from dee"]

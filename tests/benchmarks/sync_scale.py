@@ -58,10 +58,11 @@ def build(folder, count):
         with open_device(folder / "a") as store, ProcessRelay(folder / "relay") as relay:
             store.add_many(drafts(count))
             with store._device.core.db.write() as sql:
-                for row, text_hash in list(sql.execute("SELECT row, text_hash FROM documents")):
-                    vectors.put(
-                        sql, row, vectors.Embedding("made-up/384", text_hash, os.urandom(384))
-                    )
+                made = [
+                    (row, vectors.Embedding("made-up/384", text_hash, os.urandom(384)))
+                    for row, text_hash in sql.execute("SELECT row, text_hash FROM documents")
+                ]
+                vectors.put(sql, made)
             assert store.connect(relay.url, token=relay.token).sync.ok
             (folder / "url").write_text(relay.url)
     return (folder / "url").read_text()

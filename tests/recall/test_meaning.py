@@ -42,7 +42,7 @@ def stored(store, memory):
 def offer(store, memory, embedding):
     core = store._device.core
     with core.db.write() as connection:
-        vectors.accept(connection, core.reader.find(memory.id, None).row, embedding)
+        vectors.accept(connection, [(core.reader.find(memory.id, None).row, embedding)])
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Keeps the life cycle's part of the view in step with the edits."""
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Callable, Mapping, Sequence
 from operator import attrgetter
 
 import apsw
@@ -30,17 +31,17 @@ class LifecycleIndex:
         self._ticked_at = now()
 
     def update(self, connection: apsw.Connection, changes: Sequence[Change]) -> None:
-        presets: dict[Scope, str] = {}
+        states = {row: after for row, _, _, after in changes}
+        write_strengths(connection, {row: state for row, state in states.items() if state})
+        new = [(row,) for row, _, before, _ in changes if before is None]
+        connection.executemany("INSERT INTO digests (row, stage, version) VALUES (?, 0, 0)", new)
         for row, _, before, after in changes:
-            if any(_is_preset(state) for state in (before, after)):
+            if _is_preset(before) or _is_preset(after):
                 local_values.put(connection, PRESET_CHANGED, True)
             if after is None:
                 _remove(connection, row)
                 continue
-            if (scope := after.scope) not in presets:
-                presets[scope] = str(policies.in_force(connection, scope)["preset"])
-            write_strength(connection, row, after, presets[scope])
-            if before is None or _is_news(before, after):
+            if before and _is_news(before, after):
                 _queue_for_sleep(connection, row, before, after)
             if after.usage or (before and before.usage):
                 _count_recalls(connection, row, after)
@@ -72,13 +73,24 @@ class LifecycleIndex:
         return grace.tick(connection, self._ticked_at)
 
 
-def write_strength(connection: apsw.Connection, row: int, state: State, preset: str) -> None:
-    used_here_at = connection.execute("SELECT used_here_at FROM recalls WHERE row = ?", (row,)).get
-    local_uses = [Usage(used_here_at, {RECALLED: 1})] if used_here_at else []
-    connection.execute(
+def write_strengths(connection: apsw.Connection, states: Mapping[int, State]) -> None:
+    """Work out the strength of each memory, by row, under the preset in force for its user."""
+    used_here = connection.execute(
+        "SELECT row, used_here_at FROM json_each(?) CROSS JOIN recalls ON row = value"
+        " WHERE used_here_at",
+        (json.dumps(list(states)),),
+    )
+    local_uses = {row: [Usage(time, {RECALLED: 1})] for row, time in used_here}
+    presets: dict[Scope, str] = {}
+    strengths = []
+    for row, state in states.items():
+        if (scope := state.scope) not in presets:
+            presets[scope] = str(policies.in_force(connection, scope)["preset"])
+        strengths.append((*strength(state, presets[scope], local_uses.get(row, ())), row))
+    connection.executemany(
         "UPDATE memories SET (stability, used_at, fades_at) = (?1, ?2, ?3)"
         " WHERE row = ?4 AND (stability, used_at, fades_at) IS NOT (?1, ?2, ?3)",
-        (*strength(state, preset, local_uses), row),
+        strengths,
     )
 
 
@@ -93,15 +105,13 @@ def _is_preset(state: State | None) -> bool:
     return state is not None and state.kind == "policy" and state.text.lstrip().startswith("preset")
 
 
-def _queue_for_sleep(
-    connection: apsw.Connection, row: int, before: State | None, after: State
-) -> None:
+def _queue_for_sleep(connection: apsw.Connection, row: int, before: State, after: State) -> None:
     connection.execute(
-        "INSERT INTO digests (row, stage, version) VALUES (?, 0, 0) ON CONFLICT DO UPDATE"
-        " SET stage = 0, version = version + 1, terms = NULL, topics = NULL",
+        "UPDATE digests SET stage = 0, version = version + 1, terms = NULL, topics = NULL"
+        " WHERE row = ?",
         (row,),
     )
-    if before and (before.text, before.project) != (after.text, after.project):
+    if (before.text, before.project) != (after.text, after.project):
         _drop_doubts(connection, row)
 
 

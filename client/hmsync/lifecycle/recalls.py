@@ -8,8 +8,7 @@ from typing import Any
 
 import apsw
 
-from hmsync.lifecycle import policies
-from hmsync.lifecycle.index import write_strength
+from hmsync.lifecycle.index import write_strengths
 from hmsync.lifecycle.pacing import in_short_writes
 from hmsync.lifecycle.strength import RECALLED
 from hmsync.model.errors import StorageFailed
@@ -115,7 +114,5 @@ class Recalls:
             " ON CONFLICT DO UPDATE SET used_here_at = ?2",
             (place.row, time),
         )
-        state = self._core.writer.state(place)
-        preset = str(policies.in_force(connection, state.scope)["preset"])
-        write_strength(connection, place.row, state, preset)
+        write_strengths(connection, {place.row: self._core.writer.state(place)})
         return count

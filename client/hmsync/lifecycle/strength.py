@@ -50,8 +50,8 @@ class Strength(NamedTuple):
 
 
 def strength(state: State, preset: str, local_uses: Sequence[Usage] = ()) -> Strength:
-    uses = [use for use in (*state.usage, *local_uses) if _answer(use)]
-    used_at = max([state.created_at, *(use.time for use in uses)])
+    uses = list(filter(_answer, (*state.usage, *local_uses)))
+    used_at = max(state.created_at, *(use.time for use in uses)) if uses else state.created_at
     if _is_standing(state):
         return Strength(None, used_at, None)
     days = _STARTING_DAYS.get(state.kind, _OTHER_KINDS_DAYS) * PRESETS[preset].get(state.kind, 1)

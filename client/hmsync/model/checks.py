@@ -56,7 +56,7 @@ def check_text(text: str) -> None:
 
 def check_label(name: str, value: str | None) -> None:
     """A label is one line of text, if it is given at all."""
-    if value is None:
+    if value is None or (value.isprintable() and value.strip()):
         return
     check_unicode(name, value)
     if not value.strip():

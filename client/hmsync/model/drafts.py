@@ -83,9 +83,9 @@ def _check_values(values: Draft | Changes) -> None:
     if values.text is not UNSET:
         checks.check_text(values.text)
     for name in _LABELS:
-        if (label := getattr(values, name)) is not UNSET:
+        if (label := getattr(values, name)) not in (None, UNSET):
             checks.check_label(name, label)
-    for name in ("at", "valid_until"):
-        checks.check_time(name, getattr(values, name) or None)
+    checks.check_time("at", values.at or None)
+    checks.check_time("valid_until", values.valid_until or None)
     for tag in values.tags or ():
         checks.check_label("tags", tag)

@@ -63,7 +63,8 @@ class _Rule(NamedTuple):
 
 def redact(text: str) -> str:
     """Returns `text` with each credential replaced by a marker. A second pass changes nothing."""
-    found = set(filter(text.lower().__contains__, _HINTS))
+    holds = text.lower().__contains__
+    found = {hint for gate in filter(holds, _GATES) for hint in filter(holds, _GATES[gate])}
     if found:
         for rule in _RULES:
             if not found.isdisjoint(rule.hints):
@@ -164,4 +165,15 @@ _RULES = (
         _is_spoken_secret,
     ),
 )
-_HINTS = frozenset(hint for rule in _RULES for hint in rule.hints)
+
+
+def _by_gate(hints: set[str]) -> dict[str, list[str]]:
+    """Groups hints under a part that they share, so that one test can rule out many."""
+    gates: dict[str, list[str]] = {}
+    for hint in hints:
+        shared = ("key", "pass", "pat", "_", "-", ":", "=", "/")
+        gates.setdefault(next((part for part in shared if part in hint), hint), []).append(hint)
+    return gates
+
+
+_GATES = _by_gate({hint for rule in _RULES for hint in rule.hints})

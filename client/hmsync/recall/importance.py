@@ -20,6 +20,8 @@ _CUES = (
     (0.3, "fyi|just (?:a thought|wondering|curious)|for what it's worth"),
 )
 _PATTERNS = [(value, re.compile(rf"\b(?:{cues})\b")) for value, cues in _CUES]
+# Most texts have no cue, and a pattern that starts with a class skips ahead to find that out.
+_ANY_CUE = re.compile(rf"\W(?:{'|'.join(cues for _, cues in _CUES)})\b")
 _UNSPACED_CUES = re.compile("重要|紧急|緊急|务必|必须|必ず|중요|반드시")
 _PLAYED_DOWN = re.compile(r"(?:\bnot|n't|\bnothing)(?: \w+)? (?:important|urgent|critical)\b")
 _CHATTER = re.compile(r"\W*(?:ok|okay|thanks|thank you|hi|hello|hey|bye|yes|yep|sure|cool|lol)\b")
@@ -30,7 +32,9 @@ def detect_importance(text: str, kind: str = "note") -> float:
     opening = text[:_OPENING_CHARS].lower().replace("’", "'")
     if _CHATTER.match(opening) and len(opening.split()) <= _CHATTER_WORDS_MAX:
         return 0.1
-    value = next((value for value, cues in _PATTERNS if cues.search(opening)), 0.5)
+    value = 0.5
+    if _ANY_CUE.search(" " + opening):
+        value = next(value for value, cues in _PATTERNS if cues.search(opening))
     if value == 0.9 and _PLAYED_DOWN.search(opening):
         return 0.3
     if not opening.isascii() and _UNSPACED_CUES.search(opening):

@@ -27,7 +27,9 @@ def connect(path: Path | None, key: bytes) -> apsw.Connection:
         connection.pragma("cipher", "aegis")
         connection.pragma("key", f"raw:{key.hex()}")
     connection.execute(
-        "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
+        # macOS flushes the drive's cache only when asked, which is too slow for every commit.
+        "PRAGMA synchronous = FULL; PRAGMA checkpoint_fullfsync = ON;"
+        "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
         f"PRAGMA cache_size = -{_CACHE_KIB}; PRAGMA journal_size_limit = {_WAL_BYTES_KEPT}"
     ).fetchall()
     return connection

@@ -37,11 +37,12 @@ class _Write(NamedTuple):
 
 def fold(edits: Iterable[Signed]) -> State | None:
     """The state that `edits` describe, or None while none of them has brought a text."""
-    ordered = _in_order(edits)
-    if not ordered:
+    unordered = list(edits)
+    if not unordered:
         return None
-    if len(ordered) == 1 and (state := _just_created(*ordered[0])):
+    if len(unordered) == 1 and (state := _just_created(*unordered[0])):
         return state
+    ordered = _in_order(unordered)
     slots = _writes_by_slot(ordered)
     if "text" not in slots:
         return None
@@ -83,10 +84,13 @@ def _just_created(id: bytes, edit: Edit, author: str) -> State | None:
         return None
     time = edit.time
     values: dict[str, Any] = {"at": time, **edit.fields}
-    for name, members in cast(Mapping[str, tuple[str, ...]], edit.added).items():
+    for name, members in cast("Mapping[str, tuple[str, ...]]", edit.added).items():
         values[name] = tuple(dict.fromkeys(members))
-    values["pointer_edits"] = {name: id for name in POINTERS if name in values}
-    return State(id=edit.memory, author=author, created_at=time, updated_at=time, **values)
+    state = State(id=edit.memory, author=author, created_at=time, updated_at=time, **values)
+    for name in POINTERS:
+        if name in values:
+            state.pointer_edits[name] = id
+    return state
 
 
 def superseded_by(edit: Edit, earlier: Iterable[Signed]) -> tuple[bytes, ...]:
@@ -118,7 +122,7 @@ def _in_order(edits: Iterable[Signed]) -> list[Signed]:
 def _slots_of(edit: Edit) -> Iterator[tuple[Slot, Any]]:
     yield from edit.fields.items()
     for members, present in ((edit.removed, False), (edit.added, True)):
-        for name, values in cast(Mapping[str, tuple[str, ...]], members).items():
+        for name, values in cast("Mapping[str, tuple[str, ...]]", members).items():
             for value in values:
                 yield (name, value), present
 

@@ -77,10 +77,15 @@ class Ledger:
         with self._db.read() as connection:
             return edit_rows.is_purged(connection, space, memory)
 
-    def write(self, connection: apsw.Connection, space: Space, edit: Edit) -> Change | None:
-        """Inside a `batch`: add a local edit, which supersedes all that it has seen."""
+    def write(
+        self, connection: apsw.Connection, space: Space, edit: Edit, *, first: bool = False
+    ) -> Change | None:
+        """Inside a `batch`: add a local edit, which supersedes all that it has seen.
+
+        A caller who knows that the memory has no edits yet saves a query by saying `first`.
+        """
         _check_writable(space)
-        earlier = edit_rows.of(connection, space.id, edit.memory)
+        earlier = [] if first else edit_rows.of(connection, space.id, edit.memory)
         if earlier:
             edit = replace(edit, supersedes=superseded_by(edit, earlier))
         body = encode_edit(edit)

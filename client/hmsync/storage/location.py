@@ -16,7 +16,7 @@ _MOUNTS = Path("/proc/self/mounts")
 
 def location_hazard(home: Path) -> Check | None:
     home = home.resolve()
-    mounts = _MOUNTS.read_text(errors="replace") if _MOUNTS.exists() else ""
+    mounts = _MOUNTS.read_text("utf-8", errors="replace") if _MOUNTS.exists() else ""
     if is_on_network(home, mounts):
         danger = "on a network drive, where SQLite's locks do not hold"
     elif any(_is_synced(folder) for folder in (home, *home.parents)):

@@ -1,5 +1,7 @@
 """Memories' vectors, as they are stored and as sync carries them."""
 
+import json
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import apsw
@@ -11,6 +13,21 @@ class Embedding(NamedTuple):
     model: str  # A fingerprint of the model's files, then a slash and its width.
     text_hash: bytes
     vector: bytes  # int8, one passage after another.
+
+
+class Stamps:
+    """Numbers the changes to documents in each scope, so that caches can follow them."""
+
+    def __init__(self, connection: apsw.Connection) -> None:
+        self._connection = connection
+        self._latest: dict[int, int] = {}
+
+    def next(self, scope: int) -> int:
+        if scope not in self._latest:
+            query = "SELECT coalesce(max(stamp), 0) FROM documents WHERE scope = ?"
+            self._latest[scope] = self._connection.execute(query, (scope,)).get
+        self._latest[scope] += 1
+        return self._latest[scope]
 
 
 def carried(connection: apsw.Connection, row: int) -> Embedding | None:
@@ -28,29 +45,37 @@ def computed_since(connection: apsw.Connection, mark: int, limit: int) -> list[t
     return list(connection.execute(query, (mark, limit)))
 
 
-def accept(connection: apsw.Connection, row: int, embedding: Embedding) -> None:
-    """Keep another device's vector, if it is well formed and this text has none yet."""
-    width = embedding.model.rpartition("/")[2]
-    size = len(embedding.vector)
-    if not (width.isdecimal() and len(width) < 5 and 0 < int(width) <= size <= VECTOR_BYTES_MAX):
-        return
-    has_none = connection.execute("SELECT model = '' FROM documents WHERE row = ?", (row,)).get
-    if has_none and size % int(width) == 0:
-        put(connection, row, embedding, computed_here=False)
+def accept(connection: apsw.Connection, offered: Iterable[tuple[int, Embedding]]) -> None:
+    """Keep other devices' vectors, by row, where they are well formed and the text has none yet."""
+    sound = [(row, embedding) for row, embedding in offered if _is_well_formed(embedding)]
+    _store(connection, sound, computed_here=False)
 
 
-def put(
-    connection: apsw.Connection, row: int, embedding: Embedding, *, computed_here: bool = True
+def put(connection: apsw.Connection, made: Sequence[tuple[int, Embedding]]) -> None:
+    """Store vectors, by row, unless the memory has changed or gone since they were made."""
+    _store(connection, made, computed_here=True)
+
+
+def _is_well_formed(embedding: Embedding) -> bool:
+    width, size = embedding.model.rpartition("/")[2], len(embedding.vector)
+    is_number = width.isdecimal() and len(width) < 5
+    return is_number and 0 < int(width) <= size <= VECTOR_BYTES_MAX and size % int(width) == 0
+
+
+def _store(
+    connection: apsw.Connection, offered: Sequence[tuple[int, Embedding]], *, computed_here: bool
 ) -> None:
-    """Store a vector, unless the memory has changed or gone since it was made."""
-    connection.execute(
-        "UPDATE documents AS d SET model = ?,"
-        " stamp = 1 + (SELECT max(stamp) FROM documents WHERE scope = d.scope)"
-        " WHERE row = ? AND text_hash = ?",
-        (embedding.model, row, embedding.text_hash),
+    found = connection.execute(
+        "SELECT row, text_hash, scope FROM json_each(?) CROSS JOIN documents ON row = value"
+        " WHERE ? OR model = ''",
+        (json.dumps([row for row, _ in offered]), computed_here),
     )
-    if connection.changes():
-        connection.execute(
-            "REPLACE INTO vectors (row, computed_here, vector) VALUES (?, ?, ?)",
-            (row, computed_here, embedding.vector),
-        )
+    wanting = {(row, text_hash): scope for row, text_hash, scope in found}
+    stamps, documents, vectors = Stamps(connection), [], []
+    for row, (model, text_hash, vector) in offered:
+        if (scope := wanting.pop((row, text_hash), None)) is not None:
+            documents.append((model, stamps.next(scope), row))
+            vectors.append((row, computed_here, vector))
+    connection.executemany("UPDATE documents SET model = ?, stamp = ? WHERE row = ?", documents)
+    connection.executemany("DELETE FROM vectors WHERE row = ?", [each[:1] for each in vectors])
+    connection.executemany("INSERT INTO vectors VALUES (NULL, ?, ?, ?)", vectors)

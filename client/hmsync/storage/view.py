@@ -40,11 +40,13 @@ _COLUMNS = (
     *("project", "session", "speaker", "source", "author"),
     *("at", "created_at", "updated_at", "forgotten_at", "superseded_at", "valid_until"),
 )
+_NOTHING = State(id="", text="", at=0, created_at=0, updated_at=0)
+_members_of = attrgetter(*_MEMBERS)
 _columns_of = attrgetter(*_COLUMNS)
 _contents_of = attrgetter("title", "text", "meta", "tags", "links", "derived_from", "conflict")
 _NAMES = ", ".join((*_COLUMNS, "in_conflict"))
 _PLACES = ", ".join("?" * (len(_COLUMNS) + 1))
-_INSERT = f"INSERT INTO memories ({_NAMES}, id, space) VALUES ({_PLACES}, ?, ?)"
+_INSERT = f"INSERT OR IGNORE INTO memories ({_NAMES}, id, space) VALUES ({_PLACES}, ?, ?)"
 _UPDATE = f"UPDATE memories SET ({_NAMES}) = ({_PLACES}) WHERE row = ?"
 
 
@@ -54,23 +56,22 @@ def show(
     """Bring the view from one state of a memory to another."""
     known = after or before
     assert known is not None
-    row = connection.execute(
-        "SELECT row FROM memories WHERE id = ? AND space = ?", (known.id, space)
-    ).get
     if after is None:
+        row = _row_of(connection, space, known.id)
         connection.execute("DELETE FROM memories WHERE row = ?", (row,))
         connection.execute("DELETE FROM contents WHERE row = ?", (row,))
     else:
-        row = _write_row(connection, space, row, after)
+        row = _write_row(connection, space, after, is_new=before is None)
         if before is None or _contents_of(before) != _contents_of(after):
             _write_contents(connection, row, after)
-    for name in _MEMBERS:
-        old, new = getattr(before, name, ()), getattr(after, name, ())
-        if old != new:
-            _write_members(connection, row, name, set(old), set(new))
-    for name in POINTERS:
-        if (pointer := _pointer(after, name)) != _pointer(before, name):
-            cycles.repoint(connection, space, name, known.id, pointer)
+    old, new = before or _NOTHING, after or _NOTHING
+    if _members_of(old) != _members_of(new):
+        for name in _MEMBERS:
+            _write_members(connection, row, name, set(getattr(old, name)), set(getattr(new, name)))
+    if old.pointer_edits or new.pointer_edits:
+        for name in POINTERS:
+            if (pointer := _pointer(new, name)) != _pointer(old, name):
+                cycles.repoint(connection, space, name, known.id, pointer)
     return Change(row, space, before, after)
 
 
@@ -82,11 +83,19 @@ def clear(connection: apsw.Connection) -> None:
     )
 
 
-def _write_row(connection: apsw.Connection, space: int, row: int | None, state: State) -> int:
+def _row_of(connection: apsw.Connection, space: int, id: str) -> int:
+    query = "SELECT row FROM memories WHERE id = ? AND space = ?"
+    row: int = connection.execute(query, (id, space)).get
+    return row
+
+
+def _write_row(connection: apsw.Connection, space: int, state: State, *, is_new: bool) -> int:
     values = (*_columns_of(state), bool(state.conflict))
-    if row is None:
+    if is_new:
         connection.execute(_INSERT, (*values, state.id, space))
-        return connection.last_insert_rowid()
+        if connection.changes():  # in a rebuild, the row is still there
+            return connection.last_insert_rowid()
+    row = _row_of(connection, space, state.id)
     connection.execute(_UPDATE, (*values, row))
     return row
 
@@ -111,6 +120,6 @@ def _write_members(
     )
 
 
-def _pointer(state: State | None, name: str) -> tuple[str, bytes] | None:
-    target = getattr(state, name, None)
-    return (target, state.pointer_edits[name]) if state and target else None
+def _pointer(state: State, name: str) -> tuple[str, bytes] | None:
+    target = getattr(state, name)
+    return (target, state.pointer_edits[name]) if target else None

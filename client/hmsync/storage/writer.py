@@ -174,7 +174,8 @@ class Writer:
         values |= {name: value for name, value in asdict(scope).items() if value}
         if draft.importance is not None:
             values["importance"] = draft.importance
-        values.setdefault("at", to_micros(self._clock()))
+        if draft.at is None:
+            values["at"] = to_micros(self._clock())
         added, _ = _member_changes(values, None)
         edit = Edit(
             memory=id,
@@ -183,7 +184,7 @@ class Writer:
             fields=cast(Fields, values),
             added=added,
         )
-        change = self._ledger.write(connection, space, edit)
+        change = self._ledger.write(connection, space, edit, first=draft.key is None)
         assert change is not None
         place = Located(change.row, space.id, id)
         if draft.replaces is not None:

@@ -123,7 +123,9 @@ def _ask_command(settings: LlmSettings, prompt: str) -> str:
         raise ModelFailed(f"The command {name} was not found.", CHECK_SETTINGS)
     try:
         # An empty folder keeps an agent away from whatever project we were started in.
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory(
+            ignore_cleanup_errors=True,
+        ) as folder:
             finished = subprocess.run(
                 [os.path.abspath(program), *arguments],  # noqa: PTH100 - keeps a venv's link
                 input=prompt,

@@ -5,8 +5,7 @@ from typing import Any
 
 import apsw
 
-from hmsync.lifecycle import policies
-from hmsync.lifecycle.index import PRESET_CHANGED, write_strength
+from hmsync.lifecycle.index import PRESET_CHANGED, write_strengths
 from hmsync.lifecycle.pacing import in_short_writes, pause
 from hmsync.lifecycle.sleep.notes import Note, read_notes
 from hmsync.lifecycle.sleep.steps import Patch, Step
@@ -76,8 +75,7 @@ def apply_preset(core: Core) -> None:
     def restrengthen(connection: apsw.Connection, memory: tuple[int, int, str]) -> None:
         row, space, id = memory
         if state := core.ledger.state(space, id):
-            preset = str(policies.in_force(connection, state.scope)["preset"])
-            write_strength(connection, row, state, preset)
+            write_strengths(connection, {row: state})
 
     in_short_writes(core, memories, restrengthen)
     with core.db.write() as connection:

@@ -5,6 +5,8 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from hmsync.model.filters import OWNER, Scope
 from hmsync.model.memory import title_of
 from hmsync.model.state import State
@@ -30,7 +32,7 @@ FACTS = {
 }
 _FACTS = struct.Struct("<" + "".join(FACTS.values()))
 _VOTERS_MAX = 1_000  # From one run of text without spaces.
-_CHUNKS_KEPT = 40_000
+_CHUNKS_KEPT = 80_000
 _PUNCTUATION = '.,;:!?"*[]'
 _PLAIN_KINDS = ("note", "exchange")
 
@@ -47,6 +49,12 @@ class Trait:
     FORGOTTEN = 64
 
 
+_TRAIT_OF_WORD = {
+    **dict.fromkeys(FIRST_PERSON, Trait.FIRST_PERSON),
+    **dict.fromkeys(TIME_WORDS, Trait.TELLS_TIME),
+}
+
+
 class Document(NamedTuple):
     terms: str
     text_hash: bytes
@@ -54,28 +62,26 @@ class Document(NamedTuple):
     facts: bytes
 
 
-class _Chunk(NamedTuple):
+class _Chunk(Struct, gc=False):
     terms: str
     length: int
     traits: int
-    votes: int
-    voters: int
+    votes: bytes
 
 
 def document_of(state: State, space: int) -> Document:
-    chunks = " ".join(state.conflict or [state.text]).split() or [""]
-    terms, lengths, traits, votes, voters = zip(*map(_chunk, chunks), strict=True)
-    body = " ".join([*terms, *_label_terms(state)])
+    chunks = list(map(_chunk, " ".join(state.conflict or [state.text]).split()))
+    title = embedded_title(state.title, state.text)
+    body = " ".join([chunk.terms for chunk in chunks] + _label_terms(state, title))
     if prefix := term_prefix(state.scope):
         body = " ".join([prefix + term for term in body.split()])
-    title = embedded_title(state.title, state.text)
     embedded = f"{state.kind == 'exchange':d}{title or ''}\n{state.text}"
-    fingerprint = simhash.majority(sum(votes), sum(voters))
+    fingerprint = simhash.majority(b"".join([chunk.votes for chunk in chunks]))
     return Document(
         body,
         blake2b(embedded.encode(), digest_size=16).digest(),
         fingerprint - (fingerprint >> 63 << 64),
-        _facts(state, space, sum(lengths), set(traits)),
+        _facts(state, space, chunks),
     )
 
 
@@ -105,7 +111,7 @@ def _code(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
-def _facts(state: State, space: int, length: int, word_traits: set[int]) -> bytes:
+def _facts(state: State, space: int, chunks: list[_Chunk]) -> bytes:
     is_turn = state.kind == "exchange" or (state.kind == "note" and state.speaker is not None)
     traits = (
         is_turn * Trait.TURN
@@ -114,8 +120,10 @@ def _facts(state: State, space: int, length: int, word_traits: set[int]) -> byte
         | (state.superseded_by is not None) * Trait.SUPERSEDED
         | (state.forgotten_at is not None) * Trait.FORGOTTEN
     )
-    for trait in word_traits:
-        traits |= trait
+    length = 0
+    for chunk in chunks:
+        traits |= chunk.traits
+        length += chunk.length
     thread = _code(f"{space}\n{state.project}\n{state.session}") if is_turn and state.session else 0
     return _FACTS.pack(
         state.at,
@@ -130,8 +138,8 @@ def _facts(state: State, space: int, length: int, word_traits: set[int]) -> byte
     )
 
 
-def _label_terms(state: State) -> list[str]:
-    labels = [embedded_title(state.title, state.text) or "", *state.tags]
+def _label_terms(state: State, title: str | None) -> list[str]:
+    labels = [title or "", *state.tags]
     if state.kind not in _PLAIN_KINDS:
         labels.append(state.kind)
     terms = [_chunk(chunk).terms for label in labels for chunk in label.split()]
@@ -161,17 +169,12 @@ _chunk = _Chunks().__getitem__
 
 
 def _analyse(chunk: str) -> _Chunk:
-    found = chunk_words(chunk)
-    plain = {word.plain for word in found}
-    terms = [word.term for word in found]
-    voters = terms[:: 1 + len(terms) // _VOTERS_MAX]
-    traits = (not plain.isdisjoint(FIRST_PERSON)) * Trait.FIRST_PERSON | (
-        not plain.isdisjoint(TIME_WORDS)
-    ) * Trait.TELLS_TIME
-    return _Chunk(
-        " ".join(terms + [ENTITY_MARK + entity.key for entity in mentions(chunk)]),
-        sum(word.role in ("word", "pair") for word in found),
-        traits,
-        simhash.votes(voters),
-        len(voters),
-    )
+    terms, length, traits = [], 0, 0
+    for term, plain, role in chunk_words(chunk):
+        terms.append(term)
+        length += role in ("word", "pair")
+        traits |= _TRAIT_OF_WORD.get(plain, 0)
+    votes = simhash.votes(terms[:: 1 + len(terms) // _VOTERS_MAX])
+    for entity in mentions(chunk):
+        terms.append(ENTITY_MARK + entity.key)
+    return _Chunk(" ".join(terms), length, traits, votes)

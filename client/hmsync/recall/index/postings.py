@@ -15,6 +15,7 @@ from hmsync.recall.analysis import Word
 _PREFIX_CHARS_MIN = 4
 _ENDING_CHARS_MAX = 3
 _PREFIX_INSTANCES_MAX = 20_000
+_FEW_INSTANCES = 1_000
 _LAST_CHARACTER = "\U0010ffff"
 
 _Rows = NDArray[np.int64]
@@ -28,12 +29,17 @@ class Postings(NamedTuple):
 def of_word(connection: apsw.Connection, scope_prefix: str, word: Word) -> Postings:
     """The memories with `word`, or for half as much a longer word that starts with it."""
     term = scope_prefix + word.term
-    exact = _instances(connection, term)
+    # An end user's lists are short, so there the cost is in opening them, and one read does both.
+    both = _exact_and_longer(connection, term) if scope_prefix else None
+    exact = both[0] if both else _instances(connection, term)
     longer = exact[:0]
     for start in _starts(word, is_known=len(exact) > 0):
         first = scope_prefix + start
-        after = first + " " if start == word.term else first
-        longer = _instances_between(connection, after, first + _LAST_CHARACTER)
+        if both and start == word.term:
+            longer = both[1]
+        else:
+            after = first + " " if start == word.term else first
+            longer = _instances_between(connection, after, first + _LAST_CHARACTER)
         if len(longer):
             break
     if not len(longer):
@@ -87,6 +93,17 @@ def _instances(connection: apsw.Connection, term: str) -> _Rows:
     """A memory's row for each time that it holds `term`."""
     query = "SELECT group_concat(doc) FROM term_instances WHERE term = ?"
     return parse_rows(connection.execute(query, (term,)).get)
+
+
+def _exact_and_longer(connection: apsw.Connection, term: str) -> tuple[_Rows, _Rows] | None:
+    """The instances of `term`, and those of terms that start with it. None if they are many."""
+    query = (
+        "SELECT group_concat(iif(term = ?1, doc, -doc)) FROM"
+        " (SELECT term, doc FROM term_instances WHERE term >= ?1 AND term <= ?2 LIMIT ?3)"
+    )
+    values = (term, term + _LAST_CHARACTER, _FEW_INSTANCES)
+    rows = parse_rows(connection.execute(query, values).get)
+    return (rows[rows > 0], -rows[rows < 0]) if len(rows) < _FEW_INSTANCES else None
 
 
 def _instances_between(connection: apsw.Connection, first: str, last: str) -> _Rows:

@@ -7,6 +7,7 @@ import apsw
 from hmsync.model.state import State
 from hmsync.recall.index.documents import document_of, scope_code
 from hmsync.storage import local_values
+from hmsync.storage.vectors import Stamps
 from hmsync.storage.view import Change
 
 _GENERATION = "recall generation"
@@ -15,15 +16,11 @@ _PAGES_MERGED_AT_ONCE = 40
 _ROWS_WITH_EDITS = (
     "SELECT row FROM memories AS m JOIN edits AS e ON e.memory = m.id AND e.space = m.space"
 )
-_UPSERT = """
-    INSERT INTO documents VALUES (
-        :row, :scope, 1 + coalesce((SELECT max(stamp) FROM documents WHERE scope = :scope), 0),
-        :text_hash, '', :simhash, :facts
-    )
-    ON CONFLICT DO UPDATE SET
-        scope = excluded.scope, stamp = excluded.stamp, simhash = excluded.simhash,
-        facts = excluded.facts, text_hash = excluded.text_hash,
-        model = iif(text_hash = excluded.text_hash, model, '')
+_INSERT = "INSERT INTO documents VALUES (?1, ?2, ?3, ?4, '', ?5, ?6)"
+_UPSERT = f"""
+    {_INSERT} ON CONFLICT DO UPDATE SET
+        scope = ?2, stamp = ?3, text_hash = ?4, simhash = ?5, facts = ?6,
+        model = iif(text_hash = ?4, model, '')
 """
 
 
@@ -43,17 +40,22 @@ def merge_some(connection: apsw.Connection, *, starting: bool) -> bool:
 
 class SearchIndex:
     def update(self, connection: apsw.Connection, changes: Sequence[Change]) -> None:
-        documents = []
+        documents: dict[int, tuple[object, ...]] = {}
         terms: dict[int, str | None] = {}
+        stamps = Stamps(connection)
         for row, space, before, after in changes:
             if after is None:
                 terms[row] = None
                 continue
-            document = document_of(after, space)
-            documents.append({"row": row, "scope": scope_code(after.scope), **document._asdict()})
+            body, *columns = document_of(after, space)
+            scope = scope_code(after.scope)
+            documents[row] = (row, scope, stamps.next(scope), *columns)
             if before is None or _wording(before) != _wording(after):
-                terms[row] = document.terms
-        connection.executemany(_UPSERT, documents)
+                terms[row] = body
+        # An upsert first copies each page that it changes, in case it must be undone alone.
+        newest = connection.execute("SELECT coalesce(max(row), 0) FROM documents").get
+        all_new = min(documents, default=0) > newest
+        connection.executemany(_INSERT if all_new else _UPSERT, documents.values())
         self._write_terms(connection, changes, terms)
         if any(old and (new is None or old.scope != new.scope) for _, _, old, new in changes):
             _next_generation(connection)

@@ -183,10 +183,12 @@ class Backlog:
             packed = {text: pack(text) for text in texts}
         if not jobs or self._closing.is_set():
             return
+        made = [
+            (row, vectors.Embedding(embedder.id, text_hash, b"".join(packed[p] for p in parts)))
+            for row, text_hash, parts in jobs
+        ]
         with self._db.write() as connection:
-            for row, text_hash, parts in jobs:
-                vector = b"".join(packed[part] for part in parts)
-                vectors.put(connection, row, vectors.Embedding(embedder.id, text_hash, vector))
+            vectors.put(connection, made)
 
 
 def _json(rows: Iterable[int]) -> str:

@@ -57,10 +57,12 @@ def accept(replica: Replica, carried: Sequence[tuple[str, Vector]]) -> None:
             (json.dumps([memory for memory, _ in carried]), replica.space),
         )
     )
-    for memory, vector in carried:
-        if memory in rows:
-            embedding = vectors.Embedding(vector.model, vector.text_hash, vector.values)
-            vectors.accept(replica.sql, rows[memory], embedding)
+    offered = (
+        (rows[memory], vectors.Embedding(vector.model, vector.text_hash, vector.values))
+        for memory, vector in carried
+        if memory in rows
+    )
+    vectors.accept(replica.sql, offered)
 
 
 def _carried(replica: Replica, row: int) -> Vector | None:

@@ -3,7 +3,11 @@
 python -m tests.benchmarks.page FOLDER [--sizes 1000 100000] [--build]
 
 The stores are those of `recall_speed`, and FOLDER may be the same. `hmsync ui` runs as a process
-of its own. Times are the browser's, up to the frame after the rows appear.
+of its own. Times are the browser's, up to the frame after the rows appear. The baseline is a page
+with the same number of rows and no script, styles or server.
+
+Chromium spends over a second of CPU on the toolbars of a new window, so a visit waits for that
+unless it is said to be in a window that is still opening.
 """
 
 import argparse
@@ -19,6 +23,9 @@ from tests.support.web import chromium, running
 VISITS = 5
 SEARCHES = 12
 READING_MS = 1_000
+WINDOW_OPENING_MS = 2_000
+
+_BASELINE = "data:text/html," + "<p class=row>A line of text that stands for a memory.</p>" * 40
 
 # From the start of navigation, or from the last Enter, until the results have been drawn.
 _WATCH = """
@@ -33,30 +40,39 @@ new MutationObserver((changes) => {
 
 
 def measure(browser, home, questions):
+    page = _window(browser)
     with running("--home", str(home), "ui") as (_, started):
         url = started["url"]
-        first, *visits = [_visit(browser, url) for _ in range(1 + VISITS)]
-        page = _open(browser, url)
-        _took(page)
+        first = _go(page, url)
+        first_search = _search(page, questions[SEARCHES])  # It waits for the model to load.
         reloads = [_reload(page) for _ in range(VISITS)]
         searches = [_search(page, question) for question in questions[:SEARCHES]]
         page.close()
+        visits = [_visit(browser, url) for _ in range(VISITS)]
+        hasty = [_visit(browser, url, opening_ms=0) for _ in range(VISITS)]
     return (
-        f"as the server starts {first:.0f} ms; a new browser profile {_summary(visits)};"
+        f"as the server starts {first:.0f} ms, and a search a second later {first_search:.0f} ms;"
+        f" a new browser profile {_summary(visits)};"
+        f" in a window that is still opening {_summary(hasty)};"
         f" a reload {_summary(reloads)}; a search {_summary(searches)}"
     )
 
 
-def _open(browser, url):
+def _window(browser, opening_ms=WINDOW_OPENING_MS):
     page = browser.new_page(viewport={"width": 1440, "height": 900})
     page.add_init_script(_WATCH)
-    page.goto(url)
+    page.wait_for_timeout(opening_ms)
     return page
 
 
-def _visit(browser, url):
-    with _open(browser, url) as page:
-        return _took(page)
+def _visit(browser, url, opening_ms=WINDOW_OPENING_MS):
+    with _window(browser, opening_ms) as page:
+        return _go(page, url)
+
+
+def _go(page, url):
+    page.goto(url)
+    return _took(page)
 
 
 def _reload(page):
@@ -102,6 +118,9 @@ def main():
         if not arguments.build:
             with chromium() as browser:
                 print(f"{size:,} memories: {measure(browser, home, corpus.questions)}", flush=True)
+    if not arguments.build:
+        with chromium() as browser:
+            print(f"baseline: {_summary([_visit(browser, _BASELINE) for _ in range(VISITS)])}")
 
 
 if __name__ == "__main__":

@@ -32,6 +32,7 @@ _CONTENT_TYPES = {
     ".ts": "text/plain",
     ".svg": "image/svg+xml",
 }
+_STYLES = ("theme", "layout", "memories", "detail")  # Sent as one sheet, in this order.
 _HEADERS = {
     "Cache-Control": "no-store",
     # Trusted types make the browser refuse to parse any string as markup.
@@ -52,8 +53,8 @@ def build_app(store: Store, access: Access) -> web.Application:
     app = web.Application(middlewares=[_guard(access)], client_max_size=BODY_BYTES_MAX)
     for route in ROUTES:
         app.router.add_route(route.method, route.path, partial(_serve_route, route, store, access))
-    for address, path in _files().items():
-        app.router.add_get(address, partial(_serve_file, path))
+    for address, paths in _files().items():
+        app.router.add_get(address, partial(_serve_files, paths))
     app.router.add_get("/openapi.json", _serve_description)
     app.router.add_post("/page/session", partial(_serve_session, access))
     return app
@@ -100,9 +101,9 @@ def _answer(
         return _failure(error, path | msgspec.to_builtins(request) | given(audience))
 
 
-async def _serve_file(path: Path, _: web.Request) -> web.Response:
-    content_type = _CONTENT_TYPES[path.suffix]
-    return web.Response(body=path.read_bytes(), content_type=content_type, charset="utf-8")
+async def _serve_files(paths: list[Path], _: web.Request) -> web.Response:
+    body = b"".join(path.read_bytes() for path in paths)
+    return web.Response(body=body, content_type=_CONTENT_TYPES[paths[0].suffix], charset="utf-8")
 
 
 async def _serve_description(_: web.Request) -> web.Response:
@@ -114,15 +115,16 @@ async def _serve_session(access: Access, request: web.Request) -> web.Response:
 
 
 @cache
-def _files() -> dict[str, Path]:
+def _files() -> dict[str, list[Path]]:
     """Listed once, so that no request names a path on disk."""
     files = {
-        f"/{path.relative_to(_FOLDER).as_posix()}": path
+        f"/{path.relative_to(_FOLDER).as_posix()}": [path]
         for folder in ("page", "javascript")
         for path in (_FOLDER / folder).rglob("*")
         if path.suffix in _CONTENT_TYPES
     }
-    return files | {"/": files["/page/index.html"]}
+    styles = [_FOLDER / f"page/styles/{name}.css" for name in _STYLES]
+    return files | {"/": files["/page/index.html"], "/page/styles.css": styles}
 
 
 def _explained(error: Exception, request: web.Request) -> HmsyncError:

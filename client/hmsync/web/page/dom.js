@@ -19,6 +19,11 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** Resolves once what has been put on the page is on the screen. */
+export function painted() {
+  return new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+}
+
 function build(create, selector, contents) {
   const [tag, ...classes] = selector.split(".");
   const element = create(tag);

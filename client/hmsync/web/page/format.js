@@ -11,11 +11,11 @@ export const LAYERS = [
 const SECONDS_IN = { year: 31_557_600, month: 2_629_800, day: 86_400, hour: 3_600, minute: 60 };
 
 const relative = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
-const dates = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
-const moments = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
-export const day = (time) => dates.format(new Date(time));
-export const moment = (time) => moments.format(new Date(time));
+// The first date that a page formats takes tens of milliseconds, so the first results show none.
+export const day = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium" });
+export const moment = (time) =>
+  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 export const number = (value) => value.toLocaleString();
 export const percent = (fraction) => `${Math.round(fraction * 100)}%`;
 export const shortId = (id) => id.slice(0, 8);

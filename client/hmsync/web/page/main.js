@@ -1,4 +1,4 @@
-import { fill } from "./dom.js";
+import { fill, painted } from "./dom.js";
 import { listenForKeys } from "./keys.js";
 import { notify } from "./notice.js";
 import { empty } from "./parts.js";
@@ -24,15 +24,20 @@ const showView = latestOnly(
 );
 
 listen(async (changed) => {
+  // The results are asked for first, and all that competes with them waits until they are on show.
+  const shown = changed("view", "query", "filters", "user", "data") && showView(changed);
   drawSidebar();
   markSelection();
-  if (changed("id", "data") && (place.id || !detail.hidden)) {
-    import("./detail/detail.js").then(({ showDetail }) => showDetail());
-  }
-  if (changed("view", "query", "filters", "user", "data")) await showView(changed);
-  // Counting reads every memory, so it waits until the results are on show.
-  if (changed("view", "user", "data")) await loadCounts();
+  if (changed("id", "data") && (place.id || !detail.hidden)) showDetailAfter(shown);
+  await shown;
+  if (changed("view", "user", "data")) await painted().then(loadCounts);
 });
+
+async function showDetailAfter(shown) {
+  if (detail.hidden) await Promise.allSettled([shown]).then(painted);
+  const { showDetail } = await import("./detail/detail.js");
+  await showDetail();
+}
 
 addEventListener("unhandledrejection", ({ reason }) => {
   if (reason.code !== "unauthorized") return notify(reason.message, { failed: true });

@@ -23,12 +23,16 @@ export function row({ memory, score, why }, bestScore) {
       stateBadges(memory),
       h("span.label", [space !== "personal" && space, project].filter(Boolean).join(" · ")),
       memory.pinned && h("span.pinned", { role: "img", "aria-label": "pinned" }, icon("pin")),
-      h("time", { datetime: at, title: moment(at) }, ago(at)),
+      h("time", { datetime: at, onpointerenter: showMoment }, ago(at)),
     ),
     hasOwnTitle(memory) && h("strong", { dir: "auto" }, memory.title),
     h("span.excerpt", { dir: "auto" }, clip(memory.text, EXCERPT_CHARS)),
     why && reasons(why, bestScore > 0 ? Math.max(0, score / bestScore) : 0),
   );
+}
+
+function showMoment({ currentTarget: time }) {
+  time.title = moment(time.dateTime);
 }
 
 function reasons(why, strength) {

@@ -52,7 +52,7 @@ def test_a_doubtful_filter_purges_nothing(store, doomed, filters):
 
 def test_the_command_previews_and_needs_a_yes(cli, store, doomed):
     assert "No memory matches" in cli("purge", "--project", "secert", "--yes").out
-    assert cli("purge", "--yes").code == cli("purge", "--project", "", "--yes").code == 1
+    assert (cli("purge", "--yes").code, cli("purge", "--project", "", "--yes").code) == (2, 1)
     refused = cli("purge", "--project", "secret")
     assert (refused.code, "Marzipan" in refused.err, store.count()) == (1, True, 3)
     assert cli("purge", "--project", "secret", "--yes", "--json").json["ids"] == [doomed.id]

@@ -53,7 +53,9 @@ def _is_local(word: str) -> bool:
 
 def _run_warm(home: str, words: list[str]) -> int | None:
     """The exit code, or None if the command has to run in this process."""
-    request = {"do": "command", "arguments": words, "color": sys.stdout.isatty()}
+    # Older Windows consoles print colour codes as they are.
+    color = sys.stdout.isatty() and sys.platform != "win32"
+    request = {"do": "command", "arguments": words, "color": color}
     try:
         reply = client.ask(home, request, _COMMAND_SECONDS_MAX)
     except OSError:

@@ -9,11 +9,15 @@ from typing import Self
 from hmsync.api.agents import AgentsCalls
 from hmsync.api.applications import ApplicationCalls
 from hmsync.api.care import CareCalls
+from hmsync.api.corrections import CorrectionCalls
 from hmsync.api.curation import CurationCalls
 from hmsync.api.device import Device
 from hmsync.api.lifecycle import LifecycleCalls
+from hmsync.api.membership import MembershipCalls
 from hmsync.api.memories import MemoryCalls
 from hmsync.api.recall import RecallCalls
+from hmsync.api.short_term import ShortTermCalls
+from hmsync.api.skills import SkillCalls
 from hmsync.api.sync import SyncCalls
 from hmsync.model.filters import OWNER, parse_scope
 from hmsync.model.times import Clock, system_clock
@@ -27,13 +31,17 @@ logging.getLogger("hmsync").addHandler(logging.NullHandler())
 
 class Store(
     MemoryCalls,
-    CurationCalls,
-    CareCalls,
     RecallCalls,
-    LifecycleCalls,
-    SyncCalls,
     AgentsCalls,
+    CorrectionCalls,
+    CurationCalls,
+    LifecycleCalls,
+    ShortTermCalls,
+    SkillCalls,
+    SyncCalls,
+    MembershipCalls,
     ApplicationCalls,
+    CareCalls,
 ):
     """A device's memories. Safe to use from many threads and processes, and in an event loop.
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.commands import hmsync
-from tests.support.relay import ThreadRelay
+from tests.support.sync import relay, start_relay  # noqa: F401
 
 
 class Device:
@@ -21,8 +21,8 @@ class Device:
     def texts(self):
         return sorted(memory["text"] for memory in self("list", "--all"))
 
-    def connect(self, relay):
-        return self("connect", "--relay", relay.url, "--token", relay.token)["recovery_key"]
+    def connect(self, server):
+        return self("connect", "--relay", server.url, "--token", server.token)["recovery_key"]
 
     def join(self, inviter, *invite_flags):
         return self("connect", "--code", inviter("invite", *invite_flags)["code"])
@@ -44,13 +44,7 @@ def desktop(device):
 
 
 @pytest.fixture
-def relay(tmp_path):
-    with ThreadRelay(tmp_path / "relay") as running:
-        yield running
-
-
-@pytest.fixture
-def recovery_key(laptop, desktop, relay):
+def recovery_key(laptop, desktop, relay):  # noqa: F811
     """Connects the laptop and the desktop."""
     words = laptop.connect(relay)
     desktop.join(laptop)

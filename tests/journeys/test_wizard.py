@@ -25,7 +25,7 @@ def test_creating_joining_and_recovering_in_a_terminal(laptop, desktop, device, 
     created = converse(
         laptop,
         ("Choose", "1"),
-        ("Relay address", relay.url),
+        ("Relay address", relay.url.removeprefix("http://")),
         ("sign-up token: ", "mistyped"),
         ("Relay address", ""),
         ("sign-up token: ", relay.token),
@@ -35,7 +35,12 @@ def test_creating_joining_and_recovering_in_a_terminal(laptop, desktop, device, 
 
     code = laptop("invite")["code"]
     desktop("add", "from the desktop")
-    joined = converse(desktop, ("Choose", "2"), ("Invite code", f" {code} "), ("yourself?", "y"))
+    joined = converse(
+        desktop,
+        ("Choose", "2"),
+        ("Invite code", f" hmsync connect --code {code} "),
+        ("yourself?", "y"),
+    )
     assert "holds 2 memories" in joined
     spare = device("spare")
     converse(spare, ("Choose", "3"), ("Relay address", relay.url), ("Recovery key", words))

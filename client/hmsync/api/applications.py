@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING, Any, cast
 from hmsync.api.base import Calls
 from hmsync.model.errors import HmsyncError
 from hmsync.model.filters import parse_scope
-from hmsync.model.memory import PERSONAL, Memory
+from hmsync.model.memory import PERSONAL
 from hmsync.model.users import User
 from hmsync.storage import users
 
 if TYPE_CHECKING:
     from hmsync.langchain import ItemStore, MemoryMiddleware
-
-_DERIVED = "SELECT row FROM members WHERE name = 'derived_from' AND value = ?"
 
 
 class ApplicationCalls(Calls):
@@ -80,18 +78,6 @@ class ApplicationCalls(Calls):
         else:
             device.core.db.scrub()  # as a purge does, for what short-term memory held
         return len(places)
-
-    def derived(self, id: str) -> list[Memory]:
-        """The memories that were drawn straight from this one, whatever their status."""
-        core = self._pulled().core
-        with core.db.read() as connection:
-            place = core.reader.find(id, self._scope)
-            rows = connection.execute(
-                f"SELECT row FROM memories WHERE row IN ({_DERIVED})"
-                " AND +space = ? AND +namespace = ? AND +user = ? ORDER BY at, id",
-                (place.id, place.space, self._scope.namespace, self._scope.user),
-            )
-            return list(core.reader.memories(row for (row,) in rows).values())
 
 
 def _require_langchain() -> None:

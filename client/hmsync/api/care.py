@@ -39,5 +39,5 @@ def index_summary(index: IndexReport) -> str:
         return "None, by choice: search is by keywords only."
     if index.problem:
         return f"Search is by keywords only for now. {index.problem}"
-    waiting = f"; {index.waiting:,} memories wait for their vectors" if index.waiting else ""
+    waiting = f"; memories that wait for a vector: {index.waiting:,}" if index.waiting else ""
     return f"{index.model}{waiting}."

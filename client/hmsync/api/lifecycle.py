@@ -1,12 +1,10 @@
-"""The calls of `Store` for sleep, retention and policies, and the life cycle's other groups."""
+"""The calls of `Store` for sleep, retention and policies."""
 
 from collections.abc import Callable
 from datetime import datetime
 from typing import Literal
 
-from hmsync.api.corrections import CorrectionCalls
-from hmsync.api.short_term import ShortTermCalls
-from hmsync.api.skills import SkillCalls
+from hmsync.api.base import Calls
 from hmsync.lifecycle import policies, reviews, summaries
 from hmsync.lifecycle.arguments import check_model, checked
 from hmsync.lifecycle.reports import (
@@ -29,7 +27,7 @@ from hmsync.model.times import to_micros
 Model = Callable[[str], str] | Literal[False] | None
 
 
-class LifecycleCalls(CorrectionCalls, ShortTermCalls, SkillCalls):
+class LifecycleCalls(Calls):
     def sleep(
         self, mode: SleepMode = "deep", *, dry_run: bool = False, llm: Model = None
     ) -> SleepReport:

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from hmsync.api.lifecycle import LifecycleCalls
+from hmsync.api.corrections import CorrectionCalls
 from hmsync.model.checks import check_count
 from hmsync.model.drafts import Draft, parse_changes, parse_draft
 from hmsync.model.errors import InvalidInput
@@ -17,7 +17,7 @@ from hmsync.recall.importance import detect_importance
 from hmsync.storage import lineage
 
 
-class MemoryCalls(LifecycleCalls):
+class MemoryCalls(CorrectionCalls):
     def add(
         self,
         text: str,
@@ -102,6 +102,10 @@ class MemoryCalls(LifecycleCalls):
     def history(self, id: str) -> builtins.list[Memory]:
         """Every version of a memory, and of those it replaced or was replaced by, oldest first."""
         return lineage.history(self._pulled().core, id, self._scope)
+
+    def derived(self, id: str) -> builtins.list[Memory]:
+        """The memories that were drawn straight from this one, whatever their status."""
+        return lineage.derived(self._pulled().core, id, self._scope)
 
     def edit(self, id: str, **fields: Any) -> Memory:
         """Change fields that `add` takes. None clears one. A new text settles a conflict."""

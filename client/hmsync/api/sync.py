@@ -1,6 +1,6 @@
-"""The calls of `Store` that connect a device, sync it, and look after its spaces."""
+"""The calls of `Store` that connect a device, and sync it."""
 
-from hmsync.api.membership import MembershipCalls
+from hmsync.api.base import Calls
 from hmsync.model.memory import PERSONAL
 from hmsync.sync import bulletin
 from hmsync.sync.reports import (
@@ -14,7 +14,7 @@ from hmsync.sync.reports import (
 )
 
 
-class SyncCalls(MembershipCalls):
+class SyncCalls(Calls):
     def connect(
         self,
         relay: str,
@@ -65,7 +65,8 @@ class SyncCalls(MembershipCalls):
         """The relays of one space, or of all, as of the last contact."""
         if space is not None:
             self._owned().core.spaces.named(space)
-        return [r for each in self.spaces() if space in (None, each.name) for r in each.relays]
+        spaces = self.sync_status().spaces
+        return [relay for each in spaces if space in (None, each.name) for relay in each.relays]
 
     def add_relay(
         self, url: str, *, token: str | None = None, space: str = PERSONAL, allow_http: bool = False

@@ -38,6 +38,19 @@ class _SectionedGroup(click.Group):
                 formatter.write_dl(rows)
 
 
+class _Command(click.Command):
+    allow_extra_args = True
+
+    def invoke(self, ctx: click.Context) -> Any:
+        # click would repeat them, and they may be a recovery key that was not put in quotes.
+        if ctx.args:
+            ctx.fail(
+                "There are more arguments than it takes."
+                " Put quotes around a text with spaces, and give any other value after its flag."
+            )
+        return super().invoke(ctx)
+
+
 def _use_json(context: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted and context.obj:
         context.obj.json = True
@@ -81,7 +94,9 @@ def command(under: Section | click.Group, name: str | None = None, **settings: A
             session.is_everyday = under is Section.MEMORIES
             return function(session, **options)
 
-        declared: click.Command = parent.command(name, **settings)(click.pass_obj(invoke))
+        declared: click.Command = parent.command(name, cls=_Command, **settings)(
+            click.pass_obj(invoke)
+        )
         _json_option(declared)
         if isinstance(under, Section):
             SECTION_OF[str(declared.name)] = under

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TextIO
 import click
 
 from hmsync.agents.background.client import wake
-from hmsync.cli import commands, frame
+from hmsync.cli import commands, frame, hints
 from hmsync.cli.session import Session
 from hmsync.cli.syncing import show_new_announcements
 from hmsync.cli.text import plain
@@ -60,8 +60,7 @@ def run(
         session.note(error.format_message())
         return _MISUSED
     except click.UsageError as error:
-        path = error.ctx.command_path if error.ctx else "hmsync"
-        return _fail(session, f"{error.format_message()} See `{path} --help`.", _MISUSED)
+        return _fail(session, hints.explain(error), _MISUSED)
     except (click.Abort, KeyboardInterrupt):
         return _fail(session, "Stopped. Run the command again when you are ready.", _INTERRUPTED)
     except HmsyncError as error:

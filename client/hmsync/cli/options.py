@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
+from hmsync.cli.text import local
 from hmsync.model.errors import InvalidInput
 from hmsync.model.limits import TEXT_BYTES_MAX
 from hmsync.model.memory import PERSONAL
@@ -20,7 +21,7 @@ def time(value: str | datetime) -> datetime:
     if isinstance(value, datetime):
         return value
     try:
-        return datetime.fromisoformat(value).astimezone()
+        return local(datetime.fromisoformat(value))
     except (ValueError, OverflowError):
         raise click.BadParameter("write it as 2026-03-01 or 2026-03-01T14:30.") from None
 
@@ -52,6 +53,16 @@ def text_or_input(text: str) -> str:
         raise InvalidInput(
             f"The input is not UTF-8 text (byte {error.start + 1}).", "Convert it to UTF-8."
         ) from None
+
+
+def _words(context: click.Context, parameter: click.Parameter, given: str | None) -> str | None:
+    return given and text_or_input(given)
+
+
+def recovery_key(*names: str, help: str) -> Callable[[F], F]:
+    """An option that takes the words. Read from standard input, they stay out of any history."""
+    help = f"{help} `-` reads standard input."
+    return click.option(*names or ["--recovery-key"], metavar="WORDS", callback=_words, help=help)
 
 
 def together(*options: Callable[[F], F]) -> Callable[[F], F]:
@@ -93,6 +104,7 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 
 space = click.option("--space", default=PERSONAL, show_default=True, help="The space to act on.")
+company_space = click.option("--space", required=True, help="The company space to act on.")
 yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 allow_http = click.option(
     "--allow-http", is_flag=True, help="Accept a plain http:// relay on another machine."

@@ -95,7 +95,7 @@ class Session:
 
     def recovery_key(self, given: str | None) -> str:
         if given is None and not self.can_ask:
-            raise click.UsageError("Give your words with --recovery-key.")
+            raise click.UsageError("Give your recovery key with --recovery-key.")
         return given or str(click.prompt("Recovery key", err=True))
 
     @contextmanager

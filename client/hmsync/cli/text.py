@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
 import click
 
@@ -24,8 +24,15 @@ def dim(text: str) -> str:
     return click.style(text, dim=True)
 
 
+def local(time: datetime) -> datetime:
+    try:
+        return time.astimezone()
+    except OSError:  # Windows knows no local time before 1970, or after 3000.
+        return time.replace(tzinfo=time.tzinfo or UTC)
+
+
 def when(time: datetime | None) -> str:
-    return f"{time.astimezone():%Y-%m-%d %H:%M}" if time else "never"
+    return f"{local(time):%Y-%m-%d %H:%M}" if time else "never"
 
 
 def counted(count: int, singular: str, plural: str | None = None) -> str:
@@ -37,6 +44,7 @@ def columns(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> list[s
     cells = [[one_line("" if cell is None else cell) for cell in row] for row in rows]
     if not cells:
         return []
+    headings = [heading.upper() for heading in headings]
     widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
     head, *body = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in (headings, *cells))
     return [dim(head), *body]
@@ -49,7 +57,7 @@ def memory_line(memory: Memory) -> str:
         memory.kind,
         memory.project,
         f"{memory.space}, by {memory.author}" if shared else None,
-        f"{memory.at.astimezone():%Y-%m-%d}",
+        f"{local(memory.at):%Y-%m-%d}",
         "pinned" if memory.pinned else None,
         "in conflict" if memory.conflict else None,
         memory.status if memory.status != "active" else None,

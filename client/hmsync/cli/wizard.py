@@ -38,12 +38,12 @@ def ask(given: Answers, earlier: Answers | None) -> Answers:
         choice = 2 if earlier.code else 3 if earlier.words else 1
     if choice == 2:
         click.echo(dim("`hmsync invite` prints a code."), err=True)
-        answers.code = _prompt("Invite code")
+        answers.code = _prompt("Invite code").rpartition("--code ")[2]  # or the whole command
         return answers
     if choice == 1 and earlier is None:
         click.echo(dim(_NO_RELAY), err=True)
     relay = _prompt("Relay address", (earlier or given).relay)
-    answers.relay = relay if "://" in relay else f"https://{relay}"
+    answers.relay = _with_scheme(relay)
     if choice == 3:
         answers.words = _prompt("Recovery key (the words, with spaces between them)")
     else:
@@ -64,6 +64,13 @@ def recovery_key_lines(words: str) -> list[str]:
         "lose every device, and whoever has it can read your memory. It is not shown again.",
         "",
     ]
+
+
+def _with_scheme(address: str) -> str:
+    if "://" in address:
+        return address
+    is_here = address.partition(":")[0] in ("localhost", "127.0.0.1")
+    return f"{'http' if is_here else 'https'}://{address}"
 
 
 def _prompt(question: str, default: str | None = None, *, hidden: bool = False) -> str:

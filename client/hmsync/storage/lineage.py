@@ -13,6 +13,12 @@ from hmsync.storage.reader import Located
 
 TREE_DEPTH_MAX = 100
 
+_DERIVED = """
+    SELECT row FROM memories
+    WHERE row IN (SELECT row FROM members WHERE name = 'derived_from' AND value = ?)
+    AND +space = ? AND +namespace = ? AND +user = ? ORDER BY at, id
+"""
+
 # From the last correction back, so that each memory comes before the one that replaced it.
 _LINEAGE = """
     WITH RECURSIVE later (id, successor) AS (
@@ -74,3 +80,10 @@ def _tree(core: Core, memory: Memory, scope: Scope, depth: int) -> Tree:
         return Tree(memory, [], core.reader.count(under))
     children = core.reader.matching(under, newest_first=False)
     return Tree(memory, [_tree(core, child, scope, depth - 1) for child in children], len(children))
+
+
+def derived(core: Core, id: str, scope: Scope) -> list[Memory]:
+    with core.db.read() as connection:
+        place = core.reader.find(id, scope)
+        rows = connection.execute(_DERIVED, (place.id, place.space, scope.namespace, scope.user))
+        return list(core.reader.memories(row for (row,) in rows).values())

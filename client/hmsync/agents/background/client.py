@@ -131,6 +131,8 @@ def _connect(home: Home) -> _socket.socket | None:
             call, answer, address = file.read().split(b"\n", 2)
     except (OSError, ValueError):
         return None
+    if sys.platform == "win32" and not address.isdigit():
+        return None  # The home was copied from a system that has Unix sockets.
     connection = _socket.socket(_socket.AF_INET if address.isdigit() else _socket.AF_UNIX)
     try:
         connection.settimeout(_GREETING_SECONDS_MAX)

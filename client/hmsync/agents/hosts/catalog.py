@@ -46,7 +46,8 @@ def all_hosts(machine: Machine) -> list[Host]:
 
 def hosts_named(names: Sequence[str], machine: Machine) -> list[Host]:
     hosts = {host.name: host for host in all_hosts(machine)}
-    wanted = dict.fromkeys(_ALIASES.get(name.lower(), name.lower()) for name in names)
+    spellings = ("-".join(name.lower().split()) for name in names)
+    wanted = dict.fromkeys(_ALIASES.get(name, name) for name in spellings)
     for name in wanted.keys() - hosts.keys():
         raise NotFound(f"There is no host called {name!r}.", f"Choose from {', '.join(hosts)}.")
     return [hosts[name] for name in wanted]

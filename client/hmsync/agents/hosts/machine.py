@@ -68,7 +68,7 @@ def _for_powershell(words: Sequence[str]) -> str:
     line = " ".join(
         word
         if re.fullmatch(r"[\w./:-]+", word)
-        else "'" + re.sub("['‘’]", r"\g<0>\g<0>", word) + "'"
+        else "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
         for word in words
     )
     return f"& {line}" if line.startswith("'") else line

@@ -6,7 +6,6 @@ from hmsync.cli import options
 from hmsync.cli.frame import Section, command
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, one_line, when
-from hmsync.model.errors import InvalidInput
 
 
 @command(Section.TRANSFER)
@@ -36,14 +35,9 @@ def backup(session: Session, path: str) -> None:
 
 @command(Section.TRANSFER, "restore-backup")
 @click.argument("path")
-@click.option(
-    "--recovery-key",
-    "words",
-    metavar="WORDS",
-    help="Your recovery key; - reads it from standard input. Without this, it is asked for.",
-)
+@options.recovery_key(help="Asked for unless given.")
 @click.option("--replace", is_flag=True, help="Move aside the device that is already here.")
-def restore_backup(session: Session, path: str, words: str | None, replace: bool) -> None:
+def restore_backup(session: Session, path: str, recovery_key: str | None, replace: bool) -> None:
     """Make this the device that a backup was taken of.
 
     Close agents and other programs that use hmsync first.
@@ -55,16 +49,9 @@ def restore_backup(session: Session, path: str, words: str | None, replace: bool
     from hmsync import transfer
     from hmsync.agents.background import client as background
 
-    if words is None:
-        if not session.can_ask:
-            raise InvalidInput(
-                "The backup needs your recovery key.", "Give it with --recovery-key."
-            )
-        words = click.prompt("Recovery key", hide_input=True, err=True)
+    words = session.recovery_key(recovery_key)
     background.stop(session.home)
-    report = transfer.restore_backup(
-        path, options.text_or_input(words), home=session.home, replace=replace
-    )
+    report = transfer.restore_backup(path, words, home=session.home, replace=replace)
     memories = counted(report.memories, "memory", "memories")
     lines = [f"Restored {memories}, as they were on {when(report.taken_at)}."]
     if report.previous_files:
@@ -80,7 +67,7 @@ def restore_backup(session: Session, path: str, words: str | None, replace: bool
 
 @command(Section.TRANSFER, "recovery-key")
 @click.option("--replace", is_flag=True, help="Make new words, in place of lost or exposed ones.")
-@click.option("--old", metavar="WORDS", help="With --replace: the new key keeps this one's rank.")
+@options.recovery_key("--old", help="With --replace: the new key keeps this one's rank.")
 @options.yes
 def recovery_key(session: Session, replace: bool, old: str | None, yes: bool) -> None:
     """Show the words that recover your backups and devices.
@@ -91,7 +78,7 @@ def recovery_key(session: Session, replace: bool, old: str | None, yes: bool) ->
         session.confirm(
             "Replace the recovery key? Earlier backups still need the old one.", yes=yes
         )
-        words = session.store.replace_recovery_key(old=old and options.text_or_input(old))
+        words = session.store.replace_recovery_key(old=old)
     elif old is not None:
         raise click.UsageError("--old needs --replace.", click.get_current_context())
     else:

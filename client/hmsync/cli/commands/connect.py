@@ -23,13 +23,14 @@ _ATTEMPTS_MAX = 3
 @click.option("--relay", metavar="URL", help="The relay's address.")
 @click.option("--token", help="Its sign-up token, for your first device.")
 @click.option("--code", help="A code from `hmsync invite`.")
-@click.option("--recover", "words", metavar="WORDS", help="Your recovery key.")
+@options.recovery_key("--recover", "--recovery-key", "words", help="Your recovery key.")
 @click.option("--name", help="How other members see you. Your login name on a first device.")
 @options.allow_http
 def connect(session: Session, allow_http: bool, **flags: str | None) -> None:
     """Start syncing, join with a code, or recover. Without flags, it asks.
 
-    What this device already holds is kept, and merged.
+    Devices sync through a relay, which `hmsync-relay serve` starts. What this device already
+    holds is kept, and merged.
 
     \b
     Examples:

@@ -43,7 +43,11 @@ def conflicts(session: Session, id: str | None, keep: int | None) -> None:
 
 @command(Section.LIFECYCLE)
 @options.filters
-@click.option("--status", type=click.Choice(["active", "superseded", "forgotten"]))
+@click.option(
+    "--status",
+    type=click.Choice(["active", "superseded", "forgotten"]),
+    help="Only with this status.",
+)
 @click.option("--dry-run", is_flag=True, help="Only show what would go.")
 @options.yes
 def purge(session: Session, dry_run: bool, yes: bool, **filters: Any) -> None:
@@ -57,6 +61,10 @@ def purge(session: Session, dry_run: bool, yes: bool, **filters: Any) -> None:
       hmsync purge --project old-client --dry-run
     """
     filters = options.given(filters)
+    if filters.keys() <= {"space"}:
+        raise click.UsageError(
+            "Give a filter, such as --project. For one memory, use `hmsync forget ID --purge`."
+        )
     plan = session.store.purge(dry_run=True, **filters)
     if dry_run or not (plan.ids or yes):
         session.emit(plan, _preview_lines(plan))

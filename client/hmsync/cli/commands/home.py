@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from hmsync.cli import options
 from hmsync.cli.frame import Section, command, hmsync
 from hmsync.cli.session import Session
 from hmsync.cli.text import dim, one_line, plain
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @command(Section.CARE)
-@click.option("--recovery-key", metavar="WORDS", help="Asked for unless given.")
+@options.recovery_key(help="Asked for unless given.")
 def unlock(session: Session, recovery_key: str | None) -> None:
     """Open this device with your recovery key, if its own is lost.
 
@@ -59,7 +60,7 @@ def settings(session: Session) -> None:
 
 
 @command(Section.CARE)
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish", "powershell"]))
 def completion(session: Session, shell: str) -> None:
     """Print the script that completes commands and flags in SHELL.
 

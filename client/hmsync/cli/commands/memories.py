@@ -1,5 +1,6 @@
 """Writing and reading memories by id."""
 
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +12,7 @@ from hmsync.cli.frame import Section, command
 from hmsync.cli.session import Session
 from hmsync.cli.syncing import erasure_lines
 from hmsync.cli.text import dim, memory_details, memory_line, one_line, plain, when
+from hmsync.model.errors import InvalidInput
 from hmsync.model.memory import Tree
 
 _ROWS_SHOWN = 50
@@ -127,6 +129,8 @@ def edit(session: Session, id: str, clear: tuple[str, ...], **fields: Any) -> No
       hmsync edit 3fa85f64 --text "We chose Postgres 17 for orders" --pin
     """
     changes = {name.replace("-", "_"): None for name in clear} | options.given(fields)
+    if not changes:
+        raise click.UsageError("Say what to change, such as --text.")
     if "text" in changes:
         changes["text"] = options.text_or_input(fields["text"])
     memory = session.store.edit(id, **changes)
@@ -156,6 +160,8 @@ def forget(session: Session, id: str, purge: bool, yes: bool) -> None:
 @click.argument("id")
 def restore(session: Session, id: str) -> None:
     """Bring back a forgotten or superseded memory."""
+    if not id.isalnum() and os.path.isfile(id):  # noqa: PTH113 - any text may be given
+        raise InvalidInput("That is a file, not a memory's id.", "Use `hmsync restore-backup`.")
     memory = session.store.restore(id)
     session.emit(memory, memory_line(memory))
 

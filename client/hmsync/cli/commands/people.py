@@ -10,7 +10,7 @@ from hmsync.cli.session import Session
 from hmsync.cli.syncing import note_if_unsent
 from hmsync.cli.text import counted, dim, one_line
 from hmsync.model.limits import SHORT_ID_CHARS
-from hmsync.model.memory import title_of
+from hmsync.model.memory import PERSONAL, title_of
 from hmsync.sync.reports import HeldEntry, Role, RosterChange
 
 device = group(Section.SYNC, "device", "List and remove devices.")
@@ -24,13 +24,13 @@ def list_devices(session: Session, space: str) -> None:
     """List the devices of a space."""
     devices = session.store.devices(space=space)
     rows = [(d.id[:SHORT_ID_CHARS], d.name, d.member, "this one" * d.this) for d in devices]
-    session.emit_table(devices, ("ID", "DEVICE", "MEMBER", ""), rows, "No devices.")
+    session.emit_table(devices, ("id", "device", "member", ""), rows, "No devices.")
 
 
 @command(device, "remove")
 @click.argument("id")
 @options.space
-@click.option("--recovery-key", metavar="WORDS", help="Makes it final if the device is senior.")
+@options.recovery_key(help="Makes it final if the device is senior.")
 @options.yes
 def remove_device(
     session: Session, id: str, space: str, recovery_key: str | None, yes: bool
@@ -38,6 +38,10 @@ def remove_device(
     """Lock a device out, and change the keys. It keeps what it already has.
 
     One removed from `personal` leaves your other spaces too.
+
+    \b
+    Example, with an ID from `hmsync device list`:
+      hmsync device remove 9c1e04b7
     """
     session.confirm(f"Remove device {one_line(id)} for good?", yes=yes)
     change = session.store.remove_device(id, space=space, recovery_key=recovery_key)
@@ -54,12 +58,14 @@ def list_members(session: Session, space: str) -> None:
     """List the members of a space, the most senior first."""
     members = session.store.members(space=space)
     rows = [(m.id[:SHORT_ID_CHARS], m.name, m.role, m.devices, "you" * m.you) for m in members]
-    session.emit_table(members, ("ID", "NAME", "ROLE", "DEVICES", ""), rows, "No members.")
+    session.emit_table(members, ("id", "name", "role", "devices", ""), rows, "No members.")
+    if space == PERSONAL and not session.json:
+        session.note(dim("`personal` is yours alone. For a company space, add --space NAME."))
 
 
 @command(member, "remove")
 @click.argument("id")
-@options.space
+@options.company_space
 @options.yes
 def remove_member(session: Session, id: str, space: str, yes: bool) -> None:
     """Lock a member out, by ID or name. The keys change; what they wrote stays."""
@@ -71,7 +77,7 @@ def remove_member(session: Session, id: str, space: str, yes: bool) -> None:
 @command(member, "role")
 @click.argument("id")
 @click.argument("role", type=click.Choice(["reader", "writer", "admin"]))
-@options.space
+@options.company_space
 def set_role(session: Session, id: str, role: Role, space: str) -> None:
     """Change a member's role."""
     _report(session, session.store.set_role(id, role, space=space), f"Their role is now {role}.")
@@ -79,8 +85,8 @@ def set_role(session: Session, id: str, role: Role, space: str) -> None:
 
 @command(member, "hand-over")
 @click.argument("id")
-@options.space
-@click.option("--recovery-key", metavar="WORDS", help="Yours. Asked for unless given.")
+@options.company_space
+@options.recovery_key(help="Yours. Asked for unless given.")
 @options.yes
 def hand_over(session: Session, id: str, space: str, recovery_key: str | None, yes: bool) -> None:
     """Make another admin the most senior, in your place."""

@@ -6,7 +6,7 @@ import click
 
 from hmsync.cli.frame import Section, command
 from hmsync.cli.session import Session
-from hmsync.cli.text import counted, dim, memory_line, when
+from hmsync.cli.text import counted, dim, local, memory_line, when
 from hmsync.lifecycle.reports import Answer, RetentionCurve
 
 _BAR_WIDTH = 40
@@ -51,6 +51,6 @@ def _curve_lines(curve: RetentionCurve) -> Iterator[str]:
     for place in sorted({row * last // _ROWS_DRAWN for row in range(_ROWS_DRAWN + 1)}):
         point = curve.points[place]
         bar = "█" * round(point.retention * _BAR_WIDTH)
-        yield f"{point.at.astimezone():%Y-%m-%d}  {point.retention:4.0%}  {bar}"
+        yield f"{local(point.at):%Y-%m-%d}  {point.retention:4.0%}  {bar}"
     fate = f"In the archive from {when(curve.archived_at)}" if curve.archived_at else "Never fades"
     yield dim(f"{fate}. Recalled {counted(curve.recalls, 'time')}.")

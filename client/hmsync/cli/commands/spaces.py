@@ -1,5 +1,7 @@
 """Company spaces: making and leaving them, sharing into them, and announcing to them."""
 
+import shlex
+
 import click
 
 from hmsync.cli import options
@@ -16,9 +18,10 @@ space = group(Section.SYNC, "space", "Create, list and leave company spaces.")
 def create(session: Session, name: str) -> None:
     """Start a company space, on the relays of your personal one."""
     created = session.store.create_space(name)
+    shown = one_line(created.name)
     session.emit(
         created,
-        f"Created {one_line(name)}. Invite people with `hmsync invite --space {one_line(name)}`.",
+        f"Created {shown}. Invite people with `hmsync invite --space {shlex.quote(shown)}`.",
     )
 
 
@@ -27,7 +30,7 @@ def list_spaces(session: Session) -> None:
     """List the spaces on this device."""
     spaces = session.store.spaces()
     rows = [(s.name, s.role, s.members, s.devices, len(s.relays)) for s in spaces]
-    session.emit_table(spaces, ("SPACE", "ROLE", "MEMBERS", "DEVICES", "RELAYS"), rows, "")
+    session.emit_table(spaces, ("space", "role", "members", "devices", "relays"), rows, "")
 
 
 @command(space)

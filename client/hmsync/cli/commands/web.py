@@ -12,6 +12,8 @@ from hmsync.cli.frame import Section, command
 from hmsync.cli.session import Session
 
 _PORT = click.IntRange(0, 65535)
+# Loading the model holds the GIL, so the page gets this long to show its first results.
+_PAGE_SECONDS = 1.5
 
 
 @command(Section.AGENTS)
@@ -67,7 +69,7 @@ def ui(session: Session, port: int, opening: bool) -> None:
     from hmsync.web.server import serving
 
     access = Access(new_token())
-    with serving(session.store, access, port=port) as url, _until_stopped(session):
+    with serving(session.store, access, port=port) as url, _until_stopped(session, _PAGE_SECONDS):
         address = f"{url}/#token={access.token}"
         session.emit({"url": address}, [f"Your memory is at {address}", "Stop with Ctrl-C."])
         if opening and not session.json:
@@ -77,11 +79,12 @@ def ui(session: Session, port: int, opening: bool) -> None:
 
 
 @contextmanager
-def _until_stopped(session: Session) -> Iterator[None]:
+def _until_stopped(session: Session, warm_after: float = 0) -> Iterator[None]:
     """Run the block, then wait for Ctrl-C or SIGTERM. Either is the normal way to end."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         yield
+        time.sleep(warm_after)
         session.inside.warm(show_progress=session.err.isatty())
         while True:
             time.sleep(3600)  # unlike waiting on a lock, Ctrl-C ends this on Windows too

@@ -45,7 +45,9 @@ class LoopbackRelay:
             )
         assert self._process.stdout is not None
         if not (started := self._process.stdout.readline()):
-            raise DemoFailed(f"The relay did not start: {log.read_text(errors='replace').strip()}")
+            raise DemoFailed(
+                f"The relay did not start: {log.read_text('utf-8', 'replace').strip()}"
+            )
         self.url = json.loads(started)["url"]
 
     def stop(self) -> None:

@@ -8,6 +8,7 @@ import apsw
 
 from hmsync.model import ids
 from hmsync.model.filters import Scope
+from hmsync.storage import edit_rows
 from hmsync.storage.core import Core
 from hmsync.storage.spaces import Space
 from hmsync.transfer.records import Skipped
@@ -32,8 +33,10 @@ class Destination:
             id_ = ids.id_after(id_)
         return id_
 
-    def any_purged(self, space: Space, memories: Iterable[str]) -> bool:
-        return any(self.core.ledger.is_purged(space.id, id_) for id_ in memories)
+    def any_purged(
+        self, connection: apsw.Connection, space: Space, memories: Iterable[str]
+    ) -> bool:
+        return any(edit_rows.is_purged(connection, space.id, id_) for id_ in memories)
 
 
 class Rehearsal:

@@ -52,7 +52,7 @@ class ExportWriter:
         edits = edits_from_json(line.edits, line.id, rename, scope)
         edits += self._hand_made_changes(line, edits, scope)
         sources = [source for edit, _ in edits for source in edit.added.get("derived_from", ())]
-        if self._to.any_purged(space, (rename(line.id), *sources)):
+        if self._to.any_purged(connection, space, (rename(line.id), *sources)):
             return PURGED
         return self._adopt(connection, space, scope, edits)
 

@@ -7,9 +7,8 @@ from msgspec.structs import asdict
 
 from hmsync.lifecycle.skills import FAILED, SUCCEEDED
 from hmsync.lifecycle.strength import RECALLED
-from hmsync.model import ids
-from hmsync.model.checks import meta_to_json
-from hmsync.model.drafts import parse_draft
+from hmsync.model import checks, ids
+from hmsync.model.drafts import Draft
 from hmsync.model.edits import Edit, Fields, Members, encode_edit
 from hmsync.model.kinds import BUILT_IN_KINDS, META_KINDS, layer_of
 from hmsync.model.memory import PERSONAL
@@ -42,7 +41,7 @@ class RecordWriter:
         if any("text" in signed.edit.fields for signed in earlier):
             outcome = self._catch_up(connection, id_, record, source, earlier)
         else:
-            outcome = self._add(connection, id_, record, source)
+            outcome = self._add(connection, id_, record, source, first=not earlier)
         if self._to.rehearsal or isinstance(outcome, Skipped):
             return outcome
         if record.place:
@@ -51,13 +50,15 @@ class RecordWriter:
             self._replace(connection, self._id(record.replaces), id_, record)
         return outcome
 
-    def _add(self, connection: apsw.Connection, id_: str, record: Record, source: str) -> Outcome:
+    def _add(
+        self, connection: apsw.Connection, id_: str, record: Record, source: str, *, first: bool
+    ) -> Outcome:
         members = {
             "tags": tuple(dict.fromkeys(record.tags)),
             "links": tuple(map(self._id, record.links)),
             "derived_from": tuple(map(self._id, record.sources)),
         }
-        if self._to.any_purged(self._space, (id_, *members["derived_from"])):
+        if self._to.any_purged(connection, self._space, (id_, *members["derived_from"])):
             return PURGED
         if self._was_captured(connection, record):
             return _CAPTURED
@@ -65,7 +66,9 @@ class RecordWriter:
         if self._to.rehearsal:
             return self._to.rehearsal.add(self._space, id_)
         added = cast(Members, {name: values for name, values in members.items() if values})
-        self._write(connection, id_, fields, added)
+        self._core.ledger.write(
+            connection, self._space, self._edit(id_, fields, added), first=first
+        )
         if counters := _counters(record):
             # The same bytes on every device, so that two imports do not count twice.
             usage = Edit(memory=id_, time=fields.get("at", 0), nonce=b"", counters=counters)
@@ -90,13 +93,17 @@ class RecordWriter:
         if not news:
             return "already_present"
         if not self._to.rehearsal:
-            self._write(connection, id_, cast(Fields, news), {})
+            self._change(connection, id_, cast(Fields, news))
         return "updated"
 
     def _fields(self, record: Record, source: str) -> Fields:
         given = {name: getattr(record, name) for name in _DRAFT_FIELDS}
         project = self._to.project or record.project
-        parse_draft(given | {"tags": record.tags, "project": project})
+        # As `parse_draft`, less its checks of labels, which the cleaner has mended.
+        checks.parse(given | {"tags": record.tags, "project": project}, Draft)
+        checks.check_text(record.text)
+        checks.check_time("at", record.at)
+        checks.check_time("valid_until", record.valid_until)
         kind, meta = record.kind, record.meta
         if kind not in self._kinds:
             kind, meta = "note", meta | {"kind": kind}
@@ -106,7 +113,7 @@ class RecordWriter:
             "project": project,
             "source": source,
             "parent": record.parent and self._id(record.parent),
-            "meta": meta and meta_to_json(meta),
+            "meta": meta and checks.meta_to_json(meta),
             **asdict(self._to.scope),
         }
         fields = {name: value for name, value in given.items() if value and name != "valid_until"}
@@ -128,14 +135,16 @@ class RecordWriter:
 
     def _replace(self, connection: apsw.Connection, old: str, new: str, record: Record) -> None:
         """An edit may come before the memory that it changes, so the order of lines is free."""
-        if old != new and not self._to.any_purged(self._space, [old]):
+        if old != new and not self._to.any_purged(connection, self._space, [old]):
             at = to_micros(record.at) if record.at else self._core.now()
-            self._write(connection, old, {"superseded_by": new, "superseded_at": at}, {})
+            self._change(connection, old, {"superseded_by": new, "superseded_at": at})
 
-    def _write(self, connection: apsw.Connection, id_: str, fields: Fields, added: Members) -> None:
+    def _change(self, connection: apsw.Connection, id_: str, fields: Fields) -> None:
+        self._core.ledger.write(connection, self._space, self._edit(id_, fields, {}))
+
+    def _edit(self, id_: str, fields: Fields, added: Members) -> Edit:
         nonce = self._core.random_bytes(8)
-        edit = Edit(memory=id_, time=self._core.now(), nonce=nonce, fields=fields, added=added)
-        self._core.ledger.write(connection, self._space, edit)
+        return Edit(memory=id_, time=self._core.now(), nonce=nonce, fields=fields, added=added)
 
     def _id(self, key: str) -> str:
         return self._to.living_id(self._space, ids.keyed_id(self._space.salt, self._to.scope, key))

@@ -123,6 +123,7 @@ def is_unicode(text: str) -> bool:
 
 
 _BLANK = object()
+_AS_PARSED = frozenset({"string", "null", "boolean"})
 # jq and editors gather lines into an array, or spread each over many.
 _REFORMATTED = re.compile(r"\[|\{[ \t]*[\r\n]")
 _ESCAPE = re.compile(r"(?P<whole>\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
@@ -190,14 +191,15 @@ def _build(event: str, value: Any, events: Iterator[tuple[str, Any]], depth: int
         for event, key in events:
             if event == "end_map":
                 break
-            members[key] = _build(*next(events), events, depth + 1)
+            event, item = next(events)
+            members[key] = item if event in _AS_PARSED else _build(event, item, events, depth + 1)
         return members
     if event == "start_array":
         items = []
         for event, item in events:
             if event == "end_array":
                 break
-            items.append(_build(event, item, events, depth + 1))
+            items.append(item if event in _AS_PARSED else _build(event, item, events, depth + 1))
         return items
     return float(value) if isinstance(value, Decimal) else value
 

@@ -7,7 +7,8 @@ from tests.simulation.world import World
 def calm(opening, monkeypatch):
     repeatable_wraps(monkeypatch.setattr)
     world = World.opened(opening)
-    world.loss, world.liar, world.hostile = 0, None, None
+    world.mend_network()
+    world.liar = world.hostile = None
     return world, *world.devices
 
 

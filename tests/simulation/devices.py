@@ -110,6 +110,10 @@ class Device:
         query = "SELECT row, space, id FROM memories WHERE space = ? ORDER BY id"
         return [Located(*row) for row in self.sql.execute(query, (self.space,))]
 
+    def some_memory(self):
+        places = self.places()
+        return self.world.random.choice(places) if places else None
+
     def states(self):
         return {place.id: self.core.ledger.state(self.space, place.id) for place in self.places()}
 

@@ -6,10 +6,11 @@ Many seeds: python -m tests.simulation.run FIRST COUNT
 import sys
 import time
 from contextlib import suppress
+from unittest import mock
 
 from hmsync.model.errors import HmsyncError
 from hmsync.sync.log import links, purges
-from hmsync_protocol import entries, records, wire
+from hmsync_protocol import entries, limits, records, wire
 from tests.simulation import guarantees, steps
 from tests.simulation.devices import Crash, repeatable_wraps
 from tests.simulation.world import DAY, HONEST, World
@@ -20,10 +21,12 @@ _HEALING_ROUNDS_MAX = 12
 
 def simulate(seed):
     world = World.opened(seed)
+    page = world.random.choice([*[limits.PAGE_ITEMS_MAX] * 3, 2])
     try:
-        for _ in range(world.random.randint(*_STEPS)):
-            [step] = world.random.choices(list(steps.WEIGHTS), list(steps.WEIGHTS.values()))
-            _take(world, step, world.random.choice(world.devices))
+        with mock.patch("hmsync_relay.storage.places.PAGE_ITEMS_MAX", page):
+            for _ in range(world.random.randint(*_STEPS)):
+                [step] = world.random.choices(list(steps.WEIGHTS), list(steps.WEIGHTS.values()))
+                _take(world, step, world.random.choice(world.devices))
         guarantees.check(world, _heal(world))
     except Exception as error:
         error.add_note(f"Seed {seed}. Replay: python -m tests.simulation.run {seed} 1")
@@ -71,7 +74,7 @@ def _note_what_was_sealed(world, device, known_out, newest):
 
 def _heal(world):
     """Returns the honest devices that are still members."""
-    world.loss, world.cut = 0, set()
+    world.mend_network()
     for device in world.devices:
         device.clock_offset = 0
     _exchange_everything(world)

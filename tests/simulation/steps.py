@@ -1,11 +1,9 @@
 """What can happen in one step. Each takes the world and the device that it happens to."""
 
 from hmsync.model.drafts import Changes
-from hmsync.sync.formats import payloads
-from hmsync.sync.formats.keys import Keys
-from hmsync.sync.log import ancestry, outbox, purges, rosterlog
 from hmsync.sync.spaces import governing, review
-from hmsync_protocol import entries, records
+from hmsync_protocol import records
+from tests.simulation.attacks import ATTACKS
 from tests.simulation.devices import Device
 from tests.simulation.world import DAY, HONEST, URLS, Write
 
@@ -16,11 +14,6 @@ def _word(world):
     word = f"word{world.random.getrandbits(48):012x}"
     world.history.words.add(word)
     return word
-
-
-def _some_memory(world, device):
-    places = device.places()
-    return world.random.choice(places) if places else None
 
 
 def _acknowledge(world, device, word, memory):
@@ -36,7 +29,7 @@ def add(world, device):
 
 def derive(world, device):
     """Keyed by its source, as sleep does it, so two devices can derive one memory."""
-    if source := _some_memory(world, device):
+    if source := device.some_memory():
         word = _word(world)
         id = device.add(word, key=f"from {source.id}", derived_from=(source.id,)).id
         world.history.sources[id] = source.id
@@ -44,7 +37,7 @@ def derive(world, device):
 
 
 def edit(world, device):
-    if place := _some_memory(world, device):
+    if place := device.some_memory():
         lines, word = device.core.writer.state(place).text.split("\n"), _word(world)
         at = world.random.randrange(len(lines) + 1)
         lines[at : at + world.random.randrange(2)] = [word]
@@ -53,12 +46,12 @@ def edit(world, device):
 
 
 def forget_or_restore(world, device):
-    if place := _some_memory(world, device):
+    if place := device.some_memory():
         world.random.choice([device.core.writer.forget, device.core.writer.restore])(place)
 
 
 def purge(world, device):
-    if place := _some_memory(world, device):
+    if place := device.some_memory():
         try:
             device.service.purge([place])
         finally:  # a crash may come after the commit
@@ -147,57 +140,9 @@ def attack(world, _):
     if device := world.hostile:
         with device.changing() as replica:
             if replica.active:
-                world.random.choice(_ATTACKS)(world, device, replica)
+                world.random.choice(ATTACKS)(world, device, replica)
         sync(world, device)
 
-
-def _erase_anything(world, device, replica):
-    ids = [id for (id,) in replica.sql.execute("SELECT id FROM sync_entries ORDER BY sequence")]
-    chosen = world.random.sample(ids[-6:], 2)
-    outbox.publish_erasures(replica, [entries.Erasure(id, (0, 1)) for id in chosen])
-
-
-def _purge_anything(world, device, replica):
-    if place := _some_memory(world, device):
-        world.history.hostile_purges.add(place.id)
-        purges.announce(replica, [place.id])
-
-
-def _write_rubbish(world, device, replica):
-    place, noise = _some_memory(world, device), world.random.randbytes(32)
-    rubbish = [
-        outbox.Parcel(payloads.Changes((noise,)), place.id if place else None),
-        outbox.Parcel(payloads.Copy(ancestry.parents_for_next(replica)[0], 0, noise)),
-        outbox.Parcel(payloads.Note("relay", HONEST, 2**53, b"")),
-    ]
-    # An admin is entitled to drop the honest relay.
-    outbox.publish(replica, rubbish[:-1] if replica.role == "admin" else rubbish)
-
-
-def _spoil_the_keys(world, device, replica):
-    key = world.random.randbytes(32)
-    wraps = tuple(records.Wrap(member, (key,), b"junk") for member in replica.roster.current)
-    rosterlog.append(replica, records.NewKey(key, wraps))
-
-
-def _enrol_a_puppet(world, device, replica):
-    rosterlog.append(replica, records.Enrol(Keys(world.random.randbytes(32)).identity))
-
-
-def _seize_power(world, device, replica):
-    action = world.random.choice(
-        [records.SetRole(replica.person, "admin"), records.Remove((world.devices[0].key,))]
-    )
-    if replica.role != "admin":
-        signed = records.sign_record(replica.keys.signing, replica.id, replica.roster.heads, action)
-        world.history.demoted.add(device.person)
-        rosterlog.add(replica, [signed])
-
-
-_ATTACKS = [
-    *(_erase_anything, _erase_anything, _purge_anything),
-    *(_write_rubbish, _spoil_the_keys, _enrol_a_puppet, _seize_power),
-]
 
 WEIGHTS = {
     add: 14,

@@ -2,14 +2,14 @@
 
 from msgspec.structs import replace
 
-from hmsync.sync import formats
 from hmsync.sync.formats import payloads, sealing
 from hmsync.sync.formats.keys import Keys
-from hmsync.sync.log import erasures, intake, outbox, rosterlog, spacekeys
+from hmsync.sync.log import erasures, intake, outbox, rosterlog
 from hmsync.sync.spaces import governing, relays
-from hmsync_protocol import entries, records, wire
+from hmsync_protocol import records
 from hmsync_protocol.entries import Erasure
 from hmsync_protocol.records import sign_record
+from tests.simulation.attacks import content, craft, wrap_junk_for
 from tests.simulation.stories import (
     keys,
     newcomer,
@@ -20,23 +20,6 @@ from tests.simulation.stories import (
 )
 from tests.simulation.world import HONEST, OTHER
 from tests.support.relay import TOKEN
-
-
-def craft(replica, *contents, signer=None, **fields):
-    """An entry with any header, and chunks that are not padded."""
-    signer, key = signer or replica.keys, spacekeys.writing_key(replica)
-    salt = replica.core.random_bytes(32)
-    cipher = sealing.EntryCipher(key, replica.id, signer.public, salt)
-    chunks = tuple(cipher.seal(n, sealing.frame(each)) for n, each in enumerate(contents))
-    header = entries.Header(
-        *(1, replica.id, signer.public, (), replica.roster.heads, sealing.key_id(key)),
-        *(sealing.CIPHER, salt, tuple(map(entries.chunk_hash, chunks))),
-    )
-    return entries.sign_entry(signer.signing, replace(header, **fields), chunks)
-
-
-def content(payload):
-    return payloads.Content(wire.encode(payload))
 
 
 def remove(admin, member):
@@ -125,14 +108,8 @@ def test_a_member_cannot_keep_a_key_from_another_by_wrapping_junk(company):
     world, ada, bob, cy = company
     dee = world.enrol(ada, "dee", "dee", "reader")
     sync(dee, ada, bob, cy)
-    key, id = bytes(32), sealing.key_id(bytes(32))
     with dee.changing() as replica:
-        wraps = [records.Wrap(cy.key, (id,), b"junk")]
-        for to in replica.roster.current.keys() - {cy.key}:
-            identity = replica.roster.current[to].identity
-            box = formats.keys.wrap(identity, rosterlog.WRAP_LABEL, replica.id, key)
-            wraps.append(records.Wrap(to, (id,), box))
-        rosterlog.append(replica, records.NewKey(id, tuple(wraps)))
+        wrap_junk_for(replica, {cy.key})
     sync(dee, ada)
     ada.add("for everyone")
     sync(ada, cy)

@@ -11,6 +11,7 @@ from hmsync.sync.client import Response
 from hmsync.sync.errors import RelayUnreachable
 from hmsync.sync.log import notes
 from hmsync.sync.spaces import founding, invites, joining, relays
+from hmsync_protocol.limits import REQUEST_BYTES_MAX
 from tests.simulation.devices import Device
 from tests.simulation.liar import Liar
 from tests.support.relay import TOKEN, InProcessRelay
@@ -57,6 +58,8 @@ class World:
         self.history = History()
         self.space_id = self.words = self.liar = self.hostile = None
         self.loss = 0.0
+        self.overlap = 0.0  # how often a device visits its other relay while it awaits a reply
+        self.body_cap = REQUEST_BYTES_MAX
         self.cut = set()  # pairs of a device's name and a relay's address
         self.late = []  # requests that the network will deliver again
         self.backups = {}
@@ -70,6 +73,8 @@ class World:
         for url, image in world.backups.items():
             world.relays[url].restore(image)
         world.loss = world.random.choice([0, 0.1, 0.25])
+        world.overlap = world.random.choice([0, 0, 0.2])
+        world.body_cap = world.random.choice([*[REQUEST_BYTES_MAX] * 5, 1500])
         if world.random.random() < 0.5:
             world.liar = Liar(world, world.relays[OTHER])
         if world.shared and world.random.random() < 0.5:
@@ -88,15 +93,29 @@ class World:
         lost = RelayUnreachable("Lost.", "Try again.")
         if (device.name, url) in self.cut or self.random.random() < self.loss / 2:
             raise lost
+        if len(body) > self.body_cap:
+            return Response(413, b"<html>")
         if self.liar and url == OTHER:
             status, reply = self.liar.call(device, route, session, body)
         else:
             status, reply = self.relays[url].call(route, session, body)
         if self.random.random() < self.loss:
             self.late.append((url, route, session, body))
+        if self.random.random() < self.overlap:
+            self._visit_meanwhile(device, OTHER if url == HONEST else HONEST)
         if self.random.random() < self.loss / 2:
             raise lost
         return Response(status, reply)
+
+    def mend_network(self):
+        self.loss, self.overlap, self.body_cap, self.cut = 0, 0, REQUEST_BYTES_MAX, set()
+
+    def _visit_meanwhile(self, device, url):
+        overlap, self.overlap = self.overlap, 0
+        try:
+            device.visit(url)
+        finally:
+            self.overlap = overlap
 
     def blank(self, name, person):
         return Device(self, name, person, _empty_image(), PERSONAL_ID)

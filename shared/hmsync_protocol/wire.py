@@ -8,8 +8,9 @@ from functools import cache
 from typing import Annotated, Any, TypeVar
 
 import msgspec
-from cryptography.exceptions import InvalidSignature
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from nacl.exceptions import CryptoError
+from nacl.signing import VerifyKey
 
 from hmsync_protocol.limits import ITEM_BYTES_MAX, VERSION
 
@@ -20,7 +21,8 @@ PublicKey = Annotated[bytes, msgspec.Meta(min_length=32, max_length=32)]
 PersonId = Annotated[bytes, msgspec.Meta(min_length=16, max_length=16)]
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 # Whole seconds since 1970, up to the year 9000.
-Seconds = Annotated[int, msgspec.Meta(ge=0, le=221_845_392_000)]
+SECONDS_MAX = 221_845_392_000
+Seconds = Annotated[int, msgspec.Meta(ge=0, le=SECONDS_MAX)]
 Features = Annotated[
     tuple[Annotated[str, msgspec.Meta(max_length=64)], ...], msgspec.Meta(max_length=16)
 ]
@@ -99,7 +101,8 @@ def sign(key: Ed25519PrivateKey, label: str, data: bytes) -> bytes:
 
 
 def verify(key: bytes, label: str, data: bytes, signature: bytes) -> None:
+    """libsodium takes half the time of OpenSSL, and refuses keys that anyone can sign for."""
     try:
-        Ed25519PublicKey.from_public_bytes(key).verify(signature, labelled(label, data))
-    except (InvalidSignature, ValueError):
+        VerifyKey(key).verify(labelled(label, data), signature)
+    except CryptoError:
         raise Invalid("the signature is wrong") from None

@@ -118,3 +118,15 @@ def test_an_address_has_one_spelling():
     assert normal_address(" HTTPS://Relay.Example.com:443/hmsync/ ") == LOGIN.address
     assert normal_address("http://[::1]:80") == "http://[::1]"
     assert normal_address("https://bücher.example:8443") == "https://xn--bcher-kva.example:8443"
+
+
+def test_a_key_that_anyone_can_sign_for_is_refused():
+    neutral = b"\1" + bytes(31)
+    with pytest.raises(Invalid):
+        wire.verify(neutral, "entry", b"anything", neutral + bytes(32))
+
+
+@pytest.mark.parametrize("length", [0, 63, 65])
+def test_a_signature_of_the_wrong_length_is_refused(length):
+    with pytest.raises(Invalid):
+        wire.verify(LAPTOP.public, "entry", b"anything", bytes(length))

@@ -110,6 +110,21 @@ def test_a_relay_cannot_keep_a_visit_going(personal, monkeypatch, lie):
     assert a.visit(OTHER).exchanges[a.space].failure.code == "inconsistent"
 
 
+def test_a_stream_of_writes_does_not_keep_a_visit_going(personal, monkeypatch):
+    _, a, b, _ = personal
+
+    def write(answer):
+        assert len(a.places()) < 20, "the visit does not end"
+        a.add(f"number {len(a.places())}")
+        return answer
+
+    intercept(monkeypatch, a, write)
+    a.visit(HONEST)
+    monkeypatch.delattr(a, "post")
+    sync(a, b)
+    assert texts(a) == texts(b)
+
+
 def test_entries_behind_a_damaged_record_arrive_when_it_is_mended_amid_a_backlog(
     personal, monkeypatch
 ):

@@ -88,3 +88,13 @@ def test_backoff_doubles_to_a_minute_after_any_retry_after():
     backoff.succeed()
     backoff.fail(now=10, retry_after=30)
     assert (backoff.held_until, backoff.until) == (40, 40.1)
+
+
+def test_an_open_store_takes_up_a_relay_that_another_process_added(reopen, start_relay):
+    a, second = reopen("a"), start_relay()
+    a.list()
+    with reopen("a") as other:
+        other.add_relay(second.url, token=second.token)
+    before = len(second.entry_ids())
+    a.add("for both relays")
+    eventually(lambda: len(second.entry_ids()) > before)

@@ -151,6 +151,11 @@ def test_a_private_authority_is_trusted_only_when_named(private, device):
     assert trusting.connect(private.url, token=private.token).sync.ok
 
 
+def test_https_to_a_plain_relay_says_so(relay, device):
+    with pytest.raises(HmsyncError, match="does not speak TLS"):
+        device("a").connect(relay.url.replace("http:", "https:"), token=relay.token)
+
+
 def test_sync_and_notices_tunnel_through_a_proxy_with_a_password(private, device, use_proxy):
     with Proxy(private) as proxy:
         login = "Basic " + base64.b64encode(b"ada:p@ss").decode()

@@ -27,7 +27,7 @@ _NEXT_STEPS = {
     "unknown_space": "Run `hmsync relay add URL --token TOKEN` to put the space there.",
     "address": "Use the relay's public address, or have its operator set `--public-url`.",
     "not_member": "Run `hmsync sync` on another of your devices, then here.",
-    "removed": "Ask for a new invite, or drop the space with `hmsync space leave`.",
+    "removed": "Ask for a new invite, or drop the space with `hmsync space leave NAME`.",
     "deleted": "Run `hmsync relay remove URL`.",
     "quota": "Ask the relay's operator for more room. Nothing is lost meanwhile.",
     "upgrade": "Ask the relay's operator to upgrade it.",

@@ -127,6 +127,9 @@ class Sync:
             return bool(sql.execute("SELECT 1 FROM sync_spaces WHERE space = ?", (space,)).get)
 
     def _automatic(self) -> bool:
+        if not self._core.settings.sync.automatic:
+            return False
+        if (network := self._network) and network.has_relays:
+            return True
         with self._core.db.read() as sql:
-            has_relay = sql.execute("SELECT 1 FROM sync_links LIMIT 1").get
-        return bool(has_relay) and self._core.settings.sync.automatic
+            return bool(sql.execute("SELECT 1 FROM sync_links LIMIT 1").get)

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterable, Sequence
 
+import apsw
+
 from hmsync.storage import local_values, vectors
 from hmsync.sync.formats.payloads import VECTOR_BYTES_MAX, Vector
 from hmsync.sync.log.replica import Replica
@@ -27,6 +29,12 @@ def for_sealing(replica: Replica, memories: Iterable[str]) -> dict[str, Vector]:
 
 def mark_name(space: int) -> str:
     return f"sync.vector mark {space}"
+
+
+def any_computed(sql: apsw.Connection, space: int) -> bool:
+    """Whether there are vectors that `late` has not looked at."""
+    mark = local_values.get(sql, mark_name(space), int) or 0
+    return bool(vectors.computed_since(sql, mark, 1))
 
 
 def late(replica: Replica) -> dict[str, Vector]:

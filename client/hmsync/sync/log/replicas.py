@@ -81,8 +81,14 @@ class Replicas:
 
     def named(self, name: str) -> int:
         space = self.core.spaces.named(name).id
-        if space not in self.connected().values():
+        connected = self.connected().values()
+        if not connected:
             raise NotConnected
+        if space not in connected:
+            raise NotConnected(
+                f"{name!r} is not on a relay yet.",
+                "Run `hmsync connect`, or name another space with `--space`.",
+            )
         return space
 
     def attach(self, space: int, id: bytes, keys: Keys) -> None:

@@ -1,5 +1,6 @@
 """The people and devices of a space, as users name them."""
 
+import shlex
 from collections.abc import Mapping
 
 from hmsync.model.errors import InvalidInput, NotFound
@@ -52,13 +53,18 @@ def find_device(replica: Replica, given: str) -> bytes:
         for key, member in known.items()
         if member.kind == "device"
     }
-    return bytes.fromhex(pick(choices, given, "device", "hmsync device list"))
+    return bytes.fromhex(pick(choices, given, "device", _listing(replica, "device")))
 
 
 def find_member(replica: Replica, given: str) -> bytes:
     names, people = person_names(replica), replica.roster.membership.people
     choices = {id.hex(): names.get(id.hex(), "") for id in people}
-    return bytes.fromhex(pick(choices, given, "member", "hmsync member list"))
+    return bytes.fromhex(pick(choices, given, "member", _listing(replica, "member")))
+
+
+def _listing(replica: Replica, thing: str) -> str:
+    space = "" if replica.personal else f" --space {shlex.quote(replica.name)}"
+    return f"hmsync {thing} list{space}"
 
 
 def pick(names_by_id: Mapping[str, str], given: str, thing: str, listing: str) -> str:
@@ -72,7 +78,7 @@ def pick(names_by_id: Mapping[str, str], given: str, thing: str, listing: str) -
         if name == given or (prefix and id.startswith(prefix))
     ]
     if len(found) > 1:
-        raise InvalidInput(f"{given!r} fits several {thing}s.", f"Give a full id from `{listing}`.")
+        raise InvalidInput(f"{given!r} fits several {thing}s.", f"Give its id, from `{listing}`.")
     if not found:
         raise NotFound(f"There is no {thing} {given!r}.", f"See `{listing}`.")
     return found[0]

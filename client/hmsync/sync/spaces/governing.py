@@ -27,7 +27,8 @@ def remove_device(replicas: Replicas, space: int, device: bytes, words: Keys | N
     with replicas.changing(space) as replica:
         if device == replica.keys.public:
             raise InvalidInput(
-                "That is this device.", "Remove it from another one, or use `hmsync space leave`."
+                "That is this device.",
+                f"Remove it from another one, or run `hmsync space leave {replica.name}`.",
             )
         signer, own = _signer(replica, words), replica.person_of(device) == replica.person
         added = [key for key in _added_by(replica.roster, device) if key != replica.keys.public]

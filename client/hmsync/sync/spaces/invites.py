@@ -2,12 +2,12 @@
 
 import base64
 import binascii
-from datetime import UTC, datetime
 from typing import Annotated
 
 from msgspec import Meta
 
 from hmsync.model.errors import NotAllowed, UpgradeNeeded
+from hmsync.model.times import from_micros
 from hmsync.sync.errors import BadInvite, NotConnected
 from hmsync.sync.formats import sealing
 from hmsync.sync.formats.keys import Keys, derive
@@ -97,7 +97,7 @@ def create(
         _check_may_invite(replica, role)
         # Relays judge the expiry, so it is by their clock.
         skew = next((link.state.skew for link in links.of(replica) if link.state.skew), 0)
-        expires = max(replicas.now() - skew + seconds, 0)
+        expires = min(max(replicas.now() - skew + seconds, 0), wire.SECONDS_MAX)
         person = random_bytes(PERSON_BYTES) if role else replica.person
         if role and name:
             notes.write(replica, ("person", person.hex(), name.encode()))
@@ -111,7 +111,7 @@ def create(
         )
         links.queue(replica, links.Kind.INVITE, replica.sql.last_insert_rowid())
         code = Code(role is None, secret, replica.id, replica.roster.heads[0], admissions[0].relays)
-        until = datetime.fromtimestamp(expires, UTC)
+        until = from_micros(expires * 1_000_000)
         return Invitation(encode_code(code), replica.name, terms.role, until)
 
 
@@ -134,7 +134,7 @@ def _check_may_invite(replica: Replica, role: Role | None) -> None:
     if role and replica.personal:
         raise NotAllowed(
             "`personal` is for your own devices only.",
-            "Leave out the role, or make a shared space with `hmsync space create NAME`.",
+            "Leave out the role, or make a company space with `hmsync space create NAME`.",
         )
 
 

@@ -9,7 +9,7 @@ from hmsync.sync.spaces import following, lifeline
 
 
 def drop(replicas: Replicas, space: int) -> None:
-    """A shared space goes with its memories. `personal` keeps them, as if never connected."""
+    """A company space goes with its memories. `personal` keeps them, as if never connected."""
     core = replicas.core
     with core.ledger.batch() as sql:
         with replicas.reading(space) as replica:

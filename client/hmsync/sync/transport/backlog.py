@@ -1,6 +1,5 @@
 """Quick looks at whether this device has anything for a relay. They load no roster."""
 
-from hmsync.storage import local_values, vectors
 from hmsync.sync.log import carriage
 from hmsync.sync.log.links import LinkState
 from hmsync.sync.log.replicas import Replicas
@@ -21,8 +20,7 @@ def exists(replicas: Replicas, url: str) -> bool:
             )
         )
         for space, writable, unsent in links:
-            mark = local_values.get(sql, carriage.mark_name(space), int) or 0
-            fresh = core.ledger.has_waiting(space) or vectors.computed_since(sql, mark, 1)
+            fresh = core.ledger.has_waiting(space) or carriage.any_computed(sql, space)
             if unsent or (writable and fresh):
                 return True
     return False

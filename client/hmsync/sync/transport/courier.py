@@ -40,8 +40,9 @@ class Courier:
         keys: Keys,
         changed: threading.Condition,
         on_news: Callable[["Courier"], None],
+        on_tick: Callable[[], object],
     ) -> None:
-        self.url, self.keys = url, keys
+        self.url, self.keys, self._on_tick = url, keys, on_tick
         self._replicas, self._http, self._changed, self._on_news = replicas, http, changed, on_news
         self._client = RelayClient(self._post, url, keys, replicas.core.db)
         self.asked = self.pulled = self.done = 0  # tickets
@@ -134,6 +135,7 @@ class Courier:
         self._tick_at = monotonic() + _TICK_SECONDS
         if not self._replicas.core.settings.sync.automatic:
             return
+        self._on_tick()
         self.wants_live = True  # a store that has been open this long is likely to stay open
         due = monotonic() - self._visited_at > (_POLL_SECONDS_LIVE if self.live else _POLL_SECONDS)
         if self.retries.failures:

@@ -17,6 +17,7 @@ from hmsync_protocol.limits import REPLY_BYTES_MAX
 from hmsync_protocol.messages import CONTENT_TYPE
 
 _CONNECT_SECONDS_MAX = 5
+_NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")  # as OpenSSL 3.0 and 3.2 put it
 
 
 def proxy_for(url: str) -> str | None:
@@ -34,7 +35,10 @@ class Http:
 
     @cached_property
     def tls(self) -> ssl.SSLContext:
-        context = ssl.create_default_context()
+        """The system's own trust: on macOS, Python's default knows no authority at all."""
+        import truststore
+
+        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         if path := self._settings.ca_file:
             try:
                 context.load_verify_locations(Path(path).expanduser())
@@ -114,6 +118,8 @@ def _unreachable(url: str, error: HTTPError) -> RelayUnreachable:
     if isinstance(error, SSLError):
         cause = error.args[0]
         reason = getattr(cause, "verify_message", None) or getattr(cause, "reason", "it broke off")
+        if reason in _NOT_TLS:
+            return RelayUnreachable(f"{url} does not speak TLS.", "Check the port, or use http://.")
         return RelayUnreachable(
             f"TLS with {url} failed: {printable(str(reason))}.",
             "For a private authority, set `ca_file` under [sync] in settings.toml.",

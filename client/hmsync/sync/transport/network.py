@@ -38,16 +38,20 @@ class Network:
         self._live = live
         self._closed = self._wrote = False
 
+    @property
+    def has_relays(self) -> bool:
+        return bool(self._couriers)
+
     def push(self) -> None:
         self._wrote = True
-        self._ask(self._muster())
+        self._ask(self._at_hand())
 
     def stay_live(self) -> None:
         self._live = True
         self._ask(self._muster())
 
     def pull(self) -> None:
-        couriers = self._muster()
+        couriers = self._at_hand()
         with self._changed:
             now = monotonic()
             covered = self._covers(c for c in couriers if c.current)
@@ -180,6 +184,11 @@ class Network:
         if self._settings.automatic:
             self._ask([c for c in others if not c.done or self._lacks(c, set())])
 
+    def _at_hand(self) -> list[Courier]:
+        """Reads and writes do not ask the database: couriers muster on news, and at each tick."""
+        couriers = list(self._spaces)
+        return couriers if couriers and not any(c.stopped for c in couriers) else self._muster()
+
     def _muster(self) -> list[Courier]:
         """One courier for each relay and key in use now, whichever process changed that."""
         routes: dict[tuple[str, bytes], set[int]] = {}
@@ -193,8 +202,9 @@ class Network:
                     self._couriers.pop(route).stop()
             for url, seed in () if self._closed else routes.keys() - self._couriers.keys():
                 keys = self._replicas.keys_from(seed)
-                courier = Courier(self._replicas, self.http, url, keys, self._changed, self._spread)
-                self._couriers[url, seed] = courier
+                self._couriers[url, seed] = Courier(
+                    self._replicas, self.http, url, keys, self._changed, self._spread, self._muster
+                )
             for courier in self._couriers.values():
                 courier.wants_live |= self._live
             self._spaces = {courier: routes[route] for route, courier in self._couriers.items()}

@@ -1,6 +1,7 @@
 """What a device does for a space once it has read all that a relay has."""
 
 from collections import Counter
+from dataclasses import dataclass
 
 from hmsync.sync.formats import payloads
 from hmsync.sync.log import carriage, erasures, links, notes, outbox, purges, rosterlog, spacekeys
@@ -17,7 +18,16 @@ from hmsync_protocol.wire import Invalid
 _INVITE_LINGER_SECONDS = 24 * 3600
 
 
-def keep_up(replicas: Replicas, replica: Replica, relay_time: int | None, vectors: bool) -> bool:
+@dataclass
+class Sealing:
+    """What a visit has yet to catch up with. It does so once: a stream of writes is not to keep
+    it going, with an entry for every two or three."""
+
+    vectors: bool
+    edits: bool = True
+
+
+def keep_up(replicas: Replicas, replica: Replica, relay_time: int | None, sealing: Sealing) -> bool:
     """Returns whether anything was added that the other relays will need."""
     before = _extent(replica)
     if replica.active and not replica.personal:
@@ -27,8 +37,7 @@ def keep_up(replicas: Replicas, replica: Replica, relay_time: int | None, vector
         purges.end_grace_periods(replica, earliest, latest)
         _close_invites(replica, earliest)
     purges.announce_waiting(replica)
-    if not outbox.seal_waiting(replica) and vectors and replica.can_write:
-        _send_late_vectors(replica)
+    _seal_a_batch(replica, sealing)
     purges.settle(replica)
     untidy = "SELECT untidy FROM sync_spaces WHERE space = ?"
     tidying = bool(replica.sql.execute(untidy, (replica.space,)).get)
@@ -36,6 +45,15 @@ def keep_up(replicas: Replicas, replica: Replica, relay_time: int | None, vector
         _tidy(replicas, replica)
         replica.sql.execute("UPDATE sync_spaces SET untidy = 0 WHERE space = ?", (replica.space,))
     return tidying or _extent(replica) != before
+
+
+def _seal_a_batch(replica: Replica, sealing: Sealing) -> None:
+    if sealing.edits:
+        outbox.seal_waiting(replica)
+        sealing.edits = replica.core.ledger.has_waiting(replica.space)
+    if sealing.vectors and not sealing.edits and replica.can_write:
+        _send_late_vectors(replica)
+        sealing.vectors = carriage.any_computed(replica.sql, replica.space)
 
 
 def _extent(replica: Replica) -> tuple[int, int]:

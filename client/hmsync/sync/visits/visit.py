@@ -46,6 +46,7 @@ class Visit:
         self._room = _ROOM_BYTES
         self._reply: SyncReply | None = None
         self._tidied = False
+        self._sealing: dict[int, upkeep.Sealing] = {}
         self.exchanges: dict[int, Exchange] = {}
         self.failure: RelayRefused | RelayUnreachable | None = None
 
@@ -101,7 +102,8 @@ class Visit:
 
     def _keep_up(self, replica: Replica) -> None:
         relay_time = self._reply.time if self._reply else None
-        self._tidied |= upkeep.keep_up(self._replicas, replica, relay_time, self._late_vectors)
+        sealing = self._sealing.setdefault(replica.space, upkeep.Sealing(self._late_vectors))
+        self._tidied |= upkeep.keep_up(self._replicas, replica, relay_time, sealing)
 
     def _round(self, asking: _Round) -> None:
         try:

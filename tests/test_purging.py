@@ -23,11 +23,25 @@ def test_a_purged_project_leaves_no_word_in_any_page(store, doomed):
     assert [memory.project for memory in store.list(status="any")] == ["blog"]
     assert store.search("codename") == []
     # The log was emptied. Its one page, written since, notes that the scrub is done.
-    assert (store.home / "memory.db-wal").stat().st_size < 2 * 4096
+    log = (store.home / "memory.db-wal").read_bytes()
+    with store._device.core.db.read() as connection:
+        notes = connection.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'local_values'")
+        assert (len(log), int.from_bytes(log[32:36])) == (32 + 24 + 4096, notes.get)
     pages = decrypted_pages(store).lower()
     assert [
         word for word in (b"zanzibar", b"marzipan", b"quokka", b"codenam") if word in pages
     ] == []
+
+
+def test_a_purge_reaches_words_that_an_unfinished_merge_has_copied(store):
+    doomed = store.add("Aardvark was the codename")
+    for batch in range(3):
+        store.add_many({"text": f"filler{batch}x{n} padding{n}y{batch}"} for n in range(300))
+    with store._device.core.db.write() as connection:
+        connection.execute("INSERT INTO terms (terms, rank) VALUES ('merge', -1)")
+    store.forget(doomed.id, purge=True)
+    assert b"aardvark" not in decrypted_pages(store).lower()
+    assert store.count(containing="filler2x7") == 1
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from hmsync.model.filters import Scope
 from hmsync.model.kinds import Layer
 from hmsync.model.state import State, Usage
 from hmsync.storage import local_values
+from hmsync.storage.database import Database
 from hmsync.storage.view import Change
 
 # Set while strengths were computed under a preset that has since changed.
@@ -53,7 +54,7 @@ class LifecycleIndex:
     def clear(self, connection: apsw.Connection) -> None:
         connection.execute("DELETE FROM digests; DELETE FROM doubts")
 
-    def shrink(self, connection: apsw.Connection) -> None:
+    def shrink(self, db: Database) -> None:
         """Plain tables keep nothing of a deleted row."""
 
     def _watch_grace(

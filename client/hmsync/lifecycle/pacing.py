@@ -7,14 +7,12 @@ from typing import TypeVar
 import apsw
 
 from hmsync.storage.core import Core
-from hmsync.storage.database import BUSY_SECONDS_MAX
+from hmsync.storage.database import BUSY_SECONDS_MAX, give_way
 
 T = TypeVar("T")
 
 # The indexes and the commit take about as long again as the work itself.
-_WRITE_SECONDS = 0.015
-# Waiting writers poll every 2 ms.
-_PAUSE_SECONDS = 0.006
+_WRITE_SECONDS = 0.02
 _COMPUTE_SECONDS = 0.0005
 _OTHERS_AT_WORK_SECONDS = 0.00003
 _POLITE_SECONDS = 0.02
@@ -29,18 +27,13 @@ def in_short_writes(
     """Call `write` for each item, in transactions of a few milliseconds with pauses between."""
     pending = list(items)[::-1]
     while pending:
-        with core.db.write(patience), core.ledger.batch() as connection:
+        with core.ledger.batch(patience) as connection:
             deadline = time.perf_counter() + _WRITE_SECONDS
             write(connection, pending.pop())
             while pending and time.perf_counter() < deadline:
                 write(connection, pending.pop())
         if pending:
-            pause()
-
-
-def pause() -> None:
-    """Give a waiting writer its turn."""
-    time.sleep(_PAUSE_SECONDS)
+            give_way()
 
 
 def yielding(items: Iterable[T]) -> Iterator[T]:

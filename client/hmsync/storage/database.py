@@ -35,6 +35,11 @@ def connect(path: Path | None, key: bytes) -> apsw.Connection:
     return connection
 
 
+def give_way() -> None:
+    """Between two writes of a long job: let a waiting writer have its turn."""
+    time.sleep(2 * _BUSY_POLL_SECONDS)
+
+
 def _wait_when_busy(connection: apsw.Connection, seconds: float) -> None:
     # SQLite's own back-off sleeps so long that a busy writer starves the others.
     def retry(attempts: int) -> bool:

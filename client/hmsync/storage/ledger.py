@@ -11,7 +11,7 @@ from hmsync.model.edits import Edit, edit_id, encode_edit
 from hmsync.model.errors import NotAllowed
 from hmsync.model.state import State
 from hmsync.storage import edit_rows, local_values, view
-from hmsync.storage.database import Database
+from hmsync.storage.database import BUSY_SECONDS_MAX, Database
 from hmsync.storage.edit_rows import Received as Received
 from hmsync.storage.fold import Signed, fold, superseded_by
 from hmsync.storage.spaces import Space
@@ -54,9 +54,9 @@ class Ledger:
         self._change_listeners.append(listener)
 
     @contextmanager
-    def batch(self) -> Iterator[apsw.Connection]:
+    def batch(self, patience: float = BUSY_SECONDS_MAX) -> Iterator[apsw.Connection]:
         """A write transaction in which the indexes hear of changes in bulk, by its end."""
-        with self._db.write() as connection:
+        with self._db.write(patience) as connection:
             outer = self._unindexed
             self.flush(connection)
             self._unindexed = []
@@ -264,10 +264,10 @@ class Ledger:
 
     def scrub(self) -> None:
         """Clear what was erased out of index pages and the log. Not inside a transaction."""
-        with self._db.write() as connection:
+        with self._db.read() as connection:
             due = _scrubs_due(connection)
-            for index in self._indexes:
-                index.shrink(connection)
+        for index in self._indexes:
+            index.shrink(self._db)
         self._db.scrub()
         with self._db.write() as connection:
             if _scrubs_due(connection) == due:  # else something more has been erased meanwhile

@@ -10,6 +10,7 @@ import msgspec
 from hmsync.model.memory import title_of
 from hmsync.model.state import State
 from hmsync.storage import cycles
+from hmsync.storage.database import Database
 from hmsync.storage.fold import POINTERS
 
 
@@ -30,7 +31,7 @@ class Index(Protocol):
     def clear(self, connection: apsw.Connection) -> None:
         """Empty the index. Every memory then comes to `update` as new, under the row it had."""
 
-    def shrink(self, connection: apsw.Connection) -> None:
+    def shrink(self, db: Database) -> None:
         """After a purge: leave no trace of what is gone in the index's pages."""
 
 

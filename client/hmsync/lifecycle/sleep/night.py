@@ -126,7 +126,7 @@ class Night:
                 purged.extend(core.ledger.purge(core.spaces.get(place.space), [place.id]))
 
         in_short_writes(core, places, purge)
-        upkeep.scrub(core)
+        core.ledger.scrub()
         return purged
 
     def _take(self, steps: Sequence[Step]) -> None:

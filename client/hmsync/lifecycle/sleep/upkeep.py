@@ -6,13 +6,12 @@ from typing import Any
 import apsw
 
 from hmsync.lifecycle.index import PRESET_CHANGED, write_strengths
-from hmsync.lifecycle.pacing import in_short_writes, pause
+from hmsync.lifecycle.pacing import in_short_writes
 from hmsync.lifecycle.sleep.notes import Note, read_notes
 from hmsync.lifecycle.sleep.steps import Patch, Step
 from hmsync.lifecycle.strength import RECALLED
 from hmsync.model.filters import Scope
 from hmsync.model.times import MICROS_MIN, MICROS_PER_DAY
-from hmsync.recall.index.writer import merge_some
 from hmsync.storage import local_values
 from hmsync.storage.core import Core
 from hmsync.storage.reader import Located
@@ -80,16 +79,6 @@ def apply_preset(core: Core) -> None:
     in_short_writes(core, memories, restrengthen)
     with core.db.write() as connection:
         local_values.delete(connection, PRESET_CHANGED)
-
-
-def scrub(core: Core) -> None:
-    """`ledger.scrub`, in steps that a writer can come between."""
-    more, starting = True, True
-    while more:
-        with core.db.write() as connection:
-            more, starting = merge_some(connection, starting=starting), False
-        pause()
-    core.db.scrub()
 
 
 def is_own_affair(core: Core, place: Located) -> bool:

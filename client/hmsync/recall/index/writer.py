@@ -6,12 +6,13 @@ import apsw
 
 from hmsync.model.state import State
 from hmsync.recall.index.documents import document_of, scope_code
+from hmsync.recall.index.merging import drop_deleted_terms
 from hmsync.storage import local_values
+from hmsync.storage.database import Database
 from hmsync.storage.vectors import Stamps
 from hmsync.storage.view import Change
 
 _GENERATION = "recall generation"
-_PAGES_MERGED_AT_ONCE = 40
 
 _ROWS_WITH_EDITS = (
     "SELECT row FROM memories AS m JOIN edits AS e ON e.memory = m.id AND e.space = m.space"
@@ -27,15 +28,6 @@ _UPSERT = f"""
 def generation(connection: apsw.Connection) -> int:
     """Rises when documents are removed, which their stamps cannot show."""
     return local_values.get(connection, _GENERATION, int) or 0
-
-
-def merge_some(connection: apsw.Connection, *, starting: bool) -> bool:
-    """One short step of what `shrink` does at once. Returns whether there may be more to do."""
-    before = connection.total_changes()
-    # A negative number of pages starts a merge of all segments, and a positive one carries it on.
-    pages = -_PAGES_MERGED_AT_ONCE if starting else _PAGES_MERGED_AT_ONCE
-    connection.execute("INSERT INTO terms (terms, rank) VALUES ('merge', ?)", (pages,))
-    return connection.total_changes() - before > 1
 
 
 class SearchIndex:
@@ -67,9 +59,8 @@ class SearchIndex:
             connection.execute(f"DELETE FROM {table} WHERE row NOT IN ({_ROWS_WITH_EDITS})")
         _next_generation(connection)
 
-    def shrink(self, connection: apsw.Connection) -> None:
-        """FTS5 only marks deleted rows. Their words stay in its pages until it rewrites them."""
-        connection.execute("INSERT INTO terms (terms) VALUES ('optimize')")
+    def shrink(self, db: Database) -> None:
+        drop_deleted_terms(db)
 
     def _write_terms(
         self, connection: apsw.Connection, changes: Sequence[Change], terms: dict[int, str | None]

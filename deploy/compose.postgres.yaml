@@ -32,6 +32,8 @@ services:
 
   postgres:
     image: postgres:17
+    # A recycled log segment would keep purged ciphertext until it was overwritten.
+    command: [postgres, -c, wal_recycle=off]
     restart: unless-stopped
     environment:
       POSTGRES_USER: hmsync

@@ -42,11 +42,14 @@ class Reading:
     async def _page(self, receipt: Receipt, log: Log, cursor: Cursor | None) -> Page | None:
         if cursor is None:
             return None
-        length = receipt.after.end(log).position
+        end = receipt.after.end(log)
+        length = end.position
+        if cursor == end:
+            return Page(length=length, hash=end.hash)
         if cursor == receipt.before.end(log):
             # Nobody else has written since the caller last looked, so no query is needed.
             own = (Logged(place.id, place.item) for place in receipt.places if place.log is log)
-            page = Page(tuple(own), length, hash=receipt.after.end(log).hash)
+            page = Page(tuple(own), length, hash=end.hash)
             if all(place.id in receipt.verbatim for place in page.items):
                 return self._spent(page, receipt.verbatim)
         async with self._database.read() as reader:

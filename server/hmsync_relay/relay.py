@@ -16,7 +16,7 @@ from hmsync_protocol.messages import (
     SyncRequest,
 )
 from hmsync_protocol.roster import Roster
-from hmsync_relay import writing
+from hmsync_relay import erasing, writing
 from hmsync_relay.admission import (
     Admission,
     admit_entry,
@@ -31,7 +31,7 @@ from hmsync_relay.reading import Reading
 from hmsync_relay.rosters import Rosters
 from hmsync_relay.scheduling import Scheduler
 from hmsync_relay.sessions import Sessions
-from hmsync_relay.storage import invites, schema, spaces, tokens
+from hmsync_relay.storage import invites, purges, schema, spaces, tokens
 from hmsync_relay.storage.spaces import Space
 from hmsync_relay.writing import Receipt, Upload
 
@@ -52,7 +52,9 @@ class Relay:
         self.sessions = sessions
         self._token_hash = tokens.token_hash(token) if token else b""
         self._clock = clock
-        self._scheduler = scheduler(self._store)
+        self._scheduler = scheduler()
+        self._find = self._scheduler.batched(self._find_all, lambda ids: len(ids) + 1)
+        self._store = self._scheduler.batched(self._store_all, Upload.kilobytes)
         self._rosters = Rosters(database, self._scheduler)
 
     @classmethod
@@ -93,9 +95,12 @@ class Relay:
             return await spaces.lengths_by_member(reader, ids)
 
     async def sweep(self) -> None:
-        """Delete expired invites, and finish any scrub that a crash or a backup cut short."""
+        """Delete expired invites, and finish any purge that a crash or a backup cut short."""
         async with self.database.write() as transaction:
             await invites.delete_expired(transaction, self._now())
+            unfinished = await purges.unfinished_spaces(transaction)
+        for space in unfinished:
+            await erasing.finish(self.database, space, self._now())
         await self.database.scrub()
 
     async def _take(
@@ -120,23 +125,27 @@ class Relay:
             raise Refused("roster", "A space is created from its first record, which is missing.")
         receipt: Receipt | None = Receipt(space, space)
         if admission.records or admission.entries or admission.invites:
-            receipt = await self._scheduler.commit(Upload(space, admission, token))
+            receipt = await self._store(Upload(space, admission, token))
         if receipt is None:
             return None
         if receipt.refusal:
             raise Refused(receipt.refusal.code, receipt.refusal.message)
         if receipt.after.records != space.records and len(roster.records) == space.records.position:
             self._rosters.remember(receipt.after, admission.roster)
+        if admission.erasures:
+            await erasing.finish(self.database, space.id, self._now())
+            await self.database.scrub()
         receipt.rejected += admission.rejected
         return admission.roster, receipt
 
     async def _admit(self, roster: Roster, caller: bytes, request: SpaceRequest) -> Admission:
         each, now = self._scheduler.each, self._now()
-        records = await each(partial(checked_record, request.space), request.records)
-        admission = await self._scheduler.resolve(
-            len(roster.records) + len(records) if records else 0,
-            partial(admit_records, roster, caller, records, now),
-        )
+        if request.records:
+            records = await each(partial(checked_record, request.space), request.records)
+            admit = partial(admit_records, roster, caller, records, now)
+            admission = await self._scheduler.resolve(len(roster.records) + len(records), admit)
+        else:
+            admission = Admission(roster, roster.role(caller))
         if admission.role:
             for entry in await each(partial(checked_entry, request.space), request.entries):
                 admit_entry(admission, caller, entry)
@@ -158,11 +167,12 @@ class Relay:
             raise Refused("token", f"The sign-up token has made all its {token.spaces_max} spaces.")
         return token.name
 
-    async def _find(self, ids: Collection[bytes]) -> tuple[dict[bytes, Space], str]:
+    async def _find_all(self, asked: Sequence[list[bytes]]) -> list[tuple[dict[bytes, Space], str]]:
         async with self.database.read() as reader:
-            return await spaces.find(reader, ids, self._now())
+            found = await spaces.find(reader, {id for ids in asked for id in ids}, self._now())
+        return [found] * len(asked)
 
-    async def _store(self, uploads: Sequence[Upload]) -> list[Receipt | None]:
+    async def _store_all(self, uploads: Sequence[Upload]) -> list[Receipt | None]:
         return await writing.store(self.database, uploads, self._now())
 
     def _now(self) -> int:

@@ -3,29 +3,26 @@
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from hmsync_relay.errors import DatabaseUnavailable
-from hmsync_relay.writing import Receipt, Upload
 
 T = TypeVar("T")
 R = TypeVar("R")
-Store = Callable[[Sequence[Upload]], Awaitable[list[Receipt | None]]]
-_Waiting = tuple[Upload, "asyncio.Future[Receipt | None]"]
+# Does many jobs at once, and returns their results in order.
+Work = Callable[[Sequence[T]], Awaitable[Sequence[R]]]
 
-# About 2 ms of signature checks.
-ITEMS_PER_TURN = 8
+# Under 1 ms of signature checks.
+ITEMS_PER_TURN = 4
 # The worst roster of this size resolves in about 10 ms. A thread is a last resort: while it
 # computes, every call that the event loop makes has to win the interpreter's lock back.
 INLINE_RECORDS_MAX = 48
-BATCH_ITEMS_MAX = 2000
+# In rows, or kilobytes to write. A batch holds the event loop for some tens of milliseconds.
+BATCH_WEIGHT_MAX = 1000
 
 
 class Scheduler:
     """Does everything at once and in order, and needs no event loop."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
 
     async def each(self, check: Callable[[T], R], items: Sequence[T]) -> list[R]:
         return [check(item) for item in items]
@@ -33,18 +30,18 @@ class Scheduler:
     async def resolve(self, records: int, work: Callable[[], T]) -> T:
         return work()
 
-    async def commit(self, upload: Upload) -> Receipt | None:
-        return (await self._store([upload]))[0]
+    def batched(self, work: Work[T, R], weight: Callable[[T], int]) -> Callable[[T], Awaitable[R]]:
+        """Makes a function of one job."""
+
+        async def alone(job: T) -> R:
+            return (await work([job]))[0]
+
+        return alone
 
 
 class ConcurrentScheduler(Scheduler):
-    """Uploads that arrive during one commit share the next, and with it one wait for the disk."""
-
-    def __init__(self, store: Store) -> None:
-        super().__init__(store)
+    def __init__(self) -> None:
         self._turn = asyncio.Lock()
-        self._waiting: deque[_Waiting] = deque()
-        self._committing: asyncio.Task[None] | None = None
 
     async def each(self, check: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """All long lists together get one turn in each round of the event loop."""
@@ -60,31 +57,47 @@ class ConcurrentScheduler(Scheduler):
     async def resolve(self, records: int, work: Callable[[], T]) -> T:
         return work() if records <= INLINE_RECORDS_MAX else await asyncio.to_thread(work)
 
-    async def commit(self, upload: Upload) -> Receipt | None:
-        receipt: asyncio.Future[Receipt | None] = asyncio.get_running_loop().create_future()
-        self._waiting.append((upload, receipt))
-        if self._committing is None or self._committing.done():
-            self._committing = asyncio.create_task(self._commit_all())
-        return await asyncio.shield(receipt)
+    def batched(self, work: Work[T, R], weight: Callable[[T], int]) -> Callable[[T], Awaitable[R]]:
+        return _Batches(work, weight).add
 
-    async def _commit_all(self) -> None:
+
+class _Batches(Generic[T, R]):
+    """Jobs that arrive during one batch share the next, and with it one query or one commit.
+
+    None joins a batch that has begun, so each sees all that was committed before it arrived.
+    """
+
+    def __init__(self, work: Work[T, R], weight: Callable[[T], int]) -> None:
+        self._work = work
+        self._weight = weight
+        self._waiting: deque[tuple[T, asyncio.Future[R]]] = deque()
+        self._running: asyncio.Task[None] | None = None
+
+    def add(self, job: T) -> asyncio.Future[R]:
+        result: asyncio.Future[R] = asyncio.get_running_loop().create_future()
+        self._waiting.append((job, result))
+        if self._running is None or self._running.done():
+            self._running = asyncio.create_task(self._run_all())
+        return result
+
+    async def _run_all(self) -> None:
         while self._waiting:
-            batch, items = [], 0
-            while self._waiting and items < BATCH_ITEMS_MAX:
+            batch, weight = [], 0
+            while self._waiting and weight < BATCH_WEIGHT_MAX:
                 batch.append(self._waiting.popleft())
-                admission = batch[-1][0].admission
-                items += len(admission.records) + len(admission.entries)
-            await self._commit(batch)
+                weight += self._weight(batch[-1][0])
+            await self._run(batch)
 
-    async def _commit(self, batch: Sequence[_Waiting]) -> None:
+    async def _run(self, batch: Sequence[tuple[T, asyncio.Future[R]]]) -> None:
         try:
-            receipts = await self._store([upload for upload, _ in batch])
+            results = await self._work([job for job, _ in batch])
         except Exception as error:
-            for waiting in batch:
-                if len(batch) == 1 or isinstance(error, DatabaseUnavailable):
-                    waiting[1].set_exception(error)
-                else:
-                    await self._commit([waiting])  # One upload's fault must not fail the others.
+            for job, future in batch:
+                if len(batch) > 1 and not isinstance(error, DatabaseUnavailable):
+                    await self._run([(job, future)])  # One job's fault must not fail the others.
+                elif not future.cancelled():
+                    future.set_exception(error)
         else:
-            for (_, future), receipt in zip(batch, receipts, strict=True):
-                future.set_result(receipt)
+            for (_, future), result in zip(batch, results, strict=True):
+                if not future.cancelled():
+                    future.set_result(result)

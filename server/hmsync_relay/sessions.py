@@ -1,8 +1,9 @@
 """Challenges and sessions. Both are stamped rather than stored, so any node can check them."""
 
 import hmac
-from base64 import urlsafe_b64decode, urlsafe_b64encode
+from base64 import b64decode, urlsafe_b64encode
 from collections.abc import Callable
+from functools import lru_cache
 
 from hmsync_protocol import wire
 from hmsync_protocol.login import check_login
@@ -11,6 +12,8 @@ from hmsync_relay.errors import Refused
 
 CHALLENGE_SECONDS = 120
 SESSION_SECONDS = 24 * 3600
+# Only sessions that were found genuine are remembered.
+REMEMBERED_MAX = 16_384
 _TIME_BYTES = 8
 _STAMP_BYTES = 32
 
@@ -22,13 +25,14 @@ class Sessions:
         self._secret = secret
         self._clock = clock
         self._random_bytes = random_bytes
+        self._genuine_session = lru_cache(REMEMBERED_MAX)(self._open_session)
 
     def challenge(self) -> Challenge:
         return Challenge(self._stamped("challenge", self._random_bytes(16), CHALLENGE_SECONDS))
 
     def login(self, login: Login) -> Session:
         """The caller has checked that `login.address` is this relay's."""
-        self._opened("challenge", login.challenge)
+        self._unexpired("challenge", self._genuine("challenge", login.challenge))
         try:
             check_login(login)
         except wire.Invalid:
@@ -38,8 +42,11 @@ class Sessions:
 
     def caller(self, session: str) -> bytes:
         """The key that logged in."""
+        return self._unexpired("session", self._genuine_session(session))
+
+    def _open_session(self, session: str) -> bytes:
         try:
-            return self._opened("session", urlsafe_b64decode(session))
+            return self._genuine("session", b64decode(session, b"-_", validate=True))
         except ValueError:
             raise Refused("login", "The session is malformed. Log in again.") from None
 
@@ -47,11 +54,15 @@ class Sessions:
         dated = (int(self._clock()) + seconds).to_bytes(_TIME_BYTES) + content
         return dated + self._stamp(purpose, dated)
 
-    def _opened(self, purpose: str, stamped: bytes) -> bytes:
+    def _genuine(self, purpose: str, stamped: bytes) -> bytes:
         dated, stamp = stamped[:-_STAMP_BYTES], stamped[-_STAMP_BYTES:]
-        ours = hmac.compare_digest(stamp, self._stamp(purpose, dated))
-        if not ours or int.from_bytes(dated[:_TIME_BYTES]) <= self._clock():
-            raise Refused("login", f"The {purpose} is missing, wrong or expired. Log in again.")
+        if not hmac.compare_digest(stamp, self._stamp(purpose, dated)):
+            raise Refused("login", f"The {purpose} is missing or wrong. Log in again.")
+        return dated
+
+    def _unexpired(self, purpose: str, dated: bytes) -> bytes:
+        if int.from_bytes(dated[:_TIME_BYTES]) <= self._clock():
+            raise Refused("login", f"The {purpose} has expired. Log in again.")
         return dated[_TIME_BYTES:]
 
     def _stamp(self, purpose: str, dated: bytes) -> bytes:

@@ -6,14 +6,15 @@ from copy import copy
 from msgspec import Struct
 from msgspec.structs import replace
 
-from hmsync_protocol.entries import Entry, Erasure, chunk_hash
+from hmsync_protocol.entries import Entry, chunk_hash
 from hmsync_protocol.limits import ITEM_BYTES_MAX
-from hmsync_protocol.messages import Refusal, Rejected
+from hmsync_protocol.messages import Changed, Refusal, Rejected
 from hmsync_protocol.wire import Item
 from hmsync_relay.admission import Admission
 from hmsync_relay.database.base import Database, Transaction
-from hmsync_relay.storage import erasures, invites, places, spaces
+from hmsync_relay.storage import erasures, invites, places, purges, spaces, tokens
 from hmsync_relay.storage.places import PLACE_BYTES, Log, Place
+from hmsync_relay.storage.purges import Purge
 from hmsync_relay.storage.spaces import Space
 
 # A full space must still be able to purge and to remove people, so those may exceed its quota
@@ -30,6 +31,13 @@ class Upload(Struct, frozen=True):
     admission: Admission
     token: str | None
 
+    def kilobytes(self) -> int:
+        admission = self.admission
+        sizes = [record.item.size for record in admission.records]
+        sizes += [entry.item.size for entry in admission.entries]
+        sizes += [len(blob.box) for blob, _ in admission.invites]
+        return sum(sizes) // 1000 + len(sizes)
+
 
 class Receipt(Struct):
     """`before` and `after` are the space on either side of this upload's `places`."""
@@ -45,13 +53,13 @@ class Receipt(Struct):
 
 
 async def store(database: Database, uploads: Sequence[Upload], now: int) -> list[Receipt | None]:
-    """None for an upload whose space's roster has changed since it was admitted."""
+    """None for an upload whose space's roster, or token, has changed since it was admitted."""
     async with database.write() as transaction:
         batch = _Batch(transaction, now)
         await batch.load(uploads)
         receipts = [await batch.take(upload) for upload in uploads]
         await batch.save()
-    if batch.deleted_something:
+    if batch.deleted_invites:
         await database.scrub()
     return receipts
 
@@ -61,12 +69,11 @@ class _Batch:
         self._transaction = transaction
         self._now = now
         self._places: list[Place] = []
-        self._erasures: list[tuple[Space, tuple[Erasure, ...]]] = []
-        self.deleted_something = False
+        self._purges: list[Purge] = []
+        self.deleted_invites = False
 
     async def load(self, uploads: Sequence[Upload]) -> None:
-        for id, token in sorted((u.seen.id, u.token) for u in uploads if u.token):
-            await spaces.create(self._transaction, id, token, self._now)
+        await self._create(sorted({(u.seen.id, u.token) for u in uploads if u.token}))
         entries = {entry.id for upload in uploads for entry in upload.admission.entries}
         records = {record.id for upload in uploads for record in upload.admission.records}
         self._spaces = await spaces.lock(self._transaction, {u.seen.id for u in uploads})
@@ -86,21 +93,26 @@ class _Batch:
         for entry in upload.admission.entries:
             erases = upload.admission.erasures.get(entry.id)
             if self._take_entry(receipt, entry, ceiling if erases else space.quota) and erases:
-                self._erasures.append((space, erases))
+                self._purges.append(Purge(space.id, entry.id, erases))
         await self._take_invites(receipt, upload.admission, ceiling)
         return replace(receipt, after=copy(space))
 
     async def save(self) -> None:
         await places.append(self._transaction, self._places)
-        changed = {place.space for place in self._places}
-        for space, erases in self._erasures:
-            if freed := await erasures.erase(self._transaction, space.id, erases):
-                space.used -= freed
-                changed.add(space.id)
-                self.deleted_something = True
-        if changed:
-            await spaces.save(self._transaction, [self._spaces[id] for id in changed], self._now)
-            await self._transaction.announce(sorted(changed))
+        await purges.add(self._transaction, self._purges)
+        if grown := [self._spaces[id] for id in sorted({place.space for place in self._places})]:
+            await spaces.save(self._transaction, grown, self._now)
+            await self._transaction.announce(
+                [Changed(s.id, s.records.position, s.entries.position) for s in grown]
+            )
+
+    async def _create(self, wanted: Sequence[tuple[bytes, str]]) -> None:
+        """Spaces are counted under their token's lock, so that no race takes it past its limit."""
+        for token in sorted({token for _, token in wanted}):
+            await tokens.lock(self._transaction, token)
+        for id, token in wanted:
+            if await tokens.may_create(self._transaction, token):
+                await spaces.create(self._transaction, id, token, self._now)
 
     async def _take_records(self, receipt: Receipt, admission: Admission, ceiling: int) -> None:
         """All or none, since they build on each other and the rest was admitted under them."""
@@ -116,7 +128,7 @@ class _Batch:
             self._append(receipt, Log.RECORDS, record.id, record.item)
         await spaces.set_members(self._transaction, space.id, set(roster.current))
         still_open = {key for key, invite in roster.membership.invitations.items() if invite.open}
-        self.deleted_something |= await invites.keep_only(self._transaction, space.id, still_open)
+        self.deleted_invites |= await invites.keep_only(self._transaction, space.id, still_open)
 
     def _take_entry(self, receipt: Receipt, entry: Entry, ceiling: int) -> bool:
         space, held = receipt.after, self._held.get(entry.id)

@@ -3,7 +3,9 @@
 import json
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import cycle
 
 import apsw
 import pytest
@@ -49,6 +51,46 @@ def test_a_token_works_until_it_is_spent_or_revoked(relay, dial, team):
     assert "revoked" in client.publish(Team(team.founder), token).refusal.message
     assert codes(client.push(team, team.entry(b"the space carries on"))) == []
     assert token not in str(relay.sql("SELECT * FROM tokens"))
+
+
+def test_a_race_cannot_take_a_token_past_its_limit(relay, start, dial):
+    nodes = [
+        relay,
+        start("second", database_url=relay.database_url) if relay.database_url else relay,
+    ]
+    token = value(relay, "token", "issue", "racer", "--spaces", 3)["token"]
+    teams = [Team() for _ in range(16)]
+    clients = [
+        dial(node.url, team.founder).login()
+        for node, team in zip(cycle(nodes), teams, strict=False)
+    ]
+    with ThreadPoolExecutor(len(teams)) as threads:
+        replies = threads.map(lambda client, team: client.publish(team, token), clients, teams)
+    assert sorted(map(codes, replies)) == [[]] * 3 + [["token"]] * 13
+    assert len(value(relay, "space", "list")) == 3
+
+
+def test_compacting_leaves_purged_chunks_in_no_table(relay, founder, team):
+    def files():
+        if not relay.database_url:
+            return relay.stored_bytes()
+        relay.sql("CHECKPOINT")
+        rows = relay.sql(
+            """SELECT pg_read_binary_file(pg_relation_filepath(relation)) FROM pg_class,
+            unnest(ARRAY[oid, reltoastrelid]) AS relation WHERE oid = 'places'::regclass"""
+        )
+        return b"".join(file for (file,) in rows)
+
+    small, large, kept = os.urandom(100), os.urandom(500_000), team.entry(os.urandom(100))
+    entries = [team.entry(small), team.entry(large)]
+    founder.push(team, *entries, kept)
+    before = files()
+    assert small in before and large[:32] in before
+    founder.push(team, team.entry(erases=[(entry, (0,)) for entry in entries]))
+    value(relay, "compact")
+    after = files()
+    assert small not in after and large[:32] not in after and len(after) < len(large)
+    assert founder.pull(team)[0][2].item == kept.item
 
 
 def test_quotas_apply_at_once(relay, founder, team):

@@ -41,7 +41,10 @@ def test_the_image_installs_what_the_relay_imports_and_no_more():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert required <= {*project["dependencies"], *project["optional-dependencies"]["postgres"]}
     modules = {
-        re.match(r"[\w-]+", line)[0].removesuffix("-sqlite3mc").replace("-", "_")
+        re.match(r"[\w-]+", line)[0]
+        .removesuffix("-sqlite3mc")
+        .replace("-", "_")
+        .replace("pynacl", "nacl")
         for line in required
     }
     imported = {*imported_by(ROOT / "server"), *imported_by(ROOT / "shared")}

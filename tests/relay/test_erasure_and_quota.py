@@ -1,10 +1,15 @@
 import os
+import random
+from concurrent.futures import ThreadPoolExecutor
 
-from hmsync_protocol.messages import InviteBlob
+from hmsync_protocol import messages
+from hmsync_protocol.messages import InviteBlob, SpaceRequest, SyncReply, SyncRequest
 from hmsync_protocol.records import Enrol, Remove, SetRole
+from hmsync_relay import erasing
+from hmsync_relay.errors import DatabaseUnavailable
 from hmsync_relay.storage.places import PLACE_BYTES
 from tests.support.protocol import Key, Team, codes
-from tests.support.relay import TOKEN
+from tests.support.relay import TOKEN, eventually
 
 
 def test_erased_chunks_go_and_never_return(relay, founder, team):
@@ -39,6 +44,66 @@ def test_erased_chunks_have_left_sqlites_files_when_the_purge_is_acknowledged(st
     assert not any(
         piece in files for piece in (small, large[:32], large[20_000:20_032], large[-32:])
     )
+
+
+def test_rows_that_sqlite_has_moved_leave_no_copy_behind(start, found, team):
+    relay, chance = start(), random.Random(1)
+    founder = found(relay.url)
+    entries = [team.entry(chance.randbytes(chance.randrange(100, 1500))) for _ in range(600)]
+    for half in (entries[:300], entries[300:]):
+        founder.push(team, *half)
+    chance.shuffle(entries)
+    for at in range(0, len(entries), 20):
+        founder.push(team, team.entry(erases=[(entry, (0,)) for entry in entries[at : at + 20]]))
+    files = relay.stored_bytes()
+    chunks = [entry.item.chunks[0] for entry in entries]
+    assert sum(chunk[:16] in files or chunk[-16:] in files for chunk in chunks) == 0
+
+
+def test_others_write_while_a_large_purge_is_under_way(relay, founder, dial, team, monkeypatch):
+    async def step_until_the_other_has_written(transaction, space):
+        steps.append(space.entries.position)
+        return space.entries.position < len(entries) + 2 or await step(transaction, space)
+
+    steps, step, other = [], erasing._step, dial(relay.url, team.add()).login()
+    entries = [team.entry(b"chunk") for _ in range(3 * erasing.ENTRIES_PER_STEP)]
+    founder.push(team, *entries, records=team.items)
+    monkeypatch.setattr(erasing, "_step", step_until_the_other_has_written)
+    with ThreadPoolExecutor(1) as thread:
+        purge = team.entry(erases=[(entry, (0,)) for entry in entries])
+        purged = thread.submit(founder.push, team, purge)
+        eventually(lambda: steps)
+        assert not purged.done()
+        assert codes(other.push(team, team.entry(b"meanwhile"))) == []
+        assert codes(purged.result()) == []
+    assert steps.count(len(entries) + 2) >= 3
+    assert [item.chunks for item in relay.items().values()].count((b"",)) == len(entries)
+
+
+def test_an_interrupted_purge_is_not_acknowledged_and_is_finished_later(
+    relay, founder, team, monkeypatch
+):
+    async def one_step(transaction, space):
+        if not steps:
+            raise DatabaseUnavailable("The disk has gone.", "Put it back.")
+        return await steps.pop()(transaction, space)
+
+    def erased():
+        return [item.chunks for item in relay.items().values()].count((b"",))
+
+    steps, entries = [erasing._step], [team.entry(bytes(300_000)) for _ in range(3)]
+    founder.push(team, *entries)
+    purge = team.entry(erases=[(entry, (0,)) for entry in entries])
+    with monkeypatch.context() as failing:
+        failing.setattr(erasing, "_step", one_step)
+        request = SyncRequest((SpaceRequest(team.id, entries=(purge.item,)),))
+        assert founder.call(messages.SYNC, request, SyncReply).code == "unavailable"
+    assert erased() == 2
+    relay.restart()
+    eventually(lambda: erased() == 3)
+    assert relay.sql("SELECT used FROM spaces") == [
+        (sum(item.size + PLACE_BYTES for item in relay.items().values()),)
+    ]
 
 
 def test_only_a_spaces_writers_erase_from_it(relay, founder, dial, team):

@@ -1,5 +1,6 @@
 """Refusals are quick and clear, and fall only on the client that earned them."""
 
+import asyncio
 import os
 import socket
 
@@ -8,7 +9,7 @@ import pytest
 from hmsync_protocol import limits, messages, wire
 from hmsync_protocol.messages import Cursor, Refusal, SpaceRequest, SyncRequest
 from hmsync_relay.errors import Refused
-from hmsync_relay.web.fairness import Fairness
+from hmsync_relay.web.fairness import Client, Fairness, Turns
 from hmsync_relay.web.options import Limits
 from tests.support.protocol import Key, codes
 from tests.support.relay import eventually
@@ -21,7 +22,7 @@ def refusal(response):
 def admitted(fairness, address, key):
     for count in range(1000):
         try:
-            fairness.admit(address, key)
+            fairness.admit(Client(address, key))
         except Refused:
             return count
     raise AssertionError("never refused")
@@ -40,6 +41,39 @@ def test_new_keys_do_not_get_an_address_more():
     fairness = Fairness(Limits(device_rate=4, address_rate=8), lambda: 0.0)
     assert sum(admitted(fairness, "flood", bytes([key])) for key in range(50)) == 81
     assert admitted(fairness, "elsewhere", b"key") == 41
+
+
+@pytest.mark.parametrize(("others", "seconds"), [(0, 0), (9, 0.5), (49, 4.5), (500, 4.5)])
+def test_a_costly_request_earns_a_rest_only_while_others_are_active(others, seconds):
+    now = [0.0]
+    turns = Turns(1000, lambda: now[0])
+    for gone in range(100):
+        turns.spend(("gone", gone), 1)
+    now[0] += 2
+    for other in range(others):
+        turns.spend(other, 1)
+    turns.spend("greedy", 100)
+    assert turns.wait("greedy") == pytest.approx(seconds)
+    assert not any(map(turns.wait, range(others)))
+
+
+async def test_refusals_come_slower_only_to_a_client_that_piles_them_up(monkeypatch):
+    def sleep(seconds, real=asyncio.sleep):
+        pauses.append(round(seconds, 1))
+        return real(0)
+
+    fairness, pauses = Fairness(Limits(), lambda: 0.0), []
+    monkeypatch.setattr(asyncio, "sleep", sleep)
+    await asyncio.gather(*map(fairness.pause, [Client("flood")] * 30 + [Client("polite")]))
+    assert (pauses[:2], pauses[-2:]) == ([0.1, 0.2], [2, 0.1])
+
+
+def test_a_stalled_upload_does_not_hold_up_its_devices_other_requests(start, found, team):
+    relay = start()
+    stalled, founder = found(relay.url), found(relay.url)
+    headers = {"Content-Length": "100", "Authorization": f"Bearer {stalled.session}"}
+    stalled.connection.request("POST", messages.SYNC, b"partial", headers)
+    assert codes(founder.push(team, team.entry(b"chunk"))) == []
 
 
 @pytest.mark.parametrize("logged_in", [True, False])

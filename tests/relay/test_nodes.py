@@ -85,6 +85,27 @@ async def test_a_change_made_while_a_node_was_not_listening_is_still_told(nodes,
         assert await heard(socket) == (1, 1)
 
 
+async def test_relays_in_two_schemas_do_not_hear_each_other(cluster, start, found, team):
+    one, other = (found(start(name, database_url=cluster.new_database()).url) for name in "ab")
+    async with watching(one, team) as socket:
+        await heard(socket)
+        other.push(team, team.entry(b"elsewhere"), team.entry(b"elsewhere"))
+        one.push(team, team.entry(b"here"))
+        assert await heard(socket) == (1, 1)
+
+
+def test_a_node_vacuums_what_was_purged(cluster, start, found, team):
+    def counted(column):
+        return relay.sql(f"SELECT pg_stat_get_{column}('places'::regclass)")[0][0]
+
+    relay, entry = start(database_url=cluster.new_database()), team.entry(b"chunk")
+    found(relay.url).push(team, entry, team.entry(erases=[(entry, (0,))]))
+    relay.stop()  # A session reports its counts when it ends, if not before.
+    eventually(lambda: counted("dead_tuples"))
+    relay.start()
+    eventually(lambda: counted("vacuum_count") and not counted("dead_tuples"))
+
+
 async def test_commits_are_durable_even_where_the_default_is_not(cluster):
     database = await connect(None, cluster.new_database() + "&synchronous_commit=off", create=True)
     try:

@@ -14,6 +14,7 @@ from hmsync_relay.cli import serve, spaces, tokens, upkeep
         upkeep.notice,
         upkeep.backup,
         upkeep.restore,
+        upkeep.compact,
         upkeep.migrate,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

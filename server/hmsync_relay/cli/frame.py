@@ -1,7 +1,7 @@
 """What the commands share: finding the database, printing, and reporting failures."""
 
-import asyncio
 import secrets
+import sys
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime
 from functools import wraps
@@ -14,6 +14,11 @@ import msgspec
 from hmsync_relay.database import connect
 from hmsync_relay.errors import RelayError
 from hmsync_relay.storage.schema import migrate, require_current
+
+if sys.platform == "win32":
+    from asyncio import run as run_loop
+else:
+    from uvloop import run as run_loop
 
 Action = Callable[..., Awaitable[None]]
 
@@ -56,7 +61,7 @@ def on_database(*, create: bool = False) -> Callable[[Action], Callable[..., Non
         ) -> None:
             click.get_current_context().meta["json"] = as_json
             try:
-                asyncio.run(run(data, database_url, rest))
+                run_loop(run(data, database_url, rest))
             except RelayError as error:
                 raise click.ClickException(str(error)) from error
             except OSError as error:

@@ -101,12 +101,17 @@ async def serve(database: Database, /, **flags: Any) -> None:
     stopped = _stop_signal()
     # With the default of 700, the objects of the requests in progress are scanned again and again.
     gc.set_threshold(20_000)
+    gc.freeze()  # Nor need a full collection stop everyone to scan the libraries.
     async with serving(relay, options) as url:
         # Made only once the port is bound: a failed start must not use up the one showing.
         made = None if token else await _first_token(database)
         text = f"Listening on {url}"
         if made:
-            text += f"\nSign-up token, shown only this once: {made}"
+            dialled = options.public_urls[0] if options.public_urls else url
+            text += (
+                f"\nSign-up token, shown only this once: {made}"
+                f"\nOn your first device, run: hmsync connect --relay {dialled} --token {made}"
+            )
         show({"url": url, "token": made}, text)
         await stopped.wait()
 
@@ -162,7 +167,8 @@ def _connections_allowed(wanted: int) -> int:
             files = soft
     allowed = min(wanted, max(files - SPARE_FILES, files // 2))
     if allowed < wanted:
-        log.info("connections capped by the open file limit", extra={"connections": allowed})
+        level = logging.DEBUG if wanted == Limits.connections else logging.WARNING
+        log.log(level, "connections capped by the open file limit", extra={"connections": allowed})
     return allowed
 
 

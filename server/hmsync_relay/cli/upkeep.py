@@ -1,4 +1,4 @@
-"""`hmsync-relay notice`, `backup`, `restore` and `migrate`."""
+"""`hmsync-relay notice`, `backup`, `restore`, `compact` and `migrate`."""
 
 import time
 from pathlib import Path
@@ -61,6 +61,17 @@ async def restore(database: Database, path: Path) -> None:
     """Load a backup into an empty database, of either kind. Devices resend what is newer."""
     count = await backups.restore(path, database)
     show({"path": str(path), "spaces": count}, f"Restored {path}. Spaces: {count}.")
+
+
+@click.command()
+@on_database()
+async def compact(database: Database) -> None:
+    """Rewrite the database without what was purged or deleted, and give its disk space back.
+
+    It needs room for a second copy, and a running relay takes no uploads meanwhile.
+    """
+    await database.compact()
+    show({"compacted": True}, "Compacted.")
 
 
 @click.command()

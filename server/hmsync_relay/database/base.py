@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Protocol
 
+from hmsync_protocol.messages import Changed
+
 Row = Sequence[Any]
 
 
@@ -20,15 +22,15 @@ class Connection(Protocol):
 
 
 class Transaction(Connection, Protocol):
-    async def announce(self, spaces: Sequence[bytes]) -> None:
-        """Tell every node's watcher, on commit, that these spaces have changed."""
+    async def announce(self, changes: Sequence[Changed]) -> None:
+        """Tell every node's watcher, on commit, how long these spaces' logs now are."""
 
     async def lock_schema(self) -> None:
         """Keep other nodes from migrating until this transaction ends."""
 
 
 class Watcher(Protocol):
-    def changed(self, space: bytes) -> None: ...
+    def changed(self, changed: Changed) -> None: ...
 
     def missed(self) -> None:
         """Changes may have gone unannounced, so every listener must look for itself."""
@@ -49,6 +51,12 @@ class Database(Protocol):
     async def watch(self, watcher: Watcher) -> None: ...
 
     async def scrub(self) -> None:
-        """Remove what has been deleted from the files, as far as the database allows."""
+        """Remove what has been deleted from the files, as far as that can be done quickly."""
+
+    async def reclaim(self) -> None:
+        """Let deleted rows' room be written over. May take long, but holds nobody up."""
+
+    async def compact(self) -> None:
+        """Rewrite the files without what has been deleted. Writers wait meanwhile."""
 
     async def close(self) -> None: ...

@@ -8,17 +8,25 @@ from typing import Any, Self
 
 import asyncpg
 
+from hmsync_protocol import wire
+from hmsync_protocol.messages import Changed
 from hmsync_relay.database.base import Row, Watcher
 from hmsync_relay.errors import DatabaseUnavailable
 
-CHANNEL = "hmsync_changes"
+# A notice holds 8,000 characters, and a change takes at most 154.
+CHANGES_PER_NOTICE = 50
 SCHEMA_LOCK = int.from_bytes(b"hmsync")
 POOL_CONNECTIONS_MAX = 8
 CONNECT_SECONDS = 5
 QUERY_SECONDS = 60
 PROBE_SECONDS = 10
 RECONNECT_SECONDS = 0.5
+UPKEEP_SECONDS = 24 * 3600
 
+# Channels belong to the whole database, in which each schema may be another relay's.
+_CHANNEL = "'hmsync_' || md5(current_schema())"
+# The tables that hold what devices have encrypted.
+_SEALED_TABLES = ["places", "invites"]
 _SETTINGS = {
     "application_name": "hmsync-relay",
     # A node that freezes while it holds a space's lock must not stop the others for good.
@@ -50,7 +58,7 @@ class PostgresDatabase:
                 timeout=CONNECT_SECONDS,
                 command_timeout=QUERY_SECONDS,
                 server_settings=_SETTINGS,
-                init=_require_durable_commits,
+                init=_prepare_session,
                 reset=_keep_session,
             )
         return cls(url, pool)
@@ -77,7 +85,23 @@ class PostgresDatabase:
         self._listening.append(asyncio.create_task(self._keep_listening(connection, watcher)))
 
     async def scrub(self) -> None:
-        """Dead rows are autovacuum's to reclaim: PostgreSQL has no way to overwrite them."""
+        """PostgreSQL has no way to overwrite a dead row."""
+
+    async def reclaim(self) -> None:
+        # Autovacuum would wait until a fifth of the table was dead, which may be never.
+        async with self.read() as reader:
+            for (table,) in await reader.fetch(
+                """SELECT name FROM unnest($1::text[]) AS name
+                WHERE pg_stat_get_dead_tuples(name::regclass) > 0""",
+                _SEALED_TABLES,
+            ):
+                vacuum = f"VACUUM (SKIP_LOCKED, TRUNCATE false) {table}"
+                await reader.raw.execute(vacuum, timeout=UPKEEP_SECONDS)
+
+    async def compact(self) -> None:
+        async with self.read() as reader:
+            for table in _SEALED_TABLES:
+                await reader.raw.execute(f"VACUUM FULL {table}", timeout=UPKEEP_SECONDS)
 
     async def close(self) -> None:
         for task in self._listening:
@@ -87,12 +111,13 @@ class PostgresDatabase:
 
     async def _subscribe(self, watcher: Watcher) -> "asyncpg.Connection[asyncpg.Record]":
         def deliver(_connection: object, _pid: int, _channel: str, payload: object) -> None:
-            watcher.changed(bytes.fromhex(str(payload)))
+            for changed in wire.decode(bytes.fromhex(str(payload)), list[Changed]):
+                watcher.changed(changed)
 
         connection = await asyncpg.connect(
             self._url, timeout=CONNECT_SECONDS, server_settings=_SETTINGS
         )
-        await connection.add_listener(CHANNEL, deliver)
+        await connection.add_listener(await connection.fetchval(f"SELECT {_CHANNEL}"), deliver)
         return connection
 
     async def _keep_listening(
@@ -123,11 +148,11 @@ class _Connection:
         if rows:
             await self.raw.executemany(sql, rows)
 
-    async def announce(self, spaces: Sequence[bytes]) -> None:
-        await self.execute(
-            "SELECT pg_notify($1, encode(space, 'hex')) FROM unnest($2::bytea[]) AS space",
-            CHANNEL,
-            spaces,
+    async def announce(self, changes: Sequence[Changed]) -> None:
+        starts = range(0, len(changes), CHANGES_PER_NOTICE)
+        await self.execute_many(
+            f"SELECT pg_notify({_CHANNEL}, $1)",
+            [(wire.encode(changes[at : at + CHANGES_PER_NOTICE]).hex(),) for at in starts],
         )
 
     async def lock_schema(self) -> None:
@@ -148,14 +173,17 @@ async def _until_lost(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
         connection.terminate()
 
 
-async def _require_durable_commits(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
+async def _prepare_session(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
+    # A plan made while a table was small is kept as it grows, so it must use the indexes. The
+    # penalty that this puts on the one-row table would set the compiler off.
+    await connection.execute("SET enable_seqscan = off; SET jit = off")
     # Every other value flushes to disk, and may be stricter than `on`, so it is left alone.
     if await connection.fetchval("SHOW synchronous_commit") == "off":
         await connection.execute("SET synchronous_commit = on")
 
 
 async def _keep_session(_connection: object) -> None:
-    """The pool's own reset would cost a round trip a request, and undo the setting above."""
+    """The pool's own reset would cost a round trip a request, and undo the settings above."""
 
 
 @contextmanager

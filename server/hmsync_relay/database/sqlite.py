@@ -11,10 +11,14 @@ from typing import Any
 
 import apsw
 
+from hmsync_protocol.messages import Changed
 from hmsync_relay.database.base import Row, Watcher
 from hmsync_relay.errors import DatabaseUnavailable
 
 BUSY_MILLISECONDS = 10_000
+READER_CACHE_KB = 2 * 1024
+# Ids are random, so inserts roam their index.
+WRITER_CACHE_KB = 32 * 1024
 # A backup in progress holds the log. Writers must not queue behind it, so the wait is short.
 _EMPTY_LOG = f"""PRAGMA busy_timeout = 50; PRAGMA wal_checkpoint(TRUNCATE);
     PRAGMA busy_timeout = {BUSY_MILLISECONDS}"""
@@ -40,6 +44,9 @@ class SqliteDatabase:
         with self._faults():
             self._writer = _connect(path)
             self._reader = _connect(path) if path else self._writer
+            # Every commit empties the reader's cache, so a large one would only cost memory.
+            self._reader.pragma("cache_size", -READER_CACHE_KB)
+            self._writer.pragma("cache_size", -WRITER_CACHE_KB)
         self._waiter = ThreadPoolExecutor(1, "sqlite") if path else None
         self._turn = asyncio.Lock()
         self._watchers: list[Watcher] = []
@@ -67,8 +74,8 @@ class SqliteDatabase:
                     self._roll_back()
                     raise
         for watcher in self._watchers:
-            for space in transaction.announced:
-                watcher.changed(space)
+            for changed in transaction.announced:
+                watcher.changed(changed)
 
     async def watch(self, watcher: Watcher) -> None:
         self._watchers.append(watcher)
@@ -78,6 +85,14 @@ class SqliteDatabase:
         async with self._turn:
             with self._faults():
                 await self._wait_for(_EMPTY_LOG)
+
+    async def reclaim(self) -> None:
+        """SQLite reuses free pages at once."""
+
+    async def compact(self) -> None:
+        async with self._turn:
+            with self._faults():
+                await self._wait_for(f"VACUUM; {_EMPTY_LOG}")
 
     async def close(self) -> None:
         if self._waiter:
@@ -115,7 +130,7 @@ class SqliteDatabase:
 class SqliteConnection:
     def __init__(self, connection: apsw.Connection) -> None:
         self._connection = connection
-        self.announced: list[bytes] = []
+        self.announced: list[Changed] = []
 
     async def fetch(self, sql: str, *values: Any) -> Sequence[Row]:
         # carray takes its type from its first element, so it cannot be empty. No id is.
@@ -129,8 +144,8 @@ class SqliteConnection:
         if rows:
             self._connection.executemany(_translated(sql), rows)
 
-    async def announce(self, spaces: Sequence[bytes]) -> None:
-        self.announced.extend(spaces)
+    async def announce(self, changes: Sequence[Changed]) -> None:
+        self.announced.extend(changes)
 
     async def lock_schema(self) -> None:
         """A write transaction already excludes every other."""
@@ -143,7 +158,6 @@ def _connect(path: Path | None) -> apsw.Connection:
     connection.pragma("synchronous", "full")
     connection.pragma("fullfsync", True)  # On macOS, fsync alone stops at the drive's cache.
     connection.pragma("secure_delete", True)
-    connection.pragma("cache_size", -32 * 1024)  # kB. Ids are random, so inserts roam their index.
     connection.pragma("journal_size_limit", 64 * 2**20)
     return connection
 

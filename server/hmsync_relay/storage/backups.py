@@ -19,6 +19,7 @@ TABLES = {
     "spaces": ("id",),
     "places": ("space", "log", "position"),
     "erasures": ("entry", "space"),
+    "purges": ("space", "entry"),
     "members": ("space", "key"),
     "invites": ("space", "key"),
 }

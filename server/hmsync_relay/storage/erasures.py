@@ -11,9 +11,6 @@ from hmsync_protocol.wire import Item
 from hmsync_relay.database.base import Connection, Transaction
 from hmsync_relay.storage import places
 
-# Bounds the memory that one purge takes, however many entries it names.
-ENTRIES_AT_ONCE = 32
-
 
 async def find(connection: Connection, entries: Iterable[bytes]) -> dict[tuple[bytes, bytes], int]:
     """The erased chunks, one bit each, by space and entry."""
@@ -33,15 +30,10 @@ async def erase(transaction: Transaction, space: bytes, erasures: Iterable[Erasu
     named: dict[bytes, int] = defaultdict(int)
     for erasure in erasures:
         named[erasure.entry] |= sum(1 << index for index in set(erasure.chunks))
-    ids, freed = await _remember(transaction, space, named), 0
-    for start in range(0, len(ids), ENTRIES_AT_ONCE):
-        before = await places.entries_of(transaction, space, ids[start : start + ENTRIES_AT_ONCE])
-        after = {id: without(item, named[id]) for id, item in before.items()}
-        await places.replace(
-            transaction, {id: after[id] for id in after if after[id] != before[id]}
-        )
-        freed += sum(before[id].size - after[id].size for id in after)
-    return freed
+    before = await places.entries_of(transaction, space, await _remember(transaction, space, named))
+    after = {id: without(item, named[id]) for id, item in before.items()}
+    await places.replace(transaction, {id: after[id] for id in after if after[id] != before[id]})
+    return sum(before[id].size - after[id].size for id in after)
 
 
 async def _remember(transaction: Transaction, space: bytes, named: dict[bytes, int]) -> list[bytes]:

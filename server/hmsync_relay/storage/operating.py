@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from hmsync_protocol.messages import Changed
 from hmsync_relay.database.base import Connection, Database, Row, Transaction
 from hmsync_relay.errors import RelayError
 
@@ -68,11 +69,11 @@ async def delete(database: Database, space: bytes, now: int) -> None:
         await transaction.execute(
             "UPDATE spaces SET deleted = COALESCE(deleted, $2) WHERE id = $1", space, now
         )
-        await transaction.announce([space])
+        await transaction.announce([Changed(space)])
     while await _delete_some_places(database, space):
         await asyncio.sleep(0.01)  # Lets a running relay take SQLite's lock.
     async with database.write() as transaction:
-        for table in ("erasures", "members", "invites"):
+        for table in ("purges", "erasures", "members", "invites"):
             await transaction.execute(f"DELETE FROM {table} WHERE space = $1", space)
         await transaction.execute("UPDATE spaces SET used = 0, entries = 0 WHERE id = $1", space)
     await database.scrub()

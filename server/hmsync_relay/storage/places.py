@@ -50,6 +50,11 @@ async def entries_of(
     return {id: _item(item) for id, *where, item in rows if where == [space, Log.ENTRIES]}
 
 
+async def sizes(connection: Connection, ids: Iterable[bytes]) -> dict[bytes, int]:
+    rows = await connection.fetch("SELECT id, size FROM places WHERE id = ANY($1)", list(ids))
+    return {row[0]: row[1] for row in rows}
+
+
 async def append(transaction: Transaction, places: Sequence[Place]) -> None:
     rows = [
         (
@@ -89,13 +94,13 @@ async def page(
     """The items after `cursor` and up to `length`, stopping once `budget` bytes are spent."""
     reset = not await _is_in_log(connection, space, log, cursor)
     start = 0 if reset else cursor.position
-    sizes = await connection.fetch(
+    ahead = await connection.fetch(
         """SELECT size FROM places WHERE space = $1 AND log = $2
         AND position > $3 AND position <= $4 ORDER BY position""",
         *(space, log, start, min(length, start + PAGE_ITEMS_MAX)),
     )
     end = start
-    for (size,) in sizes:
+    for (size,) in ahead:
         if budget <= 0:
             break
         budget -= size + PLACE_BYTES

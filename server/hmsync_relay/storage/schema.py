@@ -54,6 +54,15 @@ M001_INITIAL = (
         PRIMARY KEY (entry, space)
     )""",
     "CREATE INDEX erasures_by_space ON erasures (space)",
+    # `erases` is the entry's list, until all of it is `done` and in `erasures`.
+    """CREATE TABLE purges (
+        space BYTEA NOT NULL,
+        entry BYTEA NOT NULL,
+        done INTEGER NOT NULL,
+        erases BYTEA,
+        PRIMARY KEY (space, entry)
+    )""",
+    "CREATE INDEX purges_unfinished ON purges (space) WHERE erases IS NOT NULL",
     """CREATE TABLE members (
         space BYTEA NOT NULL,
         key BYTEA NOT NULL,

@@ -36,6 +36,17 @@ async def find(connection: Connection, token: str) -> Token | None:
     return Token(*rows[0]) if rows else None
 
 
+async def lock(transaction: Transaction, name: str) -> None:
+    await transaction.execute("SELECT 1 FROM tokens WHERE name = $1 FOR UPDATE", name)
+
+
+async def may_create(connection: Connection, name: str) -> bool:
+    if name == ENVIRONMENT:
+        return True
+    found = (Token(*row) for row in await connection.fetch(f"{_SELECT} WHERE name = $1", name))
+    return any(token.revoked is None and token.spaces < token.spaces_max for token in found)
+
+
 async def listed(connection: Connection) -> list[Token]:
     return [Token(*row) for row in await connection.fetch(f"{_SELECT} ORDER BY created, name")]
 

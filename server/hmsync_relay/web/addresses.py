@@ -43,6 +43,11 @@ def client_address(peer: str, forwarded_for: Sequence[str], proxies: Proxies) ->
     hops = [hop.strip() for header in forwarded_for for hop in header.split(",")]
     while hops and is_proxy(peer, proxies):
         peer = hops.pop()
+    return _customer(peer)
+
+
+@lru_cache(maxsize=4096)
+def _customer(peer: str) -> str:
     ip = _parsed(peer)
     # One IPv6 customer has a whole /64.
     return ip.packed[:8].hex() if isinstance(ip, IPv6Address) else str(ip)

@@ -1,29 +1,25 @@
 """The protocol's routes, and those for operators."""
 
-import asyncio
 import hmac
 import time
 from dataclasses import dataclass
 from typing import TypeVar
 
 from aiohttp import WSCloseCode, WSMsgType, web
-from aiohttp.http import HttpProcessingError
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from hmsync_protocol import messages, wire
-from hmsync_protocol.limits import REQUEST_BYTES_MAX
 from hmsync_protocol.messages import Login, Refusal, SyncReply, SyncRequest, Watch
 from hmsync_relay.errors import Refused
 from hmsync_relay.relay import Relay
 from hmsync_relay.web.addresses import check_dialled, url_of
-from hmsync_relay.web.fairness import Fairness
+from hmsync_relay.web.fairness import Client, Fairness
 from hmsync_relay.web.metrics import Metrics
 from hmsync_relay.web.options import Options
 from hmsync_relay.web.watching import Listener, Watching
 
 T = TypeVar("T")
 
-LOGIN_BYTES_MAX = 4096
 WATCH_BYTES_MAX = 64 * 1024
 CLOSE_SECONDS = 2
 # What counts as one more request against a rate limit.
@@ -32,13 +28,15 @@ BYTES_PER_REQUEST = 100_000
 WRONG_TOKEN_REQUESTS = 100
 
 
-@dataclass(frozen=True)
+@dataclass
 class Call:
-    """`key` is empty on routes that need no session."""
+    """A request, with what has been learnt of it so far."""
 
     request: web.BaseRequest
-    address: str
-    key: bytes
+    client: Client
+    body: bytes = b""
+    # How many further requests its work has been worth.
+    surcharge: float = 0
 
 
 class Handlers:
@@ -53,25 +51,26 @@ class Handlers:
         return reply(self._relay.sessions.challenge())
 
     async def login(self, call: Call) -> web.Response:
-        login = await self._read(call, Login, LOGIN_BYTES_MAX)
+        login = _decoded(call.body, Login)
         host, port, *_ = call.request.get_extra_info("sockname", ("127.0.0.1", 0))
         socket_url = url_of(call.request.scheme, host, port)
         check_dialled(login.address, self._options.public_urls, socket_url)
         return reply(self._relay.sessions.login(login))
 
     async def sync(self, call: Call) -> web.Response:
-        request = await self._read(call, SyncRequest, REQUEST_BYTES_MAX)
+        request = _decoded(call.body, SyncRequest)
         items = sum(len(part.records) + len(part.entries) for part in request.spaces)
-        self._spend(call, (items + len(request.spaces)) / ITEMS_PER_REQUEST)
-        with self._metrics.sync_seconds.time():
-            answer = await self._relay.sync(call.key, request)
+        call.surcharge += (items + len(request.spaces)) / ITEMS_PER_REQUEST
+        started = time.monotonic()
+        answer = await self._relay.sync(call.client.key, request)
+        self._metrics.sync_seconds.observe(time.monotonic() - started)
         self._count(call, request, answer)
         response = reply(answer)
-        self._spend(call, (response.content_length or 0) / BYTES_PER_REQUEST)
+        call.surcharge += (response.content_length or 0) / BYTES_PER_REQUEST
         return response
 
     async def spaces(self, call: Call) -> web.Response:
-        return reply(await self._relay.spaces(call.key))
+        return reply(await self._relay.spaces(call.client.key))
 
     async def watch(self, call: Call) -> web.WebSocketResponse:
         socket = web.WebSocketResponse(
@@ -82,8 +81,8 @@ class Handlers:
         )
         if not socket.can_prepare(call.request):
             raise Refused("malformed", "This is a WebSocket. A proxy must pass on `Upgrade`.")
-        listener = Listener(call.key, socket)
-        with self.fairness.socket(call.address, call.key):
+        listener = Listener(call.client.key, socket)
+        with self.fairness.socket(call.client):
             await socket.prepare(call.request)
             self.watching.listeners.add(listener)
             try:
@@ -112,9 +111,9 @@ class Handlers:
     async def _listen(self, call: Call, listener: Listener) -> None:
         try:
             async for message in listener.socket:
-                self.fairness.admit(call.address, call.key)
+                self.fairness.admit(call.client)
                 watch = _decoded(message.data if message.type is WSMsgType.BINARY else b"", Watch)
-                self._spend(call, len(watch.spaces) / ITEMS_PER_REQUEST)
+                self.fairness.settle(call.client, len(watch.spaces) / ITEMS_PER_REQUEST)
                 self.watching.watch(listener, watch.spaces)
         except Refused as refused:
             code = refused.refusal.code
@@ -122,22 +121,6 @@ class Handlers:
             await listener.socket.close(
                 code=WSCloseCode.POLICY_VIOLATION, message=code.encode(), drain=False
             )
-
-    async def _read(self, call: Call, shape: type[T], bytes_max: int) -> T:
-        body = bytearray()
-        size = call.request.content_length or 0
-        try:
-            async with asyncio.timeout(self._options.limits.transfer_seconds):
-                while size <= bytes_max and (piece := await call.request.content.readany()):
-                    body += piece
-                    size = len(body)
-        except (TimeoutError, web.RequestPayloadError, HttpProcessingError):
-            raise Refused("malformed", "The body was cut short, or came too slowly.") from None
-        self._metrics.received.inc(len(body))
-        self._spend(call, min(size, bytes_max) / BYTES_PER_REQUEST)
-        if size > bytes_max:
-            raise Refused("too_large", f"This request may hold at most {bytes_max:,} bytes.")
-        return _decoded(bytes(body), shape)
 
     def _count(self, call: Call, request: SyncRequest, answer: SyncReply) -> None:
         for asked, part in zip(request.spaces, answer.spaces, strict=True):
@@ -148,10 +131,7 @@ class Handlers:
                 taken = len(asked.records) + len(asked.entries) - len(part.rejected)
                 self._metrics.uploaded.inc(max(0, taken))
             elif part.refusal.code == "token":
-                self._spend(call, WRONG_TOKEN_REQUESTS)
-
-    def _spend(self, call: Call, requests: float) -> None:
-        self.fairness.spend(call.address, call.key, requests)
+                call.surcharge += WRONG_TOKEN_REQUESTS
 
 
 def reply(message: wire.Message, status: int = 200) -> web.Response:

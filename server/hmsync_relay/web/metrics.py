@@ -1,5 +1,7 @@
 """Prometheus metrics. No label names a space, a key or an address."""
 
+from functools import cache
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
@@ -9,7 +11,8 @@ class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(namespace="hmsync", registry=self.registry)
-        self.requests = self._counter("requests", "Requests answered.", "route", "status")
+        answered = self._counter("requests", "Requests answered.", "route", "status")
+        self.requests = cache(answered.labels)
         self.refusals = self._counter("refusals", "Requests, spaces and items refused.", "code")
         self.uploaded = self._counter("uploaded_items", "Records and entries acknowledged.")
         self.received = self._counter("received_bytes", "Bytes of request bodies.")

@@ -63,6 +63,9 @@ async def _sweep(relay: Relay, metrics: Metrics) -> None:
                 count, used = await spaces.totals(reader)
             metrics.spaces.set(count)
             metrics.stored.set(used)
+            await relay.database.reclaim()
         except DatabaseUnavailable as fault:
             log.error("database unavailable", extra={"cause": str(fault)})
+        except Exception:
+            log.exception("upkeep failed")
         await asyncio.sleep(SWEEP_SECONDS)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from itertools import islice
 
@@ -36,6 +36,11 @@ class Listener:
             self.spaces[changed.space] = self._unsent[changed.space] = changed
             self._sending = self._sending or asyncio.create_task(self._send())
 
+    def follows(self, changed: Changed) -> bool:
+        """Whether only the entries have grown since it was told, so that it is still a member."""
+        told = self.spaces[changed.space]
+        return bool(told and 0 < told.records == changed.records and told.entries < changed.entries)
+
     def forget(self) -> None:
         self.spaces, self.foreign, self._unsent = {}, set(), {}
 
@@ -55,6 +60,7 @@ class Watching:
         self._relay = relay
         self._by_space: dict[bytes, set[Listener]] = defaultdict(set)
         self._due: dict[bytes, set[Listener]] = defaultdict(set)
+        self._asking: Collection[bytes] = ()
         self._telling: asyncio.Task[None] | None = None
 
     def watch(self, listener: Listener, spaces: Iterable[bytes]) -> None:
@@ -66,13 +72,19 @@ class Watching:
             self._by_space[space].add(listener)
             self._schedule(space, [listener])
 
-    def changed(self, space: bytes) -> None:
-        if space in self._by_space:
-            self._schedule(space, self._by_space[space])
+    def changed(self, changed: Changed) -> None:
+        space = changed.space
+        # A notice must not overtake the answer to an earlier question.
+        settled = space not in self._due and space not in self._asking
+        for listener in self._by_space.get(space, ()):
+            if settled and listener.follows(changed):
+                listener.tell(changed)
+            else:
+                self._schedule(space, [listener])
 
     def missed(self) -> None:
-        for space in self._by_space:
-            self.changed(space)
+        for space, listeners in self._by_space.items():
+            self._schedule(space, listeners)
 
     async def close(self) -> None:
         if self._telling:
@@ -93,12 +105,14 @@ class Watching:
     async def _tell_all(self) -> None:
         while self._due:
             due = {space: self._due.pop(space) for space in [*islice(self._due, SPACES_AT_ONCE)]}
+            self._asking = due
             try:
                 await self._tell(due)
             except DatabaseUnavailable:
                 for space, listeners in due.items():
                     self._due[space] |= listeners
                 await asyncio.sleep(RETRY_SECONDS)
+            self._asking = ()
             await asyncio.sleep(0)
 
     async def _tell(self, due: dict[bytes, set[Listener]]) -> None:

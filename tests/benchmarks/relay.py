@@ -1,6 +1,6 @@
 """The relay under load on loopback, on SQLite and on PostgreSQL.
 
-python -m tests.benchmarks.relay [writes] [notices] [idle] [downloads] [failover]
+python -m tests.benchmarks.relay [writes] [notices] [floods] [idle] [downloads] [failover]
 """
 
 import argparse
@@ -20,16 +20,20 @@ import psutil
 
 from hmsync_protocol import messages, wire
 from hmsync_protocol.messages import Changed, SyncReply
+from hmsync_relay.cli.frame import run_loop
 from hmsync_relay.database import connect
 from hmsync_relay.storage import places, spaces
 from hmsync_relay.storage.places import Log, Place
 from tests.benchmarks.relay_load import UNLIMITED, Device, founders
-from tests.benchmarks.relay_peers import peer
+from tests.benchmarks.relay_peers import FLOODS, peer
 from tests.support.postgres import Cluster
 from tests.support.protocol import codes
 from tests.support.relay import ProcessRelay
 
 WRITERS = 100
+# The machine's speed drifts, so whatever is compared takes turns, this many times.
+WRITE_ROUNDS = 10
+FLOOD_ROUNDS = 3
 
 
 class Bench:
@@ -51,71 +55,89 @@ class Bench:
 
 
 async def writes(bench):
-    async def rate(send, work):
-        async def write(device, requests):
-            for request in requests:
-                await send(device, request)
-            device.hang_up()
+    async def write(device, requests):
+        for request in requests:
+            if device.session:
+                await device.sync(request)
+            else:
+                assert await device.post(messages.SYNC, request) == (200, b"ok")
 
-        started = time.perf_counter()
-        await asyncio.gather(*(write(*each) for each in work))
-        return sum(len(requests) for _, requests in work) / (time.perf_counter() - started)
-
-    async def post(device, request):
-        assert await device.post(messages.SYNC, request) == (200, b"ok")
-
-    with bench.relay() as relay:
-        work = [(d, d.uploads(bench.size(60))) for d in await founders(relay.url, WRITERS)]
-        process = psutil.Process(relay.process.pid)
-        process.cpu_percent()
-        ours = await rate(Device.sync, work)
-        milliseconds = process.cpu_percent() * 10 / ours
-        yield f"{ours:,.0f} entries/s from {WRITERS} writers; {milliseconds:.2f} ms of CPU each"
-    for commits in ("each", "shared"):
-        with peer("bare", bench.database(), commits) as url:
-            bare = await rate(post, [(Device(url), requests) for _, requests in work])
-        yield f"bare handler, {commits} commit: {bare:,.0f}/s; relay/bare {ours / bare:.2f}"
+    with (
+        bench.relay() as relay,
+        peer("bare", bench.database(), "each") as each,
+        peer("bare", bench.database(), "shared") as shared,
+    ):
+        ours = await founders(relay.url, WRITERS)
+        sides = [ours, *([Device(url) for _ in ours] for url in (each, shared))]
+        seconds, process = [[], [], []], psutil.Process(relay.process.pid)
+        cpu, size = sum(process.cpu_times()[:2]), bench.size(12)
+        for _ in range(WRITE_ROUNDS):
+            requests = [device.uploads(size) for device in ours]
+            for devices, took in zip(sides, seconds, strict=True):
+                started = time.perf_counter()
+                await asyncio.gather(*map(write, devices, requests))
+                took.append(time.perf_counter() - started)
+        cpu = sum(process.cpu_times()[:2]) - cpu
+    size *= WRITERS
+    rate, *bare = (size / statistics.mean(took) for took in seconds)
+    yield (
+        f"{rate:,.0f} entries/s from {WRITERS} writers (rounds from {size / max(seconds[0]):,.0f} "
+        f"to {size / min(seconds[0]):,.0f}); {1000 * cpu / size / WRITE_ROUNDS:.2f} ms of CPU each"
+    )
+    for commits, theirs in zip(("each", "shared"), bare, strict=True):
+        yield f"bare handler, {commits} commit: {theirs:,.0f}/s; relay/bare {rate / theirs:.2f}"
 
 
 async def notices(bench):
-    for flooded in (False, True):
-        # The flooder meets the limit on a device. The one on an address is lifted, as all share it.
-        with bench.relay(UNLIMITED[2:]) as relay:
-            work = [(d, d.uploads(bench.size(25))) for d in await founders(relay.url, WRITERS)]
-            with peer("flood", relay.url) if flooded else nullcontext():
-                delays = await _notice_delays(work, bench.rate)
-        cuts = statistics.quantiles(delays, n=100)
-        yield (
-            f"at {bench.rate} entries/s{', beside a flood' if flooded else ''}: "
-            f"p50 {cuts[49] * 1000:.1f} ms, p99 {cuts[98] * 1000:.1f} ms"
-        )
+    with bench.relay(flags=()) as relay:
+        devices = await founders(relay.url, WRITERS)
+        delays = await _notice_delays(devices, bench.rate, bench.size(20))
+    yield f"at {bench.rate} entries/s: {_percentiles(delays)}"
 
 
-async def _notice_delays(work, rate):
+async def floods(bench):
+    """Notices again. Each flood is a new device's, so its opening burst is included."""
+    delays = {kind: [] for kind in (None, *FLOODS)}
+    with bench.relay(flags=()) as relay:
+        devices = await founders(relay.url, WRITERS)
+        for kind in [*delays] * FLOOD_ROUNDS:
+            with peer("flood", relay.url, kind) if kind else nullcontext():
+                delays[kind] += await _notice_delays(devices, bench.rate, bench.size(3))
+    for kind, found in delays.items():
+        beside = f"beside a flood of {kind}" if kind else "alone"
+        yield f"at {bench.rate} entries/s, {beside}: {_percentiles(found)}"
+
+
+def _percentiles(delays):
+    cuts = statistics.quantiles(delays, n=100)
+    return f"p50 {cuts[49] * 1000:.1f} ms, p99 {cuts[98] * 1000:.1f} ms"
+
+
+async def _notice_delays(devices, rate, seconds):
     """From when each write was due, so that a relay that falls behind cannot hide it."""
     delays, period = [], WRITERS / rate
+    work = [(d, d.cursor.position, d.uploads(int(seconds / period))) for d in devices]
 
     async def write(device, requests, due):
         for request, at in zip(requests, due, strict=True):
             await asyncio.sleep(at - time.perf_counter())
             await device.sync(request)
-        device.hang_up()
 
-    async def listen(socket, due):
+    async def listen(socket, before, due):
         known = 0
         while known < len(due):
-            length = wire.decode(await socket.receive_bytes(), Changed).entries
+            length = wire.decode(await socket.receive_bytes(), Changed).entries - before
             delays.extend(time.perf_counter() - at for at in due[known:length])
             known = length
 
     async with _http() as http:
-        sockets = [await device.watch(http) for device, _ in work]
+        sockets = [await device.watch(http) for device in devices]
         async with asyncio.TaskGroup() as tasks:
-            for (device, requests), socket in zip(work, sockets, strict=True):
+            for (device, before, requests), socket in zip(work, sockets, strict=True):
                 first = time.perf_counter() + 0.1 + random.random() * period
                 due = [first + period * number for number in range(len(requests))]
                 tasks.create_task(write(device, requests, due))
-                tasks.create_task(listen(socket, due))
+                tasks.create_task(listen(socket, before, due))
     return delays
 
 
@@ -224,7 +246,7 @@ def _http():
     return aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
 
 
-PARTS = {part.__name__: part for part in (writes, notices, idle, downloads, failover)}
+PARTS = {part.__name__: part for part in (writes, notices, floods, idle, downloads, failover)}
 
 
 async def run(arguments):
@@ -247,7 +269,7 @@ def main():
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(10_000, most), most))
     gc.disable()  # Its pauses, over all the signed requests, would be timed as the relay's.
-    asyncio.run(run(parser.parse_args()))
+    run_loop(run(parser.parse_args()))
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ class Device:
     def __init__(self, url, team=None):
         self.url, self.team = url, team or Team()
         self.session = ""
+        self.cursor = Cursor()
         self._streams = None
 
     async def post(self, route, body=b""):
@@ -69,11 +70,11 @@ class Device:
 
     def uploads(self, count):
         """Requests signed in advance, each with one entry and the cursors that a device sends."""
-        roster, cursor, requests = Cursor().after(self.team.id), Cursor(), []
+        roster, requests = Cursor().after(self.team.id), []
         for entry in (self.entry() for _ in range(count)):
-            fields = {"entries": (entry.item,), "roster_cursor": roster, "entry_cursor": cursor}
-            requests.append(self.request(**fields))
-            cursor = cursor.after(entry.id)
+            cursors = {"roster_cursor": roster, "entry_cursor": self.cursor}
+            requests.append(self.request(entries=(entry.item,), **cursors))
+            self.cursor = self.cursor.after(entry.id)
         return requests
 
     async def pages(self):
@@ -82,9 +83,7 @@ class Device:
         while cursor.position != length:
             page = (await self.sync(self.request(entry_cursor=cursor))).entries
             assert not page.reset
-            for place in page.items:
-                cursor = cursor.after(place.id)
-            length = page.length
+            cursor, length = cursor.past(page), page.length
             yield [place.id for place in page.items]
 
     async def watch(self, http):

@@ -11,9 +11,12 @@ import asyncpg
 from aiohttp import web
 
 from hmsync_protocol import messages
+from hmsync_protocol.messages import Cursor
+from hmsync_relay.cli.frame import run_loop
 from tests.benchmarks.relay_load import Device
 
 FLOOD_CONNECTIONS = 64
+FLOODS = ("uploads", "downloads", "polls")
 
 
 @contextmanager
@@ -76,20 +79,25 @@ async def _postgres(url):
     return lambda rows: pool.executemany("INSERT INTO bodies VALUES ($1)", rows)
 
 
-async def flood(url):
-    """One device that sends batches of 100 entries on many connections, and ignores refusals."""
+async def flood(url, kind):
+    """One device that repeats a request on many connections, and ignores refusals."""
     first = await Device(url).found()
-    batch = first.request(entries=tuple(first.entry().item for _ in range(100)))
+    items = tuple(first.entry().item for _ in range(1000 if kind == "downloads" else 100))
+    if kind == "downloads":
+        for half in (items[:500], items[500:]):
+            await first.sync(first.request(entries=half))
+    fields = {"uploads": {"entries": items}, "downloads": {"entry_cursor": Cursor()}, "polls": {}}
+    request = first.request(**fields[kind])
 
     async def hammer():
         device = Device(url, first.team)
         device.session = first.session
         while True:
-            await device.post(messages.SYNC, batch)
+            await device.post(messages.SYNC, request)
 
     print("flooding", flush=True)
     await asyncio.gather(*(hammer() for _ in range(FLOOD_CONNECTIONS)))
 
 
 if __name__ == "__main__":
-    asyncio.run({"bare": bare, "flood": flood}[sys.argv[1]](*sys.argv[2:]))
+    run_loop({"bare": bare, "flood": flood}[sys.argv[1]](*sys.argv[2:]))

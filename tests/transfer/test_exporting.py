@@ -6,7 +6,7 @@ import pytest
 
 from hmsync import HmsyncError
 from hmsync.api.inside import Inside
-from hmsync.transfer import export, export_lines, import_path
+from hmsync.transfer import export, export_lines, import_path, limits
 from tests.support.transfer import (
     TOKEN,
     as_lines,
@@ -61,6 +61,17 @@ def test_an_export_imports_back_with_nothing_lost(lived_in, open_store, clock, t
     assert len(content.splitlines()) == 7 and "Purged secret" not in content
     for store in (copy, lived_in):
         assert move(lived_in, store, tmp_path).already_present == 7
+
+
+def test_a_history_longer_than_other_files_lines_imports_back(open_store, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "ITEM_BYTES_MAX", 100_000)
+    store, copy = open_store("store"), open_store("copy")
+    versions = [f"Version {number} " + "of a long text " * 5_000 for number in range(3)]
+    id = store.add(versions[0]).id
+    for text in versions[1:]:
+        store.edit(id, text=text)
+    assert move(store, copy, tmp_path).files == {"hmsync": 1}
+    assert [version.text for version in copy.history(id)] == versions
 
 
 def test_exports_merge_as_sync_does_and_carry_conflicts(open_store, tmp_path):

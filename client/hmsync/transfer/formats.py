@@ -96,9 +96,10 @@ def _json(source: Source, start: str, named_json: bool) -> Format | Foreign | No
         return found
     # The arrays beside a chat export, such as its ratings, have a "content" that is no memory.
     text_names = json_lines.TEXT_NAMES if source.chosen or start[0] != "[" else ("text",)
+    bytes_max = limits.HISTORY_BYTES_MAX if own_export.is_labelled(first) else None
     problem = None
     try:
-        for _, value in islice(streams.json_lines(source), _LINES_SAMPLED):
+        for _, value in islice(streams.json_lines(source, bytes_max=bytes_max), _LINES_SAMPLED):
             if isinstance(value, dict) and (found := _by_line(value, text_names)):
                 return found
             problem = problem or (value if isinstance(value, Problem) else None)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, TypedDict, Unpack
+from typing import IO, NamedTuple, TypedDict, Unpack
 
 import apsw
 
@@ -107,6 +107,13 @@ def _writable_space(core: Core, name: str | None) -> Space | None:
     return space
 
 
+class _Read(NamedTuple):
+    file: str
+    format_name: str
+    item: Record | Exported
+    redacted: bool = False
+
+
 class _Run:
     def __init__(
         self,
@@ -124,14 +131,15 @@ class _Run:
     def over(self, found: Iterable[Found]) -> ImportReport:
         core = self._to.core
         for batch in _batches(self._items(found)):
+            cleaned = list(self._cleaned(batch))  # Before the lock that other writers wait for.
             with core.db.read() if self._to.rehearsal else core.ledger.batch() as connection:
-                for file, format_name, item in batch:
-                    self._store(connection, file, format_name, item)
+                for read in cleaned:
+                    self._store(connection, read)
             if self._progress:
                 self._progress(self._tally.report)
         return self._tally.report
 
-    def _items(self, found: Iterable[Found]) -> Iterator[tuple[str, str, Record | Exported]]:
+    def _items(self, found: Iterable[Found]) -> Iterator[_Read]:
         for entry in found:
             if not isinstance(entry, Source):
                 self._tally.count(*entry)
@@ -140,7 +148,7 @@ class _Run:
                 if isinstance(item, Skipped | Problem):
                     self._tally.count(entry.name, item)
                 else:
-                    yield entry.name, format_name, item
+                    yield _Read(entry.name, format_name, item)
 
     def _read(self, source: Source) -> Iterator[tuple[str, Item]]:
         try:
@@ -157,31 +165,37 @@ class _Run:
         except sources.READ_ERRORS as error:
             yield "", Problem(sources.describe(error))
 
-    def _store(
-        self, connection: apsw.Connection, file: str, format_name: str, item: Record | Exported
-    ) -> None:
+    def _cleaned(self, batch: list[_Read]) -> Iterator[_Read]:
+        for file, format_name, item, _ in batch:
+            cleaner = Cleaner()
+            try:
+                cleaned = cleaner.clean(item) if isinstance(item, Record) else item
+            except Unreadable as error:
+                self._tally.count(file, Problem(error.cause, item.line))
+            else:
+                yield _Read(file, format_name, cleaned, cleaner.redacted)
+
+    def _store(self, connection: apsw.Connection, read: _Read) -> None:
+        file, format_name, item, redacted = read
         try:
             if isinstance(item, Exported):
                 if self._exports.lacks_space(item):
                     self._tally.warn_once(file, _no_such_space(item.space))
                 self._tally.count(file, self._exports.write(connection, item))
                 return
-            cleaner = Cleaner()
-            for part in in_parts(cleaner.clean(item)):
+            for part in in_parts(item):
                 outcome = self._records.write(connection, part, format_name)
                 self._tally.count(file, outcome)
-            self._tally.report.redacted += cleaner.redacted and outcome in ("added", "updated")
+            self._tally.report.redacted += redacted and outcome in ("added", "updated")
         except (Unreadable, InvalidInput) as error:
             self._tally.count(file, Problem(str(error), item.line))
 
 
-def _batches(
-    items: Iterable[tuple[str, str, Record | Exported]],
-) -> Iterator[list[tuple[str, str, Record | Exported]]]:
+def _batches(items: Iterable[_Read]) -> Iterator[list[_Read]]:
     batch, chars = [], 0
     for entry in items:
         batch.append(entry)
-        item = entry[2]
+        item = entry.item
         chars += len(item.text) if isinstance(item, Record) else len(str(item.edits))
         if len(batch) == _BATCH_ITEMS_MAX or chars > _BATCH_CHARS_MAX:
             yield batch

@@ -4,6 +4,9 @@ MIB = 2**20
 
 # One line, or one conversation of a chat export. Transcripts hold whole images on a line.
 ITEM_BYTES_MAX = 64 * MIB
+# A line of hmsync's own export has every version of a memory. The store reads them all at each
+# edit, so it is unusable long before this.
+HISTORY_BYTES_MAX = 4 * 1024 * MIB
 JSON_DEPTH_MAX = 100
 FOLDER_DEPTH_MAX = 64
 

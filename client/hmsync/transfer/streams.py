@@ -19,19 +19,19 @@ T = TypeVar("T")
 
 NOT_UTF8 = "The text is not UTF-8. Save the file as UTF-8."
 TOO_DEEP = f"The JSON nests past the limit of {limits.JSON_DEPTH_MAX} levels. Flatten it."
-_TOO_LONG = f"One item is past the limit of {limits.ITEM_BYTES_MAX // limits.MIB} MiB. Split it."
 
 
-def lines(source: Source) -> Iterator[tuple[int, str | Problem]]:
+def lines(source: Source, bytes_max: int | None = None) -> Iterator[tuple[int, str | Problem]]:
     """Each line with its ending, or why it cannot be read."""
+    bytes_max = bytes_max or limits.ITEM_BYTES_MAX
     with _open_text(source) as text:
         number = 0
-        while line := text.readline(limits.ITEM_BYTES_MAX):
+        while line := text.readline(bytes_max):
             number += 1
-            if len(line) == limits.ITEM_BYTES_MAX:
+            if len(line) == bytes_max:
                 while line and not line.endswith("\n"):
                     line = text.readline(limits.MIB)
-                yield number, Problem(_TOO_LONG, number)
+                yield number, Problem(_too_long(bytes_max), number)
             elif line.isascii() or is_unicode(line):
                 yield number, line
             elif line.endswith("\n"):
@@ -40,15 +40,17 @@ def lines(source: Source) -> Iterator[tuple[int, str | Problem]]:
                 yield number, Problem(f"{NOT_UTF8} Or the last line is cut short.", number, True)
 
 
-def json_lines(source: Source, *, live: bool = False) -> Iterator[tuple[int, Any]]:
+def json_lines(
+    source: Source, *, live: bool = False, bytes_max: int | None = None
+) -> Iterator[tuple[int, Any]]:
     """The value on each line that is not blank, or a `Problem`.
 
     A `live` file may still be growing, so its unfinished last line is harmless.
     """
     if _REFORMATTED.match(opening(source.head())):
-        yield from json_items(source)
+        yield from json_items(source, bytes_max)
         return
-    for number, line in lines(source):
+    for number, line in lines(source, bytes_max):
         # Files joined with `cat` have a byte-order mark in the middle.
         value = line if isinstance(line, Problem) else _decode(line.lstrip("\ufeff"), number)
         if isinstance(value, Problem):
@@ -57,14 +59,16 @@ def json_lines(source: Source, *, live: bool = False) -> Iterator[tuple[int, Any
             yield number, value
 
 
-def json_values(source: Source, *paths: str) -> Iterator[tuple[str, int, Any]]:
+def json_values(
+    source: Source, *paths: str, bytes_max: int | None = None
+) -> Iterator[tuple[str, int, Any]]:
     """The path, first line and value of all that lies at one of `paths` in a JSON document.
 
     A path is keys joined by dots, with `*` for each item of an array.
     """
     wanted = {tuple(path.split(".")) if path else (): path for path in paths}
     with _open_text(source) as text:
-        feed = _Feed(text)
+        feed = _Feed(text, bytes_max or limits.ITEM_BYTES_MAX)
         events = ijson.basic_parse(feed, multiple_values=True)
         position: list[str] = []
         try:
@@ -86,10 +90,10 @@ def json_values(source: Source, *paths: str) -> Iterator[tuple[str, int, Any]]:
             raise Unreadable(error.cause, feed.line) from None
 
 
-def json_items(source: Source) -> Iterator[tuple[int, Any]]:
+def json_items(source: Source, bytes_max: int | None = None) -> Iterator[tuple[int, Any]]:
     """The first line and value of each item of a JSON array, or of each object in the file."""
     path = "*" if opening(source.head()).startswith("[") else ""
-    return ((line, value) for _, line, value in json_values(source, path))
+    return ((line, value) for _, line, value in json_values(source, path, bytes_max=bytes_max))
 
 
 def opening(head: bytes) -> str:
@@ -134,6 +138,10 @@ def _open_text(source: Source) -> io.TextIOWrapper:
     return io.TextIOWrapper(source.open(), encoding="utf-8-sig", errors="surrogateescape")
 
 
+def _too_long(bytes_max: int) -> str:
+    return f"One item is past the limit of {bytes_max // limits.MIB:,} MiB. Split it."
+
+
 def _decode(line: str, number: int) -> Any:
     if not line.strip():
         return _BLANK
@@ -152,8 +160,9 @@ def _decode(line: str, number: int) -> Any:
 class _Feed:
     """Hands the parser one line at a time, so that an error's line is known."""
 
-    def __init__(self, text: io.TextIOWrapper) -> None:
+    def __init__(self, text: io.TextIOWrapper, bytes_max: int) -> None:
         self._text = text
+        self._bytes_max = bytes_max
         self._at_line_start = True
         self.line = 0
         self.item_bytes = 0
@@ -177,8 +186,8 @@ class _Feed:
             self.line += self._at_line_start
             self._at_line_start = piece.endswith("\n")
         self.item_bytes += len(piece)
-        if self.item_bytes > limits.ITEM_BYTES_MAX:
-            raise Unreadable(_TOO_LONG)
+        if self.item_bytes > self._bytes_max:
+            raise Unreadable(_too_long(self._bytes_max))
         return piece
 
 

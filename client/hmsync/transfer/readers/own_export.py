@@ -4,18 +4,23 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from hmsync.transfer import limits
 from hmsync.transfer.errors import Unreadable
 from hmsync.transfer.records import EXPORT_FORMAT, Exported, Item, Problem, Reading
 from hmsync.transfer.sources import Source
 from hmsync.transfer.streams import guarded, json_lines, shaped
 
 
+def is_labelled(value: dict[str, Any]) -> bool:
+    return str(value.get("format")).startswith("hmsync-export-")
+
+
 def is_line(value: dict[str, Any]) -> bool:
-    return str(value.get("format")).startswith("hmsync-export-") and "edits" in value
+    return is_labelled(value) and "edits" in value
 
 
 def read(source: Source, reading: Reading) -> Iterator[Item]:
-    for number, value in json_lines(source):
+    for number, value in json_lines(source, bytes_max=limits.HISTORY_BYTES_MAX):
         if isinstance(value, Problem):
             yield value
         else:

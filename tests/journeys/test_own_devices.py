@@ -1,5 +1,6 @@
 import pytest
 
+from hmsync import Store
 from tests.support.postgres import free_port
 from tests.support.relay import ThreadRelay
 
@@ -131,6 +132,42 @@ def test_doctor_keeps_a_damaged_database_and_fetches_it_again(laptop, desktop, p
     laptop("add", "written afterwards")
     assert laptop.texts() == desktop.texts() == ["kept", "written afterwards"]
     assert laptop("status")["device"] == identity
+
+
+def damage_a_page_of(device, table):
+    with Store(device.home) as store, store._device.core.db.read() as connection:
+        query = "SELECT pageno FROM dbstat WHERE name = ? AND pagetype = 'leaf' ORDER BY path"
+        pages = [page for (page,) in connection.execute(query, (table,))]
+    with (device.home / "memory.db").open("r+b") as file:
+        file.seek(pages[len(pages) // 2] * 4096 - 2000)
+        file.write(b"\0" * 100)
+
+
+@connected
+def test_doctor_saves_what_a_damaged_database_had_not_sent(laptop, desktop):
+    laptop("add", "sent")
+    (laptop.home / "settings.toml").write_text("[sync]\nautomatic = false\n")
+    laptop("add", "not sent")
+    damage_a_page_of(laptop, "contents")
+    report = laptop.run("doctor", "--repair").out
+    assert "were saved: 1." in report and "may be lost" not in report
+    laptop("sync")
+    assert laptop.texts() == desktop.texts() == ["not sent", "sent"]
+
+
+def test_doctor_reads_past_a_damaged_page_where_there_is_no_relay(laptop):
+    with Store(laptop.home) as store:
+        store.add_many({"text": f"note {n} " + "x" * 300} for n in range(100))
+    damage_a_page_of(laptop, "edits")
+    assert "Others may be lost." in laptop.run("doctor", "--repair").out
+    kept = {int(memory["text"].split()[1]) for memory in laptop("list", "--all")}
+    assert {0, 99} <= kept and 85 <= len(kept) < 100
+
+
+def test_doctor_gives_up_on_a_table_whose_only_page_is_damaged(laptop):
+    laptop("add", "only here")
+    damage_a_page_of(laptop, "edits")
+    assert "left as it is" in laptop.run("doctor", "--repair").err
 
 
 def test_doctor_leaves_a_damaged_database_alone_if_there_is_no_relay(laptop):

@@ -5,7 +5,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 import apsw
@@ -70,14 +70,11 @@ class Database:
         self._current = _Transaction()
         self._write_lock = threading.Lock()
 
-    @contextmanager
-    def read(self) -> Iterator[apsw.Connection]:
+    def read(self) -> AbstractContextManager[apsw.Connection]:
         """One snapshot. Inside another transaction, it is part of that one."""
-        if self._current.connection:
-            yield self._current.connection
-        else:
-            with self._transaction("BEGIN", None, BUSY_SECONDS_MAX) as connection:
-                yield connection
+        if connection := self._current.connection:
+            return nullcontext(connection)
+        return self._transaction("BEGIN", None, BUSY_SECONDS_MAX)
 
     @contextmanager
     def write(self, patience: float = BUSY_SECONDS_MAX) -> Iterator[apsw.Connection]:

@@ -24,7 +24,8 @@ class Unhealthy(HmsyncError):
 def doctor(session: Session, repair: bool) -> None:
     """Check the database, key, model, relays and agents.
 
-    With --repair, a damaged database is set aside and fetched again from the relays.
+    With --repair, a damaged database is set aside and fetched again from the relays. Changes that
+    no relay has are saved from it, as far as it can be read.
     """
     from hmsync.agents.hosts.checks import check_hosts
 
@@ -47,26 +48,34 @@ def _check_store(session: Session, repair: bool) -> list[Check]:
 
 
 def _rebuild(session: Session) -> Check:
+    from hmsync.storage import homekey, salvage
     from hmsync.storage.health import set_database_aside
     from hmsync.sync.recovery import can_rebuild
 
-    if not can_rebuild(session.home):
+    session.close_store()
+    stop(session.home)
+    has_relay = can_rebuild(session.home)
+    unsent = salvage.read_unsent(session.home, homekey.unlock(session.home), has_relay=has_relay)
+    if not has_relay and not unsent.edits:
         raise StorageDamaged(
-            "The database is damaged, and this device has no relay to fetch it from."
+            "The database cannot be read, and this device has no relay to fetch it from."
             " The file has been left as it is.",
             "Set HMSYNC_HOME to a new folder and run `hmsync restore-backup`.",
         )
-    session.close_store()
-    stop(session.home)
     kept = set_database_aside(session.home)
-    with progress_bar(session) as progress:
-        require_in_sync(session.inside.device.sync.connecting.rebuild(progress))
-    return Check(
-        "Database",
-        "repaired",
-        f"It was damaged, and has been fetched again. The old file is in {kept},"
-        " with any changes that had not reached a relay.",
-    )
+    try:
+        if has_relay:
+            with progress_bar(session) as progress:
+                require_in_sync(session.inside.device.sync.connecting.rebuild(progress))
+    finally:  # with no relay in reach, the next sync fetches the rest
+        saved = salvage.take_back(session.inside.core, unsent)
+    said = [
+        "It was damaged, and has been " + ("fetched again." if has_relay else "written anew."),
+        f"Memories with changes that only this device had, and that were saved: {saved:,}.",
+        *([] if unsent.whole and saved == len(unsent.edits) else ["Others may be lost."]),
+        f"The old file is in {kept}.",
+    ]
+    return Check("Database", "repaired", " ".join(said))
 
 
 def _lines(checks: list[Check]) -> Iterator[str]:

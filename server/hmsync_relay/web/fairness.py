@@ -18,6 +18,8 @@ CLIENTS_MAX = 100_000
 SHARED_RATE = 1000
 SHARERS_MAX = 50
 SHARE_BURST_SECONDS = 0.5
+# The rate limits are lenient with large requests. A share counts them at the time that they take.
+BULK_WEIGHT = 3
 # A client that ignores Retry-After waits this long for each of its refusals that is under way.
 REFUSAL_PAUSE_SECONDS = 0.1
 REFUSAL_PAUSES_MAX = 20
@@ -130,7 +132,7 @@ class Fairness:
         """Once a request has been served, charges for the further requests that it was worth."""
         self._device_rate.spend(client.device, surcharge)
         self._address_rate.spend(client.address, surcharge)
-        self.turns.spend(client.device, 1 + surcharge)
+        self.turns.spend(client.device, 1 + BULK_WEIGHT * surcharge)
 
     def request(self, client: Client) -> AbstractContextManager[None]:
         count, limits = self._requests.of, self._limits

@@ -60,7 +60,8 @@ class Handlers:
     async def sync(self, call: Call) -> web.Response:
         request = _decoded(call.body, SyncRequest)
         items = sum(len(part.records) + len(part.entries) for part in request.spaces)
-        call.surcharge += (items + len(request.spaces)) / ITEMS_PER_REQUEST
+        # One entry for one space is the ordinary request.
+        call.surcharge += max(0, items + len(request.spaces) - 2) / ITEMS_PER_REQUEST
         started = time.monotonic()
         answer = await self._relay.sync(call.client.key, request)
         self._metrics.sync_seconds.observe(time.monotonic() - started)

@@ -43,17 +43,15 @@ class Reading:
         if cursor is None:
             return None
         end = receipt.after.end(log)
-        length = end.position
-        if cursor == end:
-            return Page(length=length, hash=end.hash)
-        if cursor == receipt.before.end(log):
+        own = [place.id for place in receipt.places if place.log is log]
+        if cursor == receipt.before.end(log) and receipt.verbatim.issuperset(own):
             # Nobody else has written since the caller last looked, so no query is needed.
-            own = (Logged(place.id, place.item) for place in receipt.places if place.log is log)
-            page = Page(tuple(own), length, hash=end.hash)
-            if all(place.id in receipt.verbatim for place in page.items):
-                return self._spent(page, receipt.verbatim)
+            self._budget -= PLACE_BYTES * len(own)
+            return Page(tuple(map(Logged, own)), end.position, hash=end.hash)
         async with self._database.read() as reader:
-            page = await places.page(reader, receipt.after.id, log, cursor, length, self._budget)
+            page = await places.page(
+                reader, receipt.after.id, log, cursor, end.position, self._budget
+            )
         return self._spent(page, receipt.verbatim)
 
     async def _until_removal(self, request: SpaceRequest, removal: bytes | None) -> Page | None:

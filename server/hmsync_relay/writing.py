@@ -134,7 +134,7 @@ class _Batch:
         space, held = receipt.after, self._held.get(entry.id)
         item = erasures.without(_merged(entry, held), self._erased.get((space.id, entry.id), 0))
         if item != held:
-            if item.size > ITEM_BYTES_MAX:
+            if held and item.size > ITEM_BYTES_MAX:
                 receipt.rejected.append(Rejected(entry.id, _TOO_LARGE))
                 return False
             if space.used + self._cost(entry.id, item) > ceiling:

@@ -4,13 +4,15 @@ Queries are written once, in the SQL that PostgreSQL and SQLite share, plus `$1`
 `= ANY($1)` over a list of byte strings, `BYTEA` and `FOR UPDATE`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Protocol
 
 from hmsync_protocol.messages import Changed
 
 Row = Sequence[Any]
+# The names and types of the values in some rows.
+Columns = Mapping[str, str]
 
 
 class Connection(Protocol):
@@ -22,6 +24,12 @@ class Connection(Protocol):
 
 
 class Transaction(Connection, Protocol):
+    async def insert(self, table: str, columns: Columns, rows: Sequence[Row]) -> None:
+        """For what every upload writes: on PostgreSQL, one statement for all the rows."""
+
+    async def update(self, table: str, columns: Columns, rows: Sequence[Row]) -> None:
+        """Likewise, by the column `id`, which comes first."""
+
     async def announce(self, changes: Sequence[Changed]) -> None:
         """Tell every node's watcher, on commit, how long these spaces' logs now are."""
 

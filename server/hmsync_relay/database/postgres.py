@@ -10,7 +10,7 @@ import asyncpg
 
 from hmsync_protocol import wire
 from hmsync_protocol.messages import Changed
-from hmsync_relay.database.base import Row, Watcher
+from hmsync_relay.database.base import Columns, Row, Watcher
 from hmsync_relay.errors import DatabaseUnavailable
 
 # A notice holds 8,000 characters, and a change takes at most 154.
@@ -148,6 +148,17 @@ class _Connection:
         if rows:
             await self.raw.executemany(sql, rows)
 
+    async def insert(self, table: str, columns: Columns, rows: Sequence[Row]) -> None:
+        sql = f"INSERT INTO {table} ({', '.join(columns)}) SELECT * FROM {_arrays(columns)}"
+        if rows:
+            await self.execute(sql, *zip(*rows, strict=True))
+
+    async def update(self, table: str, columns: Columns, rows: Sequence[Row]) -> None:
+        changes = ", ".join(f"{name} = new.{name}" for name in columns if name != "id")
+        sql = f"UPDATE {table} SET {changes} FROM {_arrays(columns)} WHERE {table}.id = new.id"
+        if rows:
+            await self.execute(sql, *zip(*rows, strict=True))
+
     async def announce(self, changes: Sequence[Changed]) -> None:
         starts = range(0, len(changes), CHANGES_PER_NOTICE)
         await self.execute_many(
@@ -157,6 +168,12 @@ class _Connection:
 
     async def lock_schema(self) -> None:
         await self.execute("SELECT pg_advisory_xact_lock($1)", SCHEMA_LOCK)
+
+
+def _arrays(columns: Columns) -> str:
+    """The table `new`, from one parameter for each column."""
+    arrays = ", ".join(f"${n}::{kind}[]" for n, kind in enumerate(columns.values(), 1))
+    return f"unnest({arrays}) AS new ({', '.join(columns)})"
 
 
 async def _until_lost(connection: "asyncpg.Connection[asyncpg.Record]") -> None:

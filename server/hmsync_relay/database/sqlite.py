@@ -12,7 +12,7 @@ from typing import Any
 import apsw
 
 from hmsync_protocol.messages import Changed
-from hmsync_relay.database.base import Row, Watcher
+from hmsync_relay.database.base import Columns, Row, Watcher
 from hmsync_relay.errors import DatabaseUnavailable
 
 BUSY_MILLISECONDS = 10_000
@@ -143,6 +143,14 @@ class SqliteConnection:
     async def execute_many(self, sql: str, rows: Sequence[Row]) -> None:
         if rows:
             self._connection.executemany(_translated(sql), rows)
+
+    async def insert(self, table: str, columns: Columns, rows: Sequence[Row]) -> None:
+        names, marks = ", ".join(columns), ", ".join("?" * len(columns))
+        await self.execute_many(f"INSERT INTO {table} ({names}) VALUES ({marks})", rows)
+
+    async def update(self, table: str, columns: Columns, rows: Sequence[Row]) -> None:
+        changes = ", ".join(f"{name} = ${n}" for n, name in enumerate(columns, 1) if name != "id")
+        await self.execute_many(f"UPDATE {table} SET {changes} WHERE id = $1", rows)
 
     async def announce(self, changes: Sequence[Changed]) -> None:
         self.announced.extend(changes)

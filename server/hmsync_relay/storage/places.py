@@ -17,6 +17,16 @@ UNREADABLE = Item(b"", b"")
 # What a place costs beside its item: its row and indexes here, or its id in a reply.
 PLACE_BYTES = 200
 
+_COLUMNS = {
+    "space": "BYTEA",
+    "log": "SMALLINT",
+    "position": "BIGINT",
+    "hash": "BYTEA",
+    "id": "BYTEA",
+    "size": "INTEGER",
+    "item": "BYTEA",
+}
+
 
 class Log(IntEnum):
     RECORDS = 0
@@ -67,11 +77,7 @@ async def append(transaction: Transaction, places: Sequence[Place]) -> None:
         )
         for p in places
     ]
-    await transaction.execute_many(
-        """INSERT INTO places (space, log, position, hash, id, size, item)
-        VALUES ($1, $2, $3, $4, $5, $6, $7)""",
-        rows,
-    )
+    await transaction.insert("places", _COLUMNS, rows)
     await replace(transaction, {place.id: place.item for place in places if place.repair})
 
 

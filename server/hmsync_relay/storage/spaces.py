@@ -13,6 +13,15 @@ SPACES_LISTED_MAX = 1024
 
 _COLUMNS = """id, deleted IS NOT NULL, COALESCE(spaces.quota, (SELECT quota FROM relay)), used,
     records, records_hash, entries, entries_hash"""
+_SAVED = {
+    "id": "BYTEA",
+    "written": "BIGINT",
+    "used": "BIGINT",
+    "records": "BIGINT",
+    "records_hash": "BYTEA",
+    "entries": "BIGINT",
+    "entries_hash": "BYTEA",
+}
 
 
 class Space(Struct):
@@ -66,11 +75,8 @@ async def create(transaction: Transaction, id: bytes, token: str, now: int) -> N
 
 
 async def save(transaction: Transaction, spaces: Iterable[Space], now: int) -> None:
-    await transaction.execute_many(
-        """UPDATE spaces SET written = $2, used = $3,
-        records = $4, records_hash = $5, entries = $6, entries_hash = $7 WHERE id = $1""",
-        [(s.id, now, s.used, *astuple(s.records), *astuple(s.entries)) for s in spaces],
-    )
+    rows = [(s.id, now, s.used, *astuple(s.records), *astuple(s.entries)) for s in spaces]
+    await transaction.update("spaces", _SAVED, rows)
 
 
 async def set_members(transaction: Transaction, space: bytes, keys: set[bytes]) -> None:

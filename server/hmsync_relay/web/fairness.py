@@ -130,8 +130,9 @@ class Fairness:
 
     def settle(self, client: Client, surcharge: float) -> None:
         """Once a request has been served, charges for the further requests that it was worth."""
-        self._device_rate.spend(client.device, surcharge)
-        self._address_rate.spend(client.address, surcharge)
+        if surcharge:
+            self._device_rate.spend(client.device, surcharge)
+            self._address_rate.spend(client.address, surcharge)
         self.turns.spend(client.device, 1 + BULK_WEIGHT * surcharge)
 
     def request(self, client: Client) -> AbstractContextManager[None]:

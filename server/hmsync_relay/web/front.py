@@ -150,7 +150,7 @@ class Front:
         except (TimeoutError, web.RequestPayloadError, HttpProcessingError):
             raise Refused("malformed", "The body was cut short, or came too slowly.") from None
         self._metrics.received.inc(len(body))
-        call.surcharge += min(size, bytes_max) / BYTES_PER_REQUEST
+        call.surcharge += min(size, bytes_max) // BYTES_PER_REQUEST
         if size > bytes_max:
             raise Refused("too_large", f"This request may hold at most {bytes_max:,} bytes.")
         return bytes(body)
@@ -161,18 +161,17 @@ class Front:
 
     async def _deliver(self, request: web.BaseRequest, response: web.StreamResponse) -> None:
         """Sent while the request still holds its slot, so that slow readers are capped too."""
+        size = response.content_length or 0
         unsent = request.transport.get_write_buffer_size() if request.transport else 0
         try:
-            async with self._deadline(
-                needed=unsent + (response.content_length or 0) > PROMPT_BYTES
-            ):
+            async with self._deadline(needed=unsent + size > PROMPT_BYTES):
                 await response.prepare(request)
                 await response.write_eof()
         except TimeoutError:
             if request.transport:
                 request.transport.abort()
             raise ConnectionAbortedError from None
-        self._metrics.sent.inc(response.content_length or 0)
+        self._metrics.sent.inc(size)
 
     async def _refuse(self, call: Call, refusal: Refusal) -> web.Response:
         self._metrics.refusals.labels(refusal.code).inc()

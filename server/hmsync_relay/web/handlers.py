@@ -67,7 +67,7 @@ class Handlers:
         self._metrics.sync_seconds.observe(time.monotonic() - started)
         self._count(call, request, answer)
         response = reply(answer)
-        call.surcharge += (response.content_length or 0) / BYTES_PER_REQUEST
+        call.surcharge += (response.content_length or 0) // BYTES_PER_REQUEST
         return response
 
     async def spaces(self, call: Call) -> web.Response:

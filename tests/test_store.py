@@ -196,3 +196,9 @@ def test_a_closed_store_says_so(store):
     store.close()
     with pytest.raises(HmsyncError, match="closed"):
         store.add("late")
+
+
+@pytest.mark.parametrize("argument", ["home", "clock"])
+def test_a_store_names_an_argument_of_the_wrong_type(argument):
+    with pytest.raises(HmsyncError, match=f"`{argument}`"):
+        Store(**{argument: 3})

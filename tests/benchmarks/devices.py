@@ -40,8 +40,12 @@ def timed(action, pause=0.0):
 def baselines(folder):
     bare = connect(folder / "bare.db", os.urandom(32))
     bare.execute("PRAGMA journal_mode = WAL; CREATE TABLE notes (text)").fetchall()
-    insert = timed(lambda n: bare.execute("INSERT INTO notes VALUES (?)", (f"note {n}",)))
-    report("Baseline: one durable, encrypted INSERT", insert)
+
+    def insert(n):
+        bare.execute("INSERT INTO notes VALUES (?)", (f"note {n}",))
+
+    report("Baseline: one durable, encrypted INSERT", timed(insert))
+    report("Baseline: the same, one every 50 ms", timed(insert, pause=0.05))
     with socket.create_server(("127.0.0.1", 0)) as server:
         near, far = socket.create_connection(server.getsockname()), server.accept()[0]
         echo = timed(lambda n: (near.send(b"x"), far.send(far.recv(1)), near.recv(1)))
@@ -106,10 +110,16 @@ def main():
             def add(n):
                 first.add(turns[n]["text"])
 
-            report("add, connected, one every 50 ms", timed(add, pause=0.05))
-            report("add, connected, back to back", timed(add))
+            def from_rest(pause=0.0):
+                """Without the embedding and pushing that the case before has left to do."""
+                first.index()
+                time.sleep(3)
+                return timed(add, pause)
+
+            report("add, connected, one every 50 ms", from_rest(pause=0.05))
+            report("add, connected, back to back", from_rest())
             first.leave_space("personal")
-            report("add, with no relay, back to back", timed(add))
+            report("add, with no relay, back to back", from_rest())
 
 
 if __name__ == "__main__":

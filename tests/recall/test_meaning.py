@@ -85,7 +85,7 @@ def test_a_rare_word_in_a_long_text_beats_a_vague_likeness(store):
 
 
 def test_the_background_thread_fills_in_vectors_unless_held(store, monkeypatch):
-    monkeypatch.setattr(backlog, "_QUIET_SECONDS", 0.01)
+    monkeypatch.setattr(backlog, "_DELAY_SECONDS", 0.01)
     Inside(store).warm()
     with store._device.recall.embedding_held():
         memory = store.add(NOTES[0])
@@ -98,7 +98,7 @@ def test_the_background_thread_fills_in_vectors_unless_held(store, monkeypatch):
 
 
 def test_a_large_backlog_is_searched_by_keyword_meanwhile(store, monkeypatch):
-    monkeypatch.setattr(backlog, "_QUIET_SECONDS", 600)
+    monkeypatch.setattr(backlog, "_DELAY_SECONDS", 600)
     monkeypatch.setattr(backlog, "_SMALL_BACKLOG_ROWS", 2)
     store.add_many({"text": text} for text in NOTES)
     assert first(store, "Lisbon") == NOTES[3]
@@ -140,7 +140,7 @@ def test_another_model_is_noticed_and_everything_is_indexed_again(
 
 
 def test_a_carried_vector_is_kept_only_if_it_fits(open_store, monkeypatch):
-    monkeypatch.setattr(backlog, "_QUIET_SECONDS", 600)
+    monkeypatch.setattr(backlog, "_DELAY_SECONDS", 600)
     sender, receiver = open_store("a"), open_store("b")
     original = sender.add(NOTES[0])
     sender.index()

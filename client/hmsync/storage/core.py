@@ -51,8 +51,10 @@ class Core:
 
 def open_core(home: Path, clock: Clock) -> Core:
     """Open a home, making it first if there is none."""
-    if getattr(clock(), "tzinfo", None) is None:
-        raise InvalidInput("`clock` must return an aware datetime.", "Use `datetime.now(UTC)`.")
+    if not callable(clock) or getattr(clock(), "tzinfo", None) is None:
+        raise InvalidInput(
+            "`clock` must return an aware datetime.", "Pass `lambda: datetime.now(UTC)`."
+        )
     path = home / DATABASE_FILE
     with explaining_file_errors(home):
         home.mkdir(mode=0o700, parents=True, exist_ok=True)

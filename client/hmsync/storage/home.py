@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hmsync.model.errors import StorageFailed
+from hmsync.model.errors import InvalidInput, StorageFailed
 
 DATABASE_FILE = "memory.db"
 KEY_FILE = "key.json"
@@ -17,6 +17,8 @@ _LOCK_SECONDS_MAX = 600  # another process may be migrating a large database
 
 def find_home(home: str | os.PathLike[str] | None = None) -> Path:
     """The folder that is given, or `HMSYNC_HOME`, or the platform's place for local data."""
+    if not isinstance(home, str | os.PathLike | None):
+        raise InvalidInput(f"`home` cannot be {home!r:.40}.", "Give the path of a folder.")
     if chosen := home or os.environ.get("HMSYNC_HOME"):
         return Path(chosen).expanduser().absolute()
     import platformdirs

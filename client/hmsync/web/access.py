@@ -3,19 +3,17 @@
 import hmac
 import os
 import re
-import secrets
 from collections.abc import Iterable
 from pathlib import Path
 
 from hmsync.model.errors import InvalidInput
-from hmsync.storage.home import explaining_file_errors, home_lock, write_private
+from hmsync.storage.tokens import checked_token, kept_token, new_token
 from hmsync.web.errors import ForeignRequest, Unauthorized
 
 TOKEN_FILE = "api-token"
 TOKEN_VARIABLE = "HMSYNC_API_TOKEN"
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
 
-_TOKEN = re.compile(r"[!-~]{16,1000}")
 _HOST = re.compile(r"(?:\[(?P<address>[0-9a-f:.]+)\]|(?P<name>[\w.-]+))(?::\d+)?")
 
 
@@ -68,32 +66,15 @@ class Access:
         return self.token
 
 
-def new_token() -> str:
-    return secrets.token_urlsafe(32)
-
-
 def lasting_token(home: Path) -> str:
     """The token in the environment, or else the home's, which is made on first use."""
     if token := os.environ.get(TOKEN_VARIABLE):
-        return _checked(token, TOKEN_VARIABLE)
-    path = home / TOKEN_FILE
-    with home_lock(home), explaining_file_errors(home):
-        if not path.exists():
-            write_private(path, new_token().encode())
-        return _checked(path.read_text(encoding="utf-8-sig", errors="replace").strip(), str(path))
+        return checked_token(token, TOKEN_VARIABLE)
+    return kept_token(home / TOKEN_FILE)
 
 
 def token_place(home: Path) -> str:
     return TOKEN_VARIABLE if os.environ.get(TOKEN_VARIABLE) else str(home / TOKEN_FILE)
-
-
-def _checked(token: str, place: str) -> str:
-    if not _TOKEN.fullmatch(token):
-        raise InvalidInput(
-            f"{place} must hold 16 to 1,000 ASCII characters without spaces.",
-            "Correct it, or remove it to have a token made.",
-        )
-    return token
 
 
 def _bearer(authorization: str) -> str:

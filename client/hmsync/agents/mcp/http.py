@@ -2,7 +2,6 @@
 
 import secrets
 import socket
-from pathlib import Path
 
 import uvicorn
 from mcp.server import MCPServer
@@ -10,24 +9,9 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from hmsync.model.errors import InvalidInput
-from hmsync.storage.home import home_lock, write_private
 
 TOKEN_FILE = "mcp-token"
-_TOKEN_CHARS_MIN = 16
 _LOOPBACK = "127.0.0.1"
-
-
-def home_token(home: Path) -> str:
-    """Made once and kept, so that a host's settings outlast a restart."""
-    path = home / TOKEN_FILE
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with home_lock(home):
-        if not path.exists():
-            write_private(path, secrets.token_urlsafe(32).encode())
-    token = path.read_text("utf-8-sig").strip()
-    if len(token) < _TOKEN_CHARS_MIN:
-        raise InvalidInput(f"The token in {path} is too short.", "Delete the file for a new one.")
-    return token
 
 
 def bind(port: int) -> socket.socket:

@@ -41,9 +41,11 @@ def mcp(session: Session, curate: bool, http: bool, port: int, project: str | No
         if not http:
             server.run()
             return
-        from hmsync.agents.mcp.http import TOKEN_FILE, bind, home_token, serve
+        from hmsync.agents.mcp.http import TOKEN_FILE, bind, serve
+        from hmsync.storage.tokens import kept_token
 
-        token, token_file = home_token(session.home), session.home / TOKEN_FILE
+        token_file = session.home / TOKEN_FILE
+        token = kept_token(token_file)
         with bind(port) as listening:
             url = f"http://127.0.0.1:{listening.getsockname()[1]}/mcp"
             session.emit(

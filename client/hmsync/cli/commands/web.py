@@ -65,7 +65,8 @@ def ui(session: Session, port: int, opening: bool) -> None:
     """
     import webbrowser
 
-    from hmsync.web.access import Access, new_token
+    from hmsync.storage.tokens import new_token
+    from hmsync.web.access import Access
     from hmsync.web.server import serving
 
     access = Access(new_token())

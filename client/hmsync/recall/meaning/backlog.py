@@ -21,8 +21,11 @@ from hmsync.storage.database import Database
 if TYPE_CHECKING:
     from hmsync.recall.meaning.embedder import Embedder
 
-# A command that adds and exits never loads the model, and a burst of writes keeps its core.
-_QUIET_SECONDS = 1.0
+# A command that adds and exits never loads the model.
+_DELAY_SECONDS = 1.0
+# A burst of writes keeps its core, for a while.
+_BURST_GAP_SECONDS = 0.1
+_BURST_GAPS_MAX = 40
 _CLOSE_SECONDS_MAX = 10.0  # Long enough for the model to finish loading.
 _BATCH_ROWS = 64
 # A search first embeds a backlog that takes no more than a few seconds.
@@ -123,10 +126,8 @@ class Backlog:
             self.wake()
 
     def _run(self) -> None:
-        while self._changed.wait() and not self._closing.is_set():
-            self._changed.clear()
-            if self._closing.wait(_QUIET_SECONDS):
-                return
+        while not self._closing.is_set() and self._changed.wait():
+            self._wait_for_quiet()
             try:
                 while not (self._closing.is_set() or self._holds) and self._embed_some():
                     pass
@@ -134,6 +135,13 @@ class Backlog:
                 self._model.failed(problem)
             except HmsyncError as problem:
                 self._report(problem)
+
+    def _wait_for_quiet(self) -> None:
+        self._closing.wait(_DELAY_SECONDS - _BURST_GAP_SECONDS)
+        for _ in range(_BURST_GAPS_MAX):
+            self._changed.clear()
+            if self._closing.wait(_BURST_GAP_SECONDS) or not self._changed.is_set():
+                return
 
     def _report(self, problem: HmsyncError) -> None:
         if not self._closing.is_set():

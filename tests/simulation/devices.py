@@ -94,7 +94,7 @@ class Device:
 
     def visit(self, url, current=False):
         client = RelayClient(self.post, url, self.replicas.own_keys(), self.db)
-        visit = Visit(self.replicas, client, current=current)
+        visit = Visit(self.replicas, client, current=current, begin=lambda work: work)
         visit.run()
         return visit
 

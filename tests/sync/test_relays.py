@@ -2,11 +2,13 @@
 
 import os
 import socket
+from threading import current_thread
 
 import pytest
 
 from hmsync.model.errors import NotAllowed
 from hmsync.sync.errors import RelayRefused
+from hmsync.sync.formats.sealing import EntryCipher
 from hmsync.sync.transport.http import Http
 from tests.support.sync import settle, texts
 
@@ -195,3 +197,19 @@ def test_the_operators_notice_is_shown_as_plain_text_and_is_no_announcement(pair
     relay.post_notice("Down on Friday\x1b[2J")
     assert a.sync().relays[0].notice == "Down on Friday [2J"
     assert a.announcements() == []
+
+
+def test_a_long_download_fetches_each_page_once_and_ahead(pair, requests, monkeypatch):
+    a, b = pair
+    for number in range(6):
+        a.add(f"number {number}")
+        a.sync()
+    monkeypatch.setattr("hmsync_relay.storage.places.PAGE_ITEMS_MAX", 2)
+    threads, decrypt = [], EntryCipher.open
+    monkeypatch.setattr(
+        EntryCipher, "open", lambda *given: threads.append(current_thread().name) or decrypt(*given)
+    )
+    requests.clear()
+    assert b.sync().ok
+    assert texts(b) == texts(a) and len(requests) == 3
+    assert threads == [*["hmsync-sync"] * 2, *["hmsync-lookahead"] * 4]

@@ -1,6 +1,6 @@
 """Reading stored chunks back: decrypting them, and joining the pieces of long payloads."""
 
-from hmsync.model.edits import MalformedEdit
+from hmsync.model.edits import Edit, MalformedEdit
 from hmsync.storage import changesets
 from hmsync.storage.ledger import Received
 from hmsync.sync.formats import payloads, sealing
@@ -11,6 +11,11 @@ from hmsync.sync.log.entrylog import Stored
 from hmsync.sync.log.replica import Replica
 from hmsync_protocol.entries import Header
 from hmsync_protocol.wire import Invalid, NewerFormat
+
+# A page can decompress to far more than its size. No more than this is kept in memory.
+OPENED_BYTES_MAX = 32 * 1024 * 1024
+# The condition on `sync_chunks AS c` that its index by memory answers.
+OF_MEMORY = "substr(c.memory, 1, 8) = substr(:memory, 1, 8) AND c.memory = :memory"
 
 
 def cipher_for(replica: Replica, header: Header) -> EntryCipher | None:
@@ -58,14 +63,18 @@ def pieces_of(replica: Replica, entry: Stored, whole: bytes) -> list[tuple[Store
 
 
 def edits_in(changes: Changes, memory: str, person: str) -> list[Received]:
+    return [Received(edit, body, person) for edit, body in unpacked(changes, memory)]
+
+
+def unpacked(changes: Changes, memory: str) -> list[tuple[Edit, bytes]]:
     """Raises `Invalid` if any is malformed or is of another memory, so that none is applied."""
     try:
-        received = [Received(*changesets.unpack(each), person) for each in changes.change_sets]
+        edits = list(map(changesets.unpack, changes.change_sets))
     except MalformedEdit as error:
         raise Invalid(error.problem) from None
-    if any(item.edit.memory != memory for item in received):
+    if any(edit.memory != memory for edit, _ in edits):
         raise Invalid("the chunk holds an edit of another memory")
-    return received
+    return edits
 
 
 def changes_at(replica: Replica, entry: Stored, index: int) -> Changes:

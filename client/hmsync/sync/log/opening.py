@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 
+from hmsync.storage.ledger import Received
 from hmsync.sync.formats import payloads
 from hmsync.sync.formats.payloads import Changes, Content, Payload
 from hmsync.sync.log import carriage, chunks, entrylog, links
 from hmsync.sync.log.entrylog import Stored
-from hmsync.sync.log.replica import Replica
+from hmsync.sync.log.replica import Opened, Replica
 from hmsync_protocol import limits
 from hmsync_protocol.entries import chunk_hash
 from hmsync_protocol.wire import Invalid, NewerFormat
@@ -38,12 +39,12 @@ def _restore(replica: Replica, copied: list[_Copied]) -> None:
 
 
 def apply_arrived(replica: Replica) -> None:
-    """All of a transaction's edits go to the ledger together, which indexes them in bulk."""
+    """Edits go to the ledger many at a time, and it indexes them in bulk."""
     edits = [item for item in replica.arrived_edits if item.edit.memory not in replica.unsettled]
     if edits:
         replica.core.ledger.receive(replica.space, edits)
     carriage.accept(replica, replica.arrived_vectors)
-    replica.arrived_edits, replica.arrived_vectors = [], []
+    replica.arrived_edits, replica.arrived_vectors, replica.arrived_bytes = [], [], 0
 
 
 class _Opener:
@@ -64,7 +65,9 @@ class _Opener:
     def add(self, index: int, body: bytes) -> None:
         state, content, creates = self._closed, None, False
         try:
-            if self._cipher:
+            if ready := self._replica.opened_ahead.get((self._entry.id, index, body)):
+                state, content, creates = "open", ready.content, self._apply_changes(ready)
+            elif self._cipher:
                 content = self._cipher.open(index, body)
                 state, creates = "open", not content.piece and self._apply(index, content)
         except Invalid as error:
@@ -125,18 +128,22 @@ class _Opener:
         elif payload and isinstance(payload, Changes) != bool(content.memory):
             raise Invalid("only changes name a memory, and they must")
         elif isinstance(payload, Changes) and content.memory:
-            return self._apply_changes(content.memory.hex(), payload)
+            edits = chunks.unpacked(payload, content.memory.hex())
+            return self._apply_changes(Opened(content, edits, payload.vector))
         elif payload:
             _apply_other(self._replica, self._entry, index, payload)
         return False
 
-    def _apply_changes(self, memory: str, changes: Changes) -> bool:
-        edits = chunks.edits_in(changes, memory, self._entry.person)
+    def _apply_changes(self, changes: Opened) -> bool:
+        replica, person, content = self._replica, self._entry.person, changes.content
         if self._entry.role:
-            self._replica.arrived_edits += edits
-            if changes.vector:
-                self._replica.arrived_vectors.append((memory, changes.vector))
-        return any(item.edit.creates for item in edits)
+            replica.arrived_edits += [Received(edit, body, person) for edit, body in changes.edits]
+            replica.arrived_bytes += len(content.data) * (
+                content.piece.count if content.piece else 1
+            )
+            if changes.vector and content.memory:
+                replica.arrived_vectors.append((content.memory.hex(), changes.vector))
+        return any(edit.creates for edit, _ in changes.edits)
 
 
 def _near_a_purge(replica: Replica, memory: str, sources: list[str]) -> bool:
@@ -147,9 +154,9 @@ def _near_a_purge(replica: Replica, memory: str, sources: list[str]) -> bool:
     return bool(
         replica.sql.execute(
             "SELECT 1 FROM sync_chunks AS c CROSS JOIN sync_sources USING (entry, position)"
-            " CROSS JOIN sync_purges AS p ON p.space = ? AND p.memory = source"
-            " WHERE c.memory = ? LIMIT 1",
-            (replica.space, memory),
+            " CROSS JOIN sync_purges AS p ON p.space = :space AND p.memory = source"
+            f" WHERE {chunks.OF_MEMORY} LIMIT 1",
+            {"memory": memory, "space": replica.space},
         ).get
     )
 

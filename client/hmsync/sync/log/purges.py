@@ -130,9 +130,9 @@ def _should_name(replica: Replica, memory: str) -> bool:
 
 def _creators(replica: Replica, memory: str) -> set[str]:
     rows = replica.sql.execute(
-        "SELECT person FROM sync_chunks CROSS JOIN sync_entries ON sequence = entry"
-        " WHERE memory = ? AND creates AND space = ? AND role IS NOT NULL",
-        (memory, replica.space),
+        "SELECT person FROM sync_chunks AS c CROSS JOIN sync_entries ON sequence = entry"
+        f" WHERE {chunks.OF_MEMORY} AND creates AND space = :space AND role IS NOT NULL",
+        {"memory": memory, "space": replica.space},
     )
     return {person for (person,) in rows}
 
@@ -226,9 +226,9 @@ def _chunks_of(replica: Replica, memory: str, fates: dict[str, Fate]) -> list[_C
     rows = list(
         replica.sql.execute(
             "SELECT entry, position, state, creates, person, role IS NOT NULL"
-            " FROM sync_chunks CROSS JOIN sync_entries ON sequence = entry"
-            " WHERE memory = ? AND space = ?",
-            (memory, replica.space),
+            " FROM sync_chunks AS c CROSS JOIN sync_entries ON sequence = entry"
+            f" WHERE {chunks.OF_MEMORY} AND space = :space",
+            {"memory": memory, "space": replica.space},
         )
     )
     query = "SELECT source FROM sync_sources WHERE entry = ? AND position = ?"

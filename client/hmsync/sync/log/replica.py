@@ -1,17 +1,31 @@
 """This device's copy of one connected space, as seen inside one transaction."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import apsw
 
+from hmsync.model.edits import Edit
 from hmsync.storage.core import Core
 from hmsync.storage.ledger import Received
 from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync.formats.keys import Keys
-from hmsync.sync.formats.payloads import Vector
+from hmsync.sync.formats.payloads import Content, Vector
 from hmsync_protocol.records import Role
 from hmsync_protocol.roster import Roster
+
+
+class Opened(NamedTuple):
+    """A chunk of changes, decrypted and decoded."""
+
+    content: Content
+    edits: list[tuple[Edit, bytes]]
+    vector: Vector | None
+
+
+# By their entry's id, their index and their own bytes.
+OpenedChunks = Mapping[tuple[bytes, int, bytes], Opened]
 
 
 @dataclass
@@ -31,6 +45,8 @@ class Replica:
     # Opened, and not given to the ledger yet. Vectors come with their memory's id.
     arrived_edits: list[Received] = field(default_factory=list)
     arrived_vectors: list[tuple[str, Vector]] = field(default_factory=list)
+    arrived_bytes: int = 0
+    opened_ahead: OpenedChunks = field(default_factory=dict)
 
     @property
     def name(self) -> str:

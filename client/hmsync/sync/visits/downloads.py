@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from hmsync.sync.log import entrylog, intake, links, opening, rosterlog
+from hmsync.sync.log import chunks, entrylog, intake, links, opening, rosterlog
 from hmsync.sync.log.entrylog import Stored
 from hmsync.sync.log.links import Kind
 from hmsync.sync.log.replica import Replica
@@ -70,6 +70,8 @@ class Download:
                 self._set_aside(logged.id, error, logged.item.size)
                 if good := entrylog.find(self.replica, logged.id):
                     links.queue(self.replica, good.kind, good.sequence, self.link)
+            if self.replica.arrived_bytes > chunks.OPENED_BYTES_MAX:
+                opening.apply_arrived(self.replica)
 
     def _read_entry(self, item: Item) -> None:
         replica, id = self.replica, entries.entry_id(item.body)

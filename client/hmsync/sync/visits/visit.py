@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from hmsync.model.errors import HmsyncError
 from hmsync.sync.client import RelayClient, printable
 from hmsync.sync.errors import NotConnected, RelayRefused, RelayUnreachable
-from hmsync.sync.log import links
+from hmsync.sync.log import links, purges
 from hmsync.sync.log.links import Link
 from hmsync.sync.log.replica import Replica
 from hmsync.sync.log.replicas import Replicas
 from hmsync.sync.reports import OnProgress, Progress
-from hmsync.sync.visits import upkeep
+from hmsync.sync.visits import lookahead, upkeep
 from hmsync.sync.visits.exchange import Exchange
 from hmsync.sync.visits.uploads import Uploads
 from hmsync_protocol import limits
@@ -39,10 +39,12 @@ class Visit:
         late_vectors: bool = True,
         on_pulled: Callable[[], None] = lambda: None,
         on_progress: OnProgress | None = None,
+        begin: lookahead.Begin = lookahead.on_a_thread,
     ) -> None:
         self._replicas, self._client = replicas, client
         self._start_current, self._late_vectors = current, late_vectors
         self._on_pulled, self._on_progress = on_pulled, on_progress
+        self._lookahead = lookahead.Lookahead(client, begin)
         self._room = _ROOM_BYTES
         self._reply: SyncReply | None = None
         self._tidied = False
@@ -106,8 +108,9 @@ class Visit:
         self._tidied |= upkeep.keep_up(self._replicas, replica, relay_time, sealing)
 
     def _round(self, asking: _Round) -> None:
+        requests = [request for _, request, _ in asking]
         try:
-            self._reply = self._client.sync(*(request for _, request, _ in asking))
+            self._reply, opened = self._lookahead.sync(requests)
         except RelayRefused as refused:
             if refused.code != "too_large" or not self._send_less(asking, refused):
                 raise
@@ -118,7 +121,12 @@ class Visit:
         for (exchange, request, sent), answer in zip(asking, answers, strict=True):
             with self._link(exchange) as found:
                 if found:
-                    exchange.hear(*found, request, sent, answer)
+                    replica, link = found
+                    replica.opened_ahead = opened
+                    exchange.hear(replica, link, request, sent, answer)
+                    if lookahead.has_more(request, answer) and not exchange.over:
+                        purges.settle(replica)  # so that only the commit is left
+                        self._lookahead.start(replica, requests, self._reply)
             if self._on_progress:
                 self._report(exchange, bool(sent.entries), self._on_progress)
 

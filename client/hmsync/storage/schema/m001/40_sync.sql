@@ -61,7 +61,8 @@ CREATE TABLE sync_chunks (
     body BLOB NOT NULL                   -- still encrypted; empty once erased
 ) STRICT;
 CREATE UNIQUE INDEX sync_chunks_by_place ON sync_chunks (entry, position);
-CREATE INDEX sync_chunks_by_memory ON sync_chunks (memory);
+-- Ids are random, so each commit of a download rewrites this index. A prefix makes it a third.
+CREATE INDEX sync_chunks_by_memory ON sync_chunks (substr(memory, 1, 8));
 CREATE INDEX sync_chunks_not_open ON sync_chunks (state) WHERE state != 'open';
 CREATE INDEX sync_chunks_pieces ON sync_chunks (piece_of) WHERE piece_of IS NOT NULL;
 CREATE INDEX sync_chunks_copies ON sync_chunks (copy_of) WHERE copy_of IS NOT NULL;

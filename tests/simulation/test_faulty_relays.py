@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from hmsync.sync.client import Response
 from hmsync.sync.log import links, rosterlog
-from hmsync.sync.spaces import governing
+from hmsync.sync.spaces import governing, invites, joining
 from hmsync_protocol import messages, records, wire
 from hmsync_protocol.messages import Page, Refusal, SpaceReply, SyncReply
 from tests.simulation.stories import newest_entry, standing, sync, texts
-from tests.simulation.world import HONEST, OTHER
+from tests.simulation.world import DAY, HONEST, OTHER
 
 
 def intercept(monkeypatch, device, change):
@@ -108,6 +108,29 @@ def test_a_relay_cannot_keep_a_visit_going(personal, monkeypatch, lie):
 
     intercept(monkeypatch, a, change)
     assert a.visit(OTHER).exchanges[a.space].failure.code == "inconsistent"
+
+
+def test_one_relay_cannot_refuse_an_invite_for_all(personal, monkeypatch):
+    world, a, _, _ = personal
+    code = invites.decode_code(invites.create(a.replicas, a.space, None, None, DAY).code)
+    for url in code.relays:
+        a.visit(url)
+    new, calls = world.blank("new", "ada"), itertools.count()
+    refusal = SpaceReply(world.space_id, Refusal("removed", ""))
+    intercept(monkeypatch, new, lambda answer: answer if next(calls) else refusal)
+    joining.join(new.replicas, new.post, code, None)
+    assert new.roster.role(new.key) == "admin"
+
+
+def test_a_damaged_company_roster_does_not_stop_the_recovery_of_personal(company):
+    world, ada, _, _ = company
+    with ada.changing() as replica:
+        rosterlog.consent(replica, world.words)
+    ada.visit(HONEST)
+    world.relays[HONEST].damage(world.space_id)
+    new = world.blank("new", "ada")
+    joining.recover(new.replicas, new.post, HONEST, world.words)
+    assert new.roster.role(new.key) == "admin"
 
 
 def test_a_stream_of_writes_does_not_keep_a_visit_going(personal, monkeypatch):

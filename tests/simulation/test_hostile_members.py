@@ -1,5 +1,6 @@
 """Members who sign whatever they like, and what must still hold for the others."""
 
+import pytest
 from msgspec.structs import replace
 
 from hmsync.sync.formats import payloads, sealing
@@ -104,16 +105,18 @@ def test_copies_of_copies_to_any_depth_do_not_stop_a_sync(company, monkeypatch):
     assert ada.sql.execute("SELECT message FROM sync_announcements").get == "innermost"
 
 
-def test_a_member_cannot_keep_a_key_from_another_by_wrapping_junk(company):
+@pytest.mark.parametrize("from_admins", [False, True])
+def test_a_member_cannot_keep_a_key_from_others_by_wrapping_junk(company, from_admins):
     world, ada, bob, cy = company
     dee = world.enrol(ada, "dee", "dee", "reader")
     sync(dee, ada, bob, cy)
     with dee.changing() as replica:
-        wrap_junk_for(replica, {cy.key})
-    sync(dee, ada)
-    ada.add("for everyone")
-    sync(ada, cy)
-    assert texts(cy) == ["for everyone"]
+        wrap_junk_for(replica, {ada.key, bob.key} if from_admins else {cy.key})
+    writer = cy if from_admins else ada
+    sync(dee, writer)
+    writer.add("for everyone")
+    sync(writer, ada, cy)
+    assert texts(ada) == texts(cy) == ["for everyone"]
 
 
 def test_a_flood_of_roster_heads_voids_no_removal_and_holds_no_write(company):

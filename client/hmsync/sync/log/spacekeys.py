@@ -34,18 +34,24 @@ def remove_outcasts(replica: Replica) -> None:
 
 
 def supply_missing(replica: Replica) -> None:
-    """Only its recipient can check a wrap, so an admin takes none but an admin's on trust."""
     roster, held = replica.roster, replica.space_keys()
-    trusted = ("admin",) if replica.role == "admin" else records.ROLES
     supplied: dict[bytes, set[bytes]] = defaultdict(set)
     for supplier, wrap in roster.wraps:
-        if roster.role(supplier) in trusted:
+        if _trusts(replica, supplier, wrap.to):
             supplied[wrap.to].update(wrap.keys)
     missing = {
         member: [key for id, key in held.items() if id not in supplied[member]]
         for member in roster.current
     }
     _share(replica, _wraps(replica, missing))
+
+
+def _trusts(replica: Replica, supplier: bytes, recipient: bytes) -> bool:
+    """Only its recipient can check a wrap, so each key goes to an admin, and from there to all."""
+    role = replica.roster.role
+    if role(supplier) == "admin" or supplier == replica.keys.public:
+        return True
+    return role(supplier) is not None and "admin" not in (replica.role, role(recipient))
 
 
 def _share(replica: Replica, wraps: list[records.Wrap]) -> None:

@@ -42,9 +42,7 @@ def join(replicas: Replicas, post: Post, code: Code, name: str | None) -> int:
 
 def recover(replicas: Replicas, post: Post, url: str, words: Keys) -> int:
     """Enters the spaces on this relay that the recovery key itself agreed to belong to."""
-    client = RelayClient(post, url, words)
-    rosters = (client.fetch_roster(space)[0] for space in client.spaces())
-    genuine = [roster for roster in rosters if recovery.consented(words.public, roster)]
+    genuine = _rosters_of(RelayClient(post, url, words))
     if not genuine:
         raise WrongRecoveryKey(
             f"{url} holds no space for this recovery key.",
@@ -73,7 +71,24 @@ def recover_other_spaces(replicas: Replicas, post: Post, words: Keys) -> None:
         _enter_if_reachable(replicas, post, admission, words)
 
 
+def _rosters_of(client: RelayClient) -> list[Roster]:
+    """Once `personal` is among them, one that fails can wait: `personal` leads to it later."""
+    genuine, failures = [], []
+    for space in client.spaces():
+        try:
+            roster, _ = client.fetch_roster(space)
+        except (RelayRefused, RelayUnreachable) as failure:
+            failures.append(failure)
+            continue
+        if recovery.consented(client.keys.public, roster):
+            genuine.append(roster)
+    if failures and not any(map(_is_personal, genuine)):
+        raise failures[0]
+    return genuine
+
+
 def _claim(post: Post, code: Code) -> tuple[Roster, invites.Welcome]:
+    """Any one relay will do. If none does, one that calls the code spent is the most telling."""
     keys = code.keys()
     failures: list[HmsyncError] = []
     for url in code.relays:
@@ -91,7 +106,8 @@ def _claim(post: Post, code: Code) -> tuple[Roster, invites.Welcome]:
         except RelayRefused as refused:
             if refused.code == "removed":
                 problem = "The invite code has been used, or has expired or been withdrawn."
-                raise BadInvite(problem, _ASK_AGAIN) from None
+                failures.insert(0, BadInvite(problem, _ASK_AGAIN))
+                continue
             unknown = refused.code in ("not_member", "unknown_space")
             failures.append(
                 BadInvite(f"{url} does not know this invite.", _ASK_AGAIN) if unknown else refused

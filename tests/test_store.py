@@ -202,3 +202,9 @@ def test_a_closed_store_says_so(store):
 def test_a_store_names_an_argument_of_the_wrong_type(argument):
     with pytest.raises(HmsyncError, match=f"`{argument}`"):
         Store(**{argument: 3})
+
+
+@pytest.mark.parametrize(("call", "argument"), [("purge", "ids"), ("members", "space")])
+def test_a_call_names_an_argument_of_the_wrong_type(store, call, argument):
+    with pytest.raises(HmsyncError, match=f"`{argument}`"):
+        getattr(store, call)(**{argument: 3})

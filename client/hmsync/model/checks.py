@@ -54,10 +54,12 @@ def check_text(text: str) -> None:
         )
 
 
-def check_label(name: str, value: str | None) -> None:
+def check_label(name: str, value: object) -> None:
     """A label is one line of text, if it is given at all."""
-    if value is None or (value.isprintable() and value.strip()):
+    if value is None or (isinstance(value, str) and value.isprintable() and value.strip()):
         return
+    if not isinstance(value, str):
+        raise InvalidInput(f"`{name}` cannot be {value!r:.40}.", "Give it as a string.")
     check_unicode(name, value)
     if not value.strip():
         raise InvalidInput(f"`{name}` is empty.", "Give it a value, or leave it out.")

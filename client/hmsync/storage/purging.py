@@ -1,6 +1,6 @@
 """Deciding what a purge takes. A doubtful request takes nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -30,6 +30,8 @@ def chosen_filters(
 
 
 def find_all(core: Core, scope: Scope, ids: Sequence[str]) -> list[Located]:
+    if isinstance(ids, str) or not isinstance(ids, Iterable):
+        raise InvalidInput("Nothing was purged: `ids` is not a list.", "Give a list of ids.")
     with core.db.read():
         return list(dict.fromkeys(core.reader.find(id, scope) for id in ids))
 

@@ -1,24 +1,26 @@
 """The relay under load on loopback, on SQLite and on PostgreSQL.
 
-python -m tests.benchmarks.relay [writes] [notices] [floods] [idle] [downloads] [failover]
+python -m tests.benchmarks.relay [writes] [notices] [floods] [purges] [idle] [downloads] [failover]
 """
 
 import argparse
 import asyncio
 import gc
+import os
 import random
 import resource
 import statistics
 import tempfile
 import time
 from contextlib import ExitStack, nullcontext
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
 
 import aiohttp
 import psutil
 
 from hmsync_protocol import messages, wire
+from hmsync_protocol.limits import ERASURES_MAX
 from hmsync_protocol.messages import Changed, SyncReply
 from hmsync_relay.cli.frame import run_loop
 from hmsync_relay.database import connect
@@ -141,6 +143,28 @@ async def _notice_delays(devices, rate, seconds):
     return delays
 
 
+async def purges(bench):
+    """Another device writes without a pause, while one request purges a whole space."""
+    with bench.relay() as relay:
+        purger, writer = await founders(relay.url, 2)
+        entries = [purger.team.entry(os.urandom(10_000)) for _ in range(bench.size(10_000))]
+        for at in range(0, len(entries), 80):
+            await purger.sync(purger.request(entries=tuple(e.item for e in entries[at : at + 80])))
+        named = [(entry, (0,)) for entry in entries]
+        parts = (named[at : at + ERASURES_MAX] for at in range(0, len(named), ERASURES_MAX))
+        request = purger.request(entries=tuple(purger.team.entry(erases=p).item for p in parts))
+        purging, times = asyncio.create_task(purger.sync(request)), [time.perf_counter()]
+        while not purging.done():
+            await writer.sync(*writer.uploads(1))
+            times.append(time.perf_counter())
+        await purging
+    waits = [after - before for before, after in pairwise(times)]
+    yield (
+        f"{len(entries):,} entries of 10 kB in {sum(waits):.1f} s; another's writes took "
+        f"{statistics.median(waits) * 1000:.0f} ms, and at most {max(waits) * 1000:.0f} ms"
+    )
+
+
 async def idle(bench):
     async def connect_some(http, url):
         for _ in range(bench.size(250)):
@@ -246,7 +270,9 @@ def _http():
     return aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
 
 
-PARTS = {part.__name__: part for part in (writes, notices, floods, idle, downloads, failover)}
+PARTS = {
+    part.__name__: part for part in (writes, notices, floods, purges, idle, downloads, failover)
+}
 
 
 async def run(arguments):

@@ -12,7 +12,7 @@ RUN /opt/hmsync/bin/pip install --no-cache-dir --no-deps . && rm /opt/hmsync/bin
 FROM python:3.13-slim
 RUN useradd --uid 10001 --no-create-home relay && install -d -o relay -m 700 /data
 COPY --from=build /opt/hmsync /opt/hmsync
-ENV PATH=/opt/hmsync/bin:$PATH HMSYNC_RELAY_DATA=/data
+ENV PATH=/opt/hmsync/bin:$PATH HMSYNC_RELAY_DATA=/data SQLITE_TMPDIR=/data
 USER 10001
 VOLUME /data
 EXPOSE 8750

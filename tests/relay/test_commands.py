@@ -84,6 +84,7 @@ def test_compacting_leaves_purged_chunks_in_no_table(relay, founder, team):
     small, large, kept = os.urandom(100), os.urandom(500_000), team.entry(os.urandom(100))
     entries = [team.entry(small), team.entry(large)]
     founder.push(team, *entries, kept)
+    relay.sql("ANALYZE")
     before = files()
     assert small in before and large[:32] in before
     founder.push(team, team.entry(erases=[(entry, (0,)) for entry in entries]))
@@ -91,6 +92,16 @@ def test_compacting_leaves_purged_chunks_in_no_table(relay, founder, team):
     after = files()
     assert small not in after and large[:32] not in after and len(after) < len(large)
     assert founder.pull(team)[0][2].item == kept.item
+    if relay.database_url:
+        assert relay.sql("SELECT 1 FROM pg_stats WHERE attname IN ('item', 'box')") == []
+
+
+def test_compacting_as_a_role_that_may_not_is_no_success(cluster, start):
+    relay = start(database_url=cluster.new_database())
+    relay.sql("CREATE ROLE guest LOGIN IN ROLE pg_read_all_data")
+    relay.sql(f"GRANT CREATE ON SCHEMA {relay.database_url.rpartition('=')[2]} TO guest")
+    guest = ThreadRelay(relay.data, database_url=relay.database_url.replace("relay@", "guest@"))
+    assert "owns" in failure(guest, "compact")
 
 
 def test_quotas_apply_at_once(relay, founder, team):

@@ -66,9 +66,10 @@ async def restore(database: Database, path: Path) -> None:
 @click.command()
 @on_database()
 async def compact(database: Database) -> None:
-    """Rewrite the database without what was purged or deleted, and give its disk space back.
+    """Rewrite the database without what was purged or deleted.
 
-    It needs room for a second copy, and a running relay takes no uploads meanwhile.
+    This gives its disk space back. It needs room for a copy, and a running relay takes no
+    uploads meanwhile.
     """
     await database.compact()
     show({"compacted": True}, "Compacted.")

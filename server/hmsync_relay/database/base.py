@@ -1,7 +1,8 @@
 """What the relay asks of a database.
 
 Queries are written once, in the SQL that PostgreSQL and SQLite share, plus `$1` parameters,
-`= ANY($1)` over a list of byte strings, `BYTEA` and `FOR UPDATE`.
+`= ANY($1)` over a list of byte strings, `BYTEA`, `FOR UPDATE`, and a column's statistics and
+storage, which SQLite has no use for.
 """
 
 from collections.abc import Mapping, Sequence

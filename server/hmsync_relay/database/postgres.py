@@ -11,7 +11,7 @@ import asyncpg
 from hmsync_protocol import wire
 from hmsync_protocol.messages import Changed
 from hmsync_relay.database.base import Columns, Row, Watcher
-from hmsync_relay.errors import DatabaseUnavailable
+from hmsync_relay.errors import DatabaseUnavailable, RelayError
 
 # A notice holds 8,000 characters, and a change takes at most 154.
 CHANGES_PER_NOTICE = 50
@@ -101,7 +101,15 @@ class PostgresDatabase:
     async def compact(self) -> None:
         async with self.read() as reader:
             for table in _SEALED_TABLES:
+                file = f"SELECT pg_relation_filenode('{table}')"
+                before = await reader.fetch(file)
                 await reader.raw.execute(f"VACUUM FULL {table}", timeout=UPKEEP_SECONDS)
+                # Without the right to do it, PostgreSQL only warns.
+                if await reader.fetch(file) == before:
+                    raise RelayError(
+                        f"PostgreSQL did not rewrite the table {table}.",
+                        "Connect as the role that owns the relay's tables.",
+                    )
 
     async def close(self) -> None:
         for task in self._listening:

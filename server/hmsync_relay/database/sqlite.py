@@ -172,5 +172,7 @@ def _connect(path: Path | None) -> apsw.Connection:
 
 @cache
 def _translated(sql: str) -> str:
+    if " SET STATISTICS " in sql:
+        return ""
     sql = re.sub(r"= ANY\((\$\d+)\)", r"IN carray(\1)", sql)
     return sql.replace("$", "?").replace(" FOR UPDATE", "").replace("BYTEA", "BLOB")

@@ -46,6 +46,8 @@ M001_INITIAL = (
         PRIMARY KEY (space, log, position)
     )""",
     "CREATE INDEX places_by_id ON places (id)",
+    # The planner's samples of a column would outlive a purge. Ciphertext does not compress.
+    "ALTER TABLE places ALTER item SET STATISTICS 0, ALTER item SET STORAGE EXTERNAL",
     # `chunks` has one bit for each chunk of the entry, which need not have arrived yet.
     """CREATE TABLE erasures (
         entry BYTEA NOT NULL,
@@ -76,6 +78,7 @@ M001_INITIAL = (
         box BYTEA NOT NULL,
         PRIMARY KEY (space, key)
     )""",
+    "ALTER TABLE invites ALTER box SET STATISTICS 0, ALTER box SET STORAGE EXTERNAL",
 )
 MIGRATIONS = [M001_INITIAL]
 

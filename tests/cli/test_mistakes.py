@@ -18,6 +18,7 @@ from hmsync.cli.text import when
         (["add", "We", "chose", "Redis"], "Put quotes"),
         (["add", "- a bullet"], "put `--` before it"),
         (["add", "x", "--tags", "a"], "'--tag'"),
+        (["backup", "caf\udce9"], "`path` is not valid Unicode"),
         (["edit", "1234"], "--text"),
         (["purge", "--yes"], "Give a filter"),
         (["member", "remove", "Dana", "--yes"], "'--space'"),

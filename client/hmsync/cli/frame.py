@@ -10,6 +10,7 @@ import click
 
 from hmsync import __version__
 from hmsync.cli.session import Session
+from hmsync.model.checks import check_unicode
 
 Decorator = Callable[[Callable[..., Any]], click.Command]
 
@@ -92,6 +93,10 @@ def command(under: Section | click.Group, name: str | None = None, **settings: A
         @wraps(function)
         def invoke(session: Session, /, **options: Any) -> Any:
             session.is_everyday = under is Section.MEMORIES
+            for option, value in options.items():
+                # A file that is only read may have any name.
+                if isinstance(value, str) and (name, option) != ("import", "path"):
+                    check_unicode(option, value)
             return function(session, **options)
 
         declared: click.Command = parent.command(name, cls=_Command, **settings)(

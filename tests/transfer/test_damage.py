@@ -1,6 +1,7 @@
 """No damage to a file may crash an import, or leave it with nothing to say."""
 
 import gzip
+import json
 import random
 import re
 
@@ -8,7 +9,7 @@ import pytest
 import zstandard
 
 from hmsync.transfer import export_lines
-from tests.support.transfer import SAMPLES, database, hmem_tables, zipped
+from tests.support.transfer import SAMPLES, database, hmem_tables, scm_export, zipped
 
 ROUNDS = 20
 JSON_VALUE = re.compile(rb'(?<=:) ?("[^"]*"|[\d.]+|null|\[\]|\{\})')
@@ -40,3 +41,29 @@ def test_damage_is_reported_and_never_raised(bring, store, tmp_path, name):
         report = bring(damaged(content, rng))
         assert report.files or report.problems or report.skipped
     assert all(line.endswith("}\n") for line in export_lines(store))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "line", "cause"),
+    [
+        ("a.md", "# Title\n\nText\0\n", 3, "NUL"),
+        ("a.json", '[{"mapping": {},\n "create_time": NaN}]', 2, "NaN"),
+        ("a.md", "---\nglobs: *.ts\n---\nText\n", 1, "front matter"),
+    ],
+)
+def test_the_line_and_cause_are_named(bring, name, content, line, cause):
+    report = bring(content, name)
+    [notice] = report.problems + report.warnings
+    assert (notice.line, cause in notice.cause) == (line, True)
+
+
+def test_a_row_that_cannot_be_stored_is_named_by_its_words(bring, tmp_path):
+    tables = hmem_tables(("L0001", "An early lesson", {"created_at": "0001-01-01"}))
+    [problem] = bring(database(tmp_path / "hmem", tables).read_bytes()).problems
+    assert problem.cause.startswith("'An early lesson': `at` is out of range.")
+
+
+def test_scms_export_is_known_when_its_label_comes_last(bring):
+    concept = ("Redis caches pages.", {"embedding": [0.5] * 20_000, "importance": {"x": None}})
+    export = json.loads(scm_export([concept]))
+    assert bring(json.dumps(dict(reversed(export.items())))).added == 1

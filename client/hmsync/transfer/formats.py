@@ -30,6 +30,7 @@ _LINES_SAMPLED = 100
 # Nothing in its content tells a note from source code or a log, so in a folder the name must.
 _NOTE_SUFFIXES = (".md", ".markdown", ".mdc", ".mdx", ".txt", ".text", ".rst", ".org", "")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_HOLDS_NUL = "The text is not UTF-8, or holds a NUL character. Save it as UTF-8, without any."
 
 
 class Format(NamedTuple):
@@ -59,7 +60,7 @@ def recognise(source: Source) -> Format | Foreign:
         return Foreign("hmsync backup", "Open it with `hmsync restore-backup`.")
     if b"\0" in head:
         if suffix and suffix in _NOTE_SUFFIXES + _JSON_SUFFIXES:
-            raise Unreadable(streams.NOT_UTF8, 1)
+            raise Unreadable(_HOLDS_NUL, head.count(b"\n", 0, head.index(b"\0")) + 1)
         return Foreign("binary file, or text that is not UTF-8", "If it is text, save it as UTF-8.")
     if not start:
         return Format("empty", lambda *_: iter([Skipped("empty file")]))
@@ -120,7 +121,7 @@ def _by_document(first: dict[str, Any]) -> Format | Foreign | None:
         return Format("chatgpt", chatgpt.read)
     if "chat_messages" in first:
         return Format("claude-ai", claude_ai.read)
-    if label in scm.EXPORT_FORMATS or {"concepts", "counts"} <= first.keys():
+    if label in scm.EXPORT_FORMATS or any(keys <= first.keys() for keys in scm.TELLING_KEYS):
         return Format("scm", scm.read)
     if hm_arch.EXPORT_FORMAT in first.values() or "tables.memory_index" in first:
         return Format("hm-arch", hm_arch.read_export)

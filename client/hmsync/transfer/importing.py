@@ -188,7 +188,7 @@ class _Run:
                 self._tally.count(file, outcome)
             self._tally.report.redacted += redacted and outcome in ("added", "updated")
         except (Unreadable, InvalidInput) as error:
-            self._tally.count(file, Problem(str(error), item.line))
+            self._tally.count(file, Problem(_located(str(error), item), item.line))
 
 
 def _batches(items: Iterable[_Read]) -> Iterator[list[_Read]]:
@@ -202,6 +202,11 @@ def _batches(items: Iterable[_Read]) -> Iterator[list[_Read]]:
             batch, chars = [], 0
     if batch:
         yield batch
+
+
+def _located(cause: str, item: Record | Exported) -> str:
+    """A database has no lines, so there the memory's opening words say which is meant."""
+    return f"{item.text[:40]!r}: {cause}" if isinstance(item, Record) and not item.line else cause
 
 
 def _no_such_space(name: str) -> str:

@@ -19,6 +19,7 @@ from hmsync.storage.fold import Signed
 from hmsync.transfer.destination import PURGED, Destination, Outcome
 from hmsync.transfer.places import Places
 from hmsync.transfer.records import Record, Skipped
+from hmsync.transfer.streams import shaped
 
 _CAPTURED = Skipped("already recorded by hmsync's hooks")
 _CAPTURED_CHARS_COMPARED = 200
@@ -100,7 +101,7 @@ class RecordWriter:
         given = {name: getattr(record, name) for name in _DRAFT_FIELDS}
         project = self._to.project or record.project
         # As `parse_draft`, less its checks of labels, which the cleaner has mended.
-        checks.parse(given | {"tags": record.tags, "project": project}, Draft)
+        shaped(given | {"tags": record.tags, "project": project}, Draft)
         checks.check_text(record.text)
         checks.check_time("at", record.at)
         checks.check_time("valid_until", record.valid_until)

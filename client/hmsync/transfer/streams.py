@@ -106,7 +106,7 @@ def shaped(value: object, shape: type[T]) -> T:
     try:
         return msgspec.convert(value, shape, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
-        raise Unreadable(f"{error}. Correct that field.") from None
+        raise Unreadable(f"{error}. Correct that field.".replace("`$.", "`")) from None
 
 
 def guarded(read: Callable[[], Iterable[Item]], line: int | None, what: str = "") -> list[Item]:
@@ -218,4 +218,6 @@ def _explain(error: Exception) -> str:
     detail = str(error).partition("\n")[0].partition("\\n")[0].removeprefix("b'").rstrip(".")
     if "premature EOF" in detail or "Incomplete" in detail:
         return "The file is cut short. Download or copy it again."
+    if "lexical" in detail and re.search(r"[:,\[]\s*-?(NaN|Infinity)", str(error)):
+        return "A number is NaN or Infinity, which JSON cannot hold. Replace it with null."
     return f"The JSON is broken ({detail}). Correct it, or export it again."

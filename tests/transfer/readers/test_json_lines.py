@@ -38,6 +38,23 @@ def test_lines_name_each_other_in_any_order(bring, store):
     assert the(store, "MySQL").superseded_by == the(store, "Postgres").id
 
 
+@pytest.mark.parametrize(
+    "mark", [{"status": " Deleted"}, {"deleted": 1}, {"Forgotten": "yes"}, {"deleted_at": NOON}]
+)
+def test_any_mark_of_deletion_keeps_a_line_out(bring, store, mark):
+    kept = {"text": "Kept", "deleted": "False", "is_deleted": 0, "deleted_at": None}
+    assert skipped(bring(as_lines([{"text": "Gone"} | mark, kept])), "forgotten") == 1
+    assert texts(store) == ["Kept"]
+
+
+def test_a_data_frames_blanks_and_whole_numbers_read_as_they_were_meant(bring, store):
+    blank = float("nan")
+    lines = [{"id": 1, "text": "Root", "parent": blank, "at": blank}]
+    report = bring(as_lines([*lines, {"id": 2.0, "text": "Child", "parent": 1.0}]))
+    assert (report.problems, the(store, "Child").parent) == ([], the(store, "Root").id)
+    assert bring(as_lines([{"id": 2, "text": "Child"}])).already_present == 1
+
+
 def test_a_key_is_the_key_of_add(bring, store):
     store.add("Once", key="k")
     assert bring(as_lines([{"text": "Once", "key": "k"}])).already_present == 1
@@ -50,12 +67,12 @@ def test_a_key_is_the_key_of_add(bring, store):
         ('{"title": "a"}', "no text"),
         ("[1]", "Expected `object`"),
         ('{"text": "a", "importance": 7}', "importance"),
-        ('{"text": "a", "importance": NaN}', "importance"),
+        ('{"text": "a", "importance": Infinity}', "importance"),
         ('{"text": "a", "tags": {"x": 1}}', "tags"),
         ('{"text": "a", "at": "soon"}', "'soon' is not a whole date"),
         ('{"text": "a", "at": "0001-01-01"}', "out of range"),
         ('{"text": "a", "at": "01/02/2026"}', "--dates dmy"),
-        ('{"text": "a", "parent": 9}', "no line has"),
+        ('{"text": "a", "parent": 9}', "no readable line"),
         ('{"text": "a", "x": ' + "[" * 80 + "]" * 80 + "}", "nest"),
         ("[" * 100_000, "nests"),
     ],

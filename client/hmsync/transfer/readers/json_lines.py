@@ -1,5 +1,6 @@
 """Memories that people or their scripts wrote as JSON: an object a line, or an array of them."""
 
+import math
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import partial
@@ -8,7 +9,7 @@ from typing import Any
 import apsw
 
 from hmsync.transfer.errors import Unreadable
-from hmsync.transfer.readers.fields import fields_of, find_name
+from hmsync.transfer.readers.fields import fields_of, find_name, plain_name
 from hmsync.transfer.readers.messages import Block, spoken
 from hmsync.transfer.records import FORGOTTEN, Item, Problem, Reading, Record, key_of
 from hmsync.transfer.sources import Source
@@ -16,6 +17,7 @@ from hmsync.transfer.streams import guarded, json_lines, shaped
 
 TEXT_NAMES = ("text", "content", "memory", "message", "body", "note")
 _REFERENCES = ("parent", "replaces", "superseded_by")
+_DELETION_MARKS = ("deleted", "is_deleted", "deleted_at", "forgotten")
 
 
 def read(source: Source, reading: Reading) -> Iterator[Item]:
@@ -29,7 +31,7 @@ def read(source: Source, reading: Reading) -> Iterator[Item]:
 
 def _items(value: object, number: int, reading: Reading, keys: "_Keys") -> Iterator[Item]:
     record, given = _record(value, reading)
-    if given.get("status") in ("forgotten", "deleted") or given.get("deleted") is True:
+    if _is_forgotten(given):
         yield FORGOTTEN
         return
     record.line = number
@@ -39,13 +41,22 @@ def _items(value: object, number: int, reading: Reading, keys: "_Keys") -> Itera
     yield record
 
 
+def _is_forgotten(given: dict[str, Any]) -> bool:
+    """Any mark counts, such as the time of deletion, unless it plainly says no."""
+    marks = (given[name] for name in _DELETION_MARKS if name in given)
+    return plain_name(given.get("status")) in ("forgotten", "deleted") or any(
+        plain_name(mark) not in ("false", "no", "0", "") for mark in marks
+    )
+
+
 def _record(value: object, reading: Reading) -> tuple[Record, dict[str, Any]]:
     """The memory in `value`, and the fields that concern other memories or its status."""
-    rest = {"text": value} if isinstance(value, str) else dict(shaped(value, dict[str, Any]))
+    whole = {"text": value} if isinstance(value, str) else shaped(value, dict[str, Any])
+    rest = {name: _as_meant(each) for name, each in whole.items()}
     text = _text(rest)
     given = {
         field: rest.pop(name)
-        for field in (*_REFERENCES, "key", "id", "title", "status", "deleted")
+        for field in (*_REFERENCES, "key", "id", "title", "status", *_DELETION_MARKS)
         if (name := find_name(rest, field))
     }
     fields = fields_of(rest, reading.dates)
@@ -55,6 +66,13 @@ def _record(value: object, reading: Reading) -> tuple[Record, dict[str, Any]]:
     record = fields.record(key, text)
     record.title = str(given.get("title") or "") or None
     return record, given
+
+
+def _as_meant(value: Any) -> Any:
+    """Data frames write NaN for a blank, and 2.0 for the 2 in a column that has one."""
+    if not isinstance(value, float):
+        return value
+    return None if math.isnan(value) else int(value) if value.is_integer() else value
 
 
 def _text(given: dict[str, Any]) -> str:
@@ -78,7 +96,9 @@ class _Keys:
         table = self._table or self._gather()
         key: str | None = table.execute("SELECT key FROM keys WHERE id = ?", (ascii(name),)).get
         if key is None:
-            raise Unreadable(f'"{field}" is {name!r}, which no line has as its id or key. Mend it.')
+            raise Unreadable(
+                f'"{field}" is {name!r}, which is the id or key of no readable line. Mend either.'
+            )
         return key
 
     def close(self) -> None:

@@ -20,7 +20,11 @@ _UNDERLINE = re.compile(r" {0,3}(={2,}|-{3,})")
 _NOT_A_TITLE = re.compile(r" {4}|\s*([-*+>|`~]|\d+[.)] )")
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
 _RULE = re.compile(r"[-*_=\s]*")
+_FIELD = re.compile(r"^\w+:", re.MULTILINE)
 _FRONT_MATTER_LINES_MAX = 200
+_BROKEN_FRONT_MATTER = Problem(
+    "The front matter is not plain YAML, so it is kept as text and sets no field.", 1, harmless=True
+)
 
 Line = tuple[int, str]
 
@@ -39,8 +43,10 @@ class _Block:
 
 def read(source: Source, reading: Reading) -> Iterator[Item]:
     front, body = _split_front_matter(_text_lines(source))
+    if front is None:
+        yield _BROKEN_FRONT_MATTER
     try:
-        shared = fields_of(front, reading.dates)
+        shared = fields_of(front or {}, reading.dates)
     except Unreadable as error:
         raise Unreadable(f"In the front matter: {error.cause}", 1) from None
     shared.at = shared.at or source.modified
@@ -83,8 +89,8 @@ def _text_lines(source: Source) -> Iterator[Line]:
         yield number, line.rstrip()
 
 
-def _split_front_matter(text: Iterator[Line]) -> tuple[dict[str, Any], Iterator[Line]]:
-    """Lines between two `---` that are not a YAML mapping are ordinary text."""
+def _split_front_matter(text: Iterator[Line]) -> tuple[dict[str, Any] | None, Iterator[Line]]:
+    """Lines between two `---` that are no YAML mapping stay text. None if they look like one."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
@@ -102,6 +108,8 @@ def _split_front_matter(text: Iterator[Line]) -> tuple[dict[str, Any], Iterator[
             front = None
         if isinstance(front, dict):
             return front, chain(start[marks[1] + 1 :], text)
+        if _FIELD.search(between):
+            return None, chain(start, text)
     return {}, chain(start, text)
 
 

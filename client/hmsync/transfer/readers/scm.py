@@ -15,6 +15,8 @@ from hmsync.transfer.streams import guarded, json_values, shaped
 from hmsync.transfer.times import parse_time
 
 EXPORT_FORMATS = ("scm-user-export-v1", "scm-lifecycle-export-v2")
+# For a file whose keys were reordered, so that its label lies far in.
+TELLING_KEYS = ({"concepts", "counts"}, {"memory.concepts"}, {"memory.sleep_history"})
 
 _KINDS = {"person": "person", "preference": "preference", "event": "note"}
 _PATTERN_SOURCES_MAX = 20
@@ -31,12 +33,16 @@ class _Tags(msgspec.Struct):
     source: str | None = None
 
 
+class _Importance(msgspec.Struct):
+    task_relevance: float | None = None
+
+
 class _Concept(msgspec.Struct):
     id: str
     description: str
     type: str = "fact"
     state: str = "active"
-    importance: dict[str, float] = {}
+    importance: _Importance = msgspec.field(default_factory=_Importance)
     created_at: str | float | None = None
     access_count: int = 0
     version_parent: str | None = None
@@ -129,7 +135,7 @@ class _Export:
         successor = tags.superseded_by or self._successors.get(concept.id)
         at = parse_time(concept.created_at, self._dates)
         valid_until = parse_time(concept.valid_to, self._dates)
-        relevance = concept.importance.get("task_relevance")
+        relevance = concept.importance.task_relevance
         return Record(
             key=key_of("scm", concept.id),
             text=whole or concept.text,

@@ -46,7 +46,7 @@ class SpaceStatus(Struct, frozen=True):
     members: int
     devices: int
     pending: int  # changes and entries that no relay holds yet
-    gaps: int  # entries that others name and no relay has supplied
+    gaps: int  # entries that are known to exist, and that no relay has supplied whole
     held: int  # entries that wait for review
     unreadable: int  # chunks that wait for a key or an upgrade
     read_only: str | None

@@ -3,8 +3,8 @@
 import json
 import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing, suppress
 from itertools import cycle
 
 import apsw
@@ -102,6 +102,20 @@ def test_compacting_as_a_role_that_may_not_is_no_success(cluster, start):
     relay.sql(f"GRANT CREATE ON SCHEMA {relay.database_url.rpartition('=')[2]} TO guest")
     guest = ThreadRelay(relay.data, database_url=relay.database_url.replace("relay@", "guest@"))
     assert "owns" in failure(guest, "compact")
+
+
+def test_an_upload_waits_for_a_commands_lock_while_reads_carry_on(start, found, dial, team):
+    relay = start()
+    founder, reader = found(relay.url), dial(relay.url, Key())
+    with closing(apsw.Connection(str(relay.data / "relay.db"))) as other:
+        other.set_busy_timeout(10_000)
+        other.execute("BEGIN IMMEDIATE")
+        with ThreadPoolExecutor(1) as thread:
+            pushed = thread.submit(founder.push, team, team.entry(b"chunk"))
+            assert not wait([pushed], timeout=0.2).done
+            assert reader.send("/readyz", method="GET").status == 200
+            other.execute("COMMIT")
+    assert codes(pushed.result()) == []
 
 
 def test_quotas_apply_at_once(relay, founder, team):

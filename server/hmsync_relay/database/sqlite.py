@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncIterator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -67,7 +67,7 @@ class SqliteDatabase:
         async with self._turn:
             with self._faults():
                 try:
-                    await self._wait_for("BEGIN IMMEDIATE")
+                    await self._begin()
                     yield transaction
                     await self._wait_for("COMMIT")
                 except BaseException:
@@ -99,6 +99,15 @@ class SqliteDatabase:
             self._waiter.shutdown()
         self._reader.close()
         self._writer.close()
+
+    async def _begin(self) -> None:
+        """The lock is free unless an operator's command has it, so try without the thread first."""
+        self._writer.set_busy_timeout(0)
+        with suppress(apsw.BusyError):
+            self._run("BEGIN IMMEDIATE")
+        self._writer.set_busy_timeout(BUSY_MILLISECONDS)
+        if not self._writer.in_transaction:
+            await self._wait_for("BEGIN IMMEDIATE")
 
     async def _wait_for(self, sql: str) -> None:
         if self._waiter:

@@ -192,17 +192,21 @@ async def downloads(bench):
             async for ids in device.pages():
                 yield ids
 
-    sizes = bench.size(10_000), bench.size(1_000_000)
+    few, many = bench.size(10_000), bench.size(1_000_000)
     with bench.relay() as small, bench.relay() as large:
-        devices = [await _filled(*each) for each in zip((small, large), sizes, strict=True)]
-        sources, seconds, entries = [endless(d) for d in devices], [0, 0], [0, 0]
-        while entries[1] < sizes[1]:
-            for side, source in enumerate(sources):  # Page for page, so both meet the same noise.
+        sides = {
+            f"{few:,} alone": await _filled(small, few),
+            f"{few:,} beside {many:,}": await _filled(large, few),
+            f"{many:,}": await _filled(large, many),
+        }
+        sources, seconds, entries = [*map(endless, sides.values())], [0, 0, 0], [0, 0, 0]
+        while entries[-1] < many:
+            for side, source in enumerate(sources):  # Page for page, so all meet the same noise.
                 started = time.perf_counter()
                 entries[side] += len(await anext(source))
                 seconds[side] += time.perf_counter() - started
-    for size, got, took in zip(sizes, entries, seconds, strict=True):
-        yield f"{got / took:,.0f} entries/s with {size:,} stored"
+    for name, got, took in zip(sides, entries, seconds, strict=True):
+        yield f"{got / took:,.0f} entries/s from a space of {name}"
 
 
 async def _filled(relay, entries):

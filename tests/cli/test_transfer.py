@@ -30,6 +30,7 @@ def test_export_pipes_into_import(cli, store, tmp_path):
     everything = cli("export").out
     assert cli("import", "-", "--json", input=everything, home=tmp_path).json["added"] == 2
     assert json.loads(cli("export", "--user", "ada").out)["text"] == "Ada's"
+    assert "no memories of user" in cli("export", "--user", "ada", "--namespace", "shop").err
     assert "## Grüße 缓存" in cli("export", "--format", "markdown", "--project", "shop").out
     assert cli("export", tmp_path.with_suffix(".md"), "--json").json["format"] == "markdown"
 

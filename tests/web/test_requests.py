@@ -71,6 +71,10 @@ def test_a_bad_request_gets_a_4xx_that_names_the_field(store, http, line, body, 
     assert (store.list(), store.users()) == ([], [])
 
 
+def test_a_body_saved_with_a_byte_order_mark_is_read(http):
+    assert http("POST", "/v1/memories", body=b'\xef\xbb\xbf{"text": "x"}').json()["text"] == "x"
+
+
 def test_a_body_past_the_limit_is_refused(http):
     response = http("POST", "/v1/import", body=b" " * (requests.BODY_BYTES_MAX + 1))
     assert (response.status, response.json()["error"]["field"]) == (413, "body")

@@ -96,7 +96,7 @@ class Session:
     def recovery_key(self, given: str | None) -> str:
         if given is None and not self.can_ask:
             raise click.UsageError("Give your recovery key with --recovery-key.")
-        return given or str(click.prompt("Recovery key", err=True))
+        return str(click.prompt("Recovery key", err=True)) if given is None else given
 
     @contextmanager
     def progress(self, description: str) -> Iterator[Progress]:

@@ -1,5 +1,6 @@
 """Turning a request's query string and body into checked values."""
 
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, TypeVar
@@ -46,7 +47,7 @@ def read_query(query: Query, shape: type[T]) -> T:
 
 def read_body(body: bytes, shape: type[T]) -> T:
     try:
-        return msgspec.json.decode(body or b"{}", type=shape)
+        return msgspec.json.decode(body.removeprefix(BOM_UTF8) or b"{}", type=shape)
     except msgspec.ValidationError as error:
         raise _invalid(error) from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

@@ -8,6 +8,7 @@ from hmsync.cli import options
 from hmsync.cli.frame import Section, command
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, one_line
+from hmsync.model.errors import NotFound
 
 
 @command(Section.TRANSFER)
@@ -40,6 +41,11 @@ def export(
     store = session.store
     if user is not None:
         store = store.for_user(user, namespace=namespace or "")
+        if not store.count(status="any", layer=tuple(range(7))):
+            place = f"in namespace {namespace!r}" if namespace else "outside a namespace"
+            raise NotFound(
+                f"There are no memories of user {user!r} {place}.", "Check --user and --namespace."
+            )
     if path == "-":
         session.out.writelines(transfer.export_lines(store, **options.given(chosen)))
         session.out.flush()

@@ -9,6 +9,7 @@ between the two agents is the middleware: recall, the wake summary and a durable
 
 import argparse
 import asyncio
+import os
 import random
 import shutil
 import time
@@ -118,7 +119,10 @@ def main():
         build(scratch, corpus, arguments.users, arguments.cache)
         scratch.rename(home)
     if not arguments.build:
-        report(shutil.copytree(home, scratch), corpus, arguments.users)
+        shutil.copytree(home, scratch)
+        with (scratch / "memory.db").open("r+b") as copy:
+            os.fsync(copy)  # Or the saves that are timed would wait for the copy to reach the disk.
+        report(scratch, corpus, arguments.users)
 
 
 if __name__ == "__main__":

@@ -58,8 +58,9 @@ def _purge_anything(world, device, replica):
 
 
 def _tie_to_a_purge(world, device, replica):
-    """Gives a memory a chunk that lists a source, and purges that source."""
+    """Gives a memory a chunk that lists a source, and purges that. Its own memory goes too."""
     if place := device.some_memory():
+        world.history.hostile_purges.add(place.id)
         source = world.random.randbytes(16).hex()
         outbox.publish(replica, [outbox.Parcel(payloads.Changes(), place.id, (source,))])
         purges.announce(replica, [source])

@@ -92,7 +92,8 @@ def python_page():
         "`--json` and the HTTP API use the same fields. Later versions may add more.",
         "| Result | Fields |\n|---|---|\n" + "\n".join(_result_rows()),
         "## Errors",
-        "Each is an `HmsyncError`, with a `problem` and a `next_step`.",
+        "Each is an `HmsyncError`, with a `problem` and a `next_step`. Where it is known which"
+        " argument is at fault, `field` names it, and `item` is its position in `add_many`.",
         "| Error | Import from | Meaning |\n|---|---|---|\n" + "\n".join(_error_rows()),
     ]
     return "\n\n".join(line for line in lines if line) + "\n"

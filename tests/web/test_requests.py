@@ -1,8 +1,12 @@
 """Bad requests, and the description that says what a good one is."""
 
+from itertools import product
+from urllib.parse import quote, urlencode
+
 import jsonschema
 import pytest
 
+from hmsync.model.drafts import Draft
 from hmsync.model.filters import Filters
 from hmsync.web import requests
 from hmsync.web.routes import ROUTES
@@ -17,7 +21,11 @@ RELEASED = """
     POST /doubts/{id}/settle, GET /stats, POST /import, GET /users/export, GET /users,
     DELETE /users, GET /sync, POST /sync, GET /devices
 """
-AWKWARD = [None, "", "\0'\"", 2**64, -1, [""], "0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59Z"]
+AWKWARD = [
+    *(None, "", "\0'\"", "abcdef12", "field `text`", "x" * 1_001, 2**64, -1, [""], ["abcdef12"]),
+    *({"a": 2**2_000}, "0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59Z"),
+]
+NEEDED = {"text": "x", "query": "x", "prompt": "x", "replace": True, "user": "x", "memories": []}
 
 
 @pytest.mark.parametrize(
@@ -35,6 +43,8 @@ AWKWARD = [None, "", "\0'\"", 2**64, -1, [""], "0001-01-01T00:00:00+14:00", "999
         ("POST /v1/memories", {"text": "x", "at": "2026-03-01T10:00:00"}, 400, "at"),
         ("POST /v1/memories", {"text": "x", "parent": "abcdef12"}, 404, "parent"),
         ("POST /v1/memories", {"text": "x", "links": ["nonsense"]}, 404, "links"),
+        ("POST /v1/memories", {"text": "x", "title": "abcd", "replaces": "abcd"}, 404, "replaces"),
+        ("POST /v1/memories", {"text": "x", "a`b": 1}, 400, "a`b"),
         ("POST /v1/memories", {"text": "x", "space": "work"}, 404, "space"),
         ("POST /v1/memories", ["x"], 400, "body"),
         ("POST /v1/memories", b'{"text": "x"', 400, "body"),
@@ -75,28 +85,50 @@ def test_a_body_saved_with_a_byte_order_mark_is_read(http):
     assert http("POST", "/v1/memories", body=b'\xef\xbb\xbf{"text": "x"}').json()["text"] == "x"
 
 
+@pytest.mark.parametrize("time", ["2026-03-14", "2026-03-14T09:30:00", "2026-03-14T09:30:00+01:00"])
+def test_a_time_that_is_refused_gets_an_example(http, time):
+    error = http("GET", f"/v1/memories?since={time}").json()["error"]
+    assert (error["field"], "2026-03-14T09:30:00Z" in error["next_step"]) == ("since", True)
+
+
 def test_a_body_past_the_limit_is_refused(http):
     response = http("POST", "/v1/import", body=b" " * (requests.BODY_BYTES_MAX + 1))
     assert (response.status, response.json()["error"]["field"]) == (413, "body")
 
 
-def test_an_awkward_value_in_any_field_is_taken_or_named(store, http):
-    id = store.add("Something to aim at").id
-    unexplained = []
-    for route in ROUTES:
-        fields = route.request.__struct_fields__
-        needed = {name: "x" for name in fields if name in ("text", "query", "prompt")}
-        for name, value in [(name, value) for name in fields for value in AWKWARD]:
-            path = route.path.format(id=id)
-            if route.has_body:
-                response = http(route.method, path, json=needed | {name: value})
-            else:
-                response = http(route.method, path, fields={name: str(value)})
-            if response.status not in (200, 409):  # 409: this device has no relay
-                error = response.json()["error"]
-                if response.status >= 500 or not error["field"]:
-                    unexplained.append((route.name, name, value, error["message"]))
-    assert not unexplained, repr(unexplained)
+@pytest.mark.parametrize("route", ROUTES, ids=lambda route: route.name)
+def test_an_awkward_value_in_any_field_is_taken_or_named(store, http, route):
+    path = route.path.format(id=store.add("Something to aim at").id)
+    fields = route.request.__struct_fields__
+    needed = {name: value for name, value in NEEDED.items() if name in fields}
+
+    def send(name, value):
+        if name == "id":
+            return http(route.method, route.path.format(id=quote(f"a{value}", safe="")), **usual)
+        if name.startswith("memories[1]."):
+            second = {"text": "x", name.partition(".")[2]: value}
+            return http(route.method, path, json={"memories": [{"text": "x"}, second]})
+        if route.has_body and name in fields:
+            return http(route.method, path, json=needed | {name: value})
+        query = urlencode(({} if route.has_body else needed) | {name: value})
+        return http(route.method, f"{path}?{query}", **usual)
+
+    usual = {"json": needed} if route.has_body else {}
+    names = [*fields, *route.path_fields, *(["user"] if route.for_users else [])]
+    if "memories" in fields:
+        names += [f"memories[1].{name}" for name in Draft.__struct_fields__]
+    wrong = []
+    for name, value in product(names, AWKWARD):
+        if (response := send(name, value)).status != 200:
+            error = response.json()["error"]
+            aimed_amiss = (response.status, error["field"]) == (
+                404,
+                "id",
+            )  # no such doubt or change
+            is_named = (error["field"] or "").startswith(name) or aimed_amiss
+            if response.status >= 500 or not is_named:
+                wrong.append((name, repr(value)[:40], error["field"], error["message"][:100]))
+    assert not wrong, repr(wrong)
 
 
 def test_a_fault_of_the_server_is_logged_and_not_shown(store, http, monkeypatch, caplog):

@@ -62,7 +62,9 @@ class MemoryCalls(CorrectionCalls):
                 drafts.append(parse_draft(item))
             except InvalidInput as error:
                 problem = f"Nothing was added, because of item {number}: {error.problem}"
-                raise InvalidInput(problem, error.next_step) from None
+                refused = InvalidInput(problem, error.next_step, error.field)
+                refused.item = number - 1
+                raise refused from None
         if len(drafts) > BATCH_MEMORIES_MAX:
             raise InvalidInput(
                 f"One call adds at most {BATCH_MEMORIES_MAX:,} memories.", "Add them in batches."

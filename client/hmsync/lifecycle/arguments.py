@@ -34,7 +34,7 @@ def checked(**given: Any) -> Arguments:
             checks.check_unicode(name, value)
         if name in _CHOICES and value not in _CHOICES[name]:
             choices = ", ".join(_CHOICES[name])
-            raise InvalidInput(f"`{name}` cannot be {value!r:.40}.", f"Use one of {choices}.")
+            raise InvalidInput(f"`{name}` cannot be {value!r:.40}.", f"Use one of {choices}.", name)
     arguments = checks.parse(given, Arguments)
     checks.check_time("at", arguments.at)
     checks.check_time("since", arguments.since)

@@ -1,13 +1,22 @@
 """Expected failures. Each says what went wrong, and ends with what to do next."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class HmsyncError(Exception):
-    """Base of every failure that hmsync expects."""
+    """Base of every failure that hmsync expects.
 
-    def __init__(self, problem: str, next_step: str) -> None:
+    Where one argument is at fault, `field` names it, and `item` is its position in `add_many`.
+    """
+
+    item: int | None = None
+
+    def __init__(self, problem: str, next_step: str, field: str | None = None) -> None:
         super().__init__(problem, next_step)
         self.problem = problem
         self.next_step = next_step
+        self.field = field
 
     def __str__(self) -> str:
         return f"{self.problem} {self.next_step}"
@@ -47,3 +56,13 @@ class UpgradeNeeded(HmsyncError):
 
 class StoreClosed(HmsyncError):
     """The store was used after `close()`."""
+
+
+@contextmanager
+def blaming(field: str) -> Iterator[None]:
+    """For a block that looks up one argument's value, and does not know the argument's name."""
+    try:
+        yield
+    except (InvalidInput, NotFound) as error:
+        error.field = field
+        raise

@@ -57,7 +57,7 @@ def parse_filters(arguments: Mapping[str, Any], scope: Scope | None) -> Filters:
     given = {name: value for name, value in arguments.items() if value is not None}
     for name, value in given.items():
         if name in _SET_BY_THE_STORE:
-            raise InvalidInput(f"There is no filter `{name}`.", "Leave it out.")
+            raise InvalidInput(f"There is no filter `{name}`.", "Leave it out.", name)
         for item in value if isinstance(value, list | tuple | set) else [value]:
             if isinstance(item, str):
                 checks.check_unicode(name, item)

@@ -50,4 +50,5 @@ def layer_of(kind: str, custom_kinds: Sequence[str]) -> Layer:
         f"There is no kind {kind!r}.",
         f"Use one of {', '.join([*BUILT_IN_KINDS, *custom_kinds])}, "
         "or add it to `kinds` in settings.toml.",
+        "kind",
     )

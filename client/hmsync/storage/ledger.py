@@ -334,4 +334,4 @@ def _scrubs_due(connection: apsw.Connection) -> int | None:
 
 def _check_writable(space: Space) -> None:
     if space.read_only:
-        raise NotAllowed(f"This device cannot write in {space.name!r}.", space.read_only)
+        raise NotAllowed(f"This device cannot write in {space.name!r}.", space.read_only, "space")

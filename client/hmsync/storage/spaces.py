@@ -42,7 +42,7 @@ class Spaces:
         with self._db.read() as connection:
             row = connection.execute(f"{_SELECT} WHERE name = ?", (name,)).fetchone()
         if row is None:
-            raise NotFound(f"There is no space {name!r} here.", "See `hmsync space list`.")
+            raise NotFound(f"There is no space {name!r} here.", "See `hmsync space list`.", "space")
         return Space(*row)
 
     def create(self, name: str, salt: str, me: str = "") -> Space:

@@ -11,7 +11,7 @@ from hmsync.model import ids
 from hmsync.model.checks import meta_to_json
 from hmsync.model.drafts import Changes, Draft
 from hmsync.model.edits import Edit, Fields, Members
-from hmsync.model.errors import InvalidInput, NotFound
+from hmsync.model.errors import HmsyncError, InvalidInput, NotFound, blaming
 from hmsync.model.filters import Scope
 from hmsync.model.kinds import layer_of
 from hmsync.model.limits import ID_CHARS
@@ -154,10 +154,14 @@ class Writer:
     ) -> list[Located]:
         spaces: dict[str, Space] = {}
         added = []
-        for draft in drafts:
-            if draft.space not in spaces:
-                spaces[draft.space] = self._spaces.named(draft.space)
-            added.append(self._add(connection, spaces[draft.space], draft, scope))
+        for item, draft in enumerate(drafts):
+            try:
+                if draft.space not in spaces:
+                    spaces[draft.space] = self._spaces.named(draft.space)
+                added.append(self._add(connection, spaces[draft.space], draft, scope))
+            except HmsyncError as error:
+                error.item = item
+                raise
         return added
 
     def _add(
@@ -188,7 +192,8 @@ class Writer:
         assert change is not None
         place = Located(change.row, space.id, id)
         if draft.replaces is not None:
-            self.supersede(self._reader.find(draft.replaces, scope, space.id), place)
+            with blaming("replaces"):
+                self.supersede(self._reader.find(draft.replaces, scope, space.id), place)
         return place
 
     def _add_again(self, place: Located, draft: Draft) -> Located:
@@ -213,9 +218,11 @@ class Writer:
                 case "meta":
                     values[name] = meta_to_json(value or {})
                 case "parent" if value is not None:
-                    values[name] = self._reader.find(value, scope, space).id
+                    with blaming(name):
+                        values[name] = self._reader.find(value, scope, space).id
                 case "links" | "derived_from":
-                    values[name] = [self._reader.find(id, scope, space).id for id in value or ()]
+                    with blaming(name):
+                        values[name] = [self._reader.find(i, scope, space).id for i in value or ()]
                 case "key" | "space" | "replaces":
                     pass
                 case _:
@@ -250,4 +257,6 @@ def _refuse_cycle(connection: apsw.Connection, place: Located, pointer: str, tar
     steps = cycles.path_from(connection, place.space, pointer, target)
     if place.id in (target, *(later for _, later, _ in steps)):
         relation = "be under" if pointer == "parent" else "be replaced by"
-        raise InvalidInput(f"That would make a memory {relation} itself.", "Choose another one.")
+        raise InvalidInput(
+            f"That would make a memory {relation} itself.", "Choose another one.", pointer
+        )

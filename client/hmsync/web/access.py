@@ -30,6 +30,7 @@ class Access:
             raise ForeignRequest(
                 "The header `Host` is not a name of this server.",
                 "Use its address, or start it with --allow-host NAME.",
+                "Host",
             )
         if origin is not None and origin not in {
             *self.origins,
@@ -39,6 +40,7 @@ class Access:
             raise ForeignRequest(
                 "The header `Origin` names another site.",
                 "To let that site in, start the server with --allow-origin URL.",
+                "Origin",
             )
 
     def check_token(self, authorization: str) -> None:
@@ -47,6 +49,7 @@ class Access:
             raise Unauthorized(
                 "The header `Authorization` is missing or holds the wrong token.",
                 'Send "Bearer TOKEN", with the token that the server was started with.',
+                "Authorization",
             )
 
     def issue_ticket(self) -> str:
@@ -61,6 +64,7 @@ class Access:
             raise Unauthorized(
                 "The header `Authorization` holds no unused ticket.",
                 "Open the address that `hmsync ui` printed.",
+                "Authorization",
             )
         self._tickets.remove(ticket)
         return self.token

@@ -2,10 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import msgspec
 from aiohttp import web
@@ -16,7 +14,7 @@ from hmsync.store import Store
 from hmsync.web import errors
 from hmsync.web.access import Access
 from hmsync.web.openapi import describe_api
-from hmsync.web.reading import Query, given, split_query
+from hmsync.web.reading import Query, split_query
 from hmsync.web.requests import BODY_BYTES_MAX
 from hmsync.web.routes import ROUTES
 from hmsync.web.routing import Route
@@ -52,7 +50,8 @@ _PREFLIGHT_HEADERS = {
 def build_app(store: Store, access: Access) -> web.Application:
     app = web.Application(middlewares=[_guard(access)], client_max_size=BODY_BYTES_MAX)
     for route in ROUTES:
-        app.router.add_route(route.method, route.path, partial(_serve_route, route, store, access))
+        path = route.path.replace("}", ":[^/]+}")  # Or an id with a brace is "no such route".
+        app.router.add_route(route.method, path, partial(_serve_route, route, store, access))
     for address, paths in _files().items():
         app.router.add_get(address, partial(_serve_files, paths))
     app.router.add_get("/openapi.json", _serve_description)
@@ -71,7 +70,7 @@ def _guard(access: Access) -> Middleware:
             else:
                 response = await handler(request)
         except Exception as error:
-            response = _failure(_explained(error, request), {})
+            response = _failure(_explained(error, request))
         response.headers.update(_HEADERS)
         if origin in access.origins:
             response.headers["Access-Control-Allow-Origin"] = origin
@@ -91,14 +90,8 @@ async def _serve_route(
 def _answer(
     route: Route, store: Store, path: dict[str, str], query: Query, body: bytes
 ) -> web.Response:
-    try:
-        audience, request = route.read(query, body)
-    except HmsyncError as error:
-        return _failure(error, {})
-    try:
-        return _json(route.call(store, audience, path, request))
-    except HmsyncError as error:
-        return _failure(error, path | msgspec.to_builtins(request) | given(audience))
+    audience, request = route.read(query, body)
+    return _json(route.call(store, audience, path, request))
 
 
 async def _serve_files(paths: list[Path], _: web.Request) -> web.Response:
@@ -137,15 +130,17 @@ def _explained(error: Exception, request: web.Request) -> HmsyncError:
             allowed = " or ".join(sorted(error.allowed_methods))
             return errors.WrongMethod(f"This path takes no {request.method}.", f"Use {allowed}.")
         case web.HTTPRequestEntityTooLarge():
-            return errors.TooLarge(f"`body` is over {BODY_BYTES_MAX:,} bytes.", "Send it in parts.")
+            return errors.TooLarge(
+                f"`body` is over {BODY_BYTES_MAX:,} bytes.", "Send it in parts.", "body"
+            )
         case web.RequestPayloadError() | ConnectionError():
-            return InvalidInput("`body` is cut short or wrongly encoded.", "Send it again.")
+            return InvalidInput("`body` is cut short or wrongly encoded.", "Send it again.", "body")
     log.exception("A %s request failed.", request.method)
     return errors.ServerFailed("The server met a fault of its own.", "See its log.")
 
 
-def _failure(error: HmsyncError, arguments: Mapping[str, Any]) -> web.Response:
-    status, body = errors.describe(error, arguments)
+def _failure(error: HmsyncError) -> web.Response:
+    status, body = errors.describe(error)
     response = _json(body, status)
     if isinstance(error, errors.Unauthorized):
         response.headers["WWW-Authenticate"] = "Bearer"

@@ -44,7 +44,7 @@ class Client:
         if self._audience:
             raise NotAllowed("This client is already confined to a user.", "Use the first client.")
         if not isinstance(name, str) or not name:
-            raise InvalidInput("`user` must be a name.", "Pass a string that is not empty.")
+            raise InvalidInput("`user` must be a name.", "Pass a string that is not empty.", "user")
         confined = copy.copy(self)
         confined._audience = {"user": name, "namespace": namespace}  # noqa: SLF001
         return confined

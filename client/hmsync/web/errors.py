@@ -1,14 +1,8 @@
 """Failures as they travel over HTTP."""
 
-import re
-from collections.abc import Mapping
-from typing import Any
-
 from msgspec import Struct
 
 from hmsync.model.errors import HmsyncError, InvalidInput, NotAllowed, NotFound, StorageFailed
-
-_QUOTED_CHARS_MIN = 40  # messages cut long values short
 
 
 class Unauthorized(HmsyncError):
@@ -59,47 +53,12 @@ KINDS: list[tuple[type[HmsyncError], int, str]] = [
 ]
 
 
-def describe(error: HmsyncError, arguments: Mapping[str, Any]) -> tuple[int, ErrorBody]:
+def describe(error: HmsyncError) -> tuple[int, ErrorBody]:
     status, code = next((status, code) for kind, status, code in KINDS if isinstance(error, kind))
-    field = _field_at_fault(error.problem, arguments) if status < 500 else None
+    field = error.field if status < 500 else None
     return status, ErrorBody(Failure(code, error.problem, error.next_step, field))
 
 
 def revive(failure: Failure) -> HmsyncError:
     kind = next((kind for kind, _, code in KINDS if code == failure.code), HmsyncError)
-    return kind(failure.message, failure.next_step)
-
-
-def _field_at_fault(problem: str, arguments: Mapping[str, Any]) -> str | None:
-    """Messages quote the field, or else repeat its value or speak of it by name."""
-    if named := re.search(r"(?:field|header) `([^`]+)`", problem):
-        within = re.search(r" - at `([^`]+)`", problem)
-        return f"{within[1]}.{named[1]}" if within else named[1]
-    if named := re.search(r" - at `([^`]+)`|^`([^`]+)`", problem):
-        return named[1] or named[2]
-    if item := re.search(r"because of item (\d+): (.*)", problem):
-        index = int(item[1]) - 1
-        inner = _field_at_fault(item[2], arguments["memories"][index])
-        return f"memories[{index}]" + (f".{inner}" if inner else "")
-    by_value = [name for name, value in arguments.items() if _is_repeated(value, problem)]
-    by_name = [name for name in arguments if re.search(rf"\b{re.escape(name)}\b", problem)]
-    candidates = [name for name in by_value if name in by_name] or by_value or by_name
-    return candidates[0] if candidates else _field_of_an_item(problem, arguments)
-
-
-def _field_of_an_item(problem: str, arguments: Mapping[str, Any]) -> str | None:
-    """For what is found wrong with a batch only once it is being written."""
-    for index, item in enumerate(arguments.get("memories", ())):
-        for name, value in item.items():
-            if name != "text" and _is_repeated(value, problem):
-                return f"memories[{index}].{name}"
-    return None
-
-
-def _is_repeated(value: object, problem: str) -> bool:
-    if isinstance(value, list | tuple):
-        return any(_is_repeated(item, problem) for item in value)
-    if not isinstance(value, str):
-        return False
-    is_id = re.fullmatch("[0-9a-f]{4,}", value.lower())
-    return repr(value)[:_QUOTED_CHARS_MIN] in problem or bool(is_id and value.lower() in problem)
+    return kind(failure.message, failure.next_step, failure.field)

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl
 import msgspec
 from msgspec import Struct, inspect
 
-from hmsync.model.checks import check_unicode
+from hmsync.model.checks import check_unicode, refusal
 from hmsync.model.errors import InvalidInput
 
 T = TypeVar("T", bound=Struct)
@@ -17,6 +17,7 @@ T = TypeVar("T", bound=Struct)
 Query = Sequence[tuple[str, str]]
 
 _SEE_THE_DESCRIPTION = "Correct the request; /openapi.json describes it."
+_WRITE_A_TIME = "Write it like 2026-03-14T09:30:00Z. In an address, write an offset's + as %2B."
 
 
 def split_query(encoded: str) -> Query:
@@ -34,7 +35,7 @@ def read_query(query: Query, shape: type[T]) -> T:
         if name in _list_fields(shape):
             values.setdefault(name, []).append(value)
         elif name in values:
-            raise InvalidInput(f"`{name}` is given twice.", "Give it once.")
+            raise InvalidInput(f"`{name}` is given twice.", "Give it once.", name)
         else:
             values[name] = value
     # Only values that cannot be text are converted, so that user=null is the user "null".
@@ -52,7 +53,7 @@ def read_body(body: bytes, shape: type[T]) -> T:
         raise _invalid(error) from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InvalidInput(
-            f"`body` is not valid JSON: {error}.", "Send one JSON object, in UTF-8."
+            f"`body` is not valid JSON: {error}.", "Send one JSON object, in UTF-8.", "body"
         ) from None
 
 
@@ -63,10 +64,11 @@ def given(request: Struct) -> dict[str, Any]:
 
 
 def _invalid(error: msgspec.ValidationError) -> InvalidInput:
-    problem = str(error).replace("`$.", "`")
-    if "field `" not in problem and " - at `" not in problem:
-        problem += " - at `body`"
-    return InvalidInput(f"{problem}.", _SEE_THE_DESCRIPTION)
+    is_time = str(error).startswith(("Invalid RFC3339", "Expected `datetime`"))
+    refused = refusal(error, _WRITE_A_TIME if is_time else _SEE_THE_DESCRIPTION)
+    if refused.field:
+        return refused
+    return InvalidInput(f"{error} - at `body`.", _SEE_THE_DESCRIPTION, "body")
 
 
 @cache

@@ -54,7 +54,9 @@ def edit(store: Store, id: str, request: Changes) -> Memory:
     """Change fields. Null clears one, and a new text settles a conflict."""
     changes = {name: value for name, value in asdict(request).items() if value is not UNSET}
     if not changes:
-        raise InvalidInput("`body` has nothing to change.", "Name a field, such as the text.")
+        raise InvalidInput(
+            "`body` has nothing to change.", "Name a field, such as the text.", "body"
+        )
     return store.edit(id, **changes)
 
 

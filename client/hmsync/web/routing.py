@@ -7,10 +7,10 @@ from typing import Any, TypeVar, get_type_hints
 
 from msgspec import Struct
 
-from hmsync.model.errors import InvalidInput
+from hmsync.model.errors import HmsyncError, InvalidInput
 from hmsync.store import Store
 from hmsync.web.reading import Query, read_body, read_query
-from hmsync.web.requests import Audience, Nothing
+from hmsync.web.requests import Audience, Batch, Nothing
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -48,7 +48,9 @@ class Route:
             return audience, read_body(body, self.request)
         if body:
             raise InvalidInput(
-                f"`body` is not read by {self.method}.", "Put its fields in the query string."
+                f"`body` is not read by {self.method}.",
+                "Put its fields in the query string.",
+                "body",
             )
         return audience, read_query(rest, self.request)
 
@@ -56,7 +58,25 @@ class Route:
         self, store: Store, audience: Audience, path: Mapping[str, str], request: Struct
     ) -> object:
         arguments = {} if self.request is Nothing else {"request": request}
-        return self.function(_confined(store, audience), **path, **arguments)
+        confined = _confined(store, audience)
+        try:
+            return self.function(confined, **path, **arguments)
+        except HmsyncError as error:
+            error.field = self._field_at_fault(error)
+            raise
+
+    def _field_at_fault(self, error: HmsyncError) -> str | None:
+        """The store names its own argument. Failing that, the fault is with what the path names."""
+        if self.request is Batch and error.item is not None:
+            return ".".join(filter(None, [f"memories[{error.item}]", error.field]))
+        if error.field and error.field.partition("[")[0] in (
+            *self.request.__struct_fields__,
+            "body",
+        ):
+            return error.field
+        if self.path_fields:
+            return self.path_fields[0]
+        return "body" if self.has_body and isinstance(error, InvalidInput) else None
 
 
 class Routes(list[Route]):
@@ -76,5 +96,7 @@ def _confined(store: Store, audience: Audience) -> Store:
     if audience.user is not None:
         return store.for_user(audience.user, namespace=audience.namespace or "")
     if audience.namespace is not None:
-        raise InvalidInput("`user` is missing, though a namespace is given.", "Name the user.")
+        raise InvalidInput(
+            "`user` is missing, though a namespace is given.", "Name the user.", "user"
+        )
     return store

@@ -60,7 +60,7 @@ class Members(TypedDict, total=False):
     distinct_from: tuple[MemoryId, ...]  # look-alikes that someone has told apart
 
 
-class Edit(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Edit(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     memory: MemoryId
     time: Micros
     nonce: bytes  # two equal changes at one instant are still two edits

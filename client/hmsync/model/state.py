@@ -12,7 +12,7 @@ class Usage(Struct, frozen=True):
     counters: dict[str, int]
 
 
-class State(Struct, kw_only=True):
+class State(Struct, kw_only=True, gc=False):
     """A pure function of a set of edits. Times are microseconds."""
 
     id: str

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import lru_cache
 from pathlib import Path
@@ -130,13 +131,18 @@ class _Run:
 
     def over(self, found: Iterable[Found]) -> ImportReport:
         core = self._to.core
-        for batch in _batches(self._items(found)):
-            cleaned = list(self._cleaned(batch))  # Before the lock that other writers wait for.
-            with core.db.read() if self._to.rehearsal else core.ledger.batch() as connection:
-                for read in cleaned:
-                    self._store(connection, read)
-            if self._progress:
-                self._progress(self._tally.report)
+        batches = (list(self._cleaned(batch)) for batch in _batches(self._items(found)))
+        batch = next(batches, None)
+        with ThreadPoolExecutor(1, "hmsync-import") as reader:
+            while batch is not None:
+                with core.db.read() if self._to.rehearsal else core.ledger.batch() as connection:
+                    for read in batch:
+                        self._store(connection, read)
+                    # Committing lets go of the interpreter, so the next batch is read meanwhile.
+                    coming = reader.submit(lambda: next(batches, None))
+                batch = coming.result()
+                if self._progress:
+                    self._progress(self._tally.report)
         return self._tally.report
 
     def _items(self, found: Iterable[Found]) -> Iterator[_Read]:

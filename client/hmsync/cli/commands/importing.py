@@ -1,5 +1,6 @@
 """`hmsync import`."""
 
+import gc
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -45,6 +46,7 @@ def import_(session: Session, path: str, **chosen: Any) -> None:
     from hmsync.transfer.errors import ImportFailed
 
     store = session.store
+    gc.freeze()  # or each of the many collections would look through every loaded module again
     with session.progress("Importing") as show:
         # A running count rather than a bar: a stream's total is not known until its end.
         chosen["progress"] = lambda so_far: show(so_far.added + so_far.already_present, None)

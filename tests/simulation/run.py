@@ -10,9 +10,11 @@ from unittest import mock
 
 from hmsync.model.errors import HmsyncError
 from hmsync.sync.log import links, purges
+from hmsync.sync.spaces import governing
 from hmsync_protocol import entries, limits, records, wire
 from tests.simulation import guarantees, steps
 from tests.simulation.devices import Crash, repeatable_wraps
+from tests.simulation.stories import standing
 from tests.simulation.world import DAY, HONEST, World
 
 _STEPS = (6, 22)
@@ -78,11 +80,24 @@ def _heal(world):
     for device in world.devices:
         device.clock_offset = 0
     _exchange_everything(world)
+    _remove_an_admin_who_withholds_keys(world)
     for _ in range(2):
         if any(d.sql.execute("SELECT 1 FROM sync_grace WHERE NOT over").get for d in world.honest):
             world.now += purges.GRACE_SECONDS + DAY
             _exchange_everything(world)
     return [device for device in world.honest if not _refused(device)]
+
+
+def _remove_an_admin_who_withholds_keys(world):
+    """An admin's false wraps are trusted, which is a published limit. This is its remedy."""
+    members = [device for device in world.honest if not _refused(device)]
+    admins = [device for device in members if device.roster.role(device.key) == "admin"]
+    if not (world.hostile and admins and admins[0].roster.role(world.hostile.key) == "admin"):
+        return
+    if len({standing(device).unreadable for device in members}) > 1:
+        with admins[0].changing() as replica:
+            governing.remove_member(replica, replica.person_of(world.hostile.key))
+        _exchange_everything(world)
 
 
 def _refused(device):

@@ -14,7 +14,8 @@ def repeatable(monkeypatch):
     repeatable_wraps(monkeypatch.setattr)
 
 
-@pytest.mark.parametrize("seed", range(40))
+# In 3601 a hostile writer who gave false wraps becomes an admin.
+@pytest.mark.parametrize("seed", [*range(40), 3601])
 def test_the_guarantees_hold(seed):
     simulate(seed)
 

@@ -55,6 +55,12 @@ def test_a_purge_reaches_the_team_and_is_confirmed_by_the_relay(laptop, dana, re
     assert laptop("list", "--status", "any") == []
 
 
+def test_a_purge_by_filter_reports_only_on_its_own_space(laptop, dana):
+    laptop("add", "A draft", "--space", "acme", "--tag", "draft")
+    done = laptop("purge", "--space", "acme", "--tag", "draft", "--yes")
+    assert [erasure["space"] for erasure in done["erasure"]] == ["acme"]
+
+
 def test_an_operators_notice_is_labelled(laptop, recovery_key, relay):
     relay.post_notice("Down on Sunday \x1b[2J")
     laptop("sync")

@@ -12,7 +12,7 @@ from hmsync.cli.session import Session
 from hmsync.cli.syncing import erasure_lines
 from hmsync.cli.text import counted, dim, memory_line, plain
 from hmsync.model.errors import InvalidInput
-from hmsync.model.memory import Memory
+from hmsync.model.memory import PERSONAL, Memory
 from hmsync.model.reports import Purge
 
 
@@ -75,7 +75,7 @@ def purge(session: Session, dry_run: bool, yes: bool, **filters: Any) -> None:
     if not yes and not set(session.store.purge(dry_run=True, **filters).ids) <= set(plan.ids):
         raise InvalidInput("Nothing was purged: more matches now than was shown.", "Run it again.")
     done = session.store.purge(**filters)
-    erasure = session.store.confirm_erasure()
+    erasure = session.store.confirm_erasure(space=filters.get("space", PERSONAL))
     lines = [f"Purged {_amount(done)}.", *erasure_lines(session, erasure)]
     session.emit({**asdict(done), "erasure": erasure}, lines if done.ids else _preview_lines(done))
 

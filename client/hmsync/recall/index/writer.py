@@ -32,16 +32,16 @@ def generation(connection: apsw.Connection) -> int:
 
 class SearchIndex:
     def update(self, connection: apsw.Connection, changes: Sequence[Change]) -> None:
-        documents: dict[int, tuple[object, ...]] = {}
+        documents: dict[int, tuple[int | bytes, ...]] = {}
         terms: dict[int, str | None] = {}
         stamps = Stamps(connection)
         for row, space, before, after in changes:
             if after is None:
                 terms[row] = None
                 continue
-            body, *columns = document_of(after, space)
+            body, text_hash, simhash, facts = document_of(after, space)
             scope = scope_code(after.scope)
-            documents[row] = (row, scope, stamps.next(scope), *columns)
+            documents[row] = (row, scope, stamps.next(scope), text_hash, simhash, facts)
             if before is None or _wording(before) != _wording(after):
                 terms[row] = body
         # An upsert first copies each page that it changes, in case it must be undone alone.

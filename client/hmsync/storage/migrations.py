@@ -16,11 +16,14 @@ _SCHEMA = Path(__file__).parent / "schema"
 
 
 def m001_initial(connection: apsw.Connection) -> None:
-    for script in sorted((_SCHEMA / "m001").glob("*.sql")):
-        connection.execute(script.read_text(encoding="utf-8")).fetchall()
+    _run_scripts(connection, "m001")
 
 
-MIGRATIONS: Sequence[Migration] = (m001_initial,)
+def m002_coding_sessions(connection: apsw.Connection) -> None:
+    _run_scripts(connection, "m002")
+
+
+MIGRATIONS: Sequence[Migration] = (m001_initial, m002_coding_sessions)
 
 
 def migrate(db: Database, migrations: Sequence[Migration] = MIGRATIONS) -> None:
@@ -40,6 +43,11 @@ def migrate(db: Database, migrations: Sequence[Migration] = MIGRATIONS) -> None:
             for migration in migrations[version:]:
                 migration(connection)
             connection.pragma("user_version", len(migrations))
+
+
+def _run_scripts(connection: apsw.Connection, folder: str) -> None:
+    for script in sorted((_SCHEMA / folder).glob("*.sql")):
+        connection.execute(script.read_text(encoding="utf-8")).fetchall()
 
 
 def _version(db: Database, newest: int) -> int:

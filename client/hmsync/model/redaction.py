@@ -1,4 +1,4 @@
-"""Removes credentials from captured text before it is stored.
+"""Removes credentials and private text from what is captured, before it is stored.
 
 Every pattern is bounded or possessive, and runs only if the text holds one of its hints, so the
 cost is linear and ordinary prose pays for little more than substring tests.
@@ -54,6 +54,12 @@ _VALUE = (
 _REFERENCE = r"\$[{(]|\$[A-Z_]+$|\$[a-z_:]+$|[<{\[]|%[(\w]+[%)]|[*x.…]+$|~?/[\w.-]+/|\w+:(?://|\\)"
 _CODE = r"[A-Za-z_][\w.]*[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+[)}\]]*$|[A-Za-z_]+[)}\].:?!]*$"
 
+_PRIVATE_TAG = r"(?i)<(?P<closes>/)? ?private(?:\s[^<>]{0,200})?>"
+_OFF_THE_RECORD = (
+    r"(?i)[\W_]{0,20}(?:please,? )?(?:(?:don['\u2019]?t|do not) remember this|off[ -]the[ -]record)"
+    r"(?![a-z])"
+)
+
 
 class _Rule(NamedTuple):
     hints: tuple[str, ...]
@@ -70,6 +76,22 @@ def redact(text: str) -> str:
             if not found.isdisjoint(rule.hints):
                 text = _apply(rule, text)
     return text
+
+
+def without_private(text: str) -> str:
+    """Returns `text` less what is in `<private>` tags. An unclosed tag hides all that follows."""
+    kept, start, depth = [], 0, 0
+    for tag in _compiled(_PRIVATE_TAG).finditer(text):
+        if not depth:
+            kept.append(text[start : tag.start()])
+        depth = max(depth - 1, 0) if tag["closes"] else depth + 1
+        start = tag.end()
+    return "".join(kept) + ("" if depth else text[start:])
+
+
+def is_off_the_record(prompt: str) -> bool:
+    """Whether a prompt begins by asking that neither it nor its reply be stored."""
+    return bool(_compiled(_OFF_THE_RECORD).match(prompt))
 
 
 def _apply(rule: _Rule, text: str) -> str:

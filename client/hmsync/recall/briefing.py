@@ -9,7 +9,7 @@ from hmsync.model.exchanges import join_exchange, split_exchange
 from hmsync.model.filters import Filters, Scope
 from hmsync.model.memory import PERSONAL, Memory, title_of
 from hmsync.model.projects import short_name
-from hmsync.recall.blocks import Block, attribution, defuse, estimate_tokens, shorten, wrap
+from hmsync.recall.blocks import Block, Entry, attribution, defuse, estimate_tokens, shorten, wrap
 from hmsync.recall.briefing_choice import Choice, choose, ranked
 from hmsync.recall.projects import full_name, list_projects
 from hmsync.storage.core import Core
@@ -30,7 +30,7 @@ class Notice(NamedTuple):
 class _Entry(NamedTuple):
     lead: str
     text: str
-    id: str | None = None
+    memory: Memory | None = None
 
 
 @dataclass
@@ -40,13 +40,13 @@ class _Section:
     entry_tokens_max: int
     waiting: list[_Entry]
     lines: list[str] = field(default_factory=list)
-    whole: list[str] = field(default_factory=list)
+    whole: list[Entry] = field(default_factory=list)
 
     def fill(self, room: int) -> int:
         """Takes entries while they fit, and returns the tokens spent."""
         spent = 0
         while self.waiting:
-            lead, text, id = self.waiting[0]
+            lead, text, memory = self.waiting[0]
             cost = _cost(lead) + (0 if self.lines else _cost(self.heading))
             text = defuse(text[: 4 * self.entry_tokens_max + 1])
             shown = shorten(text, self.entry_tokens_max)
@@ -55,7 +55,7 @@ class _Section:
                     break
                 shown = shorten(text, room - cost)
             self.lines.append(lead + shown)
-            self.whole += [id] if id and shown == text else []
+            self.whole += [Entry(memory, shown)] if memory else []
             spent += cost + estimate_tokens(shown)
             del self.waiting[0]
         return spent
@@ -169,7 +169,7 @@ def _entries(memories: list[Memory]) -> list[_Entry]:
 def _entry(memory: Memory) -> _Entry:
     says_more = memory.title != title_of(memory.text) and memory.title not in memory.text
     text = f"{memory.title}: {memory.text}" if says_more else memory.text
-    return _Entry(attribution(memory), text, memory.id)
+    return _Entry(attribution(memory), text, memory)
 
 
 def _exchange(memory: Memory, prompt_tokens_max: int) -> _Entry:

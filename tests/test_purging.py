@@ -22,7 +22,7 @@ def test_a_purged_project_leaves_no_word_in_any_page(store, doomed):
     store.purge(project="secret")
     assert [memory.project for memory in store.list(status="any")] == ["blog"]
     assert store.search("codename") == []
-    # The log was emptied. Its one page, written since, notes that the scrub is done.
+    # The log was emptied. Its one page, written since, notes that the vacuum is done.
     log = (store.home / "memory.db-wal").read_bytes()
     with store._device.core.db.read() as connection:
         notes = connection.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'local_values'")

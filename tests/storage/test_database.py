@@ -76,7 +76,7 @@ def test_an_impatient_writer_gives_up(db, store):
 
     def write(database):
         try:
-            with database.write(patience=0.01):
+            with database.write(timeout=0.01):
                 pass
         except StorageBusy as error:
             failures.append(error)

@@ -27,9 +27,9 @@ def repoint(
 ) -> None:
     """Record a memory's new target and the edit that set it, and mend the view."""
     assert name in POINTERS  # it goes into SQL
-    show = f"UPDATE memories SET {name} = ? WHERE id = ? AND space = ?"
+    update = f"UPDATE memories SET {name} = ? WHERE id = ? AND space = ?"
     if cut := _cut(connection, space, name, memory):
-        connection.execute(show, (cut[1], cut[0], space))
+        connection.execute(update, (cut[1], cut[0], space))
     if to:
         connection.execute(
             "REPLACE INTO pointers VALUES (?, ?, ?, ?, ?)", (space, name, memory, *to)
@@ -39,9 +39,9 @@ def repoint(
             "DELETE FROM pointers WHERE space = ? AND name = ? AND memory = ?",
             (space, name, memory),
         )
-    connection.execute(show, (to[0] if to else None, memory, space))
+    connection.execute(update, (to[0] if to else None, memory, space))
     if cut := _cut(connection, space, name, memory):
-        connection.execute(show, (None, cut[0], space))
+        connection.execute(update, (None, cut[0], space))
 
 
 def _cut(

@@ -1,9 +1,7 @@
 """Connections and transactions on the encrypted database, for any number of threads."""
 
-import os
 import threading
 import time
-import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -11,15 +9,25 @@ from pathlib import Path
 import apsw
 
 from hmsync.model.errors import HmsyncError, StorageBusy, StorageDamaged, StorageFailed, StoreClosed
+from hmsync.storage import forking
 
 BUSY_SECONDS_MAX = 60
 _BUSY_POLL_SECONDS = 0.002
 _CACHE_KIB = 32 * 1024
 _WAL_BYTES_KEPT = 16 * 1024 * 1024
 
+# Connections that crossed a fork. SQLite then believes that this process holds its parent's file
+# locks, and would lose writes to those files. Closing them could undo the parent's transaction.
+_forked_in_use: dict[Path, list[apsw.Connection]] = {}
+
 
 def connect(path: Path | None, key: bytes) -> apsw.Connection:
     """A connection to an encrypted file, or to a database in memory if there is no path."""
+    if _forked_in_use and path and path.resolve() in _forked_in_use:
+        raise StorageFailed(
+            f"This process was forked in the middle of a transaction on {path}, and cannot use it.",
+            "Fork between calls of the store, or start the process with the `spawn` method.",
+        )
     connection = apsw.Connection(str(path or ":memory:"), statementcachesize=256)
     _wait_when_busy(connection, BUSY_SECONDS_MAX)
     if path:
@@ -35,9 +43,12 @@ def connect(path: Path | None, key: bytes) -> apsw.Connection:
     return connection
 
 
-def give_way() -> None:
+def yield_write_lock() -> None:
     """Between two writes of a long job: let a waiting writer have its turn."""
     time.sleep(2 * _BUSY_POLL_SECONDS)
+
+
+give_way = yield_write_lock  # former name
 
 
 def _wait_when_busy(connection: apsw.Connection, seconds: float) -> None:
@@ -61,14 +72,19 @@ class Database:
         self.path = path
         self._key = key
         self._closed = False
-        self._reset()
-        _open_databases.add(self)
-
-    def _reset(self) -> None:
         # A stack: the connection used last has the warmest cache.
         self._idle: list[apsw.Connection] = []
+        self._in_use: set[apsw.Connection] = set()
         self._current = _Transaction()
         self._write_lock = threading.Lock()
+        if path:
+            forking.before_fork(self._close_idle)
+            forking.in_child(self._after_fork)
+
+    def _after_fork(self) -> None:
+        self._write_lock = threading.Lock()
+        if self._in_use and self.path:
+            _forked_in_use[self.path.resolve()] = list(self._in_use)
 
     def read(self) -> AbstractContextManager[apsw.Connection]:
         """One snapshot. Inside another transaction, it is part of that one."""
@@ -77,20 +93,20 @@ class Database:
         return self._transaction("BEGIN", None, BUSY_SECONDS_MAX)
 
     @contextmanager
-    def write(self, patience: float = BUSY_SECONDS_MAX) -> Iterator[apsw.Connection]:
+    def write(self, timeout: float = BUSY_SECONDS_MAX) -> Iterator[apsw.Connection]:
         """All or nothing, and durable once the outermost one ends.
 
-        Raises `StorageBusy` if another writer has not finished within `patience` seconds.
+        Raises `StorageBusy` if another writer has not finished within `timeout` seconds.
         """
         if self._current.connection and self._current.after_commit is not None:
             with _savepoint(self._current.connection):
                 yield self._current.connection
             return
         callbacks: list[Callable[[], None]] = []
-        if not self._write_lock.acquire(timeout=patience):
+        if not self._write_lock.acquire(timeout=timeout):
             raise _busy(self.path)
         try:
-            with self._transaction("BEGIN IMMEDIATE", callbacks, patience) as connection:
+            with self._transaction("BEGIN IMMEDIATE", callbacks, timeout) as connection:
                 yield connection
         finally:
             self._write_lock.release()
@@ -110,28 +126,33 @@ class Database:
         if self._closed:
             raise StoreClosed("The store is closed.", "Open a new `Store`.")
         try:
-            try:
-                connection = self._idle.pop()
-            except IndexError:
-                connection = connect(self.path, self._key)
-            try:
-                yield connection
-            finally:
-                self._idle.append(connection)
-                if self._closed:
-                    self._close_idle()
+            with forking.postponed():
+                try:
+                    connection = self._idle.pop()
+                except IndexError:
+                    connection = connect(self.path, self._key)
+                self._in_use.add(connection)
+                try:
+                    yield connection
+                finally:
+                    self._in_use.remove(connection)
+                    self._idle.append(connection)
+                    if self._closed:
+                        self._close_idle()
         except apsw.Error as error:
             if explained := _explain(error, self.path):
                 raise explained from error
             raise
 
-    def scrub(self) -> None:
+    def secure_vacuum(self) -> None:
         """Give deleted pages back, and empty the log that still holds their old content."""
         with self.write() as connection:
             connection.execute("PRAGMA incremental_vacuum").fetchall()
         with self.connection() as connection:
             _wait_when_busy(connection, BUSY_SECONDS_MAX)
             connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+
+    scrub = secure_vacuum  # former name
 
     def copy_to(self, path: Path, key: bytes | None = None) -> None:
         """Write a consistent copy, under the same key unless another is given."""
@@ -149,18 +170,19 @@ class Database:
         self._close_idle()
 
     def _close_idle(self) -> None:
-        idle, self._idle = self._idle, []
-        for connection in idle:
-            connection.close()
+        with forking.postponed():
+            idle, self._idle = self._idle, []
+            for connection in idle:
+                connection.close()
 
     @contextmanager
     def _transaction(
-        self, begin: str, after_commit: list[Callable[[], None]] | None, patience: float
+        self, begin: str, after_commit: list[Callable[[], None]] | None, timeout: float
     ) -> Iterator[apsw.Connection]:
         current = self._current
         outer = current.connection
         with self.connection() as connection:
-            _wait_when_busy(connection, patience)
+            _wait_when_busy(connection, timeout)
             connection.execute(begin)
             current.connection, current.after_commit = connection, after_commit
             try:
@@ -212,22 +234,3 @@ def _explain(error: apsw.Error, path: Path | None) -> HmsyncError | None:
 
 def _busy(path: Path | None) -> StorageBusy:
     return StorageBusy(f"Something else is still writing {path}.", "Let it finish, then try again.")
-
-
-_open_databases: weakref.WeakSet[Database] = weakref.WeakSet()
-
-
-def _before_fork() -> None:
-    for database in _open_databases:
-        if database.path:
-            database._close_idle()
-
-
-def _after_fork_in_child() -> None:
-    for database in _open_databases:
-        database._reset()
-
-
-# A SQLite connection must not cross a fork, as it would in a pre-forking web server.
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork, after_in_child=_after_fork_in_child)

@@ -48,7 +48,7 @@ def fold(edits: Iterable[Signed]) -> State | None:
         return None
     texts = slots.pop("text")
     first = next((signed for signed in ordered if signed.edit.creates), ordered[0])
-    text, conflict = _settle_text(texts)
+    text, conflict = _resolve_text(texts)
     state = State(
         id=first.edit.memory,
         text=text,
@@ -79,7 +79,7 @@ def fold(edits: Iterable[Signed]) -> State | None:
 
 
 def _just_created(id: bytes, edit: Edit, author: str) -> State | None:
-    """Most memories are one plain edit, which has no rivals to settle."""
+    """Most memories are one plain edit, which has no rivals."""
     if not edit.creates or edit.removed or edit.counters or "forgotten" in edit.fields:
         return None
     time = edit.time
@@ -143,7 +143,7 @@ def _heads(writes: list[_Write]) -> list[_Write]:
     return [write for write in writes if write.id not in superseded]
 
 
-def _settle_text(writes: list[_Write]) -> tuple[str, tuple[str, ...]]:
+def _resolve_text(writes: list[_Write]) -> tuple[str, tuple[str, ...]]:
     """The text to show, and every rival version if they cannot be merged."""
     if len(writes) == 1:
         return writes[0].value, ()

@@ -18,7 +18,7 @@ from hmsync.storage.spaces import Space
 from hmsync.storage.view import Change, Index
 
 _CHANGES_INDEXED_AT_ONCE = 500
-_SCRUB_DUE = "scrub due"
+_VACUUM_DUE = "scrub due"
 
 
 class Waiting(NamedTuple):
@@ -54,9 +54,9 @@ class Ledger:
         self._change_listeners.append(listener)
 
     @contextmanager
-    def batch(self, patience: float = BUSY_SECONDS_MAX) -> Iterator[apsw.Connection]:
+    def batch(self, timeout: float = BUSY_SECONDS_MAX) -> Iterator[apsw.Connection]:
         """A write transaction in which the indexes hear of changes in bulk, by its end."""
-        with self._db.write(patience) as connection:
+        with self._db.write(timeout) as connection:
             outer = self._unindexed
             self.flush(connection)
             self._unindexed = []
@@ -92,7 +92,7 @@ class Ledger:
         signed = Signed(edit_id(body), edit, space.me)
         edit_rows.insert(connection, space.id, signed, body, waiting=True)
         self._announce(self._write_listeners)
-        return self._show(connection, space.id, fold(earlier), fold([*earlier, signed]))
+        return self._materialise(connection, space.id, fold(earlier), fold([*earlier, signed]))
 
     def receive(self, space: int, received: Iterable[Received]) -> int:
         """Add other devices' edits, but none to a purged memory. Returns how many were new."""
@@ -128,7 +128,7 @@ class Ledger:
             if not edit_rows.is_purged(connection, space, memory):
                 edits = {signed.id: signed for signed in edit_rows.of(connection, space, memory)}
                 edit_rows.merge(connection, space, edits, valid, waiting=False)
-                self._show(connection, space, before, fold(edits.values()))
+                self._materialise(connection, space, before, fold(edits.values()))
 
     def waiting(self, space: int, limit: int, bytes_max: int) -> list[Waiting]:
         """The oldest, stopping at the first that passes `bytes_max`."""
@@ -192,11 +192,11 @@ class Ledger:
             )
 
     def drop_space(self, space: int) -> None:
-        """Take a space and its memories off this device. Then call `scrub`."""
+        """Take a space and its memories off this device. Then call `secure_vacuum`."""
         with self.batch() as connection:
             query = "SELECT DISTINCT memory FROM edits WHERE space = ?"
             for (memory,) in list(connection.execute(query, (space,))):
-                self.bury(space, memory)
+                self.tombstone(space, memory)
             self.flush(connection)
             connection.execute(
                 "DELETE FROM tombstones WHERE space = :space; DELETE FROM spaces WHERE id = :space;"
@@ -228,50 +228,54 @@ class Ledger:
         return list(found)
 
     def purge(self, space: Space, memories: Iterable[str]) -> list[str]:
-        """Erase memories, and what derives from them, for others to follow. Then call `scrub`."""
+        """Erase memories, and what derives from them, everywhere. Then call `secure_vacuum`."""
         _check_writable(space)
         with self.batch():
             erased = self.with_derived(space.id, memories)
             for memory in erased:
-                self.bury(space.id, memory, waiting=True)
+                self.tombstone(space.id, memory, waiting=True)
             self._announce(self._write_listeners)
             for listener in self._purge_listeners:
                 listener(space.id)
             return erased
 
-    def bury(self, space: int, memory: str, *, waiting: bool = False) -> None:
-        """Replace one memory with a tombstone. Then call `scrub`."""
+    def tombstone(self, space: int, memory: str, *, waiting: bool = False) -> None:
+        """Replace one memory with a tombstone. Then call `secure_vacuum`."""
         with self.batch() as connection:
             edits = edit_rows.of(connection, space, memory)
             connection.execute("DELETE FROM edits WHERE memory = ? AND space = ?", (memory, space))
             connection.execute(
                 "INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?)", (space, memory, waiting)
             )
-            self._show(connection, space, fold(edits), None)
+            self._materialise(connection, space, fold(edits), None)
             if edits:
-                self.mark_scrub_due()
+                self.mark_vacuum_due()
 
-    def mark_scrub_due(self) -> None:
-        """The mark outlives a crash between erasing and scrubbing."""
+    def mark_vacuum_due(self) -> None:
+        """The mark outlives a crash between erasing and vacuuming."""
         with self._db.write() as connection:
-            local_values.put(connection, _SCRUB_DUE, (_scrubs_due(connection) or 0) + 1)
+            local_values.put(connection, _VACUUM_DUE, (_vacuums_due(connection) or 0) + 1)
 
-    def scrub_if_due(self) -> None:
+    def vacuum_if_due(self) -> None:
         with self._db.read() as connection:
-            due = _scrubs_due(connection)
+            due = _vacuums_due(connection)
         if due:
-            self.scrub()
+            self.secure_vacuum()
 
-    def scrub(self) -> None:
+    def secure_vacuum(self) -> None:
         """Clear what was erased out of index pages and the log. Not inside a transaction."""
         with self._db.read() as connection:
-            due = _scrubs_due(connection)
+            due = _vacuums_due(connection)
         for index in self._indexes:
             index.shrink(self._db)
-        self._db.scrub()
+        self._db.secure_vacuum()
         with self._db.write() as connection:
-            if _scrubs_due(connection) == due:  # else something more has been erased meanwhile
-                local_values.delete(connection, _SCRUB_DUE)
+            if _vacuums_due(connection) == due:  # else something more has been erased meanwhile
+                local_values.delete(connection, _VACUUM_DUE)
+
+    # Former names.
+    bury, scrub = tombstone, secure_vacuum
+    mark_scrub_due, scrub_if_due = mark_vacuum_due, vacuum_if_due
 
     def rebuild_view(self) -> None:
         with self.batch() as connection:
@@ -281,7 +285,9 @@ class Ledger:
             for memory, space in list(
                 connection.execute("SELECT DISTINCT memory, space FROM edits")
             ):
-                self._show(connection, space, None, fold(edit_rows.of(connection, space, memory)))
+                self._materialise(
+                    connection, space, None, fold(edit_rows.of(connection, space, memory))
+                )
             connection.execute("DELETE FROM memories WHERE row NOT IN (SELECT row FROM contents)")
 
     def _receive(
@@ -300,16 +306,16 @@ class Ledger:
         }
         before, count_before = fold(edits.values()) if edits else None, len(edits)
         edit_rows.merge(connection, space, edits, items, waiting=waiting)
-        self._show(connection, space, before, fold(edits.values()))
+        self._materialise(connection, space, before, fold(edits.values()))
         return len(edits) - count_before
 
-    def _show(
+    def _materialise(
         self, connection: apsw.Connection, space: int, before: State | None, after: State | None
     ) -> Change | None:
         assert self._unindexed is not None, "not inside a batch"
         if before == after:
             return None
-        change = view.show(connection, space, before, after)
+        change = view.materialise(connection, space, before, after)
         self._unindexed.append(change)
         if len(self._unindexed) >= _CHANGES_INDEXED_AT_ONCE:
             self.flush(connection)
@@ -328,8 +334,8 @@ class Ledger:
             self._db.after_commit(listener)
 
 
-def _scrubs_due(connection: apsw.Connection) -> int | None:
-    return local_values.get(connection, _SCRUB_DUE, int)
+def _vacuums_due(connection: apsw.Connection) -> int | None:
+    return local_values.get(connection, _VACUUM_DUE, int)
 
 
 def _check_writable(space: Space) -> None:

@@ -9,7 +9,7 @@ from hmsync.model.memory import Memory, Tree, title_of
 from hmsync.model.times import from_micros
 from hmsync.storage.core import Core
 from hmsync.storage.fold import text_versions
-from hmsync.storage.reader import Located
+from hmsync.storage.reader import MemoryRef
 
 TREE_DEPTH_MAX = 100
 
@@ -41,9 +41,9 @@ _LINEAGE = """
 def history(core: Core, id: str, scope: Scope) -> list[Memory]:
     """Every text that a memory and its corrections have had, oldest first."""
     with core.db.read() as connection:
-        place = core.reader.find(id, scope)
-        values = {**place._asdict(), "user": scope.user, "namespace": scope.namespace}
-        lineage = [Located(*row) for row in connection.execute(_LINEAGE, values)]
+        ref = core.reader.find(id, scope)
+        values = {**ref._asdict(), "user": scope.user, "namespace": scope.namespace}
+        lineage = [MemoryRef(*row) for row in connection.execute(_LINEAGE, values)]
         return [version for member in lineage for version in _versions(core, member)]
 
 
@@ -52,9 +52,9 @@ def tree(core: Core, id: str, scope: Scope, depth: int) -> Tree:
         return _tree(core, core.reader.memory(core.reader.find(id, scope).row), scope, depth)
 
 
-def _versions(core: Core, place: Located) -> list[Memory]:
-    current = core.reader.memory(place.row)
-    written = [signed.edit for signed in text_versions(core.ledger.edits(place.space, place.id))]
+def _versions(core: Core, ref: MemoryRef) -> list[Memory]:
+    current = core.reader.memory(ref.row)
+    written = [signed.edit for signed in text_versions(core.ledger.edits(ref.space, ref.id))]
     # Devices that create one keyed memory each write its text; that is still one version.
     texts = [next(same) for _, same in groupby(written, lambda edit: edit.fields["text"])]
     if texts[-1].fields["text"] == current.text:
@@ -84,6 +84,6 @@ def _tree(core: Core, memory: Memory, scope: Scope, depth: int) -> Tree:
 
 def derived(core: Core, id: str, scope: Scope) -> list[Memory]:
     with core.db.read() as connection:
-        place = core.reader.find(id, scope)
-        rows = connection.execute(_DERIVED, (place.id, place.space, scope.namespace, scope.user))
+        ref = core.reader.find(id, scope)
+        rows = connection.execute(_DERIVED, (ref.id, ref.space, scope.namespace, scope.user))
         return list(core.reader.memories(row for (row,) in rows).values())

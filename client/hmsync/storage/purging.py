@@ -11,7 +11,7 @@ from hmsync.model.kinds import Layer
 from hmsync.model.memory import PERSONAL
 from hmsync.model.reports import Purge
 from hmsync.storage.core import Core
-from hmsync.storage.reader import Located
+from hmsync.storage.reader import MemoryRef
 
 _PREVIEWED = 20
 
@@ -29,19 +29,19 @@ def chosen_filters(
     return _strict_filters(filters, scope) if ids is None else None
 
 
-def find_all(core: Core, scope: Scope, ids: Sequence[str]) -> list[Located]:
+def find_all(core: Core, scope: Scope, ids: Sequence[str]) -> list[MemoryRef]:
     if isinstance(ids, str) or not isinstance(ids, Iterable):
         raise InvalidInput("Nothing was purged: `ids` is not a list.", "Give a list of ids.")
     with core.db.read():
         return list(dict.fromkeys(core.reader.find(id, scope) for id in ids))
 
 
-def describe(core: Core, doomed: list[Located], *, dry_run: bool) -> Purge:
+def describe(core: Core, doomed: list[MemoryRef], *, dry_run: bool) -> Purge:
     erased = sum(
         len(core.ledger.with_derived(space, (p.id for p in doomed if p.space == space)))
-        for space in {place.space for place in doomed}
+        for space in {ref.space for ref in doomed}
     )
-    preview = core.reader.memories(place.row for place in doomed[:_PREVIEWED])
+    preview = core.reader.memories(ref.row for ref in doomed[:_PREVIEWED])
     return Purge(dry_run, [p.id for p in doomed], erased - len(doomed), list(preview.values()))
 
 

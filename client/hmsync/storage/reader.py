@@ -31,12 +31,15 @@ _MEMORIES = f"""
 """
 
 
-class Located(NamedTuple):
+class MemoryRef(NamedTuple):
     """Where a memory is. Ids are unique only within a space."""
 
     row: int
     space: int
     id: str
+
+
+Located = MemoryRef  # former name
 
 
 class Reader:
@@ -65,7 +68,7 @@ class Reader:
             conditions.extend(facet(filters))
         return all_of(conditions)
 
-    def find(self, id: str, scope: Scope | None, space: int | None = None) -> Located:
+    def find(self, id: str, scope: Scope | None, space: int | None = None) -> MemoryRef:
         """The memory whose id is, or starts with, `id`, whatever its status."""
         prefix = id.strip().lower() if isinstance(id, str) else ""
         if not _ID_PREFIX.fullmatch(prefix):
@@ -83,7 +86,7 @@ class Reader:
         sql, values = all_of(conditions)
         with self._db.read() as connection:
             query = f"SELECT row, space, id FROM memories WHERE {sql} ORDER BY id, space"
-            matches = [Located(*row) for row in connection.execute(query, values)]
+            matches = [MemoryRef(*row) for row in connection.execute(query, values)]
         if not matches:
             place = "" if space is None else f" in {self._spaces.get(space).name!r}"
             raise NotFound(
@@ -100,7 +103,7 @@ class Reader:
         offset: int = 0,
         *,
         newest_first: bool = True,
-    ) -> list[Located]:
+    ) -> list[MemoryRef]:
         order = "DESC" if newest_first else "ASC"
         with self._db.read() as connection:
             sql, values = self.where(filters)
@@ -109,7 +112,7 @@ class Reader:
                 f" ORDER BY m.at {order}, m.created_at {order}, m.id LIMIT ? OFFSET ?",
                 (*values, -1 if limit is None else limit, offset),
             )
-            return [Located(*row) for row in rows]
+            return [MemoryRef(*row) for row in rows]
 
     def count(self, filters: Filters) -> int:
         with self._db.read() as connection:
@@ -140,7 +143,7 @@ class Reader:
     ) -> list[Memory]:
         with self._db.read():
             located = self.locate(filters, limit, offset, newest_first=newest_first)
-            return list(self.memories(place.row for place in located).values())
+            return list(self.memories(ref.row for ref in located).values())
 
 
 def _memory(columns: tuple[Any, ...], now: int) -> Memory:

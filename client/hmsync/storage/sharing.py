@@ -7,18 +7,18 @@ from hmsync.model.errors import InvalidInput
 from hmsync.model.filters import Filters
 from hmsync.model.times import from_micros
 from hmsync.storage.core import Core
-from hmsync.storage.reader import Located
+from hmsync.storage.reader import MemoryRef
 
 
-def share(core: Core, place: Located, space: str, *, tree: bool) -> Located:
+def share(core: Core, ref: MemoryRef, space: str, *, tree: bool) -> MemoryRef:
     """The copy has no session, links or history: those belong to where it came from."""
-    if core.spaces.named(space).id == place.space:
+    if core.spaces.named(space).id == ref.space:
         raise InvalidInput(f"That memory is already in {space!r}.", "Name another space.")
     with core.ledger.batch():
-        if (status := core.reader.memory(place.row).status) != "active":
+        if (status := core.reader.memory(ref.row).status) != "active":
             raise InvalidInput(f"That memory is {status}.", "Restore it first, or share another.")
-        root = _copy(core, place, space, parent=None)
-        pending = [(place, root)] if tree else []
+        root = _copy(core, ref, space, parent=None)
+        pending = [(ref, root)] if tree else []
         while pending:
             original, copy = pending.pop()
             under = Filters(parent=original.id, scope=core.writer.state(original).scope)
@@ -27,8 +27,8 @@ def share(core: Core, place: Located, space: str, *, tree: bool) -> Located:
     return root
 
 
-def _copy(core: Core, place: Located, space: str, parent: str | None) -> Located:
-    state = core.writer.state(place)
+def _copy(core: Core, ref: MemoryRef, space: str, parent: str | None) -> MemoryRef:
+    state = core.writer.state(ref)
     draft = Draft(
         state.text,
         kind=state.kind,
@@ -40,7 +40,7 @@ def _copy(core: Core, place: Located, space: str, parent: str | None) -> Located
         at=from_micros(state.at),
         parent=parent,
         meta=msgspec.json.decode(state.meta),
-        key=f"hmsync:share:{place.id}",
+        key=f"hmsync:share:{ref.id}",
         space=space,
     )
     [copy] = core.writer.add([draft], state.scope)

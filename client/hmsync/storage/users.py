@@ -3,7 +3,7 @@
 from hmsync.model.filters import Scope
 from hmsync.model.users import User
 from hmsync.storage.core import Core
-from hmsync.storage.reader import Located
+from hmsync.storage.reader import MemoryRef
 
 
 def everyone(core: Core) -> list[User]:
@@ -15,11 +15,11 @@ def everyone(core: Core) -> list[User]:
         return [User(*row) for row in rows]
 
 
-def memories_of(core: Core, scope: Scope) -> list[Located]:
+def memories_of(core: Core, scope: Scope) -> list[MemoryRef]:
     """In every space, layer and status."""
     with core.db.read() as connection:
         rows = connection.execute(
             "SELECT row, space, id FROM memories WHERE namespace = ? AND user = ?",
             (scope.namespace, scope.user),
         )
-        return [Located(*row) for row in rows]
+        return [MemoryRef(*row) for row in rows]

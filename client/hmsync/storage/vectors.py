@@ -15,8 +15,11 @@ class Embedding(NamedTuple):
     vector: bytes  # int8, one passage after another.
 
 
-class Stamps:
-    """Numbers the changes to documents in each scope, so that caches can follow them."""
+class RowVersions:
+    """Numbers the changes to documents in each scope, so that caches can follow them.
+
+    A document's version is stored in its `stamp` column.
+    """
 
     def __init__(self, connection: apsw.Connection) -> None:
         self._connection = connection
@@ -71,10 +74,10 @@ def _store(
         (json.dumps([row for row, _ in offered]), computed_here),
     )
     wanting = {(row, text_hash): scope for row, text_hash, scope in found}
-    stamps, documents, vectors = Stamps(connection), [], []
+    versions, documents, vectors = RowVersions(connection), [], []
     for row, (model, text_hash, vector) in offered:
         if (scope := wanting.pop((row, text_hash), None)) is not None:
-            documents.append((model, stamps.next(scope), row))
+            documents.append((model, versions.next(scope), row))
             vectors.append((row, computed_here, vector))
     connection.executemany("UPDATE documents SET model = ?, stamp = ? WHERE row = ?", documents)
     connection.executemany("DELETE FROM vectors WHERE row = ?", [each[:1] for each in vectors])

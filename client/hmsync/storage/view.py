@@ -49,9 +49,20 @@ _NAMES = ", ".join((*_COLUMNS, "in_conflict"))
 _PLACES = ", ".join("?" * (len(_COLUMNS) + 1))
 _INSERT = f"INSERT OR IGNORE INTO memories ({_NAMES}, id, space) VALUES ({_PLACES}, ?, ?)"
 _UPDATE = f"UPDATE memories SET ({_NAMES}) = ({_PLACES}) WHERE row = ?"
+# These three read the row's `meta` from `contents`.
+_INSERT_FILES = (
+    "INSERT OR IGNORE INTO memory_files SELECT path, row FROM files_in_meta WHERE row = ?"
+)
+_DELETE_FILES = """
+    DELETE FROM memory_files
+    WHERE row = ?1 AND path IN (SELECT path FROM files_in_meta WHERE row = ?1)
+"""
+_UPDATE_BRANCH = """
+    UPDATE memories SET branch = (SELECT branch FROM branch_in_meta WHERE row = ?1) WHERE row = ?1
+"""
 
 
-def show(
+def materialise(
     connection: apsw.Connection, space: int, before: State | None, after: State | None
 ) -> Change:
     """Bring the view from one state of a memory to another."""
@@ -59,12 +70,14 @@ def show(
     assert known is not None
     if after is None:
         row = _row_of(connection, space, known.id)
+        if known.meta != _NOTHING.meta:
+            connection.execute(_DELETE_FILES, (row,))
         connection.execute("DELETE FROM memories WHERE row = ?", (row,))
         connection.execute("DELETE FROM contents WHERE row = ?", (row,))
     else:
         row = _write_row(connection, space, after, is_new=before is None)
         if before is None or _contents_of(before) != _contents_of(after):
-            _write_contents(connection, row, after)
+            _write_contents(connection, row, (before or _NOTHING).meta, after)
     old, new = before or _NOTHING, after or _NOTHING
     if _members_of(old) != _members_of(new):
         for name in _MEMBERS:
@@ -79,8 +92,8 @@ def show(
 def clear(connection: apsw.Connection) -> None:
     """Empty all but the rows of `memories`, whose numbers other tables hold."""
     connection.execute(
-        "DELETE FROM contents; DELETE FROM members; DELETE FROM pointers;"
-        "UPDATE memories SET parent = NULL, superseded_by = NULL"
+        "DELETE FROM contents; DELETE FROM members; DELETE FROM pointers; DELETE FROM memory_files;"
+        "UPDATE memories SET parent = NULL, superseded_by = NULL, branch = NULL"
     )
 
 
@@ -101,12 +114,17 @@ def _write_row(connection: apsw.Connection, space: int, state: State, *, is_new:
     return row
 
 
-def _write_contents(connection: apsw.Connection, row: int, state: State) -> None:
+def _write_contents(connection: apsw.Connection, row: int, old_meta: str, state: State) -> None:
+    if old_meta not in (state.meta, _NOTHING.meta):
+        connection.execute(_DELETE_FILES, (row,))
     lists = msgspec.json.encode((state.tags, state.links, state.derived_from, state.conflict))
     connection.execute(
         "REPLACE INTO contents VALUES (?, ?, ?, ?, ?)",
         (row, state.title or title_of(state.text), state.text, state.meta, lists.decode()),
     )
+    if state.meta != old_meta:
+        connection.execute(_INSERT_FILES, (row,))
+        connection.execute(_UPDATE_BRANCH, (row,))
 
 
 def _write_members(

@@ -21,7 +21,7 @@ from hmsync.model.times import Clock, to_micros
 from hmsync.storage import cycles
 from hmsync.storage.fold import text_versions
 from hmsync.storage.ledger import Ledger
-from hmsync.storage.reader import Located, Reader
+from hmsync.storage.reader import MemoryRef, Reader
 from hmsync.storage.spaces import Space, Spaces
 
 _NONCE_BYTES = 8
@@ -48,14 +48,14 @@ class Writer:
         self._custom_kinds = custom_kinds
         self._last_time = 0
 
-    def add(self, drafts: Iterable[Draft], scope: Scope) -> list[Located]:
+    def add(self, drafts: Iterable[Draft], scope: Scope) -> list[MemoryRef]:
         with self._ledger.batch() as connection:
             return self._add_all(connection, drafts, scope)
 
     def add_and_read(self, drafts: Iterable[Draft], scope: Scope) -> list[Memory]:
         """One flat transaction: under a savepoint, SQLite would copy each page that it changes."""
         with self._ledger.batch() as connection:
-            rows = [place.row for place in self._add_all(connection, drafts, scope)]
+            rows = [ref.row for ref in self._add_all(connection, drafts, scope)]
             self._ledger.flush(connection)
             memories = self._reader.memories(rows)
         return [memories[row] for row in rows]
@@ -66,36 +66,38 @@ class Writer:
             id = ids.id_after(id)
         return id
 
-    def edit(self, place: Located, changes: Changes) -> None:
+    def edit(self, ref: MemoryRef, changes: Changes) -> None:
         given = {name: value for name, value in asdict(changes).items() if value is not UNSET}
         with self._ledger.batch() as connection:
-            state = self.state(place)
-            values = self._stored_values(given, place.space, state.scope)
+            state = self.state(ref)
+            values = self._stored_values(given, ref.space, state.scope)
             if parent := values.get("parent"):
-                _refuse_cycle(connection, place, "parent", parent)
+                _refuse_cycle(connection, ref, "parent", parent)
             added, removed = _member_changes(values, state)
             fields = {
                 name: value for name, value in values.items() if getattr(state, name) != value
             }
             if state.conflict and "text" in values:
-                fields["text"] = values["text"]  # choosing the version on show settles it too
+                fields["text"] = values[
+                    "text"
+                ]  # choosing the version that is shown also ends the conflict
             if fields or added or removed:
-                self.change(place, fields=cast(Fields, fields), added=added, removed=removed)
+                self.change(ref, fields=cast(Fields, fields), added=added, removed=removed)
 
-    def forget(self, place: Located) -> None:
+    def forget(self, ref: MemoryRef) -> None:
         """Forget a memory, and with it what was derived from it."""
         with self._ledger.batch():
             now = self._next_time()
-            for member in self._with_derived(place):
+            for member in self._with_derived(ref):
                 if self.state(member).forgotten_at is None:
                     self.change(member, fields={"forgotten": True}, time=now)
 
-    def restore(self, place: Located) -> None:
+    def restore(self, ref: MemoryRef) -> None:
         """Undo forgetting. For a memory that is not forgotten, undo its end or replacement."""
         with self._ledger.batch():
-            state = self.state(place)
+            state = self.state(ref)
             if state.forgotten_at is not None:
-                for member in self._with_derived(place):
+                for member in self._with_derived(ref):
                     if self.state(member).forgotten_at == state.forgotten_at:
                         self.change(member, fields={"forgotten": False})
                 return
@@ -109,9 +111,9 @@ class Writer:
                 {"distinct_from": (state.superseded_by,)} if state.superseded_by else {}
             )
             if fields:
-                self.change(place, fields=fields, added=apart)
+                self.change(ref, fields=fields, added=apart)
 
-    def supersede(self, old: Located, new: Located, reason: str | None = None) -> None:
+    def supersede(self, old: MemoryRef, new: MemoryRef, reason: str | None = None) -> None:
         """End `old` at the time of `new`, and point it there."""
         with self._ledger.batch() as connection:
             _refuse_cycle(connection, old, "superseded_by", new.id)
@@ -122,7 +124,7 @@ class Writer:
 
     def change(
         self,
-        place: Located,
+        ref: MemoryRef,
         *,
         fields: Fields | None = None,
         added: Members | None = None,
@@ -132,9 +134,9 @@ class Writer:
     ) -> None:
         """Write one edit of values that are already checked."""
         with self._ledger.batch() as connection:
-            self.state(place)  # raises if the memory has been purged meanwhile
+            self.state(ref)  # raises if the memory has been purged meanwhile
             edit = Edit(
-                memory=place.id,
+                memory=ref.id,
                 time=self._next_time() if time is None else time,
                 nonce=self._random_bytes(_NONCE_BYTES),
                 fields=fields or {},
@@ -142,16 +144,16 @@ class Writer:
                 removed=removed or {},
                 counters=dict(counters or {}),
             )
-            self._ledger.write(connection, self._spaces.get(place.space), edit)
+            self._ledger.write(connection, self._spaces.get(ref.space), edit)
 
-    def state(self, place: Located) -> State:
-        if state := self._ledger.state(place.space, place.id):
+    def state(self, ref: MemoryRef) -> State:
+        if state := self._ledger.state(ref.space, ref.id):
             return state
-        raise NotFound(f"Memory {place.id} has been purged.", "Add it again if it is needed.")
+        raise NotFound(f"Memory {ref.id} has been purged.", "Add it again if it is needed.")
 
     def _add_all(
         self, connection: apsw.Connection, drafts: Iterable[Draft], scope: Scope
-    ) -> list[Located]:
+    ) -> list[MemoryRef]:
         spaces: dict[str, Space] = {}
         added = []
         for item, draft in enumerate(drafts):
@@ -166,7 +168,7 @@ class Writer:
 
     def _add(
         self, connection: apsw.Connection, space: Space, draft: Draft, scope: Scope
-    ) -> Located:
+    ) -> MemoryRef:
         if draft.key is None:
             id = self._random_bytes(ID_CHARS // 2).hex()
         else:
@@ -190,21 +192,21 @@ class Writer:
         )
         change = self._ledger.write(connection, space, edit, first=draft.key is None)
         assert change is not None
-        place = Located(change.row, space.id, id)
+        ref = MemoryRef(change.row, space.id, id)
         if draft.replaces is not None:
             with blaming("replaces"):
-                self.supersede(self._reader.find(draft.replaces, scope, space.id), place)
-        return place
+                self.supersede(self._reader.find(draft.replaces, scope, space.id), ref)
+        return ref
 
-    def _add_again(self, place: Located, draft: Draft) -> Located:
+    def _add_again(self, ref: MemoryRef, draft: Draft) -> MemoryRef:
         """Adding the key's last text again is a retry, which must not undo an edit made since."""
-        state = self.state(place)
-        versions = text_versions(self._ledger.edits(place.space, place.id))
+        state = self.state(ref)
+        versions = text_versions(self._ledger.edits(ref.space, ref.id))
         # Only an add sets `forgotten` along with a text.
         added = [e.fields["text"] for _, e, _ in versions if e.creates or "forgotten" in e.fields]
         if draft.text not in (state.text, *state.conflict, *added[-1:]):
-            self.change(place, fields={"text": draft.text, "forgotten": False})
-        return place
+            self.change(ref, fields={"text": draft.text, "forgotten": False})
+        return ref
 
     def _stored_values(self, given: dict[str, Any], space: int, scope: Scope) -> dict[str, Any]:
         """Arguments as edits hold them: whole ids, microseconds, JSON."""
@@ -236,9 +238,9 @@ class Writer:
         self._last_time = self._last_time + 1 if stalled else now
         return self._last_time
 
-    def _with_derived(self, place: Located) -> list[Located]:
-        family = self._ledger.with_derived(place.space, [place.id])
-        return [self._reader.find(id, None, place.space) for id in family]
+    def _with_derived(self, ref: MemoryRef) -> list[MemoryRef]:
+        family = self._ledger.with_derived(ref.space, [ref.id])
+        return [self._reader.find(id, None, ref.space) for id in family]
 
 
 def _member_changes(values: dict[str, Any], state: State | None) -> tuple[Members, Members]:
@@ -253,9 +255,9 @@ def _member_changes(values: dict[str, Any], state: State | None) -> tuple[Member
     return cast(Members, added), cast(Members, removed)
 
 
-def _refuse_cycle(connection: apsw.Connection, place: Located, pointer: str, target: str) -> None:
-    steps = cycles.path_from(connection, place.space, pointer, target)
-    if place.id in (target, *(later for _, later, _ in steps)):
+def _refuse_cycle(connection: apsw.Connection, ref: MemoryRef, pointer: str, target: str) -> None:
+    steps = cycles.path_from(connection, ref.space, pointer, target)
+    if ref.id in (target, *(later for _, later, _ in steps)):
         relation = "be under" if pointer == "parent" else "be replaced by"
         raise InvalidInput(
             f"That would make a memory {relation} itself.", "Choose another one.", pointer

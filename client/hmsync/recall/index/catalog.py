@@ -22,7 +22,7 @@ _ROWS_AT_ONCE = 4_096
 _CHANGED = """
     SELECT d.row, d.facts, coalesce(v.vector, x'') FROM documents AS d
     LEFT JOIN vectors AS v ON d.model = :model AND v.row = d.row
-    WHERE d.row IN (SELECT row FROM documents WHERE scope = :scope AND stamp > :stamp)
+    WHERE d.row IN (SELECT row FROM documents WHERE scope = :scope AND stamp > :version)
     ORDER BY d.row
 """
 
@@ -30,7 +30,7 @@ _CHANGED = """
 class Catalog:
     """Hold `lock` from `refresh` until the arrays have been read."""
 
-    stamp: int
+    version: int  # That of the latest change loaded.
     matrix: Matrix
     _model: str | None
     _generation: int
@@ -39,7 +39,7 @@ class Catalog:
     def __init__(self, scope: int) -> None:
         self.scope = scope
         self.lock = threading.RLock()
-        self.version: object = None  # Changes when the positions do.
+        self.layout: object = None  # Changes when the positions do.
         self._reset(None, -1)
 
     def __len__(self) -> int:
@@ -55,16 +55,16 @@ class Catalog:
         abandoned = len(self.matrix) - self._live_slots
         if generation != self._generation or model != self._model or abandoned > len(self) + 1_000:
             self._reset(model, generation)
-        latest = self.stamp_in(connection)
-        if latest > self.stamp:
+        latest = self.version_in(connection)
+        if latest > self.version:
             self._generation = -1  # Start again next time, if this is cut short or rolled back.
             self._load(connection)
-            self.stamp = latest
+            self.version = latest
             if connection.txn_state() != apsw.SQLITE_TXN_WRITE:
                 self._generation = generation
 
-    def stamp_in(self, connection: apsw.Connection) -> int:
-        """Less than `stamp`, if another thread has refreshed since this snapshot began."""
+    def version_in(self, connection: apsw.Connection) -> int:
+        """Less than `version`, if another thread has refreshed since this snapshot began."""
         query = "SELECT coalesce(max(stamp), 0) FROM documents WHERE scope = ?"
         return int(connection.execute(query, (self.scope,)).get)
 
@@ -76,7 +76,7 @@ class Catalog:
 
     def _reset(self, model: str | None, generation: int) -> None:
         self._model, self._generation = model, generation
-        self.version, self.stamp = object(), 0
+        self.layout, self.version = object(), 0
         self._columns = Columns({"row": np.int64, **FACTS, **dict.fromkeys(_DERIVED, np.int32)})
         self._columns.extend(1)
         self.matrix = Matrix(int(model.rpartition("/")[2]) if model else 1)
@@ -87,8 +87,8 @@ class Catalog:
         self.conversation_lengths: Array = np.zeros(1)
 
     def _load(self, connection: apsw.Connection) -> None:
-        values = {"scope": self.scope, "stamp": self.stamp, "model": self._model}
-        if self.stamp == 0:
+        values = {"scope": self.scope, "version": self.version, "model": self._model}
+        if self.version == 0:
             count = connection.execute(
                 "SELECT count(*) FROM documents WHERE scope = :scope", values
             ).get

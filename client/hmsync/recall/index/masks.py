@@ -21,8 +21,8 @@ _MASKS_MAX = 16
 
 
 class _Mask(NamedTuple):
-    version: object
-    stamp: int
+    layout: object
+    version: int
     passes: Array
 
 
@@ -52,12 +52,12 @@ class Masks:
         if (filters.layer, filters.epoch, filters.parent, filters.duplicate_of) != (None,) * 4:
             return self._ask(connection, filters)
         catalog = self._catalog
-        stamp = catalog.stamp_in(connection)
+        version = catalog.version_in(connection)
         known = self._known.pop(filters, None)
-        if known is None or known.version is not catalog.version:
-            known = _Mask(catalog.version, stamp, self._ask(connection, filters))
-        elif stamp > known.stamp or len(known.passes) < len(catalog):
-            known = _Mask(catalog.version, stamp, self._update(connection, filters, known))
+        if known is None or known.layout is not catalog.layout:
+            known = _Mask(catalog.layout, version, self._ask(connection, filters))
+        elif version > known.version or len(known.passes) < len(catalog):
+            known = _Mask(catalog.layout, version, self._update(connection, filters, known))
         self._known[filters] = known
         if len(self._known) > _MASKS_MAX:
             del self._known[next(iter(self._known))]
@@ -76,7 +76,7 @@ class Masks:
         joined = connection.execute(
             f"SELECT group_concat(iif({sql}, m.row, -m.row)) FROM documents AS d"
             " CROSS JOIN memories AS m USING (row) WHERE d.scope = ? AND d.stamp > ?",
-            (*values, self._catalog.scope, known.stamp),
+            (*values, self._catalog.scope, known.version),
         ).get
         verdicts = parse_rows(joined)
         passes = np.pad(known.passes, (0, len(self._catalog) - len(known.passes)))

@@ -2,7 +2,7 @@
 
 import apsw
 
-from hmsync.storage.database import Database, give_way
+from hmsync.storage.database import Database, yield_write_lock
 
 _PAGES_AT_ONCE = 40
 _PASSES_MAX = 3
@@ -33,7 +33,7 @@ def _merge_all(db: Database) -> None:
             if not _merge(connection, pages):
                 return
         pages = _PAGES_AT_ONCE
-        give_way()
+        yield_write_lock()
 
 
 def _merge(connection: apsw.Connection, pages: int) -> bool:

@@ -9,7 +9,7 @@ from hmsync.recall.index.documents import document_of, scope_code
 from hmsync.recall.index.merging import drop_deleted_terms
 from hmsync.storage import local_values
 from hmsync.storage.database import Database
-from hmsync.storage.vectors import Stamps
+from hmsync.storage.vectors import RowVersions
 from hmsync.storage.view import Change
 
 _GENERATION = "recall generation"
@@ -26,7 +26,7 @@ _UPSERT = f"""
 
 
 def generation(connection: apsw.Connection) -> int:
-    """Rises when documents are removed, which their stamps cannot show."""
+    """Rises when documents are removed, which their versions cannot show."""
     return local_values.get(connection, _GENERATION, int) or 0
 
 
@@ -34,14 +34,14 @@ class SearchIndex:
     def update(self, connection: apsw.Connection, changes: Sequence[Change]) -> None:
         documents: dict[int, tuple[int | bytes, ...]] = {}
         terms: dict[int, str | None] = {}
-        stamps = Stamps(connection)
+        versions = RowVersions(connection)
         for row, space, before, after in changes:
             if after is None:
                 terms[row] = None
                 continue
             body, text_hash, simhash, facts = document_of(after, space)
             scope = scope_code(after.scope)
-            documents[row] = (row, scope, stamps.next(scope), text_hash, simhash, facts)
+            documents[row] = (row, scope, versions.next(scope), text_hash, simhash, facts)
             if before is None or _wording(before) != _wording(after):
                 terms[row] = body
         # An upsert first copies each page that it changes, in case it must be undone alone.

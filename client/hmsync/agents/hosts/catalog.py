@@ -14,16 +14,33 @@ from hmsync.agents.hosts.machine import Machine
 from hmsync.model.errors import NotFound
 
 _JSON, _COMMENTED_JSON = Json(comments=False), Json(comments=True)
-# Seconds. Codex allows no more than three for the end of a session.
-_EVENTS = {
-    "SessionStart": 10,
-    "UserPromptSubmit": 10,
-    "Stop": 10,
-    "PreCompact": 10,
-    "SessionEnd": 3,
+# Each host's events, with the tools that each is wanted for. Every call costs a process.
+_TURN_EVENTS = dict.fromkeys(("SessionStart", "UserPromptSubmit", "Stop", "PreCompact"), "")
+_CLAUDE_CODE_EVENTS = _TURN_EVENTS | {
+    "SessionEnd": "",
+    "PostToolUse": "Read|Edit|MultiEdit|Write|NotebookEdit",
+    "PostToolUseFailure": "Bash|PowerShell",
+    "SubagentStart": "",
+    "PostCompact": "",
 }
-_GEMINI_EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "PreCompress", "SessionEnd")
-_CURSOR_EVENTS = ("sessionStart", "beforeSubmitPrompt", "afterAgentResponse", "sessionEnd")
+_CODEX_EVENTS = _TURN_EVENTS | {
+    "SessionEnd": "",
+    "PostToolUse": "Bash|apply_patch",
+    "SubagentStart": "",
+}
+_GEMINI_EVENTS = {
+    **dict.fromkeys(("SessionStart", "BeforeAgent", "AfterAgent", "PreCompress", "SessionEnd"), ""),
+    "AfterTool": "^(read_file|replace|write_file|run_shell_command)$",
+}
+_CURSOR_EVENTS = {
+    **dict.fromkeys(("sessionStart", "beforeSubmitPrompt", "afterAgentResponse", "sessionEnd"), ""),
+    "postToolUse": "Read|Write|Shell",
+    "postToolUseFailure": "Shell",
+}
+_VSCODE_EVENTS = (*_TURN_EVENTS, "PostToolUse", "SubagentStart")  # It ignores matchers.
+_WINDSURF_EVENTS = (
+    *("pre_user_prompt", "post_cascade_response", "post_write_code", "post_run_command"),
+)
 # Codex hands a server only the variables that are named. The last two lead to the keyring.
 _FORWARDED = [
     *("HMSYNC_PASSPHRASE", "HMSYNC_EMBEDDER", "HMSYNC_DAEMON"),
@@ -59,7 +76,7 @@ def _claude_code(machine: Machine) -> Host:
     handler: Data = {"type": "command", "command": machine.command_line("hook", "claude-code")}
     if machine.is_windows:  # With `args` there is no shell, so none has to be guessed.
         handler |= _process(machine, "hook", "claude-code")
-    hooks = (Hook(event, handler | {"timeout": timeout}) for event, timeout in _EVENTS.items())
+    hooks = _timed_hooks(_CLAUDE_CODE_EVENTS, handler)
     line = machine.command_line("hook", "status-line", git_bash=machine.has_program("git"))
     status = Slot(("statusLine",), {"type": "command", "command": line}, runs_our_hook)
     files: tuple[File, ...] = (
@@ -73,11 +90,10 @@ def _claude_code(machine: Machine) -> Host:
 def _codex(machine: Machine) -> Host:
     folder = machine.folder("CODEX_HOME", ".codex")
     handler: Data = {"type": "command", "command": machine.command_line("hook", "codex")}
-    hooks = (Hook(event, handler | {"timeout": timeout}) for event, timeout in _EVENTS.items())
     server = _server(machine, "mcp_servers", env_vars=_FORWARDED, startup_timeout_sec=30)
     files: tuple[File, ...] = (
         SettingsFile(folder / "config.toml", Toml(), (server,)),
-        SettingsFile(folder / "hooks.json", _JSON, tuple(hooks)),
+        SettingsFile(folder / "hooks.json", _JSON, _timed_hooks(_CODEX_EVENTS, handler)),
         *_shared_skills(machine),
     )
     next_step = "Restart it and trust the hooks under /hooks: it skips them until then."
@@ -87,7 +103,7 @@ def _codex(machine: Machine) -> Host:
 def _cursor(machine: Machine) -> Host:
     folder = machine.user / ".cursor"
     handler = {"command": machine.command_line("hook", "cursor"), "timeout": 10}
-    hooks = (Hook(event, handler, grouped=False) for event in _CURSOR_EVENTS)
+    hooks = (Hook(event, handler, tools, grouped=False) for event, tools in _CURSOR_EVENTS.items())
     files: tuple[File, ...] = (
         SettingsFile(folder / "mcp.json", _COMMENTED_JSON, (_server(machine),)),
         SettingsFile(folder / "hooks.json", _COMMENTED_JSON, (Required("version", 1), *hooks)),
@@ -100,11 +116,15 @@ def _windsurf(machine: Machine) -> Host:
     # Devin Desktop, as it is now called, has two agents, each with a file of its own.
     config = machine.app_config if machine.is_windows else machine.xdg_config
     folders = (machine.user / ".codeium/windsurf", config / "devin")
+    line = machine.command_line("hook", "windsurf")
+    handler = {"command": line} | ({"powershell": line} if machine.is_windows else {})
+    hooks = tuple(Hook(event, handler, grouped=False) for event in _WINDSURF_EVENTS)
     files: tuple[File, ...] = (
         *(
             SettingsFile(f / "mcp_config.json", _COMMENTED_JSON, (_server(machine),))
             for f in folders
         ),
+        SettingsFile(folders[0] / "hooks.json", _JSON, hooks),
         *_shared_skills(machine),
     )
     return Host("windsurf", "Windsurf", _found(machine, "windsurf", *folders), files)
@@ -113,8 +133,11 @@ def _windsurf(machine: Machine) -> Host:
 def _vscode(machine: Machine) -> Host:
     folder = machine.app_config / "Code/User"
     server = _server(machine, "servers", type="stdio")
+    handler = {"type": "command", "command": machine.command_line("hook", "vscode"), "timeout": 10}
+    hooks = tuple(Hook(event, handler, grouped=False) for event in _VSCODE_EVENTS)
     files: tuple[File, ...] = (
         SettingsFile(folder / "mcp.json", _COMMENTED_JSON, (server,)),
+        SettingsFile(machine.user / ".copilot/hooks/hmsync.json", _JSON, hooks),
         *_shared_skills(machine),
     )
     return Host("vscode", "VS Code", _found(machine, "code", folder), files)
@@ -124,7 +147,7 @@ def _gemini(machine: Machine) -> Host:
     folder = machine.folder("GEMINI_CLI_HOME", "") / ".gemini"
     command = machine.command_line("hook", "gemini")
     handler = {"name": "hmsync", "type": "command", "command": command, "timeout": 10_000}
-    hooks = (Hook(event, handler) for event in _GEMINI_EVENTS)
+    hooks = (Hook(event, handler, tools) for event, tools in _GEMINI_EVENTS.items())
     files: tuple[File, ...] = (
         SettingsFile(folder / "settings.json", _COMMENTED_JSON, (_server(machine), *hooks)),
         *_shared_skills(machine),
@@ -165,6 +188,14 @@ def _pi(machine: Machine) -> Host:
         *_shared_skills(machine),
     )
     return Host("pi", "Pi", _found(machine, "pi", folder), files)
+
+
+def _timed_hooks(events: dict[str, str], handler: Data) -> tuple[Hook, ...]:
+    # Seconds. Codex allows no more than three for the end of a session.
+    return tuple(
+        Hook(event, handler | {"timeout": 3 if event == "SessionEnd" else 10}, tools)
+        for event, tools in events.items()
+    )
 
 
 def _server(machine: Machine, section: str = "mcpServers", **extra: object) -> Server:

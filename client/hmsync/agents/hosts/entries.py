@@ -50,16 +50,23 @@ class Hook:
 
     event: str
     handler: Data
+    matcher: str = ""  # a pattern for the names of the tools that it is run for
     grouped: bool = True
 
     def add(self, settings: Data) -> None:
         listed = _child(_child(settings, "hooks", dict), self.event, list)
         ours = [h for handlers in self._lists(listed) for h in handlers if runs_our_hook(h)]
+        matcher = {"matcher": self.matcher} if self.matcher else {}
         if ours:
-            ours[0].update(self.handler)
+            ours[0].update(self.handler if self.grouped else self.handler | matcher)
             self._filter(listed, lambda handler: handler is ours[0] or not runs_our_hook(handler))
+            for group in listed:
+                if _at(group, ("hooks",)) == ours[:1]:  # Another's handler keeps its matcher.
+                    group.update(matcher)
         else:
-            listed.append({"hooks": [dict(self.handler)]} if self.grouped else dict(self.handler))
+            listed.append(
+                matcher | ({"hooks": [{**self.handler}]} if self.grouped else self.handler)
+            )
 
     def remove(self, settings: Data) -> None:
         listed = _at(settings, ("hooks", self.event))

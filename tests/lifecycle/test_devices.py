@@ -146,7 +146,7 @@ def test_many_recalls_and_sleeps_with_nothing_new_send_little(pair, relay):
     for night in range(50):
         hits = a.search(words[night % len(words)])
         for _ in range(99):
-            a._device.lifecycle.recalls.note(hits)
+            a._device.lifecycle.recalls.count_hits(hits)
         a.sleep()
     settle(a, b)
     assert edit_count(b) - before <= 2 * len(words)

@@ -1,6 +1,6 @@
 import pytest
 
-from hmsync.lifecycle.grace import GRACE, Odometer
+from hmsync.lifecycle.grace import GRACE, ObservedTime
 from hmsync.model.errors import NotFound
 from hmsync.model.times import MICROS_PER_DAY as DAY
 from tests.support.lifecycle import live_through
@@ -54,10 +54,10 @@ def test_forgetting_again_starts_the_count_again(store, clock):
     ],
 )
 def test_the_odometer_counts_only_believable_time(steps, uptime_steps, run_out):
-    odometer = Odometer(clock=0, uptime=0)
+    observed = ObservedTime(clock=0, uptime=0)
     for step, up in zip(steps, uptime_steps, strict=True):
-        odometer = odometer.advanced(odometer.clock + step * DAY, odometer.uptime + up * DAY)
-    assert (odometer.surely_passed(0) >= GRACE) == run_out
+        observed = observed.advanced(observed.clock + step * DAY, observed.uptime + up * DAY)
+    assert (observed.surely_passed(0) >= GRACE) == run_out
 
 
 def test_nothing_else_is_deleted_unless_that_is_turned_on(store, clock):

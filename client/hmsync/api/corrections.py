@@ -41,4 +41,4 @@ class CorrectionCalls(Calls):
     def settle(self, id: str, *, replace: bool) -> Doubt:
         """Let the newer memory replace the older, or keep both and never be asked again."""
         checked(id=id, replace=replace)
-        return doubts.settle(self._device.core, self._scope, id.strip(), replace)
+        return doubts.resolve(self._device.core, self._scope, id.strip(), replace)

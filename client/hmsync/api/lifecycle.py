@@ -19,7 +19,7 @@ from hmsync.lifecycle.reports import (
     SleepReport,
     WakeSummary,
 )
-from hmsync.lifecycle.sleep import journal, upkeep
+from hmsync.lifecycle.sleep import aging, journal
 from hmsync.model.checks import check_count
 from hmsync.model.memory import Memory
 from hmsync.model.times import to_micros
@@ -54,7 +54,7 @@ class LifecycleCalls(Calls):
 
     def extract(self, id: str, *, llm: Model = None) -> list[Memory]:
         """Lift the lasting sentences out of one episode now, and return the new ones."""
-        from hmsync.lifecycle.sleep.deriving import extract_now
+        from hmsync.lifecycle.sleep.plan_extraction import extract_now
 
         check_model(llm)
         advisor = self._device.lifecycle.advisor(llm)
@@ -91,7 +91,7 @@ class LifecycleCalls(Calls):
     def set_policy(self, name: str, value: PolicyValue | None) -> Policy:
         """Steer recall or sleep, on every device. None puts the default back."""
         policy = policies.write(self._device.core, self._scope, name, value)
-        upkeep.apply_preset(self._device.core)
+        aging.apply_preset(self._device.core)
         return policy
 
     def insights(self, *, project: str | None = None) -> Insights:

@@ -39,7 +39,7 @@ def listed(connection: apsw.Connection, scope: Scope, now: int, limit: int) -> l
     return [Doubt(doubt_id(row[0], row[2]), *row) for row in rows]
 
 
-def settle(core: Core, scope: Scope, id: str, replace: bool) -> Doubt:
+def resolve(core: Core, scope: Scope, id: str, replace: bool) -> Doubt:
     """Retire the older memory, or mark the two as distinct so that no device asks again."""
     old_id, _, new_id = id.partition("-")
     with core.ledger.batch() as connection:

@@ -1,6 +1,6 @@
 """The 30 days for which a forgotten memory can be restored, counted so that no clock jump helps.
 
-The device keeps an odometer of time that it has watched pass. Each look at the clock adds the
+The device adds up the time that it has seen pass. Each look at the clock adds the
 step since the last look if that step is believable, and the longest step never counts.
 """
 
@@ -20,7 +20,7 @@ STEP_MAX = 8 * MICROS_PER_DAY
 _KEY = "lifecycle.odometer"
 
 
-class Odometer(Struct, frozen=True):
+class ObservedTime(Struct, frozen=True):
     clock: int
     uptime: int
     reading: int = 0
@@ -42,7 +42,7 @@ class Odometer(Struct, frozen=True):
             for at, length in self.longest_steps
             if length > unwitnessed and at > reading - 2 * GRACE
         ]
-        return Odometer(clock, uptime, reading, (*kept, (reading, unwitnessed)))
+        return ObservedTime(clock, uptime, reading, (*kept, (reading, unwitnessed)))
 
     def surely_passed(self, since: int) -> int:
         """The time since the reading `since`, had the longest step been a jump."""
@@ -50,22 +50,22 @@ class Odometer(Struct, frozen=True):
         return self.reading - since - doubtful
 
 
-def look(connection: apsw.Connection, now: int) -> Odometer:
-    """What the odometer would read now."""
+def look(connection: apsw.Connection, now: int) -> ObservedTime:
+    """The observed time as it would stand now, without saving it."""
     uptime = time.monotonic_ns() // 1000
-    last = local_values.get(connection, _KEY, Odometer)
-    return last.advanced(now, uptime) if last else Odometer(now, uptime)
+    last = local_values.get(connection, _KEY, ObservedTime)
+    return last.advanced(now, uptime) if last else ObservedTime(now, uptime)
 
 
-def tick(connection: apsw.Connection, now: int) -> Odometer:
-    odometer = look(connection, now)
-    local_values.put(connection, _KEY, odometer)
-    return odometer
+def tick(connection: apsw.Connection, now: int) -> ObservedTime:
+    observed = look(connection, now)
+    local_values.put(connection, _KEY, observed)
+    return observed
 
 
-def run_out(connection: apsw.Connection, scope: Scope, now: int) -> list[Located]:
+def expired(connection: apsw.Connection, scope: Scope, now: int) -> list[Located]:
     """The forgotten memories whose 30 days are over, in spaces that this device can write."""
-    odometer = look(connection, now)
+    observed = look(connection, now)
     rows = connection.execute(
         "SELECT m.row, m.space, m.id, g.odometer FROM grace AS g"
         " CROSS JOIN memories AS m USING (row) CROSS JOIN spaces AS s ON s.id = m.space"
@@ -73,4 +73,4 @@ def run_out(connection: apsw.Connection, scope: Scope, now: int) -> list[Located
         " AND s.read_only IS NULL",
         (now - GRACE, scope.namespace, scope.user),
     )
-    return [Located(*place) for *place, since in rows if odometer.surely_passed(since) >= GRACE]
+    return [Located(*place) for *place, since in rows if observed.surely_passed(since) >= GRACE]

@@ -63,13 +63,13 @@ class LifecycleIndex:
         if before:
             connection.execute("DELETE FROM grace WHERE row = ?", (row,))
         if after.forgotten_at is not None:
-            odometer = self._tick(connection)
+            observed = self._tick(connection)
             connection.execute(
                 "INSERT OR IGNORE INTO grace VALUES (?, ?, ?)",
-                (row, odometer.clock, odometer.reading),
+                (row, observed.clock, observed.reading),
             )
 
-    def _tick(self, connection: apsw.Connection) -> grace.Odometer:
+    def _tick(self, connection: apsw.Connection) -> grace.ObservedTime:
         self._ticked_at = self._now()
         return grace.tick(connection, self._ticked_at)
 

@@ -40,7 +40,7 @@ class Recalls:
         self._times: dict[_Key, int] = {}
         self._due_at: int | None = None
 
-    def note(self, hits: Sequence[Hit]) -> None:
+    def count_hits(self, hits: Sequence[Hit]) -> None:
         """Count a search's best results as used. Only a fading one is worth a write now."""
         now = self._core.now()
         used = [

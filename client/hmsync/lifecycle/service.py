@@ -5,16 +5,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
-from hmsync.lifecycle import policies, skills
+from hmsync.lifecycle import policies
 from hmsync.lifecycle.index import LifecycleIndex
 from hmsync.lifecycle.joins import with_memories
+from hmsync.lifecycle.ranking import ranking_policy
 from hmsync.lifecycle.recalls import Recalls
 from hmsync.lifecycle.reports import SleepMode, SleepReport
 from hmsync.lifecycle.short_term import ShortTerm
 from hmsync.lifecycle.sleep.idle import IdleTimer
 from hmsync.model.filters import OWNER, Filters, Scope
 from hmsync.model.memory import Hit
-from hmsync.recall.results import Steering
 from hmsync.recall.service import Recall
 from hmsync.storage.core import Core
 
@@ -33,19 +33,21 @@ _SCOPES_WITH_WORK = """
 
 
 class Lifecycle:
-    def __init__(self, core: Core, recall: Recall) -> None:
+    def __init__(
+        self, core: Core, recall: Recall, is_current: Callable[[int], bool] = lambda space: True
+    ) -> None:
+        """`is_current` says whether a space has lately received all that its relays hold."""
         self._core = core
         self.recalls = Recalls(core)
         self.short_term = ShortTerm(core)
-        # Whether a space has lately heard all that its relays hold. Sync answers that.
-        self.is_current: Callable[[int], bool] = lambda space: True
+        self.is_current = is_current
         self._sleeping = threading.Lock()
         self._idle = IdleTimer(core.settings.sleep.idle_seconds, lambda: self.sleep_if_due(OWNER))
         core.ledger.add_index(LifecycleIndex(core.now))
         # A database in memory has one connection, which a second thread could not share.
         if core.settings.sleep.automatic and core.db.path:
-            core.ledger.on_change(self._idle.stir)
-        recall.steering = self._steering
+            core.ledger.on_change(self._idle.reset)
+        recall.steering = partial(ranking_policy, core)
 
     def searched(
         self, hits: list[Hit], query: str, filters: Filters, limit: int, reinforce: bool
@@ -57,7 +59,7 @@ class Lifecycle:
             reinforce = bool(wanted)
         hits = self.short_term.blend(hits, query, filters, limit, reinforce)
         if reinforce:
-            self.recalls.note(hits)
+            self.recalls.count_hits(hits)
         return hits
 
     def before_read(self) -> None:
@@ -75,19 +77,19 @@ class Lifecycle:
         llm: "LanguageModel | Literal[False] | None" = None,
     ) -> SleepReport:
         """The owner's sleep also gives each end user one of their own, which it does not report."""
-        from hmsync.lifecycle.sleep import upkeep
-        from hmsync.lifecycle.sleep.night import Night
+        from hmsync.lifecycle.sleep import aging
+        from hmsync.lifecycle.sleep.run import SleepRun
 
         with self._sleeping:
             if not dry_run:
                 self.flush()
-                upkeep.apply_preset(self._core)
+                aging.apply_preset(self._core)
             # A dry run sends nothing off the device.
             advisor = self.advisor(False if dry_run else llm)
-            night = partial(Night, self._core, advisor, self.is_current)
-            report = night(scope, mode, dry_run).run()
+            sleep_run = partial(SleepRun, self._core, advisor, self.is_current)
+            report = sleep_run(scope, mode, dry_run).run()
             for other in self._end_users() if scope == OWNER and not dry_run else ():
-                night(other, mode, dry_run).run()
+                sleep_run(other, mode, dry_run).run()
             return report
 
     def sleep_if_due(self, scope: Scope) -> SleepReport | None:
@@ -136,17 +138,3 @@ class Lifecycle:
         with self._core.db.read() as connection:
             rows = connection.execute(_SCOPES_WITH_WORK)
             return [Scope(user, namespace) for namespace, user in rows if user or namespace]
-
-    def _steering(self, scope: Scope) -> Steering:
-        with self._core.db.read() as connection:
-            values = policies.in_force(connection, scope)
-        return Steering(
-            kind_weights={
-                name.removeprefix(policies.KIND_WEIGHT): float(value)
-                for name, value in values.items()
-                if name.startswith(policies.KIND_WEIGHT)
-            },
-            recency=float(values["recall.recency"]),
-            archive_weight=Steering().archive_weight * float(values["recall.archive"]),
-            success=lambda memory: skills.success_rate(self._core, memory),
-        )

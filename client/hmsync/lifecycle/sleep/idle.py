@@ -17,15 +17,15 @@ class IdleTimer:
     def __init__(self, seconds: float, sleep: Callable[[], object]) -> None:
         self._seconds = seconds
         self._sleep = sleep
-        self._stirred = False
+        self._active = False
         self._closed = threading.Event()
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
 
-    def stir(self) -> None:
-        """Note activity. The thread lives only while there may be something to sleep on."""
+    def reset(self) -> None:
+        """Restart the wait. The thread lives only while there may be something to sleep on."""
         with self._lock:
-            self._stirred = True
+            self._active = True
             if not (self._closed.is_set() or (self._thread and self._thread.is_alive())):
                 self._thread = threading.Thread(target=self._run, name="hmsync-sleep", daemon=True)
                 self._thread.start()
@@ -42,16 +42,16 @@ class IdleTimer:
             if self._closed.wait(self._seconds):
                 return
             if time.process_time() - used > _BUSY_SHARE * self._seconds:
-                self._stirred = True
-            if not self._stirred:
+                self._active = True
+            if not self._active:
                 self._sleep_once()
 
     def _carries_on(self) -> bool:
         with self._lock:
-            stirred, self._stirred = self._stirred, False
-            if not stirred:
+            active, self._active = self._active, False
+            if not active:
                 self._thread = None
-            return stirred
+            return active
 
     def _sleep_once(self) -> None:
         try:

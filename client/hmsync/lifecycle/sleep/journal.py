@@ -10,7 +10,7 @@ from hmsync.lifecycle.errors import CannotUndo
 from hmsync.lifecycle.joins import with_memories
 from hmsync.lifecycle.pacing import in_short_writes
 from hmsync.lifecycle.reports import Change
-from hmsync.lifecycle.sleep.notes import Note
+from hmsync.lifecycle.sleep.snapshots import Snapshot
 from hmsync.lifecycle.sleep.steps import Patch, Reversal, Step
 from hmsync.model.edits import Edit
 from hmsync.model.errors import NotFound
@@ -99,7 +99,7 @@ def _change(columns: Sequence[Any], undone: bool) -> Change:
 
 
 def _write(core: Core, connection: apsw.Connection, scope: Scope, step: Step) -> Located | None:
-    if not all(_is_as_read(connection, note) for note in step.relies_on):
+    if not all(_is_as_read(connection, memory) for memory in step.relies_on):
         return None
     place = _locate(connection, step.space, step.memory)
     if step.draft:
@@ -112,13 +112,15 @@ def _write(core: Core, connection: apsw.Connection, scope: Scope, step: Step) ->
     return place
 
 
-def _is_as_read(connection: apsw.Connection, note: Note) -> bool:
+def _is_as_read(connection: apsw.Connection, memory: Snapshot) -> bool:
     found = connection.execute(
         "SELECT text = ?, pinned, superseded_by, valid_until, forgotten_at"
         " FROM memories CROSS JOIN contents USING (row) WHERE id = ? AND space = ?",
-        (note.text, note.id, note.space),
+        (memory.text, memory.id, memory.space),
     ).get
-    return bool(found == (1, note.pinned, note.superseded_by, note.valid_until, note.forgotten_at))
+    return bool(
+        found == (1, memory.pinned, memory.superseded_by, memory.valid_until, memory.forgotten_at)
+    )
 
 
 def _locate(connection: apsw.Connection, space: int, id: str) -> Located | None:

@@ -30,7 +30,7 @@ def terms_of(claim: Claim) -> Terms:
     )
 
 
-class Shelf:
+class TermIndex:
     """The terms of a group's live memories, oldest first. A memory is known by its position."""
 
     def __init__(self, terms: Sequence[Terms], asked_about: Iterable[int]) -> None:

@@ -106,14 +106,14 @@ def find_patterns(memories: Sequence[Mention], speakers: set[str]) -> list[list[
     support = {word: len({mention.topics for mention in found}) for word, found in common.items()}
     ranked = sorted(common, key=lambda word: (-support[word] * (1 + 4 * (word in names)), word))
     distinct = _one_word_for_each_set(ranked, common, names)
-    # A word in most memories is the wallpaper, and no topic.
-    wallpaper = max(20, len(memories) / 2)
+    # A word in most memories is too common to be a topic.
+    too_common = max(20, len(memories) / 2)
     unexplained = {word for word in names - tools if not written[_EXPLAINED + word]}
     return [
         [
             Found("pattern", f"“{word}” is a recurring topic.", _evidence(common[word]))
             for word in distinct
-            if TOPIC_MENTIONS_MIN <= support[word] <= wallpaper
+            if TOPIC_MENTIONS_MIN <= support[word] <= too_common
         ],
         list(_pairs([word for word in ranked if word in names][:_NAMES_PAIRED_MAX], common)),
         [

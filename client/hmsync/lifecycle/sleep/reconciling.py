@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hmsync.lifecycle.judge.claims import Claim
 from hmsync.lifecycle.judge.verdicts import UNRELATED, Verdict, judge
 from hmsync.lifecycle.reports import Action, PolicyValue
-from hmsync.lifecycle.sleep.notes import Note
+from hmsync.lifecycle.sleep.snapshots import Snapshot
 from hmsync.lifecycle.sleep.steps import Patch, Step, retiring
 from hmsync.model.edits import Fields, Members
 from hmsync.model.kinds import Layer
@@ -25,15 +25,15 @@ _STANDING = ("rule", "convention", "decision")
 
 
 class Question(NamedTuple):
-    old: Note
-    new: Note
+    old: Snapshot
+    new: Snapshot
     reason: str
 
 
-def is_comparable(note: Note) -> bool:
+def is_comparable(memory: Snapshot) -> bool:
     """Exchanges and milestones are history, which stays as it was however often it repeats."""
-    lasting = note.layer in (Layer.EPISODIC, Layer.SEMANTIC)
-    return note.live and lasting and note.kind not in ("exchange", "milestone")
+    lasting = memory.layer in (Layer.EPISODIC, Layer.SEMANTIC)
+    return memory.live and lasting and memory.kind not in ("exchange", "milestone")
 
 
 class Reconciler:
@@ -54,17 +54,17 @@ class Reconciler:
         self._second_opinion = second_opinion
         # Bounded: with a claim for every memory, garbage collection would stall other threads.
         self._read = lru_cache(maxsize=_CLAIMS_KEPT)(Claim)
-        self._keepers: dict[str, Note] = {}
+        self._keepers: dict[str, Snapshot] = {}
         self._retired: set[str] = set()
-        self._corrected: dict[str, Note] = {}
+        self._corrected: dict[str, Snapshot] = {}
         self._questions: dict[str, list[Question]] = {}
         self.steps: list[Step] = []
 
-    def claim(self, note: Note) -> Claim:
-        return self._read(note.text)
+    def claim(self, memory: Snapshot) -> Claim:
+        return self._read(memory.text)
 
-    def is_retired(self, note: Note) -> bool:
-        return note.id in self._retired
+    def is_retired(self, memory: Snapshot) -> bool:
+        return memory.id in self._retired
 
     def questions(self) -> list[Question]:
         return [
@@ -74,7 +74,7 @@ class Reconciler:
             if not (self.is_retired(question.old) or self.is_retired(question.new))
         ]
 
-    def consider(self, old: Note, new: Note, series_length: int) -> None:
+    def consider(self, old: Snapshot, new: Snapshot, series_length: int) -> None:
         while old.id in self._keepers:
             old = self._keepers[old.id]
         if old.id == new.id or self.is_retired(old) or self.is_retired(new):
@@ -89,7 +89,7 @@ class Reconciler:
             if self.claim(new).signals_change or not in_series:
                 self._correct(old, new, verdict)
 
-    def _may_be_related(self, old: Note, new: Note) -> bool:
+    def _may_be_related(self, old: Snapshot, new: Snapshot) -> bool:
         if old.parent != new.parent or old.id in new.derived_from or new.id in old.derived_from:
             return False
         if (old.id, new.id) in self._told_apart or (new.id, old.id) in self._told_apart:
@@ -99,7 +99,7 @@ class Reconciler:
         personal = self.claim(old).is_personal or self.claim(new).is_personal
         return not personal or (old.speaker, old.author) == (new.speaker, new.author)
 
-    def _verdict(self, old: Note, new: Note) -> Verdict:
+    def _verdict(self, old: Snapshot, new: Snapshot) -> Verdict:
         verdict = judge(self.claim(old), self.claim(new))
         if verdict.relation == "repeats":
             happens = old.kind in _HAPPENINGS or self.claim(old).is_event
@@ -107,7 +107,7 @@ class Reconciler:
             return UNRELATED if happened_again else verdict
         return UNRELATED if old.kind in _HAPPENINGS else verdict
 
-    def _merge(self, old: Note, new: Note) -> None:
+    def _merge(self, old: Snapshot, new: Snapshot) -> None:
         if not self._policies["sleep.merge"] or old.valid_until != new.valid_until:
             return
         loser, keeper = sorted((old, new), key=self._claim_to_stay)
@@ -121,7 +121,7 @@ class Reconciler:
         self._keepers[loser.id] = keeper
         self._retire(loser, keeper, "merged", "it says the same", (done, *gain), (undone, *loss))
 
-    def _correct(self, old: Note, new: Note, verdict: Verdict) -> None:
+    def _correct(self, old: Snapshot, new: Snapshot, verdict: Verdict) -> None:
         obstacle = self._obstacle(old, new) or self._reason_to_wait(old, new)
         if verdict.relation == "doubtful" and not obstacle:
             opinion = self._second_opinion(old.text, new.text)
@@ -137,7 +137,7 @@ class Reconciler:
             done, undone = retiring(old.id, new.id, new.at, None)
             self._retire(old, new, "superseded", verdict.reason, (done,), (undone,))
 
-    def _obstacle(self, leaving: Note, staying: Note) -> str | None:
+    def _obstacle(self, leaving: Snapshot, staying: Snapshot) -> str | None:
         if not leaving.mine:
             return "the other is someone else's"
         if leaving.in_conflict or staying.in_conflict:
@@ -148,7 +148,7 @@ class Reconciler:
             return "their titles differ"
         return None
 
-    def _reason_to_wait(self, old: Note, new: Note) -> str | None:
+    def _reason_to_wait(self, old: Snapshot, new: Snapshot) -> str | None:
         if self._policies["sleep.corrections"] == "suggest":
             return "the policy is to suggest"
         if old.pinned:
@@ -169,25 +169,25 @@ class Reconciler:
 
     def _retire(
         self,
-        note: Note,
-        successor: Note,
+        memory: Snapshot,
+        successor: Snapshot,
         action: Action,
         reason: str,
         patches: tuple[Patch, ...],
         undo: tuple[Patch, ...],
     ) -> None:
-        self._retired.add(note.id)
+        self._retired.add(memory.id)
         self.steps.append(
             Step(
                 action=action,
-                space=note.space,
-                memory=note.id,
-                title=note.title,
+                space=memory.space,
+                memory=memory.id,
+                title=memory.title,
                 other=successor.id,
                 reason=reason,
                 patches=patches,
                 undo=undo,
-                relies_on=(note, successor),
+                relies_on=(memory, successor),
             )
         )
 
@@ -196,13 +196,13 @@ class Reconciler:
         if len(asked) < DOUBTS_PER_MEMORY_MAX and question not in asked:
             asked.append(question)
 
-    def _claim_to_stay(self, note: Note) -> tuple[object, ...]:
+    def _claim_to_stay(self, memory: Snapshot) -> tuple[object, ...]:
         """Of two duplicates the greater stays, on every device."""
-        chosen = (note.pinned, note.id in self._kept, not note.derived_from)
-        return *chosen, note.kind in _STANDING, note.layer, note.order
+        chosen = (memory.pinned, memory.id in self._kept, not memory.derived_from)
+        return *chosen, memory.kind in _STANDING, memory.layer, memory.order
 
 
-def _inheritance(loser: Note, keeper: Note) -> tuple[tuple[Patch, ...], tuple[Patch, ...]]:
+def _inheritance(loser: Snapshot, keeper: Snapshot) -> tuple[tuple[Patch, ...], tuple[Patch, ...]]:
     """What the keeper takes from its duplicate, and how to give that back.
 
     An echo that was lifted from an exchange adds nothing.

@@ -5,7 +5,7 @@ import hashlib
 from msgspec import Struct
 
 from hmsync.lifecycle.reports import Action, Change
-from hmsync.lifecycle.sleep.notes import Note
+from hmsync.lifecycle.sleep.snapshots import Snapshot
 from hmsync.model.drafts import Draft
 from hmsync.model.edits import Fields, Members
 
@@ -41,7 +41,7 @@ class Step(Struct, frozen=True, kw_only=True, gc=False):
     # The time to give the edits, if not now.
     time: int | None = None
     # The step is dropped if one of these has been edited or retired since it was read.
-    relies_on: tuple[Note, ...] = ()
+    relies_on: tuple[Snapshot, ...] = ()
 
     @property
     def reversal(self) -> Reversal:

@@ -9,7 +9,7 @@ import msgspec
 from hmsync.lifecycle.extraction import Finding
 from hmsync.lifecycle.llm.advisor import Advisor
 from hmsync.lifecycle.sleep import journal
-from hmsync.lifecycle.sleep.notes import Group, Note, read_notes
+from hmsync.lifecycle.sleep.snapshots import Group, Snapshot, read_snapshots
 from hmsync.lifecycle.sleep.steps import Patch, Step
 from hmsync.model.drafts import Draft
 from hmsync.model.edits import Fields
@@ -33,14 +33,16 @@ _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y)\b")
 _ABOUT_ITSELF = re.compile(r"\bI(?:['’]m| am)\b|\b[Mm]y\b")
 
 
-def is_episode(note: Note) -> bool:
-    return note.live and note.kind in ("note", "exchange") and not note.in_conflict
+def is_episode(memory: Snapshot) -> bool:
+    return memory.live and memory.kind in ("note", "exchange") and not memory.in_conflict
 
 
 def extract_now(core: Core, scope: Scope, place: Located, advisor: Advisor) -> list[Memory]:
-    notes = [note for note in read_notes(core, [place.row]) if is_episode(note) and note.mine]
+    memories = [
+        memory for memory in read_snapshots(core, [place.row]) if is_episode(memory) and memory.mine
+    ]
     group = Group(core.spaces.get(place.space), scope, core.writer.state(place).project)
-    steps = [step for note in notes for step in extraction_steps(core, group, note, advisor)]
+    steps = [step for memory in memories for step in extraction_steps(core, group, memory, advisor)]
     taken = journal.take(core, scope, steps, core.now())
     for notice in advisor.notices:
         logger.warning("%s", notice)
@@ -49,53 +51,53 @@ def extract_now(core: Core, scope: Scope, place: Located, advisor: Advisor) -> l
         return list(core.reader.memories(rows).values())
 
 
-def extraction_steps(core: Core, group: Group, note: Note, advisor: Advisor) -> list[Step]:
-    findings = list(_findings(note, advisor))
+def extraction_steps(core: Core, group: Group, memory: Snapshot, advisor: Advisor) -> list[Step]:
+    findings = list(_findings(memory, advisor))
     if not findings:
         return []
-    if note.kind == "note" and findings[0][1].text == note.text.strip():
-        return _promotion(core, note, findings[0][1])
-    edits = core.ledger.edits(note.space, note.id)
-    known = _derived_texts(core, note)
+    if memory.kind == "note" and findings[0][1].text == memory.text.strip():
+        return _promotion(core, memory, findings[0][1])
+    edits = core.ledger.edits(memory.space, memory.id)
+    known = _derived_texts(core, memory)
     return [
         step
         for turn, finding, speaker in findings
         if finding.text not in known
         and not (speaker == ASSISTANT and _is_echo(core, group, finding.text))
-        and (step := _derivation(core, group, note, edits, turn, finding, speaker))
+        and (step := _derivation(core, group, memory, edits, turn, finding, speaker))
     ]
 
 
-def description_step(core: Core, note: Note, advisor: Advisor) -> Step | None:
+def description_step(core: Core, memory: Snapshot, advisor: Advisor) -> Step | None:
     """Have the model fill in a title and an importance, where the writer gave none."""
-    if not (advisor.available and note.live) or note.own_title or note.derived_from:
+    if not (advisor.available and memory.live) or memory.own_title or memory.derived_from:
         return None
-    if note.kind == "exchange" or note.layer == Layer.META:
+    if memory.kind == "exchange" or memory.layer == Layer.META:
         return None
-    edits = core.ledger.edits(note.space, note.id)
-    if _ever_set(edits, "title") or not (description := advisor.describe(note.text)):
+    edits = core.ledger.edits(memory.space, memory.id)
+    if _ever_set(edits, "title") or not (description := advisor.describe(memory.text)):
         return None
     done: Fields = {"title": description.title}
     undone: Fields = {"title": None}
-    guessed = note.importance == detect_importance(note.text, note.kind)
+    guessed = memory.importance == detect_importance(memory.text, memory.kind)
     if guessed and not _ever_set(edits, "importance"):
-        done["importance"], undone["importance"] = description.importance, note.importance
+        done["importance"], undone["importance"] = description.importance, memory.importance
     return Step(
         action="described",
-        space=note.space,
-        memory=note.id,
+        space=memory.space,
+        memory=memory.id,
         title=description.title,
         reason="the language model gave it a title",
-        patches=(Patch(note.id, done),),
-        undo=(Patch(note.id, undone),),
-        relies_on=(note,),
+        patches=(Patch(memory.id, done),),
+        undo=(Patch(memory.id, undone),),
+        relies_on=(memory,),
     )
 
 
-def as_note(step: Step, source: Note, now: int) -> Note:
+def as_snapshot(step: Step, source: Snapshot, now: int) -> Snapshot:
     """The memory that an extraction step will write."""
     assert step.draft is not None
-    return Note(
+    return Snapshot(
         row=None,
         space=step.space,
         id=step.memory,
@@ -112,37 +114,37 @@ def as_note(step: Step, source: Note, now: int) -> Note:
     )
 
 
-def _findings(note: Note, advisor: Advisor) -> Iterator[tuple[int, Finding, str | None]]:
+def _findings(memory: Snapshot, advisor: Advisor) -> Iterator[tuple[int, Finding, str | None]]:
     """Each finding, with the number of the turn that it is in and who spoke that turn."""
-    opening, *rest = _TURN.split(note.text)
-    labels = [note.speaker or "", *rest[::2]]
+    opening, *rest = _TURN.split(memory.text)
+    labels = [memory.speaker or "", *rest[::2]]
     for turn, (label, text) in enumerate(zip(labels, [opening, *rest[1::2]], strict=True)):
         by_assistant = label.lower() in (ASSISTANT, "ai")
         for finding in advisor.extract(text.lstrip(" ")) if text.strip() else ():
             if not by_assistant:
-                yield turn, finding, note.speaker
+                yield turn, finding, memory.speaker
             elif finding.kind in _ASSISTANT_MAY_STATE and not _ABOUT_ITSELF.search(finding.text):
                 yield turn, finding, ASSISTANT
 
 
-def _promotion(core: Core, note: Note, finding: Finding) -> list[Step]:
+def _promotion(core: Core, memory: Snapshot, finding: Finding) -> list[Step]:
     """A note that is one lasting sentence changes its kind, and gains no twin.
 
     Most notes are facts of a sort, so a fact is promoted only if it is about its writer.
     """
-    if finding.kind == "fact" and not _FIRST_PERSON.search(note.text):
+    if finding.kind == "fact" and not _FIRST_PERSON.search(memory.text):
         return []
-    if _ever_set(core.ledger.edits(note.space, note.id), "kind"):
+    if _ever_set(core.ledger.edits(memory.space, memory.id), "kind"):
         return []
     step = Step(
         action="promoted",
-        space=note.space,
-        memory=note.id,
-        title=note.title,
+        space=memory.space,
+        memory=memory.id,
+        title=memory.title,
         reason=f"it states a {finding.kind}",
-        patches=(Patch(note.id, {"kind": finding.kind, "layer": 3}),),
-        undo=(Patch(note.id, {"kind": "note", "layer": 2}),),
-        relies_on=(note,),
+        patches=(Patch(memory.id, {"kind": finding.kind, "layer": 3}),),
+        undo=(Patch(memory.id, {"kind": "note", "layer": 2}),),
+        relies_on=(memory,),
     )
     return [step]
 
@@ -150,7 +152,7 @@ def _promotion(core: Core, note: Note, finding: Finding) -> list[Step]:
 def _derivation(
     core: Core,
     group: Group,
-    note: Note,
+    memory: Snapshot,
     edits: list[Signed],
     turn: int,
     finding: Finding,
@@ -160,45 +162,49 @@ def _derivation(
     rewrites = sorted(s.id.hex()[:16] for s in edits if _sets(s, "text"))[-8:]
     key = f"extract:{note.id}:{turn}:{finding.place}:{''.join(rewrites)}"
     id = keyed_id(group.space.salt, group.scope, key)
-    source = core.ledger.state(note.space, note.id)
-    if source is None or core.ledger.edits(note.space, id) or core.ledger.is_purged(note.space, id):
+    source = core.ledger.state(memory.space, memory.id)
+    if (
+        source is None
+        or core.ledger.edits(memory.space, id)
+        or core.ledger.is_purged(memory.space, id)
+    ):
         return None
     draft = Draft(
         finding.text,
         finding.kind,
         title=finding.title,
-        importance=note.importance if finding.importance is None else finding.importance,
-        tags=note.tags,
+        importance=memory.importance if finding.importance is None else finding.importance,
+        tags=memory.tags,
         project=source.project,
         session=source.session,
         speaker=speaker,
         source=source.source,
-        at=from_micros(note.at),
-        valid_until=None if note.valid_until is None else from_micros(note.valid_until),
-        derived_from=(note.id,),
+        at=from_micros(memory.at),
+        valid_until=None if memory.valid_until is None else from_micros(memory.valid_until),
+        derived_from=(memory.id,),
         meta=msgspec.json.decode(source.meta),
         key=key,
         space=group.space.name,
     )
     return Step(
         action="extracted",
-        space=note.space,
+        space=memory.space,
         memory=id,
         title=finding.title or title_of(finding.text),
-        other=note.id,
+        other=memory.id,
         reason=f"it states a {finding.kind}",
         draft=draft,
         undo=(Patch(id, {"forgotten": True}),),
-        relies_on=(note,),
+        relies_on=(memory,),
     )
 
 
-def _derived_texts(core: Core, note: Note) -> set[str]:
+def _derived_texts(core: Core, memory: Snapshot) -> set[str]:
     with core.db.read() as connection:
         rows = connection.execute(
             "SELECT text FROM members CROSS JOIN contents USING (row)"
             " WHERE name = 'derived_from' AND value = ?",
-            (note.id,),
+            (memory.id,),
         )
         return {text for (text,) in rows}
 

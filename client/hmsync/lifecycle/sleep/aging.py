@@ -1,4 +1,4 @@
-"""The steps that come of time passing, and not of anything new."""
+"""Plans the steps that time alone brings about: archiving and expiry."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,7 +7,7 @@ import apsw
 
 from hmsync.lifecycle.index import PRESET_CHANGED, write_strengths
 from hmsync.lifecycle.pacing import in_short_writes
-from hmsync.lifecycle.sleep.notes import Note, read_notes
+from hmsync.lifecycle.sleep.snapshots import Snapshot, read_snapshots
 from hmsync.lifecycle.sleep.steps import Patch, Step
 from hmsync.lifecycle.strength import RECALLED
 from hmsync.model.filters import Scope
@@ -23,13 +23,13 @@ def archiving_steps(core: Core, scope: Scope, since: int | None, now: int) -> li
     return [
         Step(
             action="archived",
-            space=note.space,
-            memory=note.id,
-            title=note.title,
+            space=memory.space,
+            memory=memory.id,
+            title=memory.title,
             reason="it has faded",
-            undo=(Patch(note.id, counters={RECALLED: 1}),),
+            undo=(Patch(memory.id, counters={RECALLED: 1}),),
         )
-        for note in _faded(core, scope, MICROS_MIN if since is None else since, now)
+        for memory in _faded(core, scope, MICROS_MIN if since is None else since, now)
     ]
 
 
@@ -38,17 +38,18 @@ def expiry_steps(core: Core, scope: Scope, days: int, now: int) -> list[Step]:
     return [
         Step(
             action="forgotten",
-            space=note.space,
-            memory=note.id,
-            title=note.title,
+            space=memory.space,
+            memory=memory.id,
+            title=memory.title,
             reason=f"it was in the archive for {days} days",
-            patches=(Patch(note.id, {"forgotten": True}),),
-            undo=(Patch(note.id, {"forgotten": False}, counters={RECALLED: 1}),),
-            relies_on=(note,),
+            patches=(Patch(memory.id, {"forgotten": True}),),
+            undo=(Patch(memory.id, {"forgotten": False}, counters={RECALLED: 1}),),
+            relies_on=(memory,),
         )
-        for note in _faded(core, scope, MICROS_MIN, now - days * MICROS_PER_DAY)
-        if note.mine and not (note.has_children or note.is_record or _is_a_source(core, note))
-        if core.writer.state(note.place).updated_at <= now - days * MICROS_PER_DAY
+        for memory in _faded(core, scope, MICROS_MIN, now - days * MICROS_PER_DAY)
+        if memory.mine
+        and not (memory.has_children or memory.is_record or _is_a_source(core, memory))
+        if core.writer.state(memory.place).updated_at <= now - days * MICROS_PER_DAY
     ]
 
 
@@ -81,27 +82,27 @@ def apply_preset(core: Core) -> None:
         local_values.delete(connection, PRESET_CHANGED)
 
 
-def is_own_affair(core: Core, place: Located) -> bool:
+def involves_no_one_else(core: Core, place: Located) -> bool:
     """Whether no other member wrote or forgot it. Their `forget` must never become our purge."""
     edits = core.ledger.edits(place.space, place.id)
     involved = {s.author for s in edits if s.edit.creates or s.edit.fields.get("forgotten")}
     return place.space == PERSONAL_ID or involved == {core.spaces.get(place.space).me}
 
 
-def _faded(core: Core, scope: Scope, after: int, until: int) -> Iterator[Note]:
+def _faded(core: Core, scope: Scope, after: int, until: int) -> Iterator[Snapshot]:
     with core.db.read() as connection:
         rows: list[Any] = connection.execute(
             "SELECT row FROM memories WHERE namespace = ? AND user = ?"
             " AND fades_at > ? AND fades_at <= ?",
             (scope.namespace, scope.user, after, until),
         ).fetchall()
-    return (note for note in read_notes(core, (row for (row,) in rows)) if note.live)
+    return (memory for memory in read_snapshots(core, (row for (row,) in rows)) if memory.live)
 
 
-def _is_a_source(core: Core, note: Note) -> bool:
+def _is_a_source(core: Core, memory: Snapshot) -> bool:
     with core.db.read() as connection:
         query = (
             "SELECT 1 FROM members CROSS JOIN memories USING (row) WHERE name = 'derived_from'"
             " AND value = ? AND layer != 6 AND forgotten_at IS NULL LIMIT 1"
         )
-        return bool(connection.execute(query, (note.id,)).get)
+        return bool(connection.execute(query, (memory.id,)).get)

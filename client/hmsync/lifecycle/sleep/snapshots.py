@@ -1,4 +1,4 @@
-"""Memories as sleep reads them, in groups that nothing ever crosses."""
+"""Memories as sleep reads them, and the groups within which it compares them."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -39,8 +39,8 @@ class Group(NamedTuple):
 RECORD_SOURCE = "langgraph"
 
 
-class Note(Struct, kw_only=True, gc=False):
-    """`row` is None for one that sleep has planned and not yet written."""
+class Snapshot(Struct, kw_only=True, gc=False):
+    """A memory as it was when sleep read it. `row` is None if it is only planned so far."""
 
     row: int | None
     space: int
@@ -84,7 +84,7 @@ class Note(Struct, kw_only=True, gc=False):
         return Located(self.row, self.space, self.id)
 
 
-_NOTES = f"""
+_SNAPSHOTS = f"""
     SELECT m.row, m.space, m.id, c.text, m.kind, m.layer, m.at, m.created_at, d.version, c.title,
         m.importance, m.pinned, m.speaker, m.parent, m.valid_until, m.superseded_by,
         m.forgotten_at, c.lists, m.in_conflict, m.author, m.source,
@@ -97,12 +97,12 @@ _NOTES = f"""
 _lists = msgspec.json.Decoder(list[tuple[str, ...]])
 
 
-def read_notes(core: Core, rows: Iterable[int]) -> list[Note]:
+def read_snapshots(core: Core, rows: Iterable[int]) -> list[Snapshot]:
     """The memories at `rows`, less any that are gone."""
     now = core.now()
     with core.db.read() as connection:
-        found = connection.execute(_NOTES, (msgspec.json.encode(list(rows)).decode(),))
-        return [_note(columns, now) for columns in found]
+        found = connection.execute(_SNAPSHOTS, (msgspec.json.encode(list(rows)).decode(),))
+        return [_snapshot(columns, now) for columns in found]
 
 
 def unfinished(core: Core, stage_below: int, scope: Scope) -> dict[Group, list[int]]:
@@ -118,13 +118,13 @@ def unfinished(core: Core, stage_below: int, scope: Scope) -> dict[Group, list[i
         return {Group(core.spaces.get(s), scope, project): rows[s, project] for s, project in rows}
 
 
-def _note(columns: tuple[Any, ...], now: int) -> Note:
+def _snapshot(columns: tuple[Any, ...], now: int) -> Snapshot:
     row, space, id, text, kind, layer, at, created_at, version, title, *rest = columns
     importance, pinned, speaker, parent, valid_until, superseded_by, *rest = rest
     forgotten_at, lists, in_conflict, author, source, mine, has_children = rest
     tags, _, derived_from, _ = _lists.decode(lists)
     ended = superseded_by is not None or (valid_until is not None and valid_until <= now)
-    return Note(
+    return Snapshot(
         row=row,
         space=space,
         id=id,

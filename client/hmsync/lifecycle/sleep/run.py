@@ -11,8 +11,8 @@ from hmsync.lifecycle import doubts, grace, policies, reviews
 from hmsync.lifecycle.pacing import in_short_writes
 from hmsync.lifecycle.reports import Change, Doubt, SleepMode, SleepReport
 from hmsync.lifecycle.short_term import ShortTerm
-from hmsync.lifecycle.sleep import journal, upkeep
-from hmsync.lifecycle.sleep.notes import Group, unfinished
+from hmsync.lifecycle.sleep import aging, journal
+from hmsync.lifecycle.sleep.snapshots import Group, unfinished
 from hmsync.lifecycle.sleep.steps import Step
 from hmsync.model.filters import Scope
 from hmsync.model.memory import title_of
@@ -30,7 +30,7 @@ ROUNDS_MAX = 4
 _ROWS_AT_ONCE = 200
 
 
-class Night:
+class SleepRun:
     def __init__(
         self,
         core: Core,
@@ -64,13 +64,13 @@ class Night:
             if not self._consolidate(fresh):
                 break
             fresh = unfinished(self._core, 1, self._scope)
-        self._take(upkeep.archiving_steps(self._core, self._scope, self._slept_at, self._at))
+        self._take(aging.archiving_steps(self._core, self._scope, self._slept_at, self._at))
         purged: list[str] = []
         if self._mode == "deep":
             if days := int(self._policies[policies.FORGET_AFTER]):
-                self._take(upkeep.expiry_steps(self._core, self._scope, days, self._at))
+                self._take(aging.expiry_steps(self._core, self._scope, days, self._at))
             purged = self._purge()
-            self._survey()
+            self._find_patterns()
         if not self._dry_run:
             self._record()
         return self._report(examined, purged)
@@ -80,7 +80,7 @@ class Night:
         items = short_term.abandoned(self._scope)
         for session in () if self._dry_run else {item.session for item in items}:
             short_term.release(self._scope, session, keep=True)
-        self._take([upkeep.keeping_step(item.id, title_of(item.text)) for item in items])
+        self._take([aging.keeping_step(item.id, title_of(item.text)) for item in items])
 
     def _consolidate(self, fresh: dict[Group, list[int]]) -> bool:
         """Returns whether that changed anything."""
@@ -94,16 +94,16 @@ class Night:
             self._save("SET stage = 1, terms = ? WHERE row = ? AND version = ?", plan.digests)
         return len(self._changes) > before
 
-    def _survey(self) -> None:
+    def _find_patterns(self) -> None:
         for group, rows in unfinished(self._core, 2, self._scope).items():
             if self._policies["sleep.patterns"] and not group.space.read_only:
-                from hmsync.lifecycle.sleep.surveying import survey_group
+                from hmsync.lifecycle.sleep.plan_patterns import plan_patterns
 
-                survey = survey_group(self._core, group)
-                self._take(survey.steps)
-                self._save("SET topics = ? WHERE row = ? AND version = ?", survey.digests)
+                plan = plan_patterns(self._core, group)
+                self._take(plan.steps)
+                self._save("SET topics = ? WHERE row = ? AND version = ?", plan.digests)
             self._save("SET stage = 2 WHERE row = ? AND stage = 1", [(row,) for row in rows])
-        # What the survey has just recorded needs no sleep of its own.
+        # A pattern that was just recorded needs no sleep of its own.
         self._save(
             "SET stage = 2 WHERE stage < 2"
             " AND row = (SELECT row FROM memories WHERE id = ? AND layer = 6)",
@@ -113,10 +113,10 @@ class Night:
     def _purge(self) -> list[str]:
         core = self._core
         with core.db.read() as connection:
-            run_out = grace.run_out(connection, self._scope, self._at)
-        # Another device may have restored a memory, so only one that has heard lately purges.
-        current = {space for space in {p.space for p in run_out} if self._is_current(space)}
-        places = [p for p in run_out if p.space in current and upkeep.is_own_affair(core, p)]
+            expired = grace.expired(connection, self._scope, self._at)
+        # Another device may have restored a memory, so only one that has synced lately purges.
+        current = {space for space in {p.space for p in expired} if self._is_current(space)}
+        places = [p for p in expired if p.space in current and aging.involves_no_one_else(core, p)]
         if self._dry_run or not places:
             return [place.id for place in places]
         purged: list[str] = []

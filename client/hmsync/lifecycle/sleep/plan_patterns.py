@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from hmsync.lifecycle.pacing import yielding
 from hmsync.lifecycle.reports import Action
-from hmsync.lifecycle.sleep.notes import Group, Note, read_notes
 from hmsync.lifecycle.sleep.patterns import Found, Mention, find_patterns, topics_of
+from hmsync.lifecycle.sleep.snapshots import Group, Snapshot, read_snapshots
 from hmsync.lifecycle.sleep.steps import Patch, Step
 from hmsync.model.drafts import Draft
 from hmsync.model.edits import Fields
@@ -20,30 +20,30 @@ NOTICED_OF_A_SORT_MAX = 5
 KEPT_OF_A_SORT_MAX = 15
 
 
-class Survey(NamedTuple):
+class PatternPlan(NamedTuple):
     steps: list[Step]
     # (topics, row, version) for each memory whose topics had not been read before.
     digests: list[tuple[str, int, int]]
 
 
-def survey_group(core: Core, group: Group) -> Survey:
+def plan_patterns(core: Core, group: Group) -> PatternPlan:
     mentions, speakers, digests = _mentions(core, group)
     sorts = find_patterns(mentions, speakers)
     recorded = _recorded(core, group)
     holding = {found.text for sort in sorts for found in sort[:KEPT_OF_A_SORT_MAX]}
     steps = [
-        _dating(note, "ended", "it no longer holds", core.now())
-        for note in recorded.values()
-        if note.live and note.mine and not note.pinned and note.text not in holding
+        _dating(memory, "ended", "it no longer holds", core.now())
+        for memory in recorded.values()
+        if memory.live and memory.mine and not memory.pinned and memory.text not in holding
     ]
     for sort in sorts:
         for found in sort[:NOTICED_OF_A_SORT_MAX]:
             steps += _noticing(core, group, found, recorded.get(found.text))
-    return Survey(steps, digests)
+    return PatternPlan(steps, digests)
 
 
-def _noticing(core: Core, group: Group, found: Found, note: Note | None) -> Iterator[Step]:
-    if note is None:
+def _noticing(core: Core, group: Group, found: Found, memory: Snapshot | None) -> Iterator[Step]:
+    if memory is None:
         key = f"{found.kind}:{group.project or ''}\n{found.text}"
         id = core.writer.id_for_key(group.space, group.scope, key)
         draft = Draft(
@@ -64,24 +64,26 @@ def _noticing(core: Core, group: Group, found: Found, note: Note | None) -> Iter
             draft=draft,
             undo=(Patch(id, _dismissal(core.now())),),
         )
-    elif note.mine and note.valid_until is not None and note.forgotten_at is None:
-        state = core.ledger.state(note.space, note.id)
+    elif memory.mine and memory.valid_until is not None and memory.forgotten_at is None:
+        state = core.ledger.state(memory.space, memory.id)
         if state and state.superseded_as != DISMISSED:
-            yield _dating(note, "noticed", "it holds again", core.now())
+            yield _dating(memory, "noticed", "it holds again", core.now())
 
 
-def _dating(note: Note, action: Action, reason: str, now: int) -> Step:
+def _dating(memory: Snapshot, action: Action, reason: str, now: int) -> Step:
     """End a recorded pattern, or take its end away."""
     ends = action == "ended"
     return Step(
         action=action,
-        space=note.space,
-        memory=note.id,
-        title=note.title,
+        space=memory.space,
+        memory=memory.id,
+        title=memory.title,
         reason=reason,
-        patches=(Patch(note.id, {"valid_until": now if ends else None}),),
-        undo=(Patch(note.id, {"valid_until": None, "pinned": True} if ends else _dismissal(now)),),
-        relies_on=(note,),
+        patches=(Patch(memory.id, {"valid_until": now if ends else None}),),
+        undo=(
+            Patch(memory.id, {"valid_until": None, "pinned": True} if ends else _dismissal(now)),
+        ),
+        relies_on=(memory,),
     )
 
 
@@ -89,19 +91,19 @@ def _dismissal(now: int) -> Fields:
     return {"valid_until": now, "superseded_as": DISMISSED}
 
 
-def _recorded(core: Core, group: Group) -> dict[str, Note]:
+def _recorded(core: Core, group: Group) -> dict[str, Snapshot]:
     with core.db.read() as connection:
         rows: list[Any] = connection.execute(
             "SELECT m.row FROM memories AS m INDEXED BY memories_about_the_store"
             f" WHERE m.layer = 6 AND m.kind IN ('pattern', 'gap') AND {group.sql} AND m.source = ?",
             (*group.values, SOURCE),
         ).fetchall()
-        return {note.text: note for note in read_notes(core, (row for (row,) in rows))}
+        return {memory.text: memory for memory in read_snapshots(core, (row for (row,) in rows))}
 
 
-def _topics(note: Note) -> str:
+def _topics(memory: Snapshot) -> str:
     """What was derived repeats its source, and would count twice."""
-    return "" if note.derived_from or note.is_record else topics_of(note.text, note.kind)
+    return "" if memory.derived_from or memory.is_record else topics_of(memory.text, memory.kind)
 
 
 def _mentions(
@@ -114,8 +116,8 @@ def _mentions(
             " AND m.layer != 6 AND m.forgotten_at IS NULL ORDER BY m.at DESC, m.id LIMIT ?",
             (*group.values, MEMORIES_SURVEYED_MAX),
         ).fetchall()
-        unread = read_notes(core, (row for row, *_, topics in rows if topics is None))
-    digests = [(_topics(note), note.place.row, note.version) for note in yielding(unread)]
+        unread = read_snapshots(core, (row for row, *_, topics in rows if topics is None))
+    digests = [(_topics(memory), memory.place.row, memory.version) for memory in yielding(unread)]
     read = {row: topics for topics, row, _ in digests}
     mentions = [Mention(id, at, read.get(row, topics)) for row, id, at, _, topics in rows]
     speakers = {speaker.lower() for *_, speaker, _ in rows if speaker}

@@ -1,0 +1,19 @@
+"""How a statement that was taken from a conversation shows how far it can be trusted."""
+
+from hmsync.model.memory import Memory
+
+# A note with this tag waits in `hmsync doubts`, and is never put before an agent unasked.
+UNCONFIRMED_TAG = "unconfirmed"
+# The key in an unconfirmed note's `meta` for the kind that it gets once it is confirmed.
+PROPOSED_KIND = "proposed_kind"
+# The user's verdict on a memory that an agent was shown.
+USEFUL_TAG, WRONG_TAG = "useful", "wrong"
+
+
+def is_unconfirmed(memory: Memory) -> bool:
+    return UNCONFIRMED_TAG in memory.tags
+
+
+def standing(memory: Memory) -> int:
+    """How many sessions made a statement. It links to one exchange of each later session."""
+    return 1 + len(memory.links) if memory.derived_from else 1

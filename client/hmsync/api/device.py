@@ -12,10 +12,9 @@ class Device:
     def __init__(self, core: Core) -> None:
         self.core = core
         self.recall = Recall(core)
-        self.lifecycle = Lifecycle(core, self.recall)
+        self.lifecycle = Lifecycle(core, self.recall, lambda space: self.sync.is_current(space))
         # Last, so that every index is in place before anything is received.
-        self.sync = Sync(core)
-        self.lifecycle.is_current = self.sync.is_current
+        self.sync: Sync = Sync(core)
         # These run in reverse: what lifecycle writes on closing is still sent.
         self._closing = ExitStack()
         for close in (core.db.close, self.recall.close, self.sync.close, self.lifecycle.close):

@@ -27,7 +27,7 @@ class ObservedTime(Struct, frozen=True):
     # (reading after the step, its length), for each step that no later one is as long as.
     longest_steps: tuple[tuple[int, int], ...] = ()
 
-    def advanced(self, clock: int, uptime: int) -> "Odometer":
+    def advanced(self, clock: int, uptime: int) -> "ObservedTime":
         step = clock - self.clock
         # The machine has been up at least this long since the last look, rebooted or not.
         witnessed = uptime - self.uptime if uptime >= self.uptime else uptime

@@ -160,7 +160,7 @@ def _derivation(
 ) -> Step | None:
     # A place means another sentence once the source is rewritten, so the key names the rewrites.
     rewrites = sorted(s.id.hex()[:16] for s in edits if _sets(s, "text"))[-8:]
-    key = f"extract:{note.id}:{turn}:{finding.place}:{''.join(rewrites)}"
+    key = f"extract:{memory.id}:{turn}:{finding.place}:{''.join(rewrites)}"
     id = keyed_id(group.space.salt, group.scope, key)
     source = core.ledger.state(memory.space, memory.id)
     if (

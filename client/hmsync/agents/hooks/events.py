@@ -139,7 +139,7 @@ def parse_event(
     moment = Moment.STATUS if host == "status-line" else _MOMENTS.get(name.lower())
     tool = tool_call(name, fields) if moment is Moment.TOOL else None
     if moment is Moment.TOOL:
-        moment = tool and _moment_of(tool, DIALECTS[host])
+        moment = _moment_of(tool, DIALECTS[host]) if tool else None
     agent = _one_line(fields.text("agent_id"))
     # A subagent's prompts and replies are not the person's conversation.
     if moment is None or (agent and not tool and moment is not Moment.SUBAGENT):

@@ -52,26 +52,26 @@ class Fields:
 
     def texts(self, name: str) -> list[str]:
         raw = self._raw(name)
-        if raw[:1] != b"[" or sum(map(bytes(raw).count, (b",", b"[", b"{"))) > _MEMBERS_MAX:
+        if raw[:1] != b"[" or sum(map(raw.count, (b",", b"[", b"{"))) > _MEMBERS_MAX:
             return []
         items = msgspec.json.decode(raw, type=list[msgspec.Raw])
-        return [_load(view) for view in map(memoryview, items) if view[:1] == b'"']
+        return [_load(item) for item in map(bytes, items) if item[:1] == b'"']
 
     def number(self, *names: str) -> int | None:
-        found = (bytes(self._raw(name)[:12]) for name in names)
+        found = (self._raw(name)[:12] for name in names)
         return next((int(raw) for raw in found if raw.removeprefix(b"-").isdigit()), None)
 
     def child(self, *names: str) -> "Fields":
         """The first of the fields that holds an object. Cursor sends some as JSON in a string."""
         for name in names:
             if (raw := self._raw(name))[:1] == b"{":
-                return Fields(_decode(bytes(raw)))
+                return Fields(_decode(raw))
             if raw[:2] == b'"{':
                 return Fields(_decode(self.text(name).encode()))
         return Fields()
 
-    def _raw(self, name: str) -> memoryview:
-        return memoryview(getattr(self._values, name))
+    def _raw(self, name: str) -> bytes:
+        return bytes(getattr(self._values, name))
 
 
 def _decode(payload: bytes) -> msgspec.Struct | None:
@@ -81,9 +81,9 @@ def _decode(payload: bytes) -> msgspec.Struct | None:
         return None
 
 
-def _load(raw: memoryview) -> str:
+def _load(raw: bytes) -> str:
     """A JSON string, less what cannot be stored."""
-    restored = bytes(raw).replace(_HIDDEN_ESCAPE, _ESCAPE)
+    restored = raw.replace(_HIDDEN_ESCAPE, _ESCAPE)
     try:
         text: str = json.loads(restored.decode("utf-8", "replace"))
     except ValueError:

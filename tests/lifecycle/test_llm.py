@@ -60,7 +60,7 @@ def test_a_command_reads_the_prompt_on_standard_input():
 @pytest.mark.parametrize(
     ("answer", "options", "cause"),
     [
-        (PICKED, {"status": 429}, "HTTP 429"),
+        (PICKED, {"status": 402}, "HTTP 402"),
         (PICKED, {"body": b"<html>gateway</html>"}, "chat API"),
         (PICKED, {"body": b'{"choices": []}'}, "chat API"),
         ("I would rather not.", {}, "not the JSON"),

@@ -4,7 +4,11 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-Provider = Literal["off", "openai", "deepseek", "ollama", "anthropic", "command"]
+Provider = Literal[
+    "off", "claude", "codex", "gemini", "openai", "deepseek", "ollama", "anthropic", "command"
+]
+# Coding agents' own programs, which are already signed in to a model.
+HOST_PROVIDERS = ("claude", "codex", "gemini")
 
 
 class SleepSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -22,6 +26,10 @@ class LlmSettings(Struct, frozen=True, forbid_unknown_fields=True):
     url: str = ""
     # The name of the variable that holds the API key, so that settings.toml holds no secret.
     key_variable: str = ""
+    ca_file: str = ""
     command: tuple[str, ...] = ()
     timeout_seconds: Annotated[float, Meta(gt=0, le=600)] = 30.0
     calls_per_sleep: Annotated[int, Meta(ge=1, le=10_000)] = 50
+    # These two bound the calls that distil sessions, which are few and long.
+    session_timeout_seconds: Annotated[float, Meta(gt=0, le=3600)] = 180.0
+    calls_per_day: Annotated[int, Meta(ge=0, le=10_000)] = 20

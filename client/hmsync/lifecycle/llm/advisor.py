@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 
 from hmsync.lifecycle.errors import ModelFailed
 from hmsync.lifecycle.extraction import FINDINGS_MAX, Finding, FindingKind, extract
+from hmsync.lifecycle.llm.replies import TRY_ANOTHER, parse_answer
 from hmsync.lifecycle.sentences import prose_sentences
 
 Answer = TypeVar("Answer")
@@ -121,17 +122,13 @@ class Advisor:
         task, example = question
         prompt = _FRAME.format(task=task, shape=example, data=msgspec.json.encode(data).decode())
         try:
-            answer = self._model(prompt)
-            # Models like to wrap their JSON in a code fence or a remark.
-            return msgspec.json.decode(answer[answer.find("{") : answer.rfind("}") + 1], type=shape)
+            return parse_answer(self._model(prompt), shape)
         except ModelFailed as error:
             self._give_up(error.problem, error.next_step)
-        except msgspec.DecodeError:
-            self._give_up("Its answer was not the JSON that was asked for.")
         except Exception as error:  # A lent model can raise anything, and may quote the prompt.
             self._give_up(f"It raised {type(error).__name__}.")
         return None
 
-    def _give_up(self, problem: str, next_step: str = "Try again, or try another model.") -> None:
+    def _give_up(self, problem: str, next_step: str = TRY_ANOTHER) -> None:
         self._model = None
         self.failure = ModelFailed(problem, next_step)

@@ -4,14 +4,16 @@ from msgspec.structs import replace
 
 from hmsync.sync.formats import keys, payloads, sealing
 from hmsync.sync.formats.keys import Keys
-from hmsync.sync.log import ancestry, intake, outbox, purges, rosterlog, spacekeys
+from hmsync.sync.log import outbox, purges, roster_log, space_keys
+from hmsync.sync.receiving import store
+from hmsync.sync.tables import entry_graph
 from hmsync_protocol import entries, records, wire
 from tests.simulation.world import HONEST
 
 
 def craft(replica, *contents, signer=None, **fields):
     """An entry with any header."""
-    signer, key = signer or replica.keys, spacekeys.writing_key(replica)
+    signer, key = signer or replica.keys, space_keys.writing_key(replica)
     salt = replica.core.random_bytes(32)
     cipher = sealing.EntryCipher(key, replica.id, signer.public, salt)
     chunks = tuple(cipher.seal(n, sealing.frame(each)) for n, each in enumerate(contents))
@@ -32,11 +34,11 @@ def wrap_junk_for(replica, victims):
     id = sealing.key_id(key)
 
     def box(to, member):
-        real = keys.wrap(member.identity, rosterlog.WRAP_LABEL, replica.id, key)
+        real = keys.wrap(member.identity, roster_log.WRAP_LABEL, replica.id, key)
         return b"junk" if to in victims else real
 
     wraps = (records.Wrap(to, (id,), box(to, m)) for to, m in replica.roster.current.items())
-    rosterlog.append(replica, records.NewKey(id, tuple(wraps)))
+    roster_log.append(replica, records.NewKey(id, tuple(wraps)))
 
 
 def _any_roster(world, replica):
@@ -47,14 +49,14 @@ def _any_roster(world, replica):
 def _erase_anything(world, device, replica):
     ids = [id for (id,) in replica.sql.execute("SELECT id FROM sync_entries ORDER BY sequence")]
     erases = tuple(entries.Erasure(id, (0, 1)) for id in world.random.sample(ids[-6:], 2))
-    intake.take(replica, craft(replica, erases=erases, roster=_any_roster(world, replica)))
+    store.take(replica, craft(replica, erases=erases, roster=_any_roster(world, replica)))
 
 
 def _purge_anything(world, device, replica):
     if place := device.some_memory():
         world.history.hostile_purges.add(place.id)
         purge = content(payloads.Purge((bytes.fromhex(place.id),)))
-        intake.take(replica, craft(replica, purge, roster=_any_roster(world, replica)))
+        store.take(replica, craft(replica, purge, roster=_any_roster(world, replica)))
 
 
 def _tie_to_a_purge(world, device, replica):
@@ -62,16 +64,16 @@ def _tie_to_a_purge(world, device, replica):
     if place := device.some_memory():
         world.history.hostile_purges.add(place.id)
         source = world.random.randbytes(16).hex()
-        outbox.publish(replica, [outbox.Parcel(payloads.Changes(), place.id, (source,))])
+        outbox.publish(replica, [outbox.Outgoing(payloads.Changes(), place.id, (source,))])
         purges.announce(replica, [source])
 
 
 def _write_rubbish(world, device, replica):
     place, noise = device.some_memory(), world.random.randbytes(32)
     rubbish = [
-        outbox.Parcel(payloads.Changes((noise,)), place.id if place else None),
-        outbox.Parcel(payloads.Copy(ancestry.parents_for_next(replica)[0], 0, noise)),
-        outbox.Parcel(payloads.Note("relay", HONEST, 2**53, b"")),
+        outbox.Outgoing(payloads.Changes((noise,)), place.id if place else None),
+        outbox.Outgoing(payloads.Copy(entry_graph.parents_for_next(replica)[0], 0, noise)),
+        outbox.Outgoing(payloads.Note("relay", HONEST, 2**53, b"")),
     ]
     # An admin is entitled to drop the honest relay.
     outbox.publish(replica, rubbish[:-1] if replica.role == "admin" else rubbish)
@@ -85,7 +87,7 @@ def _spoil_the_keys(world, device, replica):
 
 
 def _enrol_a_puppet(world, device, replica):
-    rosterlog.append(replica, records.Enrol(Keys(world.random.randbytes(32)).identity))
+    roster_log.append(replica, records.Enrol(Keys(world.random.randbytes(32)).identity))
 
 
 def _seize_power(world, device, replica):
@@ -95,7 +97,7 @@ def _seize_power(world, device, replica):
     if replica.role != "admin":
         signed = records.sign_record(replica.keys.signing, replica.id, replica.roster.heads, action)
         world.history.demoted.add(device.person)
-        rosterlog.add(replica, [signed])
+        roster_log.add(replica, [signed])
 
 
 ATTACKS = [

@@ -16,10 +16,10 @@ from hmsync.storage.database import Database
 from hmsync.storage.reader import Located
 from hmsync.sync.client import RelayClient
 from hmsync.sync.formats import keys
-from hmsync.sync.log import links
-from hmsync.sync.log.replicas import Replicas
+from hmsync.sync.replicas import Replicas
 from hmsync.sync.service import Sync
-from hmsync.sync.visits.visit import Visit
+from hmsync.sync.session.session import SyncSession
+from hmsync.sync.tables import relay_state
 from hmsync_protocol.wire import Invalid
 
 
@@ -94,13 +94,13 @@ class Device:
 
     def visit(self, url, current=False):
         client = RelayClient(self.post, url, self.replicas.own_keys(), self.db)
-        visit = Visit(self.replicas, client, current=current, begin=lambda work: work)
+        visit = SyncSession(self.replicas, client, current=current, begin=lambda work: work)
         visit.run()
         return visit
 
     def urls(self):
         with self.reading() as replica:
-            return links.urls(replica)
+            return relay_state.urls(replica)
 
     def add(self, text, **more):
         name = self.core.spaces.get(self.space).name

@@ -1,8 +1,8 @@
 """The six guarantees, checked against what really happened. Each failure names its number."""
 
 from hmsync.sync.formats import payloads, sealing
-from hmsync.sync.log import rosterlog
-from hmsync.sync.log.opening import copy_address
+from hmsync.sync.log import roster_log
+from hmsync.sync.receiving.decrypt import copy_address
 from hmsync.sync.spaces import review
 from hmsync_protocol import entries, wire
 from tests.simulation.world import HONEST
@@ -89,7 +89,7 @@ def _the_removed_are_shut_out(world):
         with device.reading() as replica:
             if replica.keys.public in world.history.overturned:
                 continue
-            wrapped = rosterlog.keys_wrapped_to(replica.keys, replica.id, everything.values())
+            wrapped = roster_log.keys_wrapped_to(replica.keys, replica.id, everything.values())
             for key in {*replica.space_keys(), *map(sealing.key_id, wrapped)}:
                 if replica.keys.public in world.history.kept_from.get(key, ()):
                     raise Broken(5, f"{device} can read what was written after its removal")

@@ -9,8 +9,9 @@ from contextlib import suppress
 from unittest import mock
 
 from hmsync.model.errors import HmsyncError
-from hmsync.sync.log import links, purges
-from hmsync.sync.spaces import governing
+from hmsync.sync.log import purges
+from hmsync.sync.spaces import membership
+from hmsync.sync.tables import relay_state
 from hmsync_protocol import entries, limits, records, wire
 from tests.simulation import guarantees, steps
 from tests.simulation.devices import Crash, repeatable_wraps
@@ -96,13 +97,13 @@ def _remove_an_admin_who_withholds_keys(world):
         return
     if len({standing(device).unreadable for device in members}) > 1:
         with admins[0].changing() as replica:
-            governing.remove_member(replica, replica.person_of(world.hostile.key))
+            membership.remove_member(replica, replica.person_of(world.hostile.key))
         _exchange_everything(world)
 
 
 def _refused(device):
     with device.reading() as replica:
-        failure = links.to(replica, HONEST).state.failure
+        failure = relay_state.to(replica, HONEST).state.failure
     if failure not in ("", "removed", "not_member"):
         raise guarantees.Broken(4, f"{device} cannot sync with the honest relay: {failure}")
     return bool(failure)

@@ -1,7 +1,7 @@
 """What can happen in one step. Each takes the world and the device that it happens to."""
 
 from hmsync.model.drafts import Changes
-from hmsync.sync.spaces import governing, review
+from hmsync.sync.spaces import membership, review
 from hmsync_protocol import records
 from tests.simulation.attacks import ATTACKS
 from tests.simulation.devices import Device
@@ -70,10 +70,10 @@ def remove(world, device):
         if other.key not in replica.roster.current:
             return
         if world.shared and other.person != device.person and world.random.random() < 0.6:
-            governing.remove_member(replica, replica.person_of(other.key))
+            membership.remove_member(replica, replica.person_of(other.key))
         else:
             words = world.words if device.person == "ada" and world.random.random() < 0.3 else None
-            governing.remove_device(device.replicas, device.space, other.key, words)
+            membership.remove_device(device.replicas, device.space, other.key, words)
 
 
 def change_role(world, device):
@@ -82,7 +82,7 @@ def change_role(world, device):
         if world.shared and other.key in replica.roster.current:
             world.history.demoted.add(other.person)
             role = world.random.choice(records.ROLES)
-            governing.set_role(replica, replica.person_of(other.key), role)
+            membership.set_role(replica, replica.person_of(other.key), role)
 
 
 def adopt(world, device):

@@ -1,7 +1,7 @@
 """The moves that tests of particular orders of events share."""
 
 from hmsync.sync import status
-from hmsync.sync.spaces import governing
+from hmsync.sync.spaces import membership
 from tests.simulation.world import HONEST
 
 
@@ -24,7 +24,7 @@ def keys(device):
 
 def set_role(admin, device, role):
     with admin.changing() as replica:
-        governing.set_role(replica, person(device), role)
+        membership.set_role(replica, person(device), role)
 
 
 def newcomer(world, inviter):

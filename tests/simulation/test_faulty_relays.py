@@ -6,8 +6,9 @@ import pytest
 from msgspec.structs import replace
 
 from hmsync.sync.client import Response
-from hmsync.sync.log import links, rosterlog
-from hmsync.sync.spaces import governing, invites, joining
+from hmsync.sync.log import roster_log
+from hmsync.sync.spaces import invites, joining, membership
+from hmsync.sync.tables import relay_state
 from hmsync_protocol import messages, records, wire
 from hmsync_protocol.messages import Page, Refusal, SpaceReply, SyncReply
 from tests.simulation.stories import newest_entry, standing, sync, texts
@@ -73,7 +74,7 @@ def test_a_chunk_that_arrives_during_an_upload_is_sent_after_it(personal, monkey
         if id in world.relays[HONEST].items() and not texts(b):
             monkeypatch.delattr(b, "post")
             with b.changing() as replica:
-                links.start_over(replica, links.to(replica, OTHER))
+                relay_state.start_over(replica, relay_state.to(replica, OTHER))
             b.visit(OTHER)
         return answer
 
@@ -125,7 +126,7 @@ def test_one_relay_cannot_refuse_an_invite_for_all(personal, monkeypatch):
 def test_a_damaged_company_roster_does_not_stop_the_recovery_of_personal(company):
     world, ada, _, _ = company
     with ada.changing() as replica:
-        rosterlog.consent(replica, world.words)
+        roster_log.consent(replica, world.words)
     ada.visit(HONEST)
     world.relays[HONEST].damage(world.space_id)
     new = world.blank("new", "ada")
@@ -153,7 +154,7 @@ def test_entries_behind_a_damaged_record_arrive_when_it_is_mended_amid_a_backlog
 ):
     world, a, b, _ = personal
     with a.changing() as replica:
-        rosterlog.append(replica, records.ShareKeys(()))
+        roster_log.append(replica, records.ShareKeys(()))
     a.add("first")
     sync(a)
     world.relays[HONEST].damage(a.roster.heads[0])
@@ -175,6 +176,6 @@ def test_a_gap_does_not_make_a_removal_hold_what_had_been_applied(personal):
     b.add("applied")
     sync(b)
     sync(a)
-    governing.remove_device(a.replicas, a.space, b.key, None)
+    membership.remove_device(a.replicas, a.space, b.key, None)
     sync(a, c)
     assert texts(a) == texts(c) == ["applied"]

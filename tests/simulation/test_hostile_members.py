@@ -5,8 +5,9 @@ from msgspec.structs import replace
 
 from hmsync.sync.formats import payloads, sealing
 from hmsync.sync.formats.keys import Keys
-from hmsync.sync.log import erasures, intake, outbox, rosterlog
-from hmsync.sync.spaces import governing, relays
+from hmsync.sync.log import erasures, outbox, roster_log
+from hmsync.sync.receiving import store
+from hmsync.sync.spaces import membership, relays
 from hmsync_protocol import records
 from hmsync_protocol.entries import Erasure
 from hmsync_protocol.records import sign_record
@@ -25,7 +26,7 @@ from tests.support.relay import TOKEN
 
 def remove(admin, member):
     with admin.changing() as replica:
-        governing.remove_member(replica, person(member))
+        membership.remove_member(replica, person(member))
 
 
 def test_a_held_purge_is_not_reissued_for_a_memory_that_it_never_erased(company):
@@ -39,7 +40,7 @@ def test_a_held_purge_is_not_reissued_for_a_memory_that_it_never_erased(company)
     sync(cy, ada)
     with cy.changing() as replica:
         purge = content(payloads.Purge((bytes.fromhex(precious.id),)))
-        intake.take(replica, craft(replica, purge, roster=(world.space_id,)))
+        store.take(replica, craft(replica, purge, roster=(world.space_id,)))
     sync(cy, ada)
     assert texts(ada) == ["precious"]
 
@@ -50,7 +51,7 @@ def test_what_an_entry_that_is_dated_back_made_a_relay_drop_is_put_back(company)
     sync(ada, cy)
     with cy.changing() as replica:
         erases = (Erasure(newest_entry(ada), (0,)),)
-        intake.take(replica, craft(replica, roster=(world.space_id,), erases=erases))
+        store.take(replica, craft(replica, roster=(world.space_id,), erases=erases))
     sync(cy)
     assert texts(newcomer(world, ada)) == ["precious"]
 
@@ -62,8 +63,8 @@ def test_what_a_void_device_made_a_relay_drop_is_put_back(company, monkeypatch):
     erases, puppet = (Erasure(newest_entry(ada), (0,)),), Keys(b"puppet")
     remove(ada, cy)
     with cy.changing() as replica:
-        rosterlog.append(replica, records.Enrol(puppet.identity))
-        intake.take(replica, craft(replica, signer=puppet, erases=erases))
+        roster_log.append(replica, records.Enrol(puppet.identity))
+        store.take(replica, craft(replica, signer=puppet, erases=erases))
     with monkeypatch.context() as patch:
         patch.setattr(erasures, "republish_wrongly_erased", lambda replica: None)
         sync(cy)
@@ -74,7 +75,7 @@ def test_no_version_number_pins_a_relay(company):
     _, ada, bob, cy = company
     for member in (cy, bob):
         with member.changing() as replica:
-            outbox.publish(replica, [outbox.Parcel(payloads.Note("relay", OTHER, 2**53, b"1"))])
+            outbox.publish(replica, [outbox.Outgoing(payloads.Note("relay", OTHER, 2**53, b"1"))])
         sync(member, ada)
     remove(ada, bob)
     for _ in range(4):
@@ -86,7 +87,7 @@ def test_no_version_number_pins_a_relay(company):
         sync(ada, cy)
         assert ada.urls() == cy.urls() == [HONEST, OTHER]
         with cy.changing() as replica:
-            outbox.publish(replica, [outbox.Parcel(payloads.Note("relay", OTHER, 2**53, b"1"))])
+            outbox.publish(replica, [outbox.Outgoing(payloads.Note("relay", OTHER, 2**53, b"1"))])
         sync(cy, ada)
 
 
@@ -96,9 +97,9 @@ def test_copies_of_copies_to_any_depth_do_not_stop_a_sync(company, monkeypatch):
     with cy.changing() as replica:
         entry = craft(replica, content(payloads.Announce("innermost", 0, 2**33)))
         for _ in range(400):
-            intake.take(replica, replace(entry, item=replace(entry.item, chunks=(b"",))))
+            store.take(replica, replace(entry, item=replace(entry.item, chunks=(b"",))))
             entry = craft(replica, content(payloads.Copy(entry.id, 0, entry.item.chunks[0])))
-        intake.take(replica, entry)
+        store.take(replica, entry)
     cy.add("afterwards")
     sync(cy, ada)
     assert texts(ada) == ["afterwards"]
@@ -128,7 +129,7 @@ def test_a_flood_of_roster_heads_voids_no_removal_and_holds_no_write(company):
     flood = [sign_record(keys(cy).signing, world.space_id, earlier, each) for each in numbered]
     flood.sort(key=lambda record: record.id)
     with dee.changing() as replica:
-        rosterlog.add(replica, flood[:150])
+        roster_log.add(replica, flood[:150])
     dee.add("from dee")
     remove(dee, cy)
     sync(dee, bob)

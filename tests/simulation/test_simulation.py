@@ -34,11 +34,11 @@ def keep_the_old_key(patch):
 
 
 def never_tell_relays_to_erase(patch):
-    patch(erasures, "stragglers", lambda replica: [])
+    patch(erasures, "pending_erasures", lambda replica: [])
 
 
 def trust_a_relay_to_keep_things(patch):
-    patch("hmsync.sync.log.links.queue_everything", lambda replica, link: None)
+    patch("hmsync.sync.tables.relay_state.queue_everything", lambda replica, link: None)
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from hmsync.sync import recovery
 from hmsync.sync.client import RelayClient
 from hmsync.sync.errors import WrongRecoveryKey
 from hmsync.sync.formats.keys import Keys
-from hmsync.sync.log import rosterlog
-from hmsync.sync.spaces import governing, invites, joining, leaving
+from hmsync.sync.log import roster_log
+from hmsync.sync.spaces import invites, joining, leaving, membership
 from hmsync_protocol import records, resolution, wire
 from hmsync_protocol.messages import SpaceRequest
 from hmsync_protocol.records import sign_record
@@ -31,7 +31,7 @@ def test_a_demotion_keeps_what_an_earlier_device_wrote(company):
     laptop = world.enrol(cy, "new laptop", "cy", None)
     cy.add("from the old laptop")
     sync(cy, laptop)
-    governing.remove_device(laptop.replicas, laptop.space, cy.key, None)
+    membership.remove_device(laptop.replicas, laptop.space, cy.key, None)
     sync(laptop, ada)
     set_role(ada, laptop, "reader")
     assert texts(ada) == ["from the old laptop"]
@@ -44,7 +44,7 @@ def test_either_of_two_concurrent_promotions_lets_a_member_write(company):
     set_role(ada, cy, "writer")
     bob.visit(HONEST)
     with bob.changing() as replica:
-        rosterlog.append(replica, records.ShareKeys(()))
+        roster_log.append(replica, records.ShareKeys(()))
     set_role(bob, cy, "writer")
     sync(bob, cy)
     cy.add("promoted")
@@ -54,10 +54,10 @@ def test_either_of_two_concurrent_promotions_lets_a_member_write(company):
 
 def test_words_that_a_stolen_device_chose_go_with_it(personal):
     world, owner, _, stolen = personal
-    governing.replace_recovery_key(stolen.replicas, None)
+    membership.replace_recovery_key(stolen.replicas, None)
     thiefs_words = recovery.current(stolen.core).keys
     sync(stolen, owner)
-    assert governing.remove_device(owner.replicas, owner.space, stolen.key, None).new_words
+    assert membership.remove_device(owner.replicas, owner.space, stolen.key, None).new_words
     owner.add("later")
     sync(owner)
     with pytest.raises(WrongRecoveryKey):
@@ -79,7 +79,7 @@ def test_a_removed_junior_cannot_date_a_puppet_back_to_outrank_its_remover(compa
     set_role(ada, cy, "admin")
     sync(ada, bob, cy)
     with bob.changing() as replica:
-        assert governing.remove_member(replica, person(cy))
+        assert membership.remove_member(replica, person(cy))
     space, invite, puppet = world.space_id, Keys(b"invite"), Keys(b"puppet")
     terms = records.Invite(invite.public, bytes(16), "admin", 2**33)
     offer = sign_record(keys(cy).signing, space, cy.roster.heads, terms)
@@ -122,12 +122,12 @@ def test_only_a_current_admin_can_demand_an_upgrade(company):
         body = wire.encode(fields | {"parents": member.roster.heads, "action": action})
         item = wire.Item(body, wire.sign(keys(member).signing, "record", body))
         with member.changing() as replica:
-            rosterlog.add(replica, [records.check_record(item, world.space_id)])
+            roster_log.add(replica, [records.check_record(item, world.space_id)])
         sync(member, ada)
         assert bool(ada.core.spaces.get(ada.space).read_only) == (member is bob)
 
     with ada.changing() as replica:
-        governing.remove_member(replica, person(bob))
+        membership.remove_member(replica, person(bob))
     assert ada.core.spaces.get(ada.space).read_only is None
 
 
@@ -199,13 +199,13 @@ def test_a_derived_chunk_under_a_key_that_few_hold_goes_once_one_of_them_syncs(c
     source = ada.add("source")
     sync(ada, bob)
     with bob.changing() as replica:
-        governing.remove_member(replica, person(ada))
+        membership.remove_member(replica, person(ada))
     bob.add("derived", derived_from=[source.id])
     sync(bob)
     derived = newest_entry(bob)
     ada.service.purge([source])
     with ada.changing() as replica:
-        governing.remove_member(replica, person(bob))
+        membership.remove_member(replica, person(bob))
     sync(ada)
     assert all(world.relays[HONEST].items()[derived].chunks)
     sync(cy)
@@ -222,8 +222,8 @@ def test_a_countersignature_accepts_what_the_first_removal_did(company):
     for remover, removed in ((ada, dee), (dee, cy), (bob, cy)):
         with remover.changing() as replica:
             if remover is bob:
-                rosterlog.add(replica, dee.roster.records.values())
-            governing.remove_member(replica, person(removed))
+                roster_log.add(replica, dee.roster.records.values())
+            membership.remove_member(replica, person(removed))
     sync(ada, bob)
     assert ada.roster.role(cy.key) is None
     assert texts(ada) == ["from cy"]
@@ -232,7 +232,7 @@ def test_a_countersignature_accepts_what_the_first_removal_did(company):
 def test_a_stolen_seed_does_not_give_the_key_that_its_device_returns_under(company):
     world, ada, _, cy = company
     with ada.changing() as replica:
-        governing.remove_member(replica, person(cy))
+        membership.remove_member(replica, person(cy))
     code = invites.decode_code(invites.create(ada.replicas, ada.space, "writer", None, DAY).code)
     sync(ada)
     thief = Device(world, "thief", "cy", cy.image(), cy.space)

@@ -9,8 +9,8 @@ from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync import recovery
 from hmsync.sync.client import Response
 from hmsync.sync.errors import RelayUnreachable
-from hmsync.sync.log import notes
-from hmsync.sync.spaces import founding, invites, joining, relays
+from hmsync.sync.spaces import creating, invites, joining, relays
+from hmsync.sync.tables import shared_settings
 from hmsync_protocol.limits import REQUEST_BYTES_MAX
 from tests.simulation.devices import Device
 from tests.simulation.liar import Liar
@@ -127,7 +127,7 @@ class World:
         device.space = joining.join(device.replicas, device.post, invites.decode_code(code), person)
         with device.db.write() as sql:
             for url in URLS:
-                local_values.put(sql, notes.token_key(url), TOKEN)
+                local_values.put(sql, shared_settings.token_key(url), TOKEN)
         self.devices.append(device)
         return device
 
@@ -143,11 +143,11 @@ def _opening(number):
     world = World(f"opening {number}")
     first = world.blank("ada1", "ada")
     world.devices.append(first)
-    founding.found_personal(first.replicas, first.post, HONEST, TOKEN, "ada")
+    creating.found_personal(first.replicas, first.post, HONEST, TOKEN, "ada")
     words = recovery.from_words(recovery.reveal(first.core))
     relays.add(first.replicas, first.post, PERSONAL_ID, OTHER, TOKEN)
     if number % 3:
-        first.space = founding.found_shared(first.replicas, "acme")
+        first.space = creating.found_shared(first.replicas, "acme")
         cast = [("bob", "bob", "admin"), ("cy", "cy", "writer")]
     else:
         cast = [("ada2", "ada", None), ("ada3", "ada", None)]

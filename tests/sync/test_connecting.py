@@ -167,7 +167,7 @@ def test_a_store_without_a_relay_loads_no_network_code():
         "import sys, threading, hmsync\n"
         "with hmsync.Store() as store:\n"
         "    store.add('x'); store.list()\n"
-        "    hmsync.sync.bulletin.unseen(store._device.core, mark_seen=True)\n"
+        "    hmsync.sync.tables.announcements.unseen(store._device.core, mark_seen=True)\n"
         "    assert 'hmsync-sync' not in [thread.name for thread in threading.enumerate()]\n"
         "assert not {'aiohttp', 'urllib3', 'hmsync.sync.log.replicas'} & sys.modules.keys()"
     )

@@ -3,8 +3,8 @@
 import pytest
 
 from hmsync.model.errors import InvalidInput, NotAllowed, NotFound
-from hmsync.sync import bulletin
 from hmsync.sync.errors import WrongRecoveryKey
+from hmsync.sync.tables import announcements
 from hmsync_protocol import entries, wire
 from tests.support.sync import newest_entry, settle, texts
 
@@ -219,11 +219,11 @@ def test_announcements_are_shown_once_and_expire(team, device, clock):
     clock.now = ada.announce("Standup moves to ten", space="acme", days=1).at
     settle(ada, bob)
 
-    assert [(a.author, a.message) for a in bulletin.unseen(bob._device.core, mark_seen=True)] == [
-        ("ada", "Standup moves to ten")
-    ]
+    assert [
+        (a.author, a.message) for a in announcements.unseen(bob._device.core, mark_seen=True)
+    ] == [("ada", "Standup moves to ten")]
     assert (
-        bulletin.unseen(bob._device.core, mark_seen=True),
+        announcements.unseen(bob._device.core, mark_seen=True),
         len(bob.announcements()),
         bob.list(),
     ) == ([], 1, [])

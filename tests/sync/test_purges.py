@@ -4,7 +4,7 @@ from hmsync.model.drafts import Draft
 from hmsync.model.errors import NotAllowed
 from hmsync.model.filters import OWNER
 from hmsync.sync.log import outbox
-from hmsync.sync.log.purges import Fate, fate_of_purge
+from hmsync.sync.log.purges import PurgeState, state_of_purge
 from hmsync_protocol.entries import Erasure
 from tests.support.sync import newest_entry, settle, texts
 
@@ -17,19 +17,19 @@ def chunk_of(store, memory):
 @pytest.mark.parametrize(
     ("purgers", "by_admin", "creators", "grace_over", "fate"),
     [
-        ("", False, "a", False, Fate.KEPT),
-        ("a", False, "a", False, Fate.ERASED),
-        ("b", False, "a", True, Fate.KEPT),
-        ("a", False, "ab", False, Fate.KEPT),
-        ("ab", False, "ab", False, Fate.ERASED),
-        ("b", True, "a", False, Fate.HIDDEN),
-        ("b", True, "a", True, Fate.ERASED),
-        ("b", True, "", False, Fate.ERASED),
-        ("b", False, "", False, Fate.HIDDEN),
+        ("", False, "a", False, PurgeState.KEPT),
+        ("a", False, "a", False, PurgeState.ERASED),
+        ("b", False, "a", True, PurgeState.KEPT),
+        ("a", False, "ab", False, PurgeState.KEPT),
+        ("ab", False, "ab", False, PurgeState.ERASED),
+        ("b", True, "a", False, PurgeState.HIDDEN),
+        ("b", True, "a", True, PurgeState.ERASED),
+        ("b", True, "", False, PurgeState.ERASED),
+        ("b", False, "", False, PurgeState.HIDDEN),
     ],
 )
 def test_who_may_purge_what(purgers, by_admin, creators, grace_over, fate):
-    assert fate_of_purge(set(purgers), by_admin, set(creators), grace_over) is fate
+    assert state_of_purge(set(purgers), by_admin, set(creators), grace_over) is fate
 
 
 def test_a_purge_reaches_relays_devices_and_what_was_derived_offline(pair, relay):

@@ -181,7 +181,7 @@ def test_devices_carry_entries_between_relays(pair, relay, start_relay):
 
 
 def test_a_silent_relay_is_not_waited_for(pair, start_relay, monkeypatch):
-    monkeypatch.setattr("hmsync.sync.transport.network._OTHERS_SECONDS_SYNC", 0.05)
+    monkeypatch.setattr("hmsync.sync.scheduling.scheduler._OTHERS_SECONDS_SYNC", 0.05)
     a, _ = pair
     second = start_relay()
     a.add_relay(second.url, token=second.token)

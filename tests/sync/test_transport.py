@@ -53,7 +53,7 @@ def private(start_relay, tmp_path):
 @pytest.fixture
 def use_proxy(monkeypatch):
     """Loopback normally bypasses a proxy, but it is all that a test has."""
-    monkeypatch.setattr("hmsync.sync.transport.http.is_loopback", lambda url: False)
+    monkeypatch.setattr("hmsync.net.http.is_loopback", lambda url: False)
     return lambda url: [monkeypatch.setenv(name, url) for name in ("HTTP_PROXY", "HTTPS_PROXY")]
 
 

@@ -17,7 +17,7 @@ from hmsync.sync import recovery
 from hmsync.sync.formats import payloads, sealing
 from hmsync.sync.formats.keys import Keys
 from hmsync.sync.formats.payloads import Content, Piece
-from hmsync.sync.log.rosterlog import WRAP_LABEL
+from hmsync.sync.log.roster_log import WRAP_LABEL
 from hmsync.sync.spaces import invites
 from hmsync_protocol import wire
 from hmsync_protocol.limits import PLAINTEXT_BYTES_MAX

@@ -2,7 +2,6 @@
 
 from hmsync.api.base import Calls
 from hmsync.model.memory import PERSONAL
-from hmsync.sync import bulletin
 from hmsync.sync.reports import (
     Announcement,
     Connection,
@@ -12,6 +11,7 @@ from hmsync.sync.reports import (
     SyncReport,
     SyncStatus,
 )
+from hmsync.sync.tables import announcements
 
 
 class SyncCalls(Calls):
@@ -92,4 +92,4 @@ class SyncCalls(Calls):
     def announcements(self) -> list[Announcement]:
         """All that have not expired, seen or not."""
         self._owned()
-        return bulletin.unexpired(self._pulled().core)
+        return announcements.unexpired(self._pulled().core)

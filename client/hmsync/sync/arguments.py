@@ -1,7 +1,8 @@
 """Checking what callers pass to the sync commands."""
 
-from hmsync.model.checks import check_label
+from hmsync.model.checks import check_label, check_unicode
 from hmsync.model.errors import InvalidInput
+from hmsync.sync.formats.payloads import ANNOUNCEMENT_CHARS_MAX
 from hmsync_protocol.records import ROLES, Role
 
 _DAY_SECONDS = 24 * 3600
@@ -22,6 +23,17 @@ def role(value: str) -> Role:
         if value == known:
             return known
     raise InvalidInput(f"{value!r} is not a role.", "Choose reader, writer or admin.")
+
+
+def announcement(message: str) -> str:
+    if not isinstance(message, str) or not message.strip():
+        raise InvalidInput("The announcement is empty.", "Give a message.")
+    check_unicode("message", message)
+    if len(message) > ANNOUNCEMENT_CHARS_MAX:
+        raise InvalidInput(
+            f"An announcement holds at most {ANNOUNCEMENT_CHARS_MAX:,} characters.", "Shorten it."
+        )
+    return message
 
 
 def seconds(days: float, most: int) -> int:

@@ -8,17 +8,17 @@ from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync import arguments, recovery, status
 from hmsync.sync.client import parse_address
 from hmsync.sync.errors import BadInvite, RelayUnreachable
-from hmsync.sync.log import links
-from hmsync.sync.log.replica import Replica
-from hmsync.sync.log.replicas import Replicas
+from hmsync.sync.replica import Replica
+from hmsync.sync.replicas import Replicas
 from hmsync.sync.reports import Connection, Invitation, OnProgress, Role, SpaceStatus, SyncReport
-from hmsync.sync.spaces import founding, governing, invites, joining, leaving, lifeline, relays
-from hmsync.sync.transport.network import Network
+from hmsync.sync.scheduling.scheduler import Scheduler
+from hmsync.sync.spaces import creating, device_file, invites, joining, leaving, membership, relays
+from hmsync.sync.tables import relay_state
 from hmsync_protocol.limits import INVITE_SECONDS_MAX
 
 
-class Connecting:
-    def __init__(self, replicas: Replicas, network: Network) -> None:
+class ConnectionService:
+    def __init__(self, replicas: Replicas, network: Scheduler) -> None:
         self._replicas, self._network = replicas, network
         self._core, self._post = replicas.core, network.http.post
 
@@ -28,7 +28,7 @@ class Connecting:
         address = parse_address(url, allow_http=allow_http)
         token, name = arguments.token(token), arguments.name(name)
         earlier = recovery.stored(self._core)
-        founding.found_personal(self._replicas, self._post, address, token, name)
+        creating.found_personal(self._replicas, self._post, address, token, name)
         return self._connection("created", PERSONAL_ID, self._network.sync(progress), earlier)
 
     def join(
@@ -52,7 +52,7 @@ class Connecting:
         return self._connection("recovered", space, self._network.sync(progress), earlier)
 
     def rebuild(self, progress: OnProgress | None) -> SyncReport:
-        lifeline.restore(self._replicas)
+        device_file.restore(self._replicas)
         return self._network.sync(progress)
 
     def invite(self, name: str, role: Role | None, person: str | None, days: float) -> Invitation:
@@ -83,7 +83,7 @@ class Connecting:
         if not isinstance(name, str):
             raise InvalidInput("A space's name is a string.", "Give it one.")
         check_label("space", name)
-        space = founding.found_shared(self._replicas, name)
+        space = creating.found_shared(self._replicas, name)
         self._network.sync()
         return status.space_status(self._replicas, self._core.spaces.get(space))
 
@@ -91,11 +91,11 @@ class Connecting:
         """What this device wrote goes first, as a relay takes nothing from one who has left."""
         space, report = self._replicas.named(name), self._network.sync()
         with self._replicas.changing(space) as replica:
-            telling = replica.active and bool(links.urls(replica))
+            telling = replica.active and bool(relay_state.urls(replica))
             if telling and not replica.personal:
                 _require_a_relay(report, name)
             if telling:
-                governing.leave(replica)
+                membership.leave(replica)
         if telling:
             self._network.sync()
         with self._replicas.reading(space) as replica:
@@ -136,11 +136,12 @@ class Connecting:
 
 
 def _has_been_told(replica: Replica) -> bool:
-    if replica.roster.removed_by(replica.keys.public) is None or not links.urls(replica):
+    if replica.roster.removed_by(replica.keys.public) is None or not relay_state.urls(replica):
         return True
     return any(
-        link.state.failure == "removed" or not links.has_unsent(replica, link.id, links.Kind.RECORD)
-        for link in links.of(replica)
+        link.state.failure == "removed"
+        or not relay_state.has_unsent(replica, link.id, relay_state.Kind.RECORD)
+        for link in relay_state.of(replica)
     )
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from hmsync.sync import status
-from hmsync.sync.log import intake, links
-from hmsync.sync.log.replica import Replica
-from hmsync.sync.log.replicas import Replicas
+from hmsync.sync.receiving import store
+from hmsync.sync.replica import Replica
+from hmsync.sync.replicas import Replicas
 from hmsync.sync.reports import Finding, RelayStatus, SpaceStatus
+from hmsync.sync.tables import relay_state
 
 _SKEW_SECONDS_MAX = 300
 _REPAIR = "Run `hmsync doctor --repair`."
@@ -28,10 +29,10 @@ def examine(replicas: Replicas) -> list[Finding]:
 def prepare_repair(replica: Replica) -> None:
     """The next sync then compares everything with every relay, and replaces damaged copies."""
     for state in ("locked", "newer"):
-        intake.reopen(replica, state)
-    for link in links.of(replica):
-        links.start_over(replica, link)
-    replica.mark_untidy()
+        store.reopen(replica, state)
+    for link in relay_state.of(replica):
+        relay_state.start_over(replica, link)
+    replica.request_maintenance()
 
 
 def outcome(before: list[Finding], after: list[Finding]) -> list[Finding]:

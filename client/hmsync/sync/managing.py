@@ -4,9 +4,11 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from hmsync.model.errors import NotAllowed
-from hmsync.sync import arguments, bulletin, doctor, recovery, status
-from hmsync.sync.log.replica import Replica
-from hmsync.sync.log.replicas import Replicas
+from hmsync.sync import arguments, doctor, recovery, status
+from hmsync.sync.formats.payloads import Announce
+from hmsync.sync.log import outbox
+from hmsync.sync.replica import Replica
+from hmsync.sync.replicas import Replicas
 from hmsync.sync.reports import (
     Announcement,
     Device,
@@ -16,8 +18,9 @@ from hmsync.sync.reports import (
     Member,
     RosterChange,
 )
-from hmsync.sync.spaces import announcements, directory, governing, review
-from hmsync.sync.transport.network import Network
+from hmsync.sync.scheduling.scheduler import Scheduler
+from hmsync.sync.spaces import directory, membership, review
+from hmsync.sync.tables import announcements
 
 T = TypeVar("T")
 
@@ -37,8 +40,8 @@ _SENIOR_ADMIN = (
 )
 
 
-class Managing:
-    def __init__(self, replicas: Replicas, network: Network) -> None:
+class SpaceAdmin:
+    def __init__(self, replicas: Replicas, network: Scheduler) -> None:
         self._replicas, self._network = replicas, network
 
     def devices(self, name: str) -> list[Device]:
@@ -54,7 +57,7 @@ class Managing:
 
         def remove(replica: Replica) -> tuple[bool, list[str]]:
             device = directory.find_device(replica, id)
-            removal = governing.remove_device(self._replicas, replica.space, device, keys)
+            removal = membership.remove_device(self._replicas, replica.space, device, keys)
             own, advice = replica.person_of(device) == replica.person, []
             if not removal.final:
                 advice.append(_OWN_DEVICE if own else _SENIOR_ADMIN)
@@ -66,15 +69,15 @@ class Managing:
         return self._change(name, remove)
 
     def remove_member(self, name: str, id: str) -> RosterChange:
-        return self._change_member(name, id, governing.remove_member)
+        return self._change_member(name, id, membership.remove_member)
 
     def set_role(self, name: str, id: str, role: str) -> RosterChange:
         checked = arguments.role(role)
-        return self._change_member(name, id, lambda r, who: governing.set_role(r, who, checked))
+        return self._change_member(name, id, lambda r, who: membership.set_role(r, who, checked))
 
     def hand_over(self, name: str, id: str, words: str) -> RosterChange:
         keys = recovery.from_words(words)
-        return self._change_member(name, id, lambda r, who: governing.hand_over(r, who, keys))
+        return self._change_member(name, id, lambda r, who: membership.hand_over(r, who, keys))
 
     def recovery_key(self) -> str:
         if words := recovery.reveal(self._replicas.core):
@@ -87,7 +90,7 @@ class Managing:
     def replace_recovery_key(self, old: str | None) -> str:
         keys = None if old is None else recovery.from_words(old)
         self._network.sync()
-        governing.replace_recovery_key(self._replicas, keys)
+        membership.replace_recovery_key(self._replicas, keys)
         self._network.sync()
         return self.recovery_key()
 
@@ -107,8 +110,12 @@ class Managing:
     def announce(self, name: str, message: str, days: float) -> Announcement:
         seconds = arguments.seconds(days, _ANNOUNCEMENT_SECONDS_MAX)
         with self._replicas.changing(self._replicas.named(name)) as replica:
-            id = announcements.announce(replica, message, self._replicas.now(), seconds)
-            return bulletin.find(replica.core, id)
+            now, message = self._replicas.now(), arguments.announcement(message)
+            replica.require_writer()
+            [entry] = outbox.publish(
+                replica, [outbox.Outgoing(Announce(message, now, now + seconds))]
+            )
+            return announcements.find(replica.core, entry.id)
 
     def confirm_erasure(self, name: str | None) -> list[ErasureStatus]:
         self._network.sync()

@@ -12,10 +12,10 @@ from hmsync.storage.core import Core
 from hmsync.storage.reader import Located
 
 if TYPE_CHECKING:
-    from hmsync.sync.connecting import Connecting
-    from hmsync.sync.log.replicas import Replicas
-    from hmsync.sync.managing import Managing
-    from hmsync.sync.transport.network import Network
+    from hmsync.sync.connecting import ConnectionService
+    from hmsync.sync.managing import SpaceAdmin
+    from hmsync.sync.replicas import Replicas
+    from hmsync.sync.scheduling.scheduler import Scheduler
 
 
 class Sync:
@@ -23,7 +23,7 @@ class Sync:
         self._core = core
         self._lock = threading.RLock()
         self._replicas: Replicas | None = None
-        self._network: Network | None = None
+        self._network: Scheduler | None = None
         self._pid = os.getpid()
         self._final_push = True
         self._live = False
@@ -32,35 +32,35 @@ class Sync:
 
     @property
     def replicas(self) -> "Replicas":
-        from hmsync.sync.log.replicas import Replicas
+        from hmsync.sync.replicas import Replicas
 
         with self._lock:
             self._replicas = self._replicas or Replicas(self._core)
             return self._replicas
 
     @property
-    def network(self) -> "Network":
-        from hmsync.sync.transport.network import Network
+    def network(self) -> "Scheduler":
+        from hmsync.sync.scheduling.scheduler import Scheduler
 
         if self._pid != os.getpid():  # threads and sockets do not survive a fork
             self._pid, self._lock, self._network = os.getpid(), threading.RLock(), None
         with self._lock:
             if self._network is None:
-                self._network = Network(self.replicas, live=self._live)
+                self._network = Scheduler(self.replicas, live=self._live)
                 atexit.register(self.close)
             return self._network
 
     @property
-    def connecting(self) -> "Connecting":
-        from hmsync.sync.connecting import Connecting
+    def connecting(self) -> "ConnectionService":
+        from hmsync.sync.connecting import ConnectionService
 
-        return Connecting(self.replicas, self.network)
+        return ConnectionService(self.replicas, self.network)
 
     @property
-    def managing(self) -> "Managing":
-        from hmsync.sync.managing import Managing
+    def managing(self) -> "SpaceAdmin":
+        from hmsync.sync.managing import SpaceAdmin
 
-        return Managing(self.replicas, self.network)
+        return SpaceAdmin(self.replicas, self.network)
 
     def before_read(self) -> None:
         """Pull briefly, unless a live connection shows that this device is current."""

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from hmsync.storage.spaces import Space
 from hmsync.sync import recovery
-from hmsync.sync.log import ancestry, erasures, links
-from hmsync.sync.log.links import Kind, Link
-from hmsync.sync.log.replica import Replica
-from hmsync.sync.log.replicas import Replicas
+from hmsync.sync.log import erasures
+from hmsync.sync.receiving import pipeline
+from hmsync.sync.replica import Replica
+from hmsync.sync.replicas import Replicas
 from hmsync.sync.reports import (
     ErasureStatus,
     RelayState,
@@ -20,7 +20,8 @@ from hmsync.sync.reports import (
     SyncStatus,
 )
 from hmsync.sync.spaces import review
-from hmsync.sync.visits import downloads
+from hmsync.sync.tables import entry_graph, relay_state
+from hmsync.sync.tables.relay_state import Kind, Link
 
 _DAY_SECONDS = 24 * 3600
 
@@ -41,7 +42,7 @@ def space_status(replicas: Replicas, space: Space) -> SpaceStatus:
         return SpaceStatus(space.name, None, "admin", 1, 1, waiting, 0, 0, 0, space.read_only, [])
     with replicas.reading(space.id) as replica:
         current = replica.roster.current.values()
-        in_use = [link for link in links.of(replica) if not link.retiring]
+        in_use = [link for link in relay_state.of(replica) if not link.retiring]
         return SpaceStatus(
             name=space.name,
             id=replica.id.hex(),
@@ -49,7 +50,7 @@ def space_status(replicas: Replicas, space: Space) -> SpaceStatus:
             members=len({member.person for member in current}),
             devices=sum(member.kind == "device" for member in current),
             pending=waiting + _count(replica, _ON_NO_RELAY),
-            gaps=ancestry.count_gaps(replica),
+            gaps=entry_graph.count_gaps(replica),
             held=len(review.held(replica)),
             unreadable=count_chunks(replica, "locked") + count_chunks(replica, "newer"),
             read_only=space.read_only,
@@ -66,7 +67,7 @@ def sync_report(
         for space in replicas.connected().values():
             with replicas.reading(space) as replica:
                 waiting, found = replicas.core.ledger.count_waiting(space), []
-                for link in (link for link in links.of(replica) if not link.retiring):
+                for link in (link for link in relay_state.of(replica) if not link.retiring):
                     relay = _relay_status(replica, link, waiting)
                     if (space, link.url) in in_sync and (replica.can_write or not waiting):
                         relay = replace(relay, state="in sync")
@@ -80,11 +81,11 @@ def sync_report(
 
 def erasure_status(replica: Replica) -> ErasureStatus:
     """A relay has confirmed once it has acknowledged every erasure that this device knows of."""
-    unnamed = bool(erasures.stragglers(replica))
+    unnamed = bool(erasures.pending_erasures(replica))
     owed = "SELECT 1 FROM sync_unsent WHERE link = ? AND kind >= ? LIMIT 1"
     confirmed: list[str] = []
     unconfirmed: list[str] = []
-    for link in links.of(replica):
+    for link in relay_state.of(replica):
         lacking = unnamed or replica.sql.execute(owed, (link.id, Kind.ERASURE)).get
         (unconfirmed if lacking else confirmed).append(link.url)
     in_grace = _count(replica, "SELECT count(*) FROM sync_grace WHERE space = :space AND NOT over")
@@ -93,7 +94,7 @@ def erasure_status(replica: Replica) -> ErasureStatus:
 
 def is_current(replica: Replica, now: int) -> bool:
     """A relay that has been silent for a month is not waited for."""
-    states = [link.state for link in links.of(replica) if not link.retiring]
+    states = [link.state for link in relay_state.of(replica) if not link.retiring]
     heard = [state for state in states if abs(now - (state.contact or 0)) < 30 * _DAY_SECONDS]
     fresh = (
         abs(now - (state.contact or 0)) < _DAY_SECONDS
@@ -108,9 +109,9 @@ def record_silence(replicas: Replicas, url: str) -> None:
     problem = f"{url} is slow to answer, and was not waited for. Check that it is running."
     for space in replicas.connected().values():
         with replicas.changing(space) as replica:
-            if link := links.to(replica, url):
+            if link := relay_state.to(replica, url):
                 state = replace(link.state, failure="unreachable", problem=problem)
-                links.save(replica, link.id, state)
+                relay_state.save(replica, link.id, state)
 
 
 def count_chunks(replica: Replica, state: str) -> int:
@@ -138,7 +139,7 @@ def _count(replica: Replica, query: str) -> int:
 
 def _relay_status(replica: Replica, link: Link, waiting: int) -> RelayStatus:
     known = link.state
-    to_send = waiting + links.count_unsent(replica, link.id)
+    to_send = waiting + relay_state.count_unsent(replica, link.id)
     aside = list(
         replica.sql.execute(
             "SELECT id, reason, size FROM sync_set_aside WHERE link = ? ORDER BY id", (link.id,)
@@ -167,6 +168,6 @@ def _relay_status(replica: Replica, link: Link, waiting: int) -> RelayStatus:
 def _set_aside_problem(url: str, aside: list[tuple[bytes, str, int]]) -> str:
     named = ", ".join(f"{id.hex()[:12]} ({reason})" for id, reason, _ in aside[:3])
     more = f" and {len(aside) - 3} more" if len(aside) > 3 else ""
-    newer = any(reason == downloads.NEWER for _, reason, _ in aside)
+    newer = any(reason == pipeline.NEWER for _, reason, _ in aside)
     step = "Upgrade hmsync here." if newer else "Run `hmsync sync` on a device with a good copy."
     return f"Set aside from {url}: {named}{more}. {step}"

@@ -4,9 +4,11 @@ import json
 from itertools import groupby
 
 from hmsync.sync.formats.payloads import Copy
-from hmsync.sync.log import entrylog, opening, outbox, purges
-from hmsync.sync.log.outbox import Parcel
-from hmsync.sync.log.replica import Replica
+from hmsync.sync.log import outbox, purges
+from hmsync.sync.log.outbox import Outgoing
+from hmsync.sync.receiving import decrypt
+from hmsync.sync.replica import Replica
+from hmsync.sync.tables import entry_log
 from hmsync_protocol.entries import Erasure
 
 _NAMERS = (
@@ -21,10 +23,10 @@ def follow_local_purge(replica: Replica) -> None:
     purges.announce_waiting(replica)
     purges.settle(replica)
     if replica.can_write:
-        outbox.publish_erasures(replica, stragglers(replica))
+        outbox.publish_erasures(replica, pending_erasures(replica))
 
 
-def stragglers(replica: Replica) -> list[Erasure]:
+def pending_erasures(replica: Replica) -> list[Erasure]:
     """The chunks that this device has erased, and that no current writer has told relays to.
 
     A relay ignores anyone else, so their erasures are repeated.
@@ -56,19 +58,19 @@ def republish_wrongly_erased(replica: Replica) -> None:
     outbox.publish(replica, filter(None, copies))
 
 
-def _copy(replica: Replica, sequence: int, index: int, memory: str | None) -> Parcel | None:
+def _copy(replica: Replica, sequence: int, index: int, memory: str | None) -> Outgoing | None:
     """None if a copy is already out, or if the chunk is only waiting for its grace to end."""
-    entry, place = entrylog.get(replica, sequence), (sequence, index)
+    entry, place = entry_log.get(replica, sequence), (sequence, index)
     copied = replica.sql.execute(
         f"SELECT 1 FROM {_CHUNKS} WHERE copy_of = ? AND state = 'open' AND NOT {_IS_NAMED} LIMIT 1",
-        (opening.copy_address(entry.id, index),),
+        (decrypt.copy_address(entry.id, index),),
     ).get
     listed = "SELECT source FROM sync_sources WHERE entry = ? AND position = ?"
     sources = tuple(source for (source,) in replica.sql.execute(listed, place))
     hidden = memory and replica.core.ledger.is_purged(replica.space, memory)
-    if copied or hidden or any(purges.direct_fate(replica, source) for source in sources):
+    if copied or hidden or any(purges.direct_state(replica, source) for source in sources):
         return None
     body = replica.sql.execute(
         "SELECT body FROM sync_chunks WHERE entry = ? AND position = ?", place
     )
-    return Parcel(Copy(entry.id, index, body.get), memory, sources)
+    return Outgoing(Copy(entry.id, index, body.get), memory, sources)

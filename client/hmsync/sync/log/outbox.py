@@ -7,9 +7,11 @@ from hmsync.model.edits import Edit, decode_edit
 from hmsync.storage import changesets
 from hmsync.sync.formats import payloads, sealing
 from hmsync.sync.formats.payloads import Changes, Payload
-from hmsync.sync.log import ancestry, carriage, intake, rosterlog, spacekeys
-from hmsync.sync.log.entrylog import Stored
-from hmsync.sync.log.replica import Replica
+from hmsync.sync.log import roster_log, space_keys
+from hmsync.sync.receiving import store
+from hmsync.sync.replica import Replica
+from hmsync.sync.tables import entry_graph, vector_sync
+from hmsync.sync.tables.entry_log import Stored
 from hmsync_protocol import limits
 from hmsync_protocol.entries import Erasure, Header, chunk_hash, sign_entry
 
@@ -21,14 +23,14 @@ _BYTES_AT_ONCE = 8 * 1024 * 1024
 _SALT_BYTES = 32
 
 
-class Parcel(NamedTuple):
+class Outgoing(NamedTuple):
     payload: Payload
     memory: str | None = None
     sources: tuple[str, ...] = ()
     creates: bool | None = None  # given for edits that the ledger already has
 
 
-def publish(replica: Replica, parcels: Iterable[Parcel]) -> list[Stored]:
+def publish(replica: Replica, parcels: Iterable[Outgoing]) -> list[Stored]:
     entries, size = [], 0
     batch: list[tuple[bytes, bool | None]] = []
     for parcel in parcels:
@@ -68,9 +70,9 @@ def seal_waiting(replica: Replica) -> bool:
         bodies.setdefault(edit.memory, []).append(edit.body)
     edits = {memory: [decode_edit(body) for body in group] for memory, group in bodies.items()}
     with_text = (memory for memory in edits if any("text" in e.fields for e in edits[memory]))
-    vectors = carriage.for_sealing(replica, with_text)
+    vectors = vector_sync.for_sealing(replica, with_text)
     parcels = [
-        Parcel(
+        Outgoing(
             Changes(tuple(map(changesets.pack, group)), vectors.get(memory)),
             memory,
             sources_of(replica, memory, edits[memory]),
@@ -100,7 +102,7 @@ def sources_of(replica: Replica, memory: str, edits: Sequence[Edit] = ()) -> tup
 def _seal(
     replica: Replica, batch: list[tuple[bytes, bool | None]], erases: tuple[Erasure, ...] = ()
 ) -> Stored:
-    key, author = spacekeys.writing_key(replica), replica.keys.public
+    key, author = space_keys.writing_key(replica), replica.keys.public
     salt = replica.core.random_bytes(_SALT_BYTES)
     cipher = sealing.EntryCipher(key, replica.id, author, salt)
     chunks = tuple(cipher.seal(index, framed) for index, (framed, _) in enumerate(batch))
@@ -108,8 +110,8 @@ def _seal(
         version=limits.VERSION,
         space=replica.id,
         author=author,
-        parents=ancestry.parents_for_next(replica),
-        roster=rosterlog.gathered_heads(replica, replica.keys),
+        parents=entry_graph.parents_for_next(replica),
+        roster=roster_log.gathered_heads(replica, replica.keys),
         key=sealing.key_id(key),
         cipher=sealing.CIPHER,
         salt=salt,
@@ -117,4 +119,4 @@ def _seal(
         erases=erases,
     )
     written = {index: creates for index, (_, creates) in enumerate(batch) if creates is not None}
-    return intake.take(replica, sign_entry(replica.keys.signing, header, chunks), written)
+    return store.take(replica, sign_entry(replica.keys.signing, header, chunks), written)

@@ -8,15 +8,17 @@ from typing import NamedTuple
 
 from hmsync.model.errors import NotAllowed
 from hmsync.sync.formats import payloads
-from hmsync.sync.log import carriage, chunks, entrylog, links, opening, outbox
-from hmsync.sync.log.outbox import Parcel
-from hmsync.sync.log.replica import Replica
+from hmsync.sync.log import contents, outbox
+from hmsync.sync.log.outbox import Outgoing
+from hmsync.sync.receiving import decrypt
+from hmsync.sync.replica import Replica
+from hmsync.sync.tables import entry_log, relay_state, vector_sync
 from hmsync_protocol.wire import Invalid
 
 GRACE_SECONDS = 7 * 24 * 3600
 
 
-class Fate(IntEnum):
+class PurgeState(IntEnum):
     KEPT = 0
     HIDDEN = 1
     ERASED = 2
@@ -29,25 +31,27 @@ class _Chunk(NamedTuple):
     creates: bool
     person: str
     counts: bool
-    inherited: Fate  # the worst fate among the sources that it lists
+    inherited: PurgeState  # the worst fate among the sources that it lists
 
 
-def fate_of_purge(purgers: set[str], by_admin: bool, creators: set[str], grace_over: bool) -> Fate:
+def state_of_purge(
+    purgers: set[str], by_admin: bool, creators: set[str], grace_over: bool
+) -> PurgeState:
     """People erase their own memories at once. Another's takes an admin, and a grace period.
 
     With no creator in sight, a writer's claim cannot be checked yet, so it too gets the grace.
     """
     if purgers and creators <= purgers and (creators or by_admin):
-        return Fate.ERASED
+        return PurgeState.ERASED
     if by_admin or (purgers and not creators):
-        return Fate.ERASED if grace_over else Fate.HIDDEN
-    return Fate.KEPT
+        return PurgeState.ERASED if grace_over else PurgeState.HIDDEN
+    return PurgeState.KEPT
 
 
 def announce(replica: Replica, memories: list[str]) -> None:
     ids, most = [bytes.fromhex(memory) for memory in memories], payloads.IDS_PER_PAYLOAD_MAX
     purges = (payloads.Purge(tuple(ids[at : at + most])) for at in range(0, len(ids), most))
-    outbox.publish(replica, map(Parcel, purges))
+    outbox.publish(replica, map(Outgoing, purges))
 
 
 def check_may_purge(replica: Replica, memories: list[str]) -> None:
@@ -72,21 +76,23 @@ def may_purge(replica: Replica, memory: str) -> bool:
 
 def settle(replica: Replica) -> None:
     """Ends every transaction that changed a replica."""
-    opening.apply_arrived(replica)
-    while replica.unsettled:
+    decrypt.apply_arrived(replica)
+    while replica.dirty:
         _reissue_voided(replica)
-        memories = replica.unsettled | _dependants(replica, replica.unsettled)
-        replica.unsettled.clear()
+        memories = replica.dirty | _dependants(replica, replica.dirty)
+        replica.dirty.clear()
         # Unsent edits must be in chunks before they are hidden, as the purge may yet be voided.
         while outbox.seal_waiting(replica):
             pass
-        fates: dict[str, Fate] = {}
-        settled = [m for m in sorted(memories) if _settle_one(replica, m, fates) is Fate.ERASED]
+        fates: dict[str, PurgeState] = {}
+        settled = [
+            m for m in sorted(memories) if _settle_one(replica, m, fates) is PurgeState.ERASED
+        ]
         # A later device has none of the erased chunks, so only a purge stops it reusing the id.
         unnamed = [m for m in settled if not fates[m] and _should_name(replica, m)]
         if unnamed and replica.can_write:
             announce(replica, unnamed)
-        opening.apply_arrived(replica)
+        decrypt.apply_arrived(replica)
 
 
 def end_grace_periods(replica: Replica, earliest: int, latest: int) -> None:
@@ -99,16 +105,16 @@ def end_grace_periods(replica: Replica, earliest: int, latest: int) -> None:
         " RETURNING memory",
         values,
     )
-    replica.unsettled.update(memory for (memory,) in ended)
+    replica.dirty.update(memory for (memory,) in ended)
 
 
-def direct_fate(replica: Replica, memory: str) -> Fate:
+def direct_state(replica: Replica, memory: str) -> PurgeState:
     """By the purges that name the memory itself."""
     if not (purgers := _purgers(replica, memory)):
-        return Fate.KEPT
+        return PurgeState.KEPT
     query = "SELECT over FROM sync_grace WHERE space = ? AND memory = ?"
     over = bool(replica.sql.execute(query, (replica.space, memory)).get)
-    return fate_of_purge(set(purgers), any(purgers.values()), _creators(replica, memory), over)
+    return state_of_purge(set(purgers), any(purgers.values()), _creators(replica, memory), over)
 
 
 def _purgers(replica: Replica, memory: str) -> dict[str, bool]:
@@ -131,7 +137,7 @@ def _should_name(replica: Replica, memory: str) -> bool:
 def _creators(replica: Replica, memory: str) -> set[str]:
     rows = replica.sql.execute(
         "SELECT person FROM sync_chunks AS c CROSS JOIN sync_entries ON sequence = entry"
-        f" WHERE {chunks.OF_MEMORY} AND creates AND space = :space AND role IS NOT NULL",
+        f" WHERE {contents.OF_MEMORY} AND creates AND space = :space AND role IS NOT NULL",
         {"memory": memory, "space": replica.space},
     )
     return {person for (person,) in rows}
@@ -154,9 +160,9 @@ def _reissue_voided(replica: Replica) -> None:
     """What this device erased under a purge that is now held, it purges in its own name."""
     voided = [
         memory
-        for memory in sorted(replica.unsettled)
+        for memory in sorted(replica.dirty)
         if _erased_under_a_held_purge(replica, memory)
-        and direct_fate(replica, memory) is Fate.KEPT
+        and direct_state(replica, memory) is PurgeState.KEPT
         and may_purge(replica, memory)
     ]
     if voided and replica.can_write:
@@ -177,7 +183,7 @@ def _erased_under_a_held_purge(replica: Replica, memory: str) -> bool:
     return erased and not intact and replica.core.ledger.is_purged(replica.space, memory)
 
 
-def _settle_one(replica: Replica, memory: str, fates: dict[str, Fate]) -> Fate:
+def _settle_one(replica: Replica, memory: str, fates: dict[str, PurgeState]) -> PurgeState:
     own, held = _cached_fate(replica, memory, fates), _chunks_of(replica, memory, fates)
     # A memory goes with its source only on the word of all who created it.
     counting = [chunk for chunk in held if chunk.counts]
@@ -185,19 +191,19 @@ def _settle_one(replica: Replica, memory: str, fates: dict[str, Fate]) -> Fate:
         max(chunk.inherited for chunk in counting if chunk.person == person)
         for person in {chunk.person for chunk in counting if chunk.creates}
     )
-    fate = max(own, min(by_creator, default=Fate.KEPT))
+    fate = max(own, min(by_creator, default=PurgeState.KEPT))
     _track_grace(replica, memory, own)
     purgers, valid = _purgers(replica, memory), []
     for chunk in held:
         withdrawn = chunk.person in purgers and _named_by_own_person(replica, chunk)
-        doomed = withdrawn or max(fate, chunk.inherited) is Fate.ERASED
+        doomed = withdrawn or max(fate, chunk.inherited) is PurgeState.ERASED
         if chunk.counts and chunk.state == "open" and not (doomed or chunk.inherited):
             valid.append(chunk)
         if doomed and chunk.state != "erased":
             _erase(replica, chunk)
         elif chunk.state == "erased" and not doomed:
             _await_again(replica, memory, chunk)
-    if fate is Fate.KEPT:
+    if fate is PurgeState.KEPT:
         _rebuild(replica, memory, valid)
     else:
         replica.core.ledger.bury(replica.space, memory)
@@ -216,18 +222,18 @@ def _named_by_own_person(replica: Replica, chunk: _Chunk) -> bool:
     )
 
 
-def _cached_fate(replica: Replica, memory: str, fates: dict[str, Fate]) -> Fate:
+def _cached_fate(replica: Replica, memory: str, fates: dict[str, PurgeState]) -> PurgeState:
     if memory not in fates:
-        fates[memory] = direct_fate(replica, memory)
+        fates[memory] = direct_state(replica, memory)
     return fates[memory]
 
 
-def _chunks_of(replica: Replica, memory: str, fates: dict[str, Fate]) -> list[_Chunk]:
+def _chunks_of(replica: Replica, memory: str, fates: dict[str, PurgeState]) -> list[_Chunk]:
     rows = list(
         replica.sql.execute(
             "SELECT entry, position, state, creates, person, role IS NOT NULL"
             " FROM sync_chunks AS c CROSS JOIN sync_entries ON sequence = entry"
-            f" WHERE {chunks.OF_MEMORY} AND space = :space",
+            f" WHERE {contents.OF_MEMORY} AND space = :space",
             {"memory": memory, "space": replica.space},
         )
     )
@@ -235,19 +241,21 @@ def _chunks_of(replica: Replica, memory: str, fates: dict[str, Fate]) -> list[_C
     found = []
     for entry, index, state, creates, person, counts in rows:
         sources = list(replica.sql.execute(query, (entry, index)))
-        inherited = max((_cached_fate(replica, id, fates) for (id,) in sources), default=Fate.KEPT)
+        inherited = max(
+            (_cached_fate(replica, id, fates) for (id,) in sources), default=PurgeState.KEPT
+        )
         found.append(_Chunk(entry, index, state, creates, person, counts, inherited))
     return found
 
 
-def _track_grace(replica: Replica, memory: str, fate: Fate) -> None:
+def _track_grace(replica: Replica, memory: str, fate: PurgeState) -> None:
     statements = {
-        Fate.KEPT: "DELETE FROM sync_grace WHERE space = ? AND memory = ?",
-        Fate.HIDDEN: "INSERT OR IGNORE INTO sync_grace (space, memory) VALUES (?, ?)",
-        Fate.ERASED: "DELETE FROM sync_grace WHERE space = ? AND memory = ? AND NOT over",
+        PurgeState.KEPT: "DELETE FROM sync_grace WHERE space = ? AND memory = ?",
+        PurgeState.HIDDEN: "INSERT OR IGNORE INTO sync_grace (space, memory) VALUES (?, ?)",
+        PurgeState.ERASED: "DELETE FROM sync_grace WHERE space = ? AND memory = ? AND NOT over",
     }
     replica.sql.execute(statements[fate], (replica.space, memory))
-    replica.mark_untidy()
+    replica.request_maintenance()
 
 
 def _erase(replica: Replica, chunk: _Chunk) -> None:
@@ -265,22 +273,22 @@ def _await_again(replica: Replica, memory: str, chunk: _Chunk) -> None:
         "UPDATE sync_chunks SET state = 'lost' WHERE entry = ? AND position = ?",
         (chunk.entry, chunk.position),
     )
-    opening.apply_copies_of(replica, entrylog.get(replica, chunk.entry))
-    replica.unsettled.add(memory)
-    for link in links.of(replica):
+    decrypt.apply_copies_of(replica, entry_log.get(replica, chunk.entry))
+    replica.dirty.add(memory)
+    for link in relay_state.of(replica):
         if link.state.entry_cursor.position:
-            links.start_over(replica, link)
+            relay_state.start_over(replica, link)
 
 
 def _rebuild(replica: Replica, memory: str, valid: list[_Chunk]) -> None:
     edits, vectors = [], []
     for chunk in valid:
-        entry = entrylog.get(replica, chunk.entry)
-        changes = chunks.changes_at(replica, entry, chunk.position)
+        entry = entry_log.get(replica, chunk.entry)
+        changes = contents.changes_at(replica, entry, chunk.position)
         try:
-            edits += chunks.edits_in(changes, memory, entry.person)
+            edits += contents.edits_in(changes, memory, entry.person)
         except Invalid:
             continue  # it is a piece, and is marked as broken when its payload is complete
         vectors += [(memory, changes.vector)] if changes.vector else []
     replica.core.ledger.replace(replica.space, memory, edits)
-    carriage.accept(replica, vectors)
+    vector_sync.accept(replica, vectors)

@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Mapping
 
 from hmsync.model.errors import InvalidInput, NotFound
-from hmsync.sync.log import notes
-from hmsync.sync.log.replica import Replica
+from hmsync.sync.replica import Replica
 from hmsync.sync.reports import Device, Member
+from hmsync.sync.tables import shared_settings
 
 _PREFIX_CHARS_MIN = 4
 
@@ -17,7 +17,7 @@ def person_names(replica: Replica) -> dict[str, str]:
 
 
 def devices(replica: Replica) -> list[Device]:
-    names, people = notes.texts(replica, "device"), person_names(replica)
+    names, people = shared_settings.texts(replica, "device"), person_names(replica)
     return [
         Device(
             id=key.hex(),
@@ -47,7 +47,7 @@ def members(replica: Replica) -> list[Member]:
 
 def find_device(replica: Replica, given: str) -> bytes:
     """Removed ones are found too, so that a removal can be countersigned."""
-    names, known = notes.texts(replica, "device"), replica.roster.membership.members
+    names, known = shared_settings.texts(replica, "device"), replica.roster.membership.members
     choices = {
         key.hex(): "" if member.removed_by else names.get(key.hex(), "")
         for key, member in known.items()

@@ -11,10 +11,11 @@ from hmsync.model.times import from_micros
 from hmsync.sync.errors import BadInvite, NotConnected
 from hmsync.sync.formats import sealing
 from hmsync.sync.formats.keys import Keys, derive
-from hmsync.sync.log import links, notes, rosterlog
-from hmsync.sync.log.replica import Replica
-from hmsync.sync.log.replicas import Replicas
+from hmsync.sync.log import roster_log
+from hmsync.sync.replica import Replica
+from hmsync.sync.replicas import Replicas
 from hmsync.sync.reports import Invitation
+from hmsync.sync.tables import relay_state, shared_settings
 from hmsync_protocol import records, wire
 from hmsync_protocol.records import Role
 from hmsync_protocol.wire import Hash, Invalid, Message
@@ -96,11 +97,11 @@ def create(
     with replicas.changing(space) as replica:
         _check_may_invite(replica, role)
         # Relays judge the expiry, so it is by their clock.
-        skew = next((link.state.skew for link in links.of(replica) if link.state.skew), 0)
+        skew = next((link.state.skew for link in relay_state.of(replica) if link.state.skew), 0)
         expires = min(max(replicas.now() - skew + seconds, 0), wire.SECONDS_MAX)
         person = random_bytes(PERSON_BYTES) if role else replica.person
         if role and name:
-            notes.write(replica, ("person", person.hex(), name.encode()))
+            shared_settings.write(replica, ("person", person.hex(), name.encode()))
         terms = records.Invite(key, person, role or replica.role or "reader", expires)
         admissions = [_admit(replica, terms)]
         if replica.personal:
@@ -109,7 +110,7 @@ def create(
         replica.sql.execute(
             "INSERT INTO sync_invites (space, id, box) VALUES (?, ?, ?)", (space, key, box)
         )
-        links.queue(replica, links.Kind.INVITE, replica.sql.last_insert_rowid())
+        relay_state.queue(replica, relay_state.Kind.INVITE, replica.sql.last_insert_rowid())
         code = Code(role is None, secret, replica.id, replica.roster.heads[0], admissions[0].relays)
         until = from_micros(expires * 1_000_000)
         return Invitation(encode_code(code), replica.name, terms.role, until)
@@ -122,14 +123,14 @@ def reached_a_relay(replica: Replica, code: str) -> bool:
     )
     key = decode_code(code).keys().public
     return any(
-        not replica.sql.execute(query, (link.id, links.Kind.INVITE, key)).get
-        for link in links.of(replica)
+        not replica.sql.execute(query, (link.id, relay_state.Kind.INVITE, key)).get
+        for link in relay_state.of(replica)
         if not link.retiring
     )
 
 
 def _check_may_invite(replica: Replica, role: Role | None) -> None:
-    if not links.urls(replica):
+    if not relay_state.urls(replica):
         raise NotConnected(f"{replica.name!r} has no relay.", "Run `hmsync relay add`.")
     if role and replica.personal:
         raise NotAllowed(
@@ -139,9 +140,9 @@ def _check_may_invite(replica: Replica, role: Role | None) -> None:
 
 
 def _admit(replica: Replica, terms: records.Invite) -> Admission:
-    rosterlog.append(replica, terms)
+    roster_log.append(replica, terms)
     keys = tuple(replica.space_keys().values())
-    return Admission(replica.id, replica.name, tuple(links.urls(replica)), keys)
+    return Admission(replica.id, replica.name, tuple(relay_state.urls(replica)), keys)
 
 
 def _admit_to_other_spaces(replicas: Replicas, terms: records.Invite) -> list[Admission]:

@@ -9,11 +9,12 @@ from hmsync.sync import recovery
 from hmsync.sync.client import Post, RelayClient
 from hmsync.sync.errors import BadInvite, RelayRefused, RelayUnreachable, WrongRecoveryKey
 from hmsync.sync.formats.keys import Keys
-from hmsync.sync.log import links, notes, rosterlog
-from hmsync.sync.log.replica import Replica
-from hmsync.sync.log.replicas import SEED_BYTES, SEED_NAME, Replicas
-from hmsync.sync.spaces import following, invites, lifeline
+from hmsync.sync.log import roster_log
+from hmsync.sync.replica import Replica
+from hmsync.sync.replicas import SEED_BYTES, SEED_NAME, Replicas
+from hmsync.sync.spaces import device_file, invites, propagation
 from hmsync.sync.spaces.invites import Admission, Code
+from hmsync.sync.tables import relay_state, shared_settings
 from hmsync_protocol import records
 from hmsync_protocol.roster import Roster
 from hmsync_protocol.wire import Invalid
@@ -65,7 +66,7 @@ def recover_other_spaces(replicas: Replicas, post: Post, words: Keys) -> None:
     if not replicas.personal_connected:
         return
     with replicas.reading(PERSONAL_ID) as personal:
-        pointers = following.pointers(personal).values()
+        pointers = propagation.pointers(personal).values()
     for pointer in pointers:
         admission = Admission(pointer.space, pointer.name, pointer.relays, ())
         _enter_if_reachable(replicas, post, admission, words)
@@ -137,15 +138,15 @@ def _enter(
         space = _place_for(replicas, roster, admission)
         with replicas.changing(space) as replica:
             for url in admission.relays:
-                links.add(replica, url)
-            rosterlog.add(replica, roster.records.values())
+                relay_state.add(replica, url)
+            roster_log.add(replica, roster.records.values())
             if not replica.role:
                 _enrol(replicas, replica, signer)
-            wrapped = rosterlog.keys_wrapped_to(signer, replica.id, roster.records.values())
-            rosterlog.add_keys(replica, [*admission.keys, *wrapped])
+            wrapped = roster_log.keys_wrapped_to(signer, replica.id, roster.records.values())
+            roster_log.add_keys(replica, [*admission.keys, *wrapped])
             if name:
-                local_values.put(replica.sql, notes.own_name_key(space), name)
-            lifeline.save_after_commit(core)
+                local_values.put(replica.sql, shared_settings.own_name_key(space), name)
+            device_file.save_after_commit(core)
     return space
 
 
@@ -170,14 +171,16 @@ def _enrol(replicas: Replicas, replica: Replica, signer: Keys) -> None:
     if replica.roster.access(signer.public, 0) not in ("member", "invited"):
         raise BadInvite("The invite code has been used or withdrawn.", _ASK_AGAIN)
     if replica.keys.public in replica.roster.named_keys:
-        following.take_keys(replicas, replica, _keys_for_return(replicas, replica))
+        propagation.take_keys(replicas, replica, _keys_for_return(replicas, replica))
     identity = replica.keys.identity
     words = recovery.current(replicas.core) if invitation and invitation.for_newcomer else None
     if words and words.identity.signing not in replica.roster.named_keys:
-        rosterlog.append(replica, records.Join(identity, words.identity), signer)
-        rosterlog.consent(replica, words.keys)
+        roster_log.append(replica, records.Join(identity, words.identity), signer)
+        roster_log.consent(replica, words.keys)
     else:
-        rosterlog.append(replica, (records.Join if invitation else records.Enrol)(identity), signer)
+        roster_log.append(
+            replica, (records.Join if invitation else records.Enrol)(identity), signer
+        )
 
 
 def _keys_for_return(replicas: Replicas, replica: Replica) -> Keys:

@@ -3,9 +3,9 @@
 from hmsync.storage import local_values
 from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync import recovery
-from hmsync.sync.log import carriage
-from hmsync.sync.log.replicas import SEED_BYTES, SEED_NAME, Replicas
-from hmsync.sync.spaces import following, lifeline
+from hmsync.sync.replicas import SEED_BYTES, SEED_NAME, Replicas
+from hmsync.sync.spaces import device_file, propagation
+from hmsync.sync.tables import vector_sync
 
 
 def drop(replicas: Replicas, space: int) -> None:
@@ -15,14 +15,14 @@ def drop(replicas: Replicas, space: int) -> None:
         with replicas.reading(space) as replica:
             person = replica.roster.membership.people.get(replica.person)
             if not person or person.removed_by:
-                following.note_departure(replica)
+                propagation.note_departure(replica)
         replicas.detach(space)
-        local_values.delete(sql, carriage.mark_name(space))
+        local_values.delete(sql, vector_sync.mark_name(space))
         if space == PERSONAL_ID:
             core.ledger.start_again(space)
             local_values.put(sql, SEED_NAME, core.random_bytes(SEED_BYTES))
             recovery.keep(core, recovery.generate(core))
         else:
             core.ledger.drop_space(space)
-        lifeline.save_after_commit(core)
+        device_file.save_after_commit(core)
     core.ledger.scrub()

@@ -3,9 +3,9 @@
 from hmsync.model.errors import NotAllowed, NotFound
 from hmsync.storage import local_values
 from hmsync.sync.client import Post, RelayClient, explain
-from hmsync.sync.log import links, notes
-from hmsync.sync.log.replica import Replica
-from hmsync.sync.log.replicas import Replicas
+from hmsync.sync.replica import Replica
+from hmsync.sync.replicas import Replicas
+from hmsync.sync.tables import relay_state, shared_settings
 from hmsync_protocol.messages import SpaceRequest
 
 
@@ -16,8 +16,8 @@ def add(replicas: Replicas, post: Post, space: int, url: str, token: str | None)
     the old one died before they heard of the move.
     """
     with replicas.reading(space) as replica:
-        may_create = replica.role == "admin" or url in links.urls(replica)
-        token = (token or notes.token_for(replica, url)) if may_create else ""
+        may_create = replica.role == "admin" or url in relay_state.urls(replica)
+        token = (token or shared_settings.token_for(replica, url)) if may_create else ""
         first = tuple(record.item for record in replica.roster.records.values())[:1]
         request = SpaceRequest(replica.id, records=first, token=token)
         keys, name = replica.keys, replica.name
@@ -28,24 +28,24 @@ def add(replicas: Replicas, post: Post, space: int, url: str, token: str | None)
     if refusal and refusal.code != "not_member":
         raise explain(url, refusal)
     with replicas.changing(space) as replica:
-        links.add(replica, url)
+        relay_state.add(replica, url)
         if replica.role == "admin":
-            notes.write(replica, ("relay", url, b"1"))
+            shared_settings.write(replica, ("relay", url, b"1"))
         personal = replica.load_personal()
         if token and personal and personal.can_write:
-            notes.write(personal, ("token", url, token.encode()))
+            shared_settings.write(personal, ("token", url, token.encode()))
         elif token:
-            local_values.put(replica.sql, notes.token_key(url), token)
+            local_values.put(replica.sql, shared_settings.token_key(url), token)
 
 
 def remove(replica: Replica, url: str) -> None:
-    link = links.to(replica, url)
+    link = relay_state.to(replica, url)
     if link is None or link.retiring:
         raise NotFound(f"{url} is not a relay of {replica.name!r}.", "See `hmsync relay list`.")
     if replica.role != "admin":
         raise _not_an_admin(replica.name)
-    notes.write(replica, ("relay", url, b""))
-    links.retire(replica, link.id)
+    shared_settings.write(replica, ("relay", url, b""))
+    relay_state.retire(replica, link.id)
 
 
 def _not_an_admin(space: str) -> NotAllowed:

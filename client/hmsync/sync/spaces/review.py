@@ -3,11 +3,12 @@
 from hmsync.model.edits import edit_id
 from hmsync.model.errors import NotAllowed
 from hmsync.storage.ledger import Received
-from hmsync.sync.log import chunks, entrylog, outbox
-from hmsync.sync.log.entrylog import Stored
-from hmsync.sync.log.replica import Replica
+from hmsync.sync.log import contents, outbox
+from hmsync.sync.replica import Replica
 from hmsync.sync.reports import HeldEntry
 from hmsync.sync.spaces import directory
+from hmsync.sync.tables import entry_log
+from hmsync.sync.tables.entry_log import Stored
 from hmsync_protocol.wire import Invalid
 
 
@@ -19,7 +20,7 @@ def held(replica: Replica) -> list[HeldEntry]:
     )
     names, found = directory.person_names(replica), []
     for (sequence,) in list(replica.sql.execute(query, (replica.space,))):
-        entry = entrylog.get(replica, sequence)
+        entry = entry_log.get(replica, sequence)
         if edits := _missing_edits(replica, entry):
             texts = [item.edit.fields["text"] for item in edits if "text" in item.edit.fields]
             device, author = entry.header.author.hex(), names.get(entry.person, "unknown")
@@ -31,7 +32,7 @@ def adopt(replica: Replica, id: bytes) -> int:
     """Writes the entry's changes again, in this person's name."""
     if not replica.can_write:
         raise NotAllowed(f"This device cannot write in {replica.name!r}.", "Ask a writer to.")
-    entry = entrylog.find(replica, id)
+    entry = entry_log.find(replica, id)
     assert entry is not None
     edits = _missing_edits(replica, entry)
     space = replica.core.spaces.get(replica.space)
@@ -57,7 +58,9 @@ def _missing_edits(replica: Replica, entry: Stored) -> list[Received]:
     )
     for index, memory in places:
         try:
-            edits = chunks.edits_in(chunks.changes_at(replica, entry, index), memory, entry.person)
+            edits = contents.edits_in(
+                contents.changes_at(replica, entry, index), memory, entry.person
+            )
         except Invalid:
             continue  # `doctor` counts it among the malformed
         if not ledger.is_purged(replica.space, memory):

@@ -1,8 +1,8 @@
 """Quick looks at whether this device has anything for a relay. They load no roster."""
 
-from hmsync.sync.log import carriage
-from hmsync.sync.log.links import LinkState
-from hmsync.sync.log.replicas import Replicas
+from hmsync.sync.replicas import Replicas
+from hmsync.sync.tables import vector_sync
+from hmsync.sync.tables.relay_state import LinkState
 from hmsync_protocol import wire
 
 _HOLD_SECONDS_MAX = 3600
@@ -20,7 +20,7 @@ def exists(replicas: Replicas, url: str) -> bool:
             )
         )
         for space, writable, unsent in links:
-            fresh = core.ledger.has_waiting(space) or carriage.any_computed(sql, space)
+            fresh = core.ledger.has_waiting(space) or vector_sync.any_computed(sql, space)
             if unsent or (writable and fresh):
                 return True
     return False

@@ -6,10 +6,10 @@ from time import monotonic
 
 from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync import status
-from hmsync.sync.log.replicas import Replicas
+from hmsync.sync.replicas import Replicas
 from hmsync.sync.reports import OnProgress, SyncReport
+from hmsync.sync.scheduling.worker import RelayWorker
 from hmsync.sync.transport import backlog
-from hmsync.sync.transport.courier import Courier
 from hmsync.sync.transport.http import Http
 
 # Once one relay of every space has answered, the others get only this much longer.
@@ -24,17 +24,17 @@ _RETRY_AFTER_WAITED_SECONDS = 10.0
 _PASSES_MAX = 4
 _STEP_SECONDS = 0.02
 
-Tickets = dict[Courier, int]
+Tickets = dict[RelayWorker, int]
 
 
-class Network:
+class Scheduler:
     def __init__(self, replicas: Replicas, *, live: bool = False) -> None:
         self._replicas, self._settings = replicas, replicas.core.settings.sync
         self.http = Http(self._settings)
         self._changed = threading.Condition()
-        self._couriers: dict[tuple[str, bytes], Courier] = {}
-        self._spaces: dict[Courier, set[int]] = {}
-        self._outdated: set[Courier] = set()
+        self._couriers: dict[tuple[str, bytes], RelayWorker] = {}
+        self._spaces: dict[RelayWorker, set[int]] = {}
+        self._outdated: set[RelayWorker] = set()
         self._live = live
         self._closed = self._wrote = False
 
@@ -71,8 +71,8 @@ class Network:
 
     def sync(self, progress: OnProgress | None = None) -> SyncReport:
         """Visits every relay, and again those that lack what another brought."""
-        seen: dict[Courier, tuple[int, int]] = {}
-        silent: set[Courier] = set()
+        seen: dict[RelayWorker, tuple[int, int]] = {}
+        silent: set[RelayWorker] = set()
         try:
             for _ in range(_PASSES_MAX):
                 due = [c for c in self._muster() if c not in seen or self._lacks(c, silent)]
@@ -126,7 +126,7 @@ class Network:
                     deadline = min(deadline, now + _OTHERS_SECONDS_CLOSE)
                 self._changed.wait(deadline - now)
 
-    def _visit_all(self, couriers: list[Courier]) -> set[Courier]:
+    def _visit_all(self, couriers: list[RelayWorker]) -> set[RelayWorker]:
         """Returns those that were given up on."""
         with self._changed:
             soon = monotonic() + _RETRY_AFTER_WAITED_SECONDS
@@ -143,22 +143,22 @@ class Network:
                 self._changed.wait(0.1)
         return set()
 
-    def _lacks(self, courier: Courier, silent: set[Courier]) -> bool:
+    def _lacks(self, courier: RelayWorker, silent: set[RelayWorker]) -> bool:
         healthy = not (courier in silent or courier.backoff.failures or courier.retries.failures)
         new_space = self._spaces.get(courier, set()) - courier.in_sync
         return healthy and bool(
             new_space or courier in self._outdated or backlog.exists(self._replicas, courier.url)
         )
 
-    def _safe_without(self, waiting: list[Courier]) -> bool:
+    def _safe_without(self, waiting: list[RelayWorker]) -> bool:
         reached = {space for c in self._spaces if c not in waiting for space in c.in_sync}
         return all(self._spaces.get(courier, set()) <= reached for courier in waiting)
 
-    def _covers(self, couriers: Iterable[Courier]) -> bool:
+    def _covers(self, couriers: Iterable[RelayWorker]) -> bool:
         reached = {space for courier in couriers for space in self._spaces.get(courier, ())}
         return all(spaces <= reached for spaces in self._spaces.values())
 
-    def _worth_waiting_for(self, courier: Courier, now: float) -> bool:
+    def _worth_waiting_for(self, courier: RelayWorker, now: float) -> bool:
         backoff, patience = courier.backoff, self._settings.pull_seconds
         if now - (courier.calling_since or now) > patience or now < backoff.held_until:
             return False
@@ -167,13 +167,13 @@ class Network:
         quick = courier.last_call_seconds < patience
         return quick and now > min(backoff.until, backoff.failed_at + _READ_RETRY_SECONDS)
 
-    def _ask(self, couriers: Iterable[Courier]) -> None:
+    def _ask(self, couriers: Iterable[RelayWorker]) -> None:
         with self._changed:
             for courier in couriers:
                 self._outdated.discard(courier)
                 courier.ask()
 
-    def _spread(self, source: Courier) -> None:
+    def _spread(self, source: RelayWorker) -> None:
         """One relay's news may be owed to others; and news of `personal` bears on other spaces."""
         others = [courier for courier in self._muster() if courier is not source]
         with self._changed:
@@ -184,12 +184,12 @@ class Network:
         if self._settings.automatic:
             self._ask([c for c in others if not c.done or self._lacks(c, set())])
 
-    def _at_hand(self) -> list[Courier]:
+    def _at_hand(self) -> list[RelayWorker]:
         """Reads and writes do not ask the database: couriers muster on news, and at each tick."""
         couriers = list(self._spaces)
         return couriers if couriers and not any(c.stopped for c in couriers) else self._muster()
 
-    def _muster(self) -> list[Courier]:
+    def _muster(self) -> list[RelayWorker]:
         """One courier for each relay and key in use now, whichever process changed that."""
         routes: dict[tuple[str, bytes], set[int]] = {}
         with self._replicas.core.db.read() as sql:
@@ -202,7 +202,7 @@ class Network:
                     self._couriers.pop(route).stop()
             for url, seed in () if self._closed else routes.keys() - self._couriers.keys():
                 keys = self._replicas.keys_from(seed)
-                self._couriers[url, seed] = Courier(
+                self._couriers[url, seed] = RelayWorker(
                     self._replicas, self.http, url, keys, self._changed, self._spread, self._muster
                 )
             for courier in self._couriers.values():
@@ -211,5 +211,5 @@ class Network:
             return list(self._couriers.values())
 
 
-def _unfinished(tickets: Tickets) -> list[Courier]:
+def _unfinished(tickets: Tickets) -> list[RelayWorker]:
     return [c for c, ticket in tickets.items() if c.done < ticket and not c.stopped]

@@ -4,12 +4,13 @@ from collections import Counter
 from dataclasses import dataclass
 
 from hmsync.sync.formats import payloads
-from hmsync.sync.log import carriage, erasures, links, notes, outbox, purges, rosterlog, spacekeys
-from hmsync.sync.log.outbox import Parcel
-from hmsync.sync.log.replica import Replica
-from hmsync.sync.log.replicas import Replicas
-from hmsync.sync.spaces import following, governing, lifeline
-from hmsync.sync.visits import downloads
+from hmsync.sync.log import erasures, outbox, purges, roster_log, space_keys
+from hmsync.sync.log.outbox import Outgoing
+from hmsync.sync.receiving import pipeline
+from hmsync.sync.replica import Replica
+from hmsync.sync.replicas import Replicas
+from hmsync.sync.spaces import device_file, membership, propagation
+from hmsync.sync.tables import relay_state, shared_settings, vector_sync
 from hmsync_protocol import records
 from hmsync_protocol.login import normal_address
 from hmsync_protocol.wire import Invalid
@@ -31,7 +32,7 @@ def keep_up(replicas: Replicas, replica: Replica, relay_time: int | None, sealin
     """Returns whether anything was added that the other relays will need."""
     before = _extent(replica)
     if replica.active and not replica.personal:
-        following.follow_devices(replica)
+        propagation.follow_devices(replica)
     if relay_time is not None:
         earliest, latest = sorted((replicas.now(), relay_time))
         purges.end_grace_periods(replica, earliest, latest)
@@ -53,7 +54,7 @@ def _seal_a_batch(replica: Replica, sealing: Sealing) -> None:
         sealing.edits = replica.core.ledger.has_waiting(replica.space)
     if sealing.vectors and not sealing.edits and replica.can_write:
         _send_late_vectors(replica)
-        sealing.vectors = carriage.any_computed(replica.sql, replica.space)
+        sealing.vectors = vector_sync.any_computed(replica.sql, replica.space)
 
 
 def _extent(replica: Replica) -> tuple[int, int]:
@@ -62,28 +63,28 @@ def _extent(replica: Replica) -> tuple[int, int]:
 
 
 def _tidy(replicas: Replicas, replica: Replica) -> None:
-    rosterlog.show_standing(replica)
+    roster_log.update_permissions(replica)
     if replica.active:
-        governing.countersign_departures(replica)
-        spacekeys.supply_missing(replica)
+        membership.countersign_departures(replica)
+        space_keys.supply_missing(replica)
     if outbox.can_seal(replica):
         erasures.republish_wrongly_erased(replica)
         purges.settle(replica)
     if replica.can_write:
-        notes.introduce(replica)
-        outbox.publish_erasures(replica, erasures.stragglers(replica))
+        shared_settings.introduce(replica)
+        outbox.publish_erasures(replica, erasures.pending_erasures(replica))
         _ask_for_damaged(replica)
     _align_links(replica)
     _show_names(replica)
     if replica.personal:
-        following.follow_person(replicas, replica)
-    lifeline.save_after_commit(replica.core)
+        propagation.follow_person(replicas, replica)
+    device_file.save_after_commit(replica.core)
 
 
 def _send_late_vectors(replica: Replica) -> None:
     parcels = (
-        Parcel(payloads.Changes(vector=vector), memory, outbox.sources_of(replica, memory), False)
-        for memory, vector in carriage.late(replica).items()
+        Outgoing(payloads.Changes(vector=vector), memory, outbox.sources_of(replica, memory), False)
+        for memory, vector in vector_sync.late(replica).items()
     )
     outbox.publish(replica, parcels)
 
@@ -100,13 +101,13 @@ def _close_invites(replica: Replica, now: int) -> None:
         and membership.permits(replica.keys.public, records.Remove((key,)))
     )
     if closing and replica.active:
-        rosterlog.append(replica, records.Remove(closing[: records.REMOVED_MAX]))
+        roster_log.append(replica, records.Remove(closing[: records.REMOVED_MAX]))
     blobs = "SELECT sequence, id FROM sync_invites WHERE space = ?"
     for sequence, key in list(replica.sql.execute(blobs, (replica.space,))):
         if replica.roster.access(key, now) != "invited":
             replica.sql.execute(
                 "DELETE FROM sync_invites WHERE sequence = :n;"
-                f"DELETE FROM sync_unsent WHERE kind = {links.Kind.INVITE} AND sequence = :n",
+                f"DELETE FROM sync_unsent WHERE kind = {relay_state.Kind.INVITE} AND sequence = :n",
                 {"n": sequence},
             )
 
@@ -115,20 +116,20 @@ def _ask_for_damaged(replica: Replica) -> None:
     damaged = replica.sql.execute(
         "UPDATE sync_set_aside SET asked = 1 WHERE NOT asked AND reason = ?"
         " AND link IN (SELECT id FROM sync_links WHERE space = ?) RETURNING id",
-        (downloads.DAMAGED, replica.space),
+        (pipeline.DAMAGED, replica.space),
     )
     if ids := tuple(sorted({id for (id,) in damaged}))[: payloads.IDS_PER_PAYLOAD_MAX]:
-        outbox.publish(replica, [Parcel(payloads.Want(ids))])
+        outbox.publish(replica, [Outgoing(payloads.Want(ids))])
 
 
 def _align_links(replica: Replica) -> None:
-    for url, wanted in notes.read(replica, "relay").items():
-        link = links.to(replica, url)
+    for url, wanted in shared_settings.read(replica, "relay").items():
+        link = relay_state.to(replica, url)
         if wanted and (not link or link.retiring) and _well_formed(url):
-            links.add(replica, url)
+            relay_state.add(replica, url)
         elif link and not wanted and not link.retiring:
             # It may be the only relay that some device knows, so it is told before it is dropped.
-            links.retire(replica, link.id)
+            relay_state.retire(replica, link.id)
 
 
 def _well_formed(url: str) -> bool:
@@ -140,12 +141,12 @@ def _well_formed(url: str) -> bool:
 
 def _show_names(replica: Replica) -> None:
     """Two people of one name are told apart by their ids, so neither can pass for the other."""
-    spaces, names = replica.core.spaces, notes.texts(replica, "person")
+    spaces, names = replica.core.spaces, shared_settings.texts(replica, "person")
     uses = Counter(names.values())
     for person in (id.hex() for id in replica.roster.membership.people):
         name = names.get(person)
         shown = name if name and uses[name] == 1 else f"{name or 'member'} ({person[:8]})"
         spaces.name_author(replica.space, person, shown)
-    given = notes.texts(replica, "space").get("name")
+    given = shared_settings.texts(replica, "space").get("name")
     if given and replica.name == replica.id.hex():
         spaces.rename(replica.space, spaces.free_name(given))

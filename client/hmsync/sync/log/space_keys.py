@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from hmsync.sync.formats import keys, sealing
-from hmsync.sync.log import ancestry, rosterlog
-from hmsync.sync.log.replica import Replica
+from hmsync.sync.log import roster_log
+from hmsync.sync.replica import Replica
+from hmsync.sync.tables import entry_graph
 from hmsync_protocol import records
 from hmsync_protocol.limits import KEYS_PER_WRAP_MAX, WRAPS_MAX
 from hmsync_protocol.wire import Invalid
@@ -13,24 +14,26 @@ from hmsync_protocol.wire import Invalid
 
 def writing_key(replica: Replica) -> bytes:
     """A key that no one known to be removed can hold. Makes one if there is none."""
-    remove_outcasts(replica)
+    remove_revoked(replica)
     for key_id in replica.roster.writing_keys:
         if key := replica.space_key(key_id):
             return key
-    key = replica.core.random_bytes(rosterlog.KEY_BYTES)
-    rosterlog.add_keys(replica, [key])
+    key = replica.core.random_bytes(roster_log.KEY_BYTES)
+    roster_log.add_keys(replica, [key])
     wraps = _wraps(replica, {member: [key] for member in replica.roster.current})
-    rosterlog.append(replica, records.NewKey(sealing.key_id(key), tuple(wraps[:WRAPS_MAX])))
+    roster_log.append(replica, records.NewKey(sealing.key_id(key), tuple(wraps[:WRAPS_MAX])))
     _share(replica, wraps[WRAPS_MAX:])
     return key
 
 
-def remove_outcasts(replica: Replica) -> None:
+def remove_revoked(replica: Replica) -> None:
     """A device that its person removed from `personal` follows out of this space."""
     own = replica.roster.membership.keys_of(replica.person)
     outcasts = replica.outcasts(replica) - {replica.keys.public}
     if gone := tuple(key for key in own if key in outcasts)[: records.REMOVED_MAX]:
-        rosterlog.append(replica, records.Remove(gone, accepts=ancestry.heads_of(replica, gone)))
+        roster_log.append(
+            replica, records.Remove(gone, accepts=entry_graph.heads_of(replica, gone))
+        )
 
 
 def supply_missing(replica: Replica) -> None:
@@ -56,7 +59,7 @@ def _trusts(replica: Replica, supplier: bytes, recipient: bytes) -> bool:
 
 def _share(replica: Replica, wraps: list[records.Wrap]) -> None:
     for at in range(0, len(wraps), WRAPS_MAX):
-        rosterlog.append(replica, records.ShareKeys(tuple(wraps[at : at + WRAPS_MAX])))
+        roster_log.append(replica, records.ShareKeys(tuple(wraps[at : at + WRAPS_MAX])))
 
 
 def _wraps(replica: Replica, wanted: Mapping[bytes, list[bytes]]) -> list[records.Wrap]:
@@ -66,7 +69,7 @@ def _wraps(replica: Replica, wanted: Mapping[bytes, list[bytes]]) -> list[record
         for at in range(0, len(space_keys), KEYS_PER_WRAP_MAX):
             some = space_keys[at : at + KEYS_PER_WRAP_MAX]
             try:
-                box = keys.wrap(identity, rosterlog.WRAP_LABEL, replica.id, b"".join(some))
+                box = keys.wrap(identity, roster_log.WRAP_LABEL, replica.id, b"".join(some))
             except Invalid:
                 break  # one member's unusable key must not stop the others from getting theirs
             wraps.append(records.Wrap(member, tuple(map(sealing.key_id, some)), box))

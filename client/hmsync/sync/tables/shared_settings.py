@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from hmsync.storage import local_values
 from hmsync.sync.formats.payloads import Note
 from hmsync.sync.log import outbox
-from hmsync.sync.log.replica import Replica
+from hmsync.sync.replica import Replica
 from hmsync_protocol import wire
 from hmsync_protocol.records import Identity
 from hmsync_protocol.wire import Invalid
@@ -67,7 +67,7 @@ def write(replica: Replica, *changes: tuple[Topic, str, bytes]) -> None:
         winner = _winners(replica, topic).get(name)
         if not winner or winner.value != value:
             version = winner.version + 1 if winner and winner.depth == depth else 1
-            parcels.append(outbox.Parcel(Note(topic, name, min(version, _VERSION_MAX), value)))
+            parcels.append(outbox.Outgoing(Note(topic, name, min(version, _VERSION_MAX), value)))
     outbox.publish(replica, parcels)
 
 

@@ -6,9 +6,9 @@ from hmsync.storage.ledger import Received
 from hmsync.sync.formats import payloads, sealing
 from hmsync.sync.formats.payloads import Changes, Content, Payload
 from hmsync.sync.formats.sealing import EntryCipher
-from hmsync.sync.log import entrylog
-from hmsync.sync.log.entrylog import Stored
-from hmsync.sync.log.replica import Replica
+from hmsync.sync.replica import Replica
+from hmsync.sync.tables import entry_log
+from hmsync.sync.tables.entry_log import Stored
 from hmsync_protocol.entries import Header
 from hmsync_protocol.wire import Invalid, NewerFormat
 
@@ -59,7 +59,7 @@ def pieces_of(replica: Replica, entry: Stored, whole: bytes) -> list[tuple[Store
             (whole, replica.space, entry.header.author),
         )
     )
-    return [(entrylog.get(replica, sequence), index) for sequence, index in rows]
+    return [(entry_log.get(replica, sequence), index) for sequence, index in rows]
 
 
 def edits_in(changes: Changes, memory: str, person: str) -> list[Received]:

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from hmsync.sync.log import entrylog
-from hmsync.sync.log.links import Kind
-from hmsync.sync.log.replica import Replica
+from hmsync.sync.replica import Replica
+from hmsync.sync.tables import entry_log
+from hmsync.sync.tables.relay_state import Kind
 from hmsync_protocol.limits import UPLOAD_ITEMS_MAX
 from hmsync_protocol.messages import InviteBlob
 from hmsync_protocol.wire import Item
@@ -91,7 +91,7 @@ def finished(replica: Replica, sent: Uploads, tried: Attempts) -> dict[bytes, Pl
     owing = {
         place
         for place, part in sent.parts.items()
-        if _present(entrylog.to_send(replica, entrylog.get(replica, place[1])))
+        if _present(entry_log.to_send(replica, entry_log.get(replica, place[1])))
         - part
         - tried.chunks_of(place)
     }
@@ -128,5 +128,5 @@ def _load(replica: Replica, kind: Kind, sequence: int) -> tuple[bytes, Item | In
         query = "SELECT id, box FROM sync_invites WHERE sequence = ?"
         id, box = replica.sql.execute(query, (sequence,)).get
         return id, InviteBlob(id, box)
-    entry = entrylog.get(replica, sequence)
-    return entry.id, entrylog.to_send(replica, entry)
+    entry = entry_log.get(replica, sequence)
+    return entry.id, entry_log.to_send(replica, entry)

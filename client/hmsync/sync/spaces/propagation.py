@@ -6,9 +6,10 @@ from msgspec.structs import replace
 
 from hmsync.sync import recovery
 from hmsync.sync.formats import keys
-from hmsync.sync.log import links, notes, rosterlog, spacekeys
-from hmsync.sync.log.replica import Replica
-from hmsync.sync.log.replicas import Replicas
+from hmsync.sync.log import roster_log, space_keys
+from hmsync.sync.replica import Replica
+from hmsync.sync.replicas import Replicas
+from hmsync.sync.tables import relay_state, shared_settings
 from hmsync_protocol import records, wire
 from hmsync_protocol.roster import Roster
 from hmsync_protocol.wire import Hash, Invalid, Message, PersonId
@@ -35,13 +36,13 @@ def follow_devices(replica: Replica) -> None:
     personal = replica.load_personal()
     if personal is None or not personal.active:
         return
-    spacekeys.remove_outcasts(replica)
-    aliases = notes.aliases(personal, replica.id)
+    space_keys.remove_revoked(replica)
+    aliases = shared_settings.aliases(personal, replica.id)
     for key, member in personal.roster.current.items():
         identity = aliases.get(key, member.identity)
         if identity.signing not in replica.roster.named_keys:
             enrol = records.Enrol if member.kind == "device" else records.SetRecovery
-            rosterlog.append(replica, enrol(identity))
+            roster_log.append(replica, enrol(identity))
     pointer, shared = pointer_to(replica), pointers(personal).get(replica.id)
     left = shared and shared.person == pointer.person and not shared.relays
     if pointer.relays and pointer != shared and not left:
@@ -54,18 +55,18 @@ def note_departure(replica: Replica) -> None:
     pointer = pointers(personal).get(replica.id) if personal else None
     if personal and personal.can_write and pointer:
         value = wire.encode(replace(pointer, relays=()))
-        notes.write(personal, ("membership", replica.id.hex(), value))
+        shared_settings.write(personal, ("membership", replica.id.hex(), value))
 
 
 def pointer_to(replica: Replica) -> Pointer:
-    name = notes.texts(replica, "space").get("name", replica.name)
-    relays = sorted(notes.texts(replica, "relay"))
+    name = shared_settings.texts(replica, "space").get("name", replica.name)
+    relays = sorted(shared_settings.texts(replica, "relay"))
     return Pointer(replica.id, name, replica.person, tuple(relays))
 
 
 def pointers(personal: Replica) -> dict[bytes, Pointer]:
     found = {}
-    for value in notes.read(personal, "membership").values():
+    for value in shared_settings.read(personal, "membership").values():
         try:
             pointer = wire.decode(value, Pointer)
         except Invalid:
@@ -84,7 +85,7 @@ def _point(replica: Replica, personal: Replica, pointer: Pointer) -> None:
         (personal.space, replica.id.hex(), personal.keys.public),
     ).get
     if written != value:
-        notes.write(personal, ("membership", replica.id.hex(), value))
+        shared_settings.write(personal, ("membership", replica.id.hex(), value))
 
 
 def follow_person(replicas: Replicas, personal: Replica) -> None:
@@ -123,8 +124,8 @@ def _enter(replicas: Replicas, personal: Replica, pointer: Pointer) -> None:
             take_keys(replicas, replica, fresh)
         if not known or not replica.roster.records:
             for url in pointer.relays:
-                links.add(replica, url)
-        rosterlog.show_standing(replica)
+                relay_state.add(replica, url)
+        roster_log.update_permissions(replica)
 
 
 def _keys_for_return(replicas: Replicas, roster: Roster, person: bytes) -> keys.Keys:
@@ -140,5 +141,5 @@ def take_keys(replicas: Replicas, replica: Replica, fresh: keys.Keys) -> None:
     replica.keys = fresh
     personal = replica.load_personal()
     if personal and personal.can_write and fresh.public != personal.keys.public:
-        name = notes.alias_name(replica.id, personal.keys.public)
-        notes.write(personal, ("alias", name, wire.encode(fresh.identity)))
+        name = shared_settings.alias_name(replica.id, personal.keys.public)
+        shared_settings.write(personal, ("alias", name, wire.encode(fresh.identity)))

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 from msgspec import Struct
 
-from hmsync.sync.log.replica import Replica
+from hmsync.sync.replica import Replica
 from hmsync_protocol import wire
 from hmsync_protocol.messages import Cursor
 
@@ -146,7 +146,7 @@ def set_aside(replica: Replica, link: int, id: bytes, reason: str, size: int) ->
         " WHERE (SELECT count(*) FROM sync_set_aside WHERE link = :link) < :most",
         {"link": link, "id": id, "why": reason, "size": size, "most": _SET_ASIDE_MAX},
     )
-    replica.mark_untidy()
+    replica.request_maintenance()
 
 
 def is_set_aside(replica: Replica, link: int, id: bytes) -> bool:

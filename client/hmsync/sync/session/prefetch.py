@@ -14,8 +14,8 @@ from msgspec.structs import replace
 
 from hmsync.sync.client import RelayClient
 from hmsync.sync.formats import payloads, sealing
-from hmsync.sync.log import chunks
-from hmsync.sync.log.replica import Opened, OpenedChunks, Replica
+from hmsync.sync.log import contents
+from hmsync.sync.replica import Opened, OpenedChunks, Replica
 from hmsync_protocol import entries, wire
 from hmsync_protocol.messages import Cursor, Page, SpaceReply, SpaceRequest, SyncReply
 from hmsync_protocol.wire import Invalid, Item
@@ -44,7 +44,7 @@ def has_more(request: SpaceRequest, answer: SpaceReply) -> bool:
     return bool(page and cursor and page.items and cursor.past(page).position < page.length)
 
 
-class Lookahead:
+class Prefetch:
     """Stands in for the client, and answers from the page that it fetched if that is asked for."""
 
     def __init__(self, client: RelayClient, begin: Begin) -> None:
@@ -73,7 +73,7 @@ class Lookahead:
     ) -> Fetched:
         reply = self._client.sync(*requests)
         page = next(answer.entries for answer in reply.spaces if answer.space == space) or Page()
-        opened, room = {}, chunks.OPENED_BYTES_MAX
+        opened, room = {}, contents.OPENED_BYTES_MAX
         for item in (logged.item for logged in page.items if logged.item):
             with suppress(Invalid):  # it fails again in its turn, and is recorded then
                 for place, chunk in _open(item, space, keys):
@@ -107,5 +107,5 @@ def _open(
         if content and content.memory and not content.piece:
             payload = payloads.decode_payload(content.data)
             if isinstance(payload, payloads.Changes):
-                edits = chunks.unpacked(payload, content.memory.hex())
+                edits = contents.unpacked(payload, content.memory.hex())
                 yield (id, index, body), Opened(content, edits, payload.vector)

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from hmsync.model.errors import NotAllowed
 from hmsync.sync.formats import sealing
 from hmsync.sync.formats.keys import Keys
-from hmsync.sync.log import ancestry, intake, links
-from hmsync.sync.log.replica import Replica
+from hmsync.sync.receiving import store
+from hmsync.sync.replica import Replica
+from hmsync.sync.tables import entry_graph, relay_state
 from hmsync_protocol import records
 from hmsync_protocol.limits import PARENTS_MAX
 from hmsync_protocol.records import Action, Record
@@ -59,15 +60,17 @@ def add(replica: Replica, candidates: Iterable[Record]) -> None:
             "INSERT INTO sync_records (space, id, body, signature) VALUES (?, ?, ?, ?)",
             (replica.space, record.id, record.item.body, record.item.signature),
         )
-        links.queue(replica, links.Kind.RECORD, replica.sql.last_insert_rowid())
+        relay_state.queue(replica, relay_state.Kind.RECORD, replica.sql.last_insert_rowid())
     for cut in sorted(after.cuts_in_effect - before.cuts_in_effect):
-        doubtful |= ancestry.accept(replica, cut, getattr(after.records[cut].action, "accepts", ()))
+        doubtful |= entry_graph.accept(
+            replica, cut, getattr(after.records[cut].action, "accepts", ())
+        )
     # A removed device keeps what it had. Its later entries are held by the others.
     if replica.role:
-        intake.rejudge(replica, doubtful | _entries_of_changed_authors(replica, before))
+        store.rejudge(replica, doubtful | _entries_of_changed_authors(replica, before))
     add_keys(replica, keys_wrapped_to(replica.keys, replica.id, fresh))
-    show_standing(replica)
-    replica.mark_untidy()
+    update_permissions(replica)
+    replica.request_maintenance()
 
 
 def add_keys(replica: Replica, keys: Iterable[bytes]) -> None:
@@ -77,8 +80,8 @@ def add_keys(replica: Replica, keys: Iterable[bytes]) -> None:
             "INSERT INTO sync_keys VALUES (?, ?, ?)",
             [(replica.space, id, key) for id, key in fresh.items()],
         )
-        intake.reopen(replica, "locked")
-        replica.mark_untidy()
+        store.reopen(replica, "locked")
+        replica.request_maintenance()
 
 
 def keys_wrapped_to(holder: Keys, space: bytes, among: Iterable[Record]) -> list[bytes]:
@@ -97,7 +100,7 @@ def keys_wrapped_to(holder: Keys, space: bytes, among: Iterable[Record]) -> list
     return found
 
 
-def show_standing(replica: Replica) -> None:
+def update_permissions(replica: Replica) -> None:
     """Tells the store whom this device writes as, or why it may not write."""
     core = replica.core
     space, reason = core.spaces.get(replica.space), _why_read_only(replica)

@@ -6,10 +6,11 @@ from hmsync.sync import recovery
 from hmsync.sync.client import Post, RelayClient
 from hmsync.sync.errors import NotConnected
 from hmsync.sync.formats.keys import Keys
-from hmsync.sync.log import links, notes, rosterlog
-from hmsync.sync.log.replicas import Replicas
-from hmsync.sync.spaces import following, lifeline
+from hmsync.sync.log import roster_log
+from hmsync.sync.replicas import Replicas
+from hmsync.sync.spaces import device_file, propagation
 from hmsync.sync.spaces.invites import PERSON_BYTES
+from hmsync.sync.tables import relay_state, shared_settings
 from hmsync_protocol import records
 from hmsync_protocol.messages import SpaceRequest
 from hmsync_protocol.records import Record
@@ -29,34 +30,34 @@ def found_personal(replicas: Replicas, post: Post, url: str, token: str, name: s
         _refuse_if_connected(replicas)
         replicas.attach(PERSONAL_ID, first.id, keys)
         with replicas.changing(PERSONAL_ID) as replica:
-            links.add(replica, url)
-            rosterlog.add(replica, [first])
-            rosterlog.consent(replica, words.keys)
+            relay_state.add(replica, url)
+            roster_log.add(replica, [first])
+            roster_log.consent(replica, words.keys)
             recovery.keep(core, words)
-            notes.write(replica, ("relay", url, b"1"), ("token", url, token.encode()))
-            notes.introduce(replica, name)
-            lifeline.save_after_commit(core)
+            shared_settings.write(replica, ("relay", url, b"1"), ("token", url, token.encode()))
+            shared_settings.introduce(replica, name)
+            device_file.save_after_commit(core)
 
 
 def found_shared(replicas: Replicas, name: str) -> int:
     core = replicas.core
     with core.db.write():
         with replicas.reading(PERSONAL_ID) as personal:
-            keys, relays = personal.keys, links.urls(personal)
+            keys, relays = personal.keys, relay_state.urls(personal)
         if not relays:
             raise NotConnected("`personal` has no relay to start on.", "Run `hmsync relay add`.")
         first = _first_record(replicas, keys, recovery.current(core), personal=False)
         space = core.spaces.create(name, first.id.hex()).id
         replicas.attach(space, first.id, keys)
         with replicas.changing(space) as replica:
-            rosterlog.add(replica, [first])
+            roster_log.add(replica, [first])
             for url in relays:
-                links.add(replica, url)
-            named: tuple[notes.Topic, str, bytes] = ("space", "name", name.encode())
-            notes.write(replica, named, *(("relay", url, b"1") for url in relays))
-            notes.introduce(replica)
-            following.follow_devices(replica)
-            lifeline.save_after_commit(core)
+                relay_state.add(replica, url)
+            named: tuple[shared_settings.Topic, str, bytes] = ("space", "name", name.encode())
+            shared_settings.write(replica, named, *(("relay", url, b"1") for url in relays))
+            shared_settings.introduce(replica)
+            propagation.follow_devices(replica)
+            device_file.save_after_commit(core)
     return space
 
 

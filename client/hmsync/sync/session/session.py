@@ -8,14 +8,15 @@ from msgspec.structs import replace
 from hmsync.model.errors import HmsyncError
 from hmsync.sync.client import RelayClient, printable
 from hmsync.sync.errors import NotConnected, RelayRefused, RelayUnreachable
-from hmsync.sync.log import links, purges
-from hmsync.sync.log.links import Link
-from hmsync.sync.log.replica import Replica
-from hmsync.sync.log.replicas import Replicas
+from hmsync.sync.log import purges
+from hmsync.sync.replica import Replica
+from hmsync.sync.replicas import Replicas
 from hmsync.sync.reports import OnProgress, Progress
-from hmsync.sync.visits import lookahead, upkeep
-from hmsync.sync.visits.exchange import Exchange
-from hmsync.sync.visits.uploads import Uploads
+from hmsync.sync.session import maintenance, prefetch
+from hmsync.sync.session.space_sync import SpaceSync
+from hmsync.sync.session.uploads import Uploads
+from hmsync.sync.tables import relay_state
+from hmsync.sync.tables.relay_state import Link
 from hmsync_protocol import limits
 from hmsync_protocol.messages import SpaceReply, SpaceRequest, SyncReply
 
@@ -24,10 +25,10 @@ _ROOM_BYTES = limits.REQUEST_BYTES_MAX - 100_000  # the rest is for cursors, tok
 _CONTACT_SECONDS = 60
 _RETIRING_SECONDS = 30 * 24 * 3600
 
-_Round = list[tuple[Exchange, SpaceRequest, Uploads]]
+_Round = list[tuple[SpaceSync, SpaceRequest, Uploads]]
 
 
-class Visit:
+class SyncSession:
     """`current` says that a live connection has already shown both logs to be read."""
 
     def __init__(
@@ -39,17 +40,17 @@ class Visit:
         late_vectors: bool = True,
         on_pulled: Callable[[], None] = lambda: None,
         on_progress: OnProgress | None = None,
-        begin: lookahead.Begin = lookahead.on_a_thread,
+        begin: prefetch.Begin = prefetch.on_a_thread,
     ) -> None:
         self._replicas, self._client = replicas, client
         self._start_current, self._late_vectors = current, late_vectors
         self._on_pulled, self._on_progress = on_pulled, on_progress
-        self._lookahead = lookahead.Lookahead(client, begin)
+        self._lookahead = prefetch.Prefetch(client, begin)
         self._room = _ROOM_BYTES
         self._reply: SyncReply | None = None
         self._tidied = False
-        self._sealing: dict[int, upkeep.Sealing] = {}
-        self.exchanges: dict[int, Exchange] = {}
+        self._sealing: dict[int, maintenance.Sealing] = {}
+        self.exchanges: dict[int, SpaceSync] = {}
         self.failure: RelayRefused | RelayUnreachable | None = None
 
     @property
@@ -79,7 +80,7 @@ class Visit:
         room = self._room
         for space in self._spaces():
             current = self._start_current and self._reply is None
-            exchange = self.exchanges.setdefault(space, Exchange(space, current))
+            exchange = self.exchanges.setdefault(space, SpaceSync(space, current))
             if exchange.over:
                 continue
             with self._link(exchange, write=exchange.current) as found:
@@ -104,8 +105,8 @@ class Visit:
 
     def _keep_up(self, replica: Replica) -> None:
         relay_time = self._reply.time if self._reply else None
-        sealing = self._sealing.setdefault(replica.space, upkeep.Sealing(self._late_vectors))
-        self._tidied |= upkeep.keep_up(self._replicas, replica, relay_time, sealing)
+        sealing = self._sealing.setdefault(replica.space, maintenance.Sealing(self._late_vectors))
+        self._tidied |= maintenance.keep_up(self._replicas, replica, relay_time, sealing)
 
     def _round(self, asking: _Round) -> None:
         requests = [request for _, request, _ in asking]
@@ -124,7 +125,7 @@ class Visit:
                     replica, link = found
                     replica.opened_ahead = opened
                     exchange.hear(replica, link, request, sent, answer)
-                    if lookahead.has_more(request, answer) and not exchange.over:
+                    if prefetch.has_more(request, answer) and not exchange.over:
                         purges.settle(replica)  # so that only the commit is left
                         self._lookahead.start(replica, requests, self._reply)
             if self._on_progress:
@@ -141,13 +142,15 @@ class Visit:
             exchange.failure = refused
         return bool(sending)
 
-    def _report(self, exchange: Exchange, uploading: bool, on_progress: OnProgress) -> None:
+    def _report(self, exchange: SpaceSync, uploading: bool, on_progress: OnProgress) -> None:
         with self._link(exchange, write=False) as found:
             if not found:
                 return
             replica, link = found
             done = exchange.sent if uploading else link.state.entry_cursor.position
-            left = links.count_unsent(replica, link.id) if uploading else link.state.to_receive
+            left = (
+                relay_state.count_unsent(replica, link.id) if uploading else link.state.to_receive
+            )
             progress = Progress(
                 replica.name, link.url, "up" if uploading else "down", done, done + left
             )
@@ -169,15 +172,15 @@ class Visit:
             stale = abs(now - (state.contact or 0)) > _CONTACT_SECONDS
             if state != link.state or stale or abs(skew - (state.skew or 0)) > _CONTACT_SECONDS:
                 state = replace(state, contact=now, skew=skew)
-        told = not failure and not links.count_unsent(replica, link.id)
+        told = not failure and not relay_state.count_unsent(replica, link.id)
         if link.retiring and (told or now - (state.contact or 0) > _RETIRING_SECONDS):
-            links.drop(replica, link.id)
+            relay_state.drop(replica, link.id)
         elif state != link.state:
-            links.save(replica, link.id, state)
+            relay_state.save(replica, link.id, state)
 
     @contextmanager
     def _link(
-        self, exchange: Exchange, write: bool = True
+        self, exchange: SpaceSync, write: bool = True
     ) -> Iterator[tuple[Replica, Link] | None]:
         """None if the relay, or the whole space, has been dropped meanwhile."""
         replicas = self._replicas
@@ -197,5 +200,5 @@ def _brings_something(answer: SpaceReply) -> bool:
 
 
 def _found(replica: Replica, url: str) -> tuple[Replica, Link] | None:
-    link = links.to(replica, url)
+    link = relay_state.to(replica, url)
     return (replica, link) if link else None

@@ -11,8 +11,9 @@ from hmsync.storage.core import Core
 from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync.errors import NotConnected
 from hmsync.sync.formats.keys import Keys
-from hmsync.sync.log import notes, purges
-from hmsync.sync.log.replica import Replica
+from hmsync.sync.log import purges
+from hmsync.sync.replica import Replica
+from hmsync.sync.tables import shared_settings
 from hmsync_protocol.records import read_record
 from hmsync_protocol.roster import Roster
 from hmsync_protocol.wire import Item
@@ -40,7 +41,7 @@ def _outcasts(replica: Replica) -> set[bytes]:
     personal = None if replica.personal else replica.load_personal()
     if personal is None:
         return set()
-    aliases, roster = notes.aliases(personal, replica.id), personal.roster
+    aliases, roster = shared_settings.aliases(personal, replica.id), personal.roster
     gone = roster.named_keys - roster.current.keys()
     return gone | {aliases[key].signing for key in gone & aliases.keys()}
 

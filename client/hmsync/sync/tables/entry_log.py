@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from hmsync.sync.log.links import Kind
-from hmsync.sync.log.replica import Replica
+from hmsync.sync.replica import Replica
+from hmsync.sync.tables.relay_state import Kind
 from hmsync_protocol import wire
 from hmsync_protocol.entries import Entry, Header
 from hmsync_protocol.records import Role
@@ -70,7 +70,7 @@ def _note_erasures(replica: Replica, entry: Stored) -> None:
         " WHERE +space = ? AND id = ?) AND position = ? AND state = 'absent'",
         places,
     )
-    replica.mark_untidy()
+    replica.request_maintenance()
 
 
 def chunks(replica: Replica, entry: Stored) -> dict[int, bytes]:

@@ -10,14 +10,14 @@ from hmsync.model.errors import HmsyncError, StoreClosed
 from hmsync.sync.client import RelayClient, Response
 from hmsync.sync.errors import RelayRefused
 from hmsync.sync.formats.keys import Keys
-from hmsync.sync.log import links
-from hmsync.sync.log.replicas import Replicas
+from hmsync.sync.replicas import Replicas
 from hmsync.sync.reports import OnProgress
+from hmsync.sync.session.session import SyncSession
+from hmsync.sync.tables import relay_state
 from hmsync.sync.transport import backlog
 from hmsync.sync.transport.http import Http
 from hmsync.sync.transport.listener import Listener, Places
 from hmsync.sync.transport.pacing import Backoff
-from hmsync.sync.visits.visit import Visit
 
 _log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ _PAUSE_SECONDS = 0.015
 _GATHER_SECONDS_MAX = 0.25
 
 
-class Courier:
+class RelayWorker:
     """Callers take a ticket with `ask`, then wait on `changed`, which guards every field."""
 
     def __init__(
@@ -39,7 +39,7 @@ class Courier:
         url: str,
         keys: Keys,
         changed: threading.Condition,
-        on_news: Callable[["Courier"], None],
+        on_news: Callable[["RelayWorker"], None],
         on_tick: Callable[[], object],
     ) -> None:
         self.url, self.keys, self._on_tick = url, keys, on_tick
@@ -149,7 +149,7 @@ class Courier:
     def _visit(self) -> None:
         with self._changed:
             ticket, thorough, heard = self.asked, self._thorough, dict(self._listener.heard)
-            visit = Visit(
+            visit = SyncSession(
                 self._replicas,
                 self._client,
                 current=self.current and not thorough and not self._urgent,
@@ -171,7 +171,9 @@ class Courier:
             self._on_news(self)
         self._conclude(visit, ticket, heard, error)
 
-    def _conclude(self, visit: Visit, ticket: int, heard: Places, error: Exception | None) -> None:
+    def _conclude(
+        self, visit: SyncSession, ticket: int, heard: Places, error: Exception | None
+    ) -> None:
         read = self._positions()
         exchanges = visit.exchanges.values()
         refusals = [exchange.failure for exchange in exchanges if exchange.failure]
@@ -202,7 +204,7 @@ class Courier:
         with self._replicas.core.db.read():
             for space in self._replicas.using(self.url, self.keys):
                 with self._replicas.reading(space) as replica:
-                    if link := links.to(replica, self.url):
+                    if link := relay_state.to(replica, self.url):
                         cursors = link.state.roster_cursor, link.state.entry_cursor
                         positions[replica.id] = cursors[0].position, cursors[1].position
         return positions

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from hmsync.sync.log import entrylog
-from hmsync.sync.log.entrylog import Stored
-from hmsync.sync.log.replica import Replica
+from hmsync.sync.replica import Replica
+from hmsync.sync.tables import entry_log
+from hmsync.sync.tables.entry_log import Stored
 from hmsync_protocol.entries import Header
 from hmsync_protocol.limits import ACCEPTS_MAX, PARENTS_MAX
 from hmsync_protocol.records import Role
@@ -79,7 +79,7 @@ def accept(
             "INSERT OR IGNORE INTO sync_accepted VALUES (?, ?, ?, ?)",
             (replica.space, id, cut, author),
         )
-        entry = entrylog.find(replica, id) if replica.sql.changes() else None
+        entry = entry_log.find(replica, id) if replica.sql.changes() else None
         if entry and author in (_ANYONE, entry.header.author):
             reached.add(entry.sequence)
             pending += [(parent, entry.header.author) for parent in entry.header.parents]
@@ -117,5 +117,5 @@ def _make_whole(replica: Replica, entry: Stored) -> list[Stored]:
         )
     )
     waits = "SELECT 1 FROM sync_gaps WHERE child = ? LIMIT 1"
-    ready = [entrylog.find(replica, id) for (id,) in children if not sql.execute(waits, (id,)).get]
+    ready = [entry_log.find(replica, id) for (id,) in children if not sql.execute(waits, (id,)).get]
     return [child for child in ready if child]

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from hmsync.sync.log import chunks, entrylog, intake, links, opening, rosterlog
-from hmsync.sync.log.entrylog import Stored
-from hmsync.sync.log.links import Kind
-from hmsync.sync.log.replica import Replica
-from hmsync.sync.visits.uploads import Place
+from hmsync.sync.log import contents, roster_log
+from hmsync.sync.receiving import decrypt, store
+from hmsync.sync.replica import Replica
+from hmsync.sync.session.uploads import Place
+from hmsync.sync.tables import entry_log, relay_state
+from hmsync.sync.tables.entry_log import Stored
+from hmsync.sync.tables.relay_state import Kind
 from hmsync_protocol import entries
 from hmsync_protocol.entries import Entry
 from hmsync_protocol.messages import Page
@@ -19,9 +21,9 @@ DAMAGED, NEWER, EARLY = "damaged", "newer", "ahead of its roster"
 
 def confirm(replica: Replica, link: int, id: bytes, place: Place) -> bool:
     """The relay holds all of the item that this device does. Returns whether that is news."""
-    if links.is_set_aside(replica, link, id) and not entrylog.lacks_chunks(replica, id):
-        links.clear_set_aside(replica, link, id)
-    return links.mark_sent(replica, link, *place)
+    if relay_state.is_set_aside(replica, link, id) and not entry_log.lacks_chunks(replica, id):
+        relay_state.clear_set_aside(replica, link, id)
+    return relay_state.mark_sent(replica, link, *place)
 
 
 @dataclass
@@ -44,18 +46,18 @@ class Download:
                     checked[logged.id] = check_record(logged.item, replica.id)
             except Invalid as error:
                 self._set_aside(logged.id, error, logged.item.size if logged.item else 0)
-        rosterlog.add(replica, checked.values())
+        roster_log.add(replica, checked.values())
         query = "SELECT sequence FROM sync_records WHERE id = ? AND +space = ?"
         for logged in page.items:
             record = checked.get(logged.id)
             id = record.id if record else logged.id
             sequence = replica.sql.execute(query, (id, replica.space)).get
             if sequence is None and record:
-                links.set_aside(replica, self.link, id, EARLY, record.item.size)
+                relay_state.set_aside(replica, self.link, id, EARLY, record.item.size)
             elif sequence is not None and (record or id in self.uploaded):
                 self._confirm(id, (Kind.RECORD, sequence))
             elif sequence is not None:
-                links.queue(replica, Kind.RECORD, sequence, self.link)
+                relay_state.queue(replica, Kind.RECORD, sequence, self.link)
         return len(replica.roster.records) > before
 
     def read_entries(self, page: Page) -> None:
@@ -68,50 +70,50 @@ class Download:
                 self._read_entry(logged.item)
             except Invalid as error:
                 self._set_aside(logged.id, error, logged.item.size)
-                if good := entrylog.find(self.replica, logged.id):
-                    links.queue(self.replica, good.kind, good.sequence, self.link)
-            if self.replica.arrived_bytes > chunks.OPENED_BYTES_MAX:
-                opening.apply_arrived(self.replica)
+                if good := entry_log.find(self.replica, logged.id):
+                    relay_state.queue(self.replica, good.kind, good.sequence, self.link)
+            if self.replica.arrived_bytes > contents.OPENED_BYTES_MAX:
+                decrypt.apply_arrived(self.replica)
 
     def _read_entry(self, item: Item) -> None:
         replica, id = self.replica, entries.entry_id(item.body)
-        stored = entrylog.find(replica, id)
+        stored = entry_log.find(replica, id)
         known = stored and stored.signature == item.signature
         if stored and known and len(item.chunks) == len(stored.header.chunks):
             header = stored.header
         else:
             header = entries.check_header(item, replica.id)
         if not replica.roster.knows(header):
-            links.set_aside(replica, self.link, id, EARLY, item.size)
+            relay_state.set_aside(replica, self.link, id, EARLY, item.size)
             return
         damaged = entries.damaged_chunks(header, item)
         sound = tuple(b"" if index in damaged else chunk for index, chunk in enumerate(item.chunks))
         if stored:
             self._fill(stored, sound)
         else:
-            stored = intake.take(replica, Entry(id, header, Item(item.body, item.signature, sound)))
+            stored = store.take(replica, Entry(id, header, Item(item.body, item.signature, sound)))
             self.received += 1
         if self._lacks_ours(stored, sound):
-            links.queue(replica, stored.kind, stored.sequence, self.link)
+            relay_state.queue(replica, stored.kind, stored.sequence, self.link)
         else:
             self._confirm(id, (stored.kind, stored.sequence))
-        if damaged := [index for index in damaged if index not in entrylog.named(replica, stored)]:
+        if damaged := [index for index in damaged if index not in entry_log.named(replica, stored)]:
             size = sum(len(item.chunks[index]) for index in damaged)
-            links.set_aside(replica, self.link, id, DAMAGED, size)
+            relay_state.set_aside(replica, self.link, id, DAMAGED, size)
 
     def _fill(self, stored: Stored, sound: tuple[bytes, ...]) -> None:
-        held = entrylog.chunks(self.replica, stored)
+        held = entry_log.chunks(self.replica, stored)
         if new := {
             index: chunk for index, chunk in enumerate(sound) if chunk and index not in held
         }:
-            opening.add_chunks(self.replica, stored, new)
-            links.queue(self.replica, stored.kind, stored.sequence)
+            decrypt.add_chunks(self.replica, stored, new)
+            relay_state.queue(self.replica, stored.kind, stored.sequence)
             self.received += 1
 
     def _lacks_ours(self, stored: Stored, sound: tuple[bytes, ...]) -> bool:
         if all(sound):
             return False
-        ours = entrylog.to_send(self.replica, stored).chunks
+        ours = entry_log.to_send(self.replica, stored).chunks
         return any(mine and not theirs for mine, theirs in zip(ours, sound, strict=True))
 
     def _confirm(self, id: bytes, place: Place) -> None:
@@ -120,4 +122,4 @@ class Download:
 
     def _set_aside(self, id: bytes, error: Invalid, size: int) -> None:
         reason = NEWER if isinstance(error, NewerFormat) else DAMAGED
-        links.set_aside(self.replica, self.link, id, reason, size)
+        relay_state.set_aside(self.replica, self.link, id, reason, size)

@@ -7,7 +7,7 @@ import apsw
 
 from hmsync.storage import local_values, vectors
 from hmsync.sync.formats.payloads import VECTOR_BYTES_MAX, Vector
-from hmsync.sync.log.replica import Replica
+from hmsync.sync.replica import Replica
 
 _LATE_AT_ONCE = 2000
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import apsw
 
 from hmsync.model.edits import Edit
+from hmsync.model.errors import NotAllowed
 from hmsync.storage.core import Core
 from hmsync.storage.ledger import Received
 from hmsync.storage.spaces import PERSONAL_ID
@@ -41,7 +42,7 @@ class Replica:
     # Keys that this person has removed from `personal`, as they go by in this space.
     outcasts: Callable[["Replica"], set[bytes]]
     # Memories whose valid edits must be worked out again before the transaction ends.
-    unsettled: set[str] = field(default_factory=set)
+    dirty: set[str] = field(default_factory=set)
     # Opened, and not given to the ledger yet. Vectors come with their memory's id.
     arrived_edits: list[Received] = field(default_factory=list)
     arrived_vectors: list[tuple[str, Vector]] = field(default_factory=list)
@@ -84,6 +85,11 @@ class Replica:
         by_admin = [author for (author,) in authors if self.roster.role(author) == "admin"]
         return bool(by_admin or self.roster.unknown_features)
 
+    def require_writer(self) -> None:
+        if not self.can_write:
+            reason = self.core.spaces.get(self.space).read_only or "Ask an admin."
+            raise NotAllowed(f"This device cannot write in {self.name!r}.", reason)
+
     def person_of(self, key: bytes) -> bytes:
         member = self.roster.membership.members.get(key)
         return member.person if member else b""
@@ -98,5 +104,5 @@ class Replica:
             self.sql.execute("SELECT id, key FROM sync_keys WHERE space = ?", (self.space,))
         )
 
-    def mark_untidy(self) -> None:
+    def request_maintenance(self) -> None:
         self.sql.execute("UPDATE sync_spaces SET untidy = 1 WHERE space = ?", (self.space,))

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from hmsync.storage.ledger import Received
 from hmsync.sync.formats import payloads
 from hmsync.sync.formats.payloads import Changes, Content, Payload
-from hmsync.sync.log import carriage, chunks, entrylog, links
-from hmsync.sync.log.entrylog import Stored
-from hmsync.sync.log.replica import Opened, Replica
+from hmsync.sync.log import contents
+from hmsync.sync.replica import Opened, Replica
+from hmsync.sync.tables import entry_log, relay_state, vector_sync
+from hmsync.sync.tables.entry_log import Stored
 from hmsync_protocol import limits
 from hmsync_protocol.entries import chunk_hash
 from hmsync_protocol.wire import Invalid, NewerFormat
@@ -32,7 +33,7 @@ def _restore(replica: Replica, copied: list[_Copied]) -> None:
     """A loop, since copies can be nested deeper than calls can."""
     while copied:
         original, index, chunk = copied.pop()
-        if index not in entrylog.chunks(replica, original):
+        if index not in entry_log.chunks(replica, original):
             opener = _Opener(replica, original, {})
             opener.add(index, chunk)
             copied += opener.finish()
@@ -40,10 +41,10 @@ def _restore(replica: Replica, copied: list[_Copied]) -> None:
 
 def apply_arrived(replica: Replica) -> None:
     """Edits go to the ledger many at a time, and it indexes them in bulk."""
-    edits = [item for item in replica.arrived_edits if item.edit.memory not in replica.unsettled]
+    edits = [item for item in replica.arrived_edits if item.edit.memory not in replica.dirty]
     if edits:
         replica.core.ledger.receive(replica.space, edits)
-    carriage.accept(replica, replica.arrived_vectors)
+    vector_sync.accept(replica, replica.arrived_vectors)
     replica.arrived_edits, replica.arrived_vectors, replica.arrived_bytes = [], [], 0
 
 
@@ -58,7 +59,7 @@ class _Opener:
         query = "SELECT 1 FROM sync_purges WHERE space = ? LIMIT 1"
         self._any_purges = bool(replica.sql.execute(query, (replica.space,)).get)
         try:
-            self._cipher, self._closed = chunks.cipher_for(replica, entry.header), "locked"
+            self._cipher, self._closed = contents.cipher_for(replica, entry.header), "locked"
         except NewerFormat:
             self._cipher, self._closed = None, "newer"
 
@@ -85,7 +86,7 @@ class _Opener:
         store = "REPLACE INTO sync_chunks VALUES (?, ?, ?, ?, ?, ?, NULL, ?)"
         replica.sql.executemany(store, self._rows)
         for whole in sorted(self._pieces):
-            for entry, index in chunks.pieces_of(replica, self._entry, whole):
+            for entry, index in contents.pieces_of(replica, self._entry, whole):
                 written = self._written if entry.id == self._entry.id else {}
                 copied += _Opener(replica, entry, written).complete(index)
         for index, copy in self._copies:
@@ -96,7 +97,7 @@ class _Opener:
     def complete(self, index: int) -> list[_Copied]:
         """Applies a long payload, if this is its last piece and the others are here."""
         replica, place = self._replica, (self._entry.sequence, index)
-        content = chunks.content_at(replica, self._entry, index)
+        content = contents.content_at(replica, self._entry, index)
         update = "UPDATE sync_chunks SET {} WHERE entry = ? AND position = ?"
         try:
             if self._apply(index, content):
@@ -116,19 +117,19 @@ class _Opener:
         if (self._any_purges and _near_a_purge(replica, memory, sources)) or (
             self._entry.role is None and index in self._written
         ):
-            replica.unsettled.add(memory)
+            replica.dirty.add(memory)
 
     def _apply(self, index: int, content: Content) -> bool:
         """Returns whether the chunk creates its memory."""
         if index in self._written:
             return self._written[index]
-        payload = chunks.payload_of(self._replica, self._entry, content)
+        payload = contents.payload_of(self._replica, self._entry, content)
         if isinstance(payload, payloads.Copy):
             self._copies.append((index, payload))
         elif payload and isinstance(payload, Changes) != bool(content.memory):
             raise Invalid("only changes name a memory, and they must")
         elif isinstance(payload, Changes) and content.memory:
-            edits = chunks.unpacked(payload, content.memory.hex())
+            edits = contents.unpacked(payload, content.memory.hex())
             return self._apply_changes(Opened(content, edits, payload.vector))
         elif payload:
             _apply_other(self._replica, self._entry, index, payload)
@@ -155,7 +156,7 @@ def _near_a_purge(replica: Replica, memory: str, sources: list[str]) -> bool:
         replica.sql.execute(
             "SELECT 1 FROM sync_chunks AS c CROSS JOIN sync_sources USING (entry, position)"
             " CROSS JOIN sync_purges AS p ON p.space = :space AND p.memory = source"
-            f" WHERE {chunks.OF_MEMORY} LIMIT 1",
+            f" WHERE {contents.OF_MEMORY} LIMIT 1",
             {"memory": memory, "space": replica.space},
         ).get
     )
@@ -171,7 +172,7 @@ def _apply_other(replica: Replica, entry: Stored, index: int, payload: Payload) 
                 "INSERT OR IGNORE INTO sync_purges VALUES (?, ?, ?)",
                 [(replica.space, memory, entry.sequence) for memory in memories],
             )
-            replica.unsettled.update(memories)
+            replica.dirty.update(memories)
         case payloads.Note():
             keep_note(replica, entry, payload)
         case payloads.Announce():
@@ -187,10 +188,10 @@ def _apply_other(replica: Replica, entry: Stored, index: int, payload: Payload) 
 
 def _send_again(replica: Replica, id: bytes) -> None:
     query = "SELECT sequence FROM sync_records WHERE id = ? AND +space = ?"
-    if wanted := entrylog.find(replica, id):
-        links.queue(replica, wanted.kind, wanted.sequence)
+    if wanted := entry_log.find(replica, id):
+        relay_state.queue(replica, wanted.kind, wanted.sequence)
     elif sequence := replica.sql.execute(query, (id, replica.space)).get:
-        links.queue(replica, links.Kind.RECORD, sequence)
+        relay_state.queue(replica, relay_state.Kind.RECORD, sequence)
 
 
 def keep_note(replica: Replica, entry: Stored, note: payloads.Note) -> None:
@@ -201,7 +202,7 @@ def keep_note(replica: Replica, entry: Stored, note: payloads.Note) -> None:
         " WHERE (excluded.version, excluded.value) > (version, value)",
         (replica.space, note.topic, note.name, entry.sequence, depth, note.version, note.value),
     )
-    replica.mark_untidy()
+    replica.request_maintenance()
 
 
 def copy_address(entry_id: bytes, index: int) -> bytes:
@@ -212,7 +213,7 @@ def _original_of(
     replica: Replica, carrier: Stored, index: int, copy: payloads.Copy
 ) -> Stored | None:
     """If the copy is true to it. One whose original has not come yet is tried again then."""
-    original = entrylog.find(replica, copy.entry)
+    original = entry_log.find(replica, copy.entry)
     signed = original.header.chunks[copy.index : copy.index + 1] if original else None
     sound = signed is None or signed == (chunk_hash(copy.chunk),)
     replica.sql.execute(
@@ -231,4 +232,4 @@ def apply_copies_of(replica: Replica, original: Stored) -> None:
         )
     )
     for sequence, index in rows:
-        _restore(replica, _Opener(replica, entrylog.get(replica, sequence), {}).complete(index))
+        _restore(replica, _Opener(replica, entry_log.get(replica, sequence), {}).complete(index))

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping
 
 from hmsync.sync.formats import payloads
-from hmsync.sync.log import ancestry, entrylog, links, opening
-from hmsync.sync.log.entrylog import Stored
-from hmsync.sync.log.replica import Replica
+from hmsync.sync.receiving import decrypt
+from hmsync.sync.replica import Replica
+from hmsync.sync.tables import entry_graph, entry_log, relay_state
+from hmsync.sync.tables.entry_log import Stored
 from hmsync_protocol import limits
 from hmsync_protocol.entries import Entry
 
@@ -16,16 +17,16 @@ def take(replica: Replica, entry: Entry, written: Mapping[int, bool] | None = No
     `written` has the chunks whose edits this device made, and whether each creates its memory.
     """
     header = entry.header
-    stored = entrylog.add(replica, entry, ancestry.role_of(replica, entry.id, header))
-    ancestry.link(replica, stored)
-    links.queue(replica, stored.kind, stored.sequence)
+    stored = entry_log.add(replica, entry, entry_graph.role_of(replica, entry.id, header))
+    entry_graph.link(replica, stored)
+    relay_state.queue(replica, stored.kind, stored.sequence)
     for feature in set(header.needs) - limits.FEATURES:
-        opening.keep_note(replica, stored, payloads.Note("needs", feature, 0))
+        decrypt.keep_note(replica, stored, payloads.Note("needs", feature, 0))
     present = {index: chunk for index, chunk in enumerate(entry.item.chunks) if chunk}
-    opening.add_chunks(replica, stored, present, written)
-    for cut in ancestry.cuts_accepting(replica, entry.id, header):
-        rejudge(replica, ancestry.accept(replica, cut, header.parents, header.author))
-    opening.apply_copies_of(replica, stored)
+    decrypt.add_chunks(replica, stored, present, written)
+    for cut in entry_graph.cuts_accepting(replica, entry.id, header):
+        rejudge(replica, entry_graph.accept(replica, cut, header.parents, header.author))
+    decrypt.apply_copies_of(replica, stored)
     _unsettle_named(replica, stored)
     return stored
 
@@ -41,18 +42,18 @@ def reopen(replica: Replica, state: str) -> None:
         )
     )
     for (sequence,) in entries:
-        entry = entrylog.get(replica, sequence)
+        entry = entry_log.get(replica, sequence)
         if replica.space_key(entry.header.key):
             query = f"SELECT position, body FROM sync_chunks WHERE {waiting}"
             bodies = dict(replica.sql.execute(query, {"entry": sequence, "state": state}))
-            opening.add_chunks(replica, entry, bodies)
+            decrypt.add_chunks(replica, entry, bodies)
 
 
 def rejudge(replica: Replica, sequences: Iterable[int]) -> None:
     """Holds entries that no longer count, and releases those that now do."""
     for sequence in sorted(sequences):
-        entry = entrylog.get(replica, sequence)
-        role = ancestry.role_of(replica, entry.id, entry.header)
+        entry = entry_log.get(replica, sequence)
+        role = entry_graph.role_of(replica, entry.id, entry.header)
         person = replica.person_of(entry.header.author).hex()
         if (role, person) != (entry.role, entry.person):
             replica.sql.execute(
@@ -64,9 +65,9 @@ def rejudge(replica: Replica, sequences: Iterable[int]) -> None:
                 " UNION SELECT memory FROM sync_purges WHERE entry = :entry",
                 {"entry": sequence},
             )
-            replica.unsettled.update(memory for (memory,) in touched)
+            replica.dirty.update(memory for (memory,) in touched)
             _unsettle_named(replica, entry._replace(role=role))
-            replica.mark_untidy()
+            replica.request_maintenance()
 
 
 def _unsettle_named(replica: Replica, entry: Stored) -> None:
@@ -77,4 +78,4 @@ def _unsettle_named(replica: Replica, entry: Stored) -> None:
     for erasure in entry.header.erases:
         for index in erasure.chunks:
             if memory := replica.sql.execute(query, (erasure.entry, index, not entry.role)).get:
-                replica.unsettled.add(memory)
+                replica.dirty.add(memory)

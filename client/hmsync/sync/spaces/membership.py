@@ -7,9 +7,10 @@ from hmsync.model.errors import InvalidInput, NotAllowed
 from hmsync.sync import recovery
 from hmsync.sync.errors import WrongRecoveryKey
 from hmsync.sync.formats.keys import Keys
-from hmsync.sync.log import ancestry, entrylog, rosterlog, spacekeys
-from hmsync.sync.log.replica import Replica
-from hmsync.sync.log.replicas import Replicas
+from hmsync.sync.log import roster_log, space_keys
+from hmsync.sync.replica import Replica
+from hmsync.sync.replicas import Replicas
+from hmsync.sync.tables import entry_graph, entry_log
 from hmsync_protocol import records
 from hmsync_protocol.limits import ACCEPTS_MAX
 from hmsync_protocol.records import Role
@@ -61,18 +62,18 @@ def remove_member(replica: Replica, person: bytes) -> bool:
     if person == replica.person:
         raise InvalidInput("That is you.", f"Run `hmsync space leave {replica.name}`.")
     final = _outranks(replica, person)
-    rosterlog.append(replica, _removal_of(replica, person))
-    spacekeys.writing_key(replica)
+    roster_log.append(replica, _removal_of(replica, person))
+    space_keys.writing_key(replica)
     return final
 
 
 def leave(replica: Replica) -> None:
     if replica.personal:
-        accepts = ancestry.heads_of(replica, [replica.keys.public])
-        rosterlog.append(replica, records.Remove((replica.keys.public,), accepts=accepts))
+        accepts = entry_graph.heads_of(replica, [replica.keys.public])
+        roster_log.append(replica, records.Remove((replica.keys.public,), accepts=accepts))
         return
     _keep_an_admin(replica, replica.person)
-    rosterlog.append(replica, _removal_of(replica, replica.person))
+    roster_log.append(replica, _removal_of(replica, replica.person))
 
 
 def countersign_departures(replica: Replica) -> None:
@@ -86,7 +87,7 @@ def countersign_departures(replica: Replica) -> None:
             and _outranks(replica, person.id)
             and all(replica.person_of(r.author) == person.id for r in own)
         ):
-            rosterlog.append(replica, _removal_of(replica, person.id))
+            roster_log.append(replica, _removal_of(replica, person.id))
 
 
 def set_role(replica: Replica, person: bytes, role: Role) -> bool:
@@ -94,7 +95,7 @@ def set_role(replica: Replica, person: bytes, role: Role) -> bool:
         _keep_an_admin(replica, person, alone_too=True)
     final = person == replica.person or _outranks(replica, person)
     accepts = _accepts(replica, _keys_ever(replica, person))
-    rosterlog.append(replica, records.SetRole(person, role, accepts))
+    roster_log.append(replica, records.SetRole(person, role, accepts))
     return final
 
 
@@ -105,7 +106,7 @@ def hand_over(replica: Replica, person: bytes, words: Keys) -> bool:
             "Only the most senior admin can hand over, and only to another admin.",
             "See `hmsync member list`.",
         )
-    rosterlog.append(replica, records.HandOver(person), signer)
+    roster_log.append(replica, records.HandOver(person), signer)
     return True
 
 
@@ -120,9 +121,9 @@ def replace_recovery_key(replicas: Replicas, old: Keys | None) -> None:
             with replicas.changing(space) as replica:
                 if replica.role or replica.personal:
                     signer = _signer_if_there(replica, old)
-                    rosterlog.append(replica, records.SetRecovery(new.identity), signer)
-                    rosterlog.consent(replica, new.keys)
-                    spacekeys.writing_key(replica)
+                    roster_log.append(replica, records.SetRecovery(new.identity), signer)
+                    roster_log.consent(replica, new.keys)
+                    space_keys.writing_key(replica)
         recovery.keep(core, new)
 
 
@@ -130,15 +131,15 @@ def _remove_key(replica: Replica, device: bytes, signer: Keys, also: Sequence[by
     membership = replica.roster.membership
     final = membership.seniority(signer.public) < membership.seniority(device)
     accepts = _accepts(replica, [device])
-    rosterlog.append(replica, records.Remove((device, *also), accepts=accepts), signer)
-    spacekeys.writing_key(replica)
+    roster_log.append(replica, records.Remove((device, *also), accepts=accepts), signer)
+    space_keys.writing_key(replica)
     return final
 
 
 def _follow_out(shared: Replica, device: bytes, words: Keys | None) -> None:
     if shared.person_of(device) == shared.person and (words or device in shared.roster.current):
         _remove_key(shared, device, _signer_if_there(shared, words))
-    spacekeys.remove_outcasts(shared)
+    space_keys.remove_revoked(shared)
 
 
 def _removal_of(replica: Replica, person: bytes) -> records.Remove:
@@ -152,11 +153,11 @@ def _keys_ever(replica: Replica, person: bytes) -> list[bytes]:
 def _accepts(replica: Replica, keys: Sequence[bytes]) -> tuple[bytes, ...]:
     """For a key that is out already, what its removal accepted: that one may yet be overturned."""
     roster = replica.roster
-    accepts = [*ancestry.heads_of(replica, [key for key in keys if key in roster.current])]
+    accepts = [*entry_graph.heads_of(replica, [key for key in keys if key in roster.current])]
     for key in keys:
         if removal := roster.removed_by(key):
             earlier = getattr(roster.records[removal].action, "accepts", ())
-            found = filter(None, (entrylog.find(replica, id) for id in earlier))
+            found = filter(None, (entry_log.find(replica, id) for id in earlier))
             accepts += [entry.id for entry in found if entry.header.author == key]
     return tuple(accepts[:ACCEPTS_MAX])
 

@@ -8,11 +8,12 @@ from msgspec.structs import replace
 from hmsync.model.errors import HmsyncError
 from hmsync.sync.client import explain
 from hmsync.sync.errors import RelayRefused
-from hmsync.sync.log import links, notes
-from hmsync.sync.log.links import Kind, Link, LinkState
-from hmsync.sync.log.replica import Replica
-from hmsync.sync.visits import downloads, uploads
-from hmsync.sync.visits.uploads import Attempts, Uploads
+from hmsync.sync.receiving import pipeline
+from hmsync.sync.replica import Replica
+from hmsync.sync.session import uploads
+from hmsync.sync.session.uploads import Attempts, Uploads
+from hmsync.sync.tables import relay_state, shared_settings
+from hmsync.sync.tables.relay_state import Kind, Link, LinkState
 from hmsync_protocol.messages import Refusal, SpaceReply, SpaceRequest
 
 # Bounds on what a lying relay can make one visit do.
@@ -21,7 +22,7 @@ _FRUITLESS_ROUNDS_MAX = 100
 
 
 @dataclass
-class Exchange:
+class SpaceSync:
     space: int
     current: bool = False  # both logs have been read to their ends
     eager: bool = True  # its latest request is worth a round trip by itself
@@ -75,13 +76,13 @@ class Exchange:
             return
         finished = uploads.finished(replica, sent, self.tried)
         self.tried.items.update(sent.places.values())
-        download = downloads.Download(replica, link.id, finished)
+        download = pipeline.Download(replica, link.id, finished)
         roster_grew = bool(answer.roster and download.read_roster(answer.roster))
         if answer.entries:
             download.read_entries(answer.entries)
         state = _advanced(state, answer)
         if state != link.state:
-            links.save(replica, link.id, state)
+            relay_state.save(replica, link.id, state)
         if answer.refusal:
             self._refused(replica, link, answer.refusal)
         elif self._accepted(state, answer):
@@ -118,14 +119,14 @@ class Exchange:
             self.sent += place[0] >= Kind.ERASURE and id in finished
             # Past the cursor, a restore could lose the upload unnoticed. The log will confirm it.
             if self.current and id in finished:
-                downloads.confirm(replica, link.id, id, place)
+                pipeline.confirm(replica, link.id, id, place)
                 continue
             self.tried.items.discard(place)
             if self.current:
                 self.tried.chunks[place] = self.tried.chunks_of(place) | sent.parts[place]
 
     def _note_progress(
-        self, link: Link, sent: Uploads, download: downloads.Download, roster_grew: bool
+        self, link: Link, sent: Uploads, download: pipeline.Download, roster_grew: bool
     ) -> None:
         """Doing a thing again is no progress, or a relay could have it done for ever."""
         news = bool(download.received or roster_grew)
@@ -141,20 +142,20 @@ class Exchange:
     def _refused(self, replica: Replica, link: Link, refusal: Refusal) -> None:
         self.failure, self.current = explain(link.url, refusal), False
         if refusal.code == "unknown_space" and not self._token:
-            self._token = notes.token_for(replica, link.url)
+            self._token = shared_settings.token_for(replica, link.url)
             self._start_over(replica, link)
             self._proving = True
             self.over |= not self._token
         elif refusal.code in ("not_member", "removed"):
             if not self._proving and refusal.code == "not_member":
-                links.queue_roster(replica, link.id)
+                relay_state.queue_roster(replica, link.id)
                 self.tried = Attempts()
             self._proving = True
         else:
             self.over = True
 
     def _start_over(self, replica: Replica, link: Link) -> None:
-        links.start_over(replica, link)
+        relay_state.start_over(replica, link)
         self.current = self._proving = False
         self.tried, self._steps = Attempts(), set()
         self._restarts += 1
@@ -164,13 +165,13 @@ class Exchange:
     def _reread_what_came_early(self, replica: Replica, visited: Link, roster_grew: bool) -> None:
         """The visited relay is read to its end first, so that one more pass is enough."""
         query = "SELECT 1 FROM sync_set_aside WHERE link = ? AND reason = ? LIMIT 1"
-        for link in links.of(replica) if roster_grew else ():
-            if not replica.sql.execute(query, (link.id, downloads.EARLY)).get:
+        for link in relay_state.of(replica) if roster_grew else ():
+            if not replica.sql.execute(query, (link.id, pipeline.EARLY)).get:
                 continue
             if link.id == visited.id:
                 self._reread = True
             else:
-                links.start_over(replica, link)
+                relay_state.start_over(replica, link)
         if self._reread and self.current:
             self._reread = False
             self._start_over(replica, visited)

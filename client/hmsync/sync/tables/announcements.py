@@ -1,0 +1,51 @@
+"""Reading announcements. Every briefing does, so this imports none of the engine."""
+
+from datetime import datetime
+
+from hmsync.model.times import from_micros
+from hmsync.storage.core import Core
+from hmsync.sync.reports import Announcement
+
+_SELECT = """
+    SELECT e.id, s.name, coalesce(n.name, e.person), message, at, expires, seen
+    FROM sync_announcements AS a CROSS JOIN sync_entries AS e ON e.sequence = a.entry
+    JOIN spaces AS s ON s.id = a.space
+    LEFT JOIN authors AS n ON n.space = a.space AND n.id = e.person
+    WHERE e.role IS NOT NULL AND {} ORDER BY at, a.entry
+"""
+
+
+def unexpired(core: Core) -> list[Announcement]:
+    return _select(core, "expires > ?", int(core.clock().timestamp()))
+
+
+def find(core: Core, id: bytes) -> Announcement:
+    return _select(core, "e.id = ?", id)[0]
+
+
+def unseen(core: Core, *, mark_seen: bool) -> list[Announcement]:
+    found = [announcement for announcement in unexpired(core) if not announcement.seen]
+    if not found or not mark_seen:
+        return found
+    # Read again under the lock, so that two processes do not both show one.
+    with core.db.write() as sql:
+        found = unseen(core, mark_seen=False)
+        sql.executemany(
+            "UPDATE sync_announcements SET seen = 1"
+            " WHERE entry = (SELECT sequence FROM sync_entries WHERE id = ?)",
+            [(bytes.fromhex(announcement.id),) for announcement in found],
+        )
+    return found
+
+
+def _select(core: Core, condition: str, value: int | bytes) -> list[Announcement]:
+    with core.db.read() as sql:
+        rows = list(sql.execute(_SELECT.format(condition), (value,)))
+    return [
+        Announcement(id.hex(), space, author, message, _time(at), _time(expires), bool(seen))
+        for id, space, author, message, at, expires, seen in rows
+    ]
+
+
+def _time(seconds: int) -> datetime:
+    return from_micros(seconds * 1_000_000)

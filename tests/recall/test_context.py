@@ -36,7 +36,7 @@ def test_context_leaves_out_what_was_shown_and_the_live_session(store):
     store.add("An otter sleeps in kelp", session="live")
     block = Inside(store).context("otter", exclude_session="live")
     assert block.ids == [older.id]
-    assert Inside(store).context("otter", exclude=block.ids, exclude_session="live") == ("", [])
+    assert Inside(store).context("otter", exclude=block.ids, exclude_session="live").ids == []
 
 
 def test_near_duplicates_are_shown_once(store):

@@ -23,13 +23,15 @@ class RecallCalls(Calls):
         limit: int = 10,
         reinforce: bool = True,
         similarity_min: float | None = None,
+        rerank: bool = False,
         **filters: Any,
     ) -> list[Hit]:
         """The memories that best answer `query`, by its words and its meaning, best first.
 
         It takes the filters of `list`; a `project` also covers memories that have none. A match
         on a superseded memory gives the one that replaced it. With `reinforce`, being found
-        counts as use, and slows the hits' fading.
+        counts as use, and slows the hits' fading. With `rerank`, a second model reads the best
+        hits beside the query and orders them better, which takes about 0.2 s.
         """
         check_count("limit", limit, HITS_MAX)
         if similarity_min is not None:
@@ -37,15 +39,25 @@ class RecallCalls(Calls):
         chosen = self._filters(filters)
         device = self._pulled()
         query = as_question("query", query)
-        hits = device.recall.search(query, chosen, limit, similarity_min)
+        hits = device.recall.search(query, chosen, limit, similarity_min, rerank=rerank)
         return device.lifecycle.searched(hits, query, chosen, limit, reinforce)
 
     def context(
-        self, prompt: str, *, project: str | None = None, budget: int = BUDGET, **filters: Any
+        self,
+        prompt: str,
+        *,
+        project: str | None = None,
+        budget: int = BUDGET,
+        rerank: bool = False,
+        **filters: Any,
     ) -> str:
         """Text to put before `prompt`, within `budget` tokens, or "" if nothing is relevant."""
-        self._filters(filters)  # Refuses the options that only `Inside` takes.
-        return Inside(self).context(prompt, project=project, budget=budget, **filters).text
+        check_count("budget", budget)
+        chosen = self._filters({"project": project, **filters})
+        recall, prompt = self._pulled().recall, as_question("prompt", prompt)
+        if rerank:
+            recall.warm_reranker()
+        return recall.context(prompt, chosen, budget, (), None, rerank=rerank).text
 
     def related(self, id: str, *, limit: int = 10) -> list[Memory]:
         """Active memories tied to this one by links, entities or meaning, the closest first."""
@@ -72,12 +84,12 @@ class RecallCalls(Calls):
         with self._pulled().core.db.read() as connection:
             return epochs.every(connection, self._scope)
 
-    def index(self, *, progress: Progress | None = None) -> IndexReport:
+    def index(self, *, progress: Progress | None = None, rerank: bool = False) -> IndexReport:
         """Load the model, and return when every memory has its vector.
 
-        `progress` is called with the number done and the total.
+        `progress` is called with the number done and the total. `rerank` fetches the reranker too.
         """
-        report = self._device.recall.index(progress)
+        report = self._device.recall.index(progress, rerank=rerank)
         # The counts cover every end user, so one of them is not shown these.
         return report if self._scope == OWNER else IndexReport(report.model, 0, 0)
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from hmsync.model.filters import OWNER, Filters, Scope
 from hmsync.model.memory import Hit
 from hmsync.recall import context
-from hmsync.recall.blocks import Block
+from hmsync.recall.context import Context
 from hmsync.recall.entities import EntityKind, entities
 from hmsync.recall.index import facets
 from hmsync.recall.index.documents import scope_code
@@ -17,12 +17,15 @@ from hmsync.recall.index.writer import SearchIndex
 from hmsync.recall.meaning.backlog import Backlog
 from hmsync.recall.meaning.errors import ModelUnavailable
 from hmsync.recall.meaning.model_source import ModelSource
+from hmsync.recall.reranker.source import RerankerSource
 from hmsync.recall.results import Found, Steering
+from hmsync.recall.search import reranking
 from hmsync.recall.search.request import Request, abridged
 from hmsync.storage.core import Core
 
 if TYPE_CHECKING:
     from hmsync.recall.meaning.embedder import Embedder
+    from hmsync.recall.reranker.cross_encoder import CrossEncoder
     from hmsync.recall.search.searcher import Searcher
 
 T = TypeVar("T")
@@ -37,6 +40,8 @@ class IndexReport(Struct):
     waiting: int  # Memories that have no vector yet.
     embedded: int = 0  # By this call.
     problem: str | None = None  # Why the model is not in use.
+    reranker: str | None = None  # Its name, once this process has loaded it.
+    reranker_problem: str | None = None
 
 
 class NamedEntity(Struct):
@@ -49,6 +54,7 @@ class Recall:
     def __init__(self, core: Core) -> None:
         self._core = core
         self.model = ModelSource(core)
+        self.reranker = RerankerSource(core, self.model)
         self.steering: Callable[[Scope], Steering] = lambda scope: Steering()
         self._backlog = Backlog(core.db, self.model)
         core.ledger.add_index(SearchIndex())
@@ -64,14 +70,18 @@ class Recall:
         similarity_min: float | None = None,
         *,
         load_model: bool = True,
+        rerank: bool = False,
     ) -> list[Hit]:
         """Best first. It neither pulls nor reinforces.
 
         Without `load_model`, it uses the model only if that is loaded, and embeds no backlog.
         """
-        found = self._find(
-            Request(abridged(query), filters, limit, similarity_min), load_model=load_model
-        )
+        request = Request(abridged(query), filters, limit, similarity_min)
+        if rerank and limit and (reranker := self.reranker.get()):
+            found = self._find(request._replace(limit=max(limit, reranking.MEMORIES_MAX)))
+            found = self._reranked(reranker, request.text, found)[:limit]
+        else:
+            found = self._find(request, load_model=load_model)
         return [each.hit for each in found]
 
     def expect(self, query: str, scope: Scope) -> None:
@@ -86,10 +96,18 @@ class Recall:
         budget: int,
         exclude: Collection[str],
         exclude_session: str | None,
-    ) -> Block:
+        *,
+        rerank: bool = False,
+        earlier_prompts: Sequence[str] = (),
+    ) -> Context:
+        """What is worth putting before `prompt`. It uses the reranker only if that is loaded.
+
+        A prompt that asks about the past and names no subject takes one from `earlier_prompts`,
+        which are the session's, oldest first.
+        """
         prompt = abridged(prompt)
         if not context.has_subject(prompt):
-            return Block("", [])
+            return Context("", [], [])
         request = Request(prompt, filters, context.HITS_CONSIDERED, None, exclude, exclude_session)
         every_script = self.model.reads_every_script
         return context.context_block(prompt, self._find(request), budget, every_script=every_script)
@@ -119,11 +137,16 @@ class Recall:
             except ModelUnavailable as problem:
                 self.model.failed(problem)
 
-    def index(self, progress: Progress | None = None) -> IndexReport:
-        """Give every memory its vector. Raises if the model that was asked for cannot be had."""
+    def index(self, progress: Progress | None = None, *, rerank: bool = False) -> IndexReport:
+        """Give every memory its vector. Raises if the model that was asked for cannot be had.
+
+        `rerank` fetches the reranker too. A failure of that is only reported.
+        """
         if not self.model.enabled:
             return self.report()
         embedder = self.model.require()
+        if rerank:
+            self.reranker.get(insist=True)
         total, done = self._backlog.count(embedder.id), 0
         for count in self._backlog.drain(embedder):
             done += count
@@ -141,12 +164,21 @@ class Recall:
                 return IndexReport(None, memories, 0)
             waiting = self._backlog.count(self.model.loaded.id if self.model.loaded else None)
             return IndexReport(
-                self.model.name, memories, waiting, problem=self.model.last_problem()
+                self.model.name,
+                memories,
+                waiting,
+                problem=self.model.last_problem(),
+                reranker=self.reranker.name if self.reranker.loaded else None,
+                reranker_problem=self.reranker.last_problem() if self.reranker.enabled else None,
             )
 
     def warm(self) -> None:
         """Do now what would slow the first search."""
         self._find(Request("warm", Filters(), 1))
+
+    def warm_reranker(self) -> None:
+        """Load the reranker. The first time on a machine, that downloads and builds it."""
+        self.reranker.get()
 
     def close(self) -> None:
         self._backlog.close()
@@ -167,6 +199,13 @@ class Recall:
         self.expect(request.text, scope)
         search = partial(self._searcher.search, request, self.steering(scope))
         return self._with_model(scope, search) if load_model else search(self.model.loaded)
+
+    def _reranked(self, reranker: "CrossEncoder", question: str, found: list[Found]) -> list[Found]:
+        try:
+            return reranking.rerank(partial(self._searcher.score_all, reranker), question, found)
+        except ModelUnavailable as problem:
+            self.reranker.failed(problem)
+            return found
 
     def _with_model(self, scope: Scope, work: Callable[["Embedder | None"], T]) -> T:
         """Do `work` once `scope` has caught up on its vectors; or without, if the model fails."""

@@ -14,6 +14,7 @@ from hmsync.cli.text import counted, dim, memory_line, one_line, plain, when
 from hmsync.model.memory import Hit
 
 _limit = click.option("--limit", type=click.IntRange(0), default=10, show_default=True)
+_no_rerank = click.option("--no-rerank", is_flag=True, help="Do without the reranker: quicker.")
 
 
 @command(Section.MEMORIES)
@@ -21,11 +22,17 @@ _limit = click.option("--limit", type=click.IntRange(0), default=10, show_defaul
 @_limit
 @click.option("--explain", is_flag=True, help="Show each score, and the evidence behind it.")
 @click.option("--no-reinforce", is_flag=True, help="Do not count the hits as used.")
+@_no_rerank
 @options.filters
 @click.option("--importance-min", type=click.FloatRange(0, 1), help="Only this important.")
 @click.option("--similarity-min", type=click.FloatRange(0, 1), help="Only this close in meaning.")
 def search(
-    session: Session, query: tuple[str, ...], explain: bool, no_reinforce: bool, **more: Any
+    session: Session,
+    query: tuple[str, ...],
+    explain: bool,
+    no_reinforce: bool,
+    no_rerank: bool,
+    **more: Any,
 ) -> None:
     """Find memories by their words and their meaning.
 
@@ -36,7 +43,9 @@ def search(
       hmsync search -- --max-old-space-size
     """
     store = _ready(session).store
-    hits = store.search(" ".join(query), reinforce=not no_reinforce, **options.given(more))
+    hits = store.search(
+        " ".join(query), reinforce=not no_reinforce, rerank=not no_rerank, **options.given(more)
+    )
     _emit_hits(session, hits, explain=explain, empty="Nothing matches.")
     report = store.index_status()
     if report.waiting and not report.problem:
@@ -56,7 +65,7 @@ def context(session: Session, prompt: str, **more: Any) -> None:
       hmsync context "add a column to the orders table" --project .
     """
     block = _ready(session).inside.context(options.text_or_input(prompt), **options.given(more))
-    session.emit(block._asdict(), [plain(block.text)] if block.text else [])
+    session.emit({"text": block.text, "ids": block.ids}, [plain(block.text)] if block.text else [])
 
 
 @command(Section.MEMORIES)
@@ -70,16 +79,18 @@ def related(session: Session, id: str, limit: int) -> None:
 
 @command(Section.CARE)
 def index(session: Session) -> None:
-    """Give every memory its vector now. It may download the model."""
+    """Give every memory its vector now. It may download the models."""
     store = _ready(session).store
     with session.progress("Embedding") as progress:
-        report = store.index(progress=progress)
+        report = store.index(progress=progress, rerank=True)
     memories = counted(report.memories, "memory", "memories")
     if report.model is None:
         session.emit(report, f"The embedder is `none`, so search is by keywords over {memories}.")
     else:
         model = one_line(report.model)
         session.emit(report, f"Indexed {memories} with {model}; {report.embedded:,} just now.")
+    if report.reranker_problem:
+        session.note(f"Search works without the reranker. {one_line(report.reranker_problem)}")
 
 
 epoch = group(Section.MEMORIES, "epoch", "Name stretches of time, such as sprints.")

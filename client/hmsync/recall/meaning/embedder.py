@@ -1,15 +1,14 @@
 """Runs a sentence embedding model. Importing this module loads NumPy."""
 
-import os
 from collections import deque
 from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer, Truncation
 
 from hmsync.recall.meaning.errors import ModelUnavailable
 from hmsync.recall.meaning.model_files import ModelFiles
+from hmsync.recall.meaning.runtime import open_model
 
 Vector = NDArray[np.float32]
 
@@ -29,21 +28,8 @@ class Embedder:
     """Safe to call from many threads at once, each of which then uses one core."""
 
     def __init__(self, files: ModelFiles) -> None:
-        # Its telemetry starts on import, unless this is set. The call covers older builds.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
         try:
-            self._session = onnxruntime.InferenceSession(
-                str(files.graph), options, providers=["CPUExecutionProvider"]
-            )
-            tokenizer = Tokenizer.from_file(files.tokenizer)
-            tokenizer.padding, tokenizer.truncation = None, Truncation(_TOKENS_MAX)
-            self._tokenizer = tokenizer.compile()
+            self._session, self._tokenizer = open_model(files, _TOKENS_MAX)
         except Exception as error:  # Neither library has a base class for its errors.
             problem = f"The embedding model at {files.graph} does not load: {error}"
             raise ModelUnavailable(problem.rstrip(". \n") + ".", _NEXT_STEP) from error

@@ -5,6 +5,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import apsw
@@ -30,6 +31,7 @@ from hmsync.storage.core import Core
 
 if TYPE_CHECKING:
     from hmsync.recall.meaning.embedder import Embedder, Vector
+    from hmsync.recall.reranker.cross_encoder import CrossEncoder
 
 _SCOPES_KEPT = 256
 _SPARE_MATCHES = 10  # Read beyond the limit, for tie-breaks to choose from.
@@ -108,6 +110,11 @@ class Searcher:
                 if len(found) >= request.limit or len(matches) < count:
                     return found[: request.limit]
                 count *= 4
+
+    def score_all(self, reranker: "CrossEncoder", question: str, texts: list[str]) -> list[float]:
+        """The reranker's score for each text, worked out on every core."""
+        score = partial(reranker.score, question)
+        return [result() for result in [workers.start(self._pool, score, text) for text in texts]]
 
     def _view(self, scope: Scope) -> View:
         if self._process != os.getpid():  # A fork may have copied locks that were held.

@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import islice
-from typing import NamedTuple
 
 from hmsync.model.memory import Memory
+from hmsync.model.sessions import WRONG_TAG
+from hmsync.model.statements import is_unconfirmed
 from hmsync.recall.analysis import terms
-from hmsync.recall.blocks import write_block
+from hmsync.recall.blocks import Block, Entry, write_block
 from hmsync.recall.entities import entities
 from hmsync.recall.lexicon import FILLER_WORDS, VAGUE_WORDS
 from hmsync.recall.meaning.passages import cut
@@ -35,27 +36,13 @@ _SHARE_OF_BEST_MIN = 0.6
 _LATIN = re.compile(r"[A-Za-z\u00c0-\u024f]")
 
 
-class Entry(NamedTuple):
-    memory: Memory
-    passage: str  # What to show of it.
-    reason: str  # Why it was chosen, in a few words.
-
-
-class Context(NamedTuple):
-    text: str  # The block. Empty if there is nothing to say.
-    ids: list[str]
-    entries: list[Entry]  # Those in the block, best first.
-
-
 def has_subject(prompt: str) -> bool:
     """False for "ok, go ahead" and its kind."""
     telling = set(terms(prompt)) - _vague_terms()
     return any(len(term) > 1 or not term.isascii() for term in telling)
 
 
-def context_block(
-    prompt: str, found: Iterable[Found], budget: int, *, every_script: bool
-) -> Context:
+def context_block(prompt: str, found: Iterable[Found], budget: int, *, every_script: bool) -> Block:
     """`every_script` says whether the model can judge a prompt that is not in Latin letters."""
     letters = sum(map(str.isalpha, prompt))
     trust_meaning = every_script or 2 * len(_LATIN.findall(prompt)) >= letters
@@ -68,12 +55,10 @@ def context_block(
     )
     wanted = set(terms(prompt))
     entries = [
-        (memory, _excerpt(memory.text, wanted))
+        Entry(memory, _excerpt(memory.text, wanted), "matches the prompt")
         for memory in islice(_distinct(close), _MEMORIES_MAX)
     ]
-    text, ids = write_block("context", entries, budget, _ENTRY_TOKENS_MAX)
-    shown = [Entry(*entry, "matches the prompt") for entry in entries if entry[0].id in ids]
-    return Context(text, ids, shown)
+    return write_block("context", entries, budget, _ENTRY_TOKENS_MAX)
 
 
 @cache
@@ -84,6 +69,8 @@ def _vague_terms() -> set[str]:
 def _is_relevant(found: Found, code: set[str], trust_meaning: bool) -> bool:
     """On its own merits: a turn does not get in because its conversation would."""
     hit, _, match = found
+    if WRONG_TAG in hit.memory.tags or is_unconfirmed(hit.memory):
+        return False
     if match.coverage >= _COVERAGE_ENOUGH:
         return True
     # A file or identifier settles it, however long the prompt around it.

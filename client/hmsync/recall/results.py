@@ -12,16 +12,19 @@ from hmsync.model.exchanges import HANDOFF_TAG
 from hmsync.model.filters import Filters
 from hmsync.model.kinds import Layer
 from hmsync.model.memory import Hit, Memory
+from hmsync.model.sessions import USEFUL_TAG, WRONG_TAG
+from hmsync.model.statements import is_unconfirmed
 from hmsync.storage.reader import Reader
 
 # Together these come to less than the gap between a match and a clearly better one.
 _IMPORTANCE = 0.02
-_RETENTION = 0.004
 _RECENCY = 0.004
 _OWN_PROJECT = 0.004
 _SKILL_SUCCESS = 0.1
 _PHRASE = 0.05
 _RECENCY_HALF_LIFE_DAYS = 30
+# Shares of its score that a memory gains or loses once the user has marked it.
+_USEFUL, _WRONG = 0.1, -0.6
 
 _SUCCESSORS = """
     WITH RECURSIVE chain (start, row, space, successor) AS (
@@ -93,7 +96,7 @@ def resolve(
     return found
 
 
-def settle(
+def order_hits(
     found: Sequence[Found], question: str, filters: Filters, steering: Steering, now: datetime
 ) -> list[Found]:
     """Final scores and order, with each memory once, and not beside one derived from it."""
@@ -121,7 +124,11 @@ def settle(
 def _echoed(memory: Memory) -> list[str]:
     """The source that it restates. A handoff, or a digest of several, stands in for none."""
     restates = len(memory.derived_from) == 1 and HANDOFF_TAG not in memory.tags
-    return memory.derived_from if restates else []
+    return memory.derived_from if restates and _is_trusted(memory) else []
+
+
+def _is_trusted(memory: Memory) -> bool:
+    return WRONG_TAG not in memory.tags and not is_unconfirmed(memory)
 
 
 def _tie_breaks(
@@ -130,10 +137,13 @@ def _tie_breaks(
     age_days = max(0, ((filters.as_of or now) - memory.at).days)
     why = {
         "importance": _IMPORTANCE * ((1 if memory.pinned else memory.importance) - 0.5),
-        "retention": _RETENTION * (memory.retention - 1),
         "recency": _RECENCY * steering.recency * 0.5 ** (age_days / _RECENCY_HALF_LIFE_DAYS),
         "policy": score * (steering.kind_weights.get(memory.kind, 1) - 1),
     }
+    if WRONG_TAG in memory.tags:
+        why["marked wrong"] = score * _WRONG
+    elif USEFUL_TAG in memory.tags:
+        why["marked useful"] = score * _USEFUL
     if memory.layer == Layer.ARCHIVE:
         why["archived"] = score * (steering.archive_weight - 1)
     if filters.project and memory.project:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from hmsync.model.filters import OWNER, Filters, Scope
 from hmsync.model.memory import Hit
 from hmsync.recall import context
-from hmsync.recall.context import Context
+from hmsync.recall.blocks import Block
 from hmsync.recall.entities import EntityKind, entities
 from hmsync.recall.index import facets
 from hmsync.recall.index.documents import scope_code
@@ -51,11 +51,13 @@ class NamedEntity(Struct):
 
 
 class Recall:
-    def __init__(self, core: Core) -> None:
+    def __init__(
+        self, core: Core, steering: Callable[[Scope], Steering] = lambda scope: Steering()
+    ) -> None:
         self._core = core
         self.model = ModelSource(core)
         self.reranker = RerankerSource(core, self.model)
-        self.steering: Callable[[Scope], Steering] = lambda scope: Steering()
+        self.steering = steering
         self._backlog = Backlog(core.db, self.model)
         core.ledger.add_index(SearchIndex())
         self.embedding_held = self._backlog.held
@@ -99,7 +101,7 @@ class Recall:
         *,
         rerank: bool = False,
         earlier_prompts: Sequence[str] = (),
-    ) -> Context:
+    ) -> Block:
         """What is worth putting before `prompt`. It uses the reranker only if that is loaded.
 
         A prompt that asks about the past and names no subject takes one from `earlier_prompts`,
@@ -107,7 +109,7 @@ class Recall:
         """
         prompt = abridged(prompt)
         if not context.has_subject(prompt):
-            return Context("", [], [])
+            return Block("", [])
         request = Request(prompt, filters, context.HITS_CONSIDERED, None, exclude, exclude_session)
         every_script = self.model.reads_every_script
         return context.context_block(prompt, self._find(request), budget, every_script=every_script)

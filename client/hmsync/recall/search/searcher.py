@@ -106,7 +106,7 @@ class Searcher:
                 matches = ranked.best(count)
                 found = results.resolve(connection, reader, matches, filters, follow=follow)
                 found = [each for each in found if not request.leaves_out(each.hit.memory)]
-                found = results.settle(found, question.text, filters, steering, now)
+                found = results.order_hits(found, question.text, filters, steering, now)
                 if len(found) >= request.limit or len(matches) < count:
                     return found[: request.limit]
                 count *= 4

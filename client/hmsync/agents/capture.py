@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from hmsync.agents.sessions import Session
+from hmsync.api.services.agent_sessions import SessionState as Session
 from hmsync.model.exchanges import join_exchange
 from hmsync.model.memory import title_of
 from hmsync.model.redaction import redact
@@ -47,8 +47,8 @@ def record(store: Store, session: Session, prompt: str, reply: str) -> None:
         meta={"captured": True},
         key=f"exchange:{digest(session.id, session.project or '', prompt, reply)}",
     )
-    if memory.id not in session.unsettled:
-        session.unsettled.append(memory.id)
+    if memory.id not in session.new_exchanges:
+        session.new_exchanges.append(memory.id)
 
 
 def record_unanswered(store: Store, session: Session) -> None:

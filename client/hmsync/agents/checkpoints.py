@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from hmsync.agents import capture, digest
-from hmsync.agents.sessions import Session, Sessions
 from hmsync.api.inside import Inside
+from hmsync.api.services.agent_sessions import AgentSessions, SessionState
 from hmsync.lifecycle.llm.advisor import Advisor
 from hmsync.lifecycle.llm.clients import chosen_model
 from hmsync.model.exchanges import CLOSED_TAGS, HANDOFF_TAG
@@ -43,26 +43,26 @@ class Checkpoint(Struct, frozen=True):
 
 
 def run_due_checkpoints(store: Store, *, offline: bool = False) -> list[Checkpoint]:
-    sessions, done = Sessions(store), []
+    sessions, done = AgentSessions(store), []
     for session, quiet_for in sessions.unfinished():
         if session.prompt and quiet_for > _ABANDONED:
             with sessions.changing(session.id) as session:
                 capture.record_unanswered(store, session)
-        is_full = len(session.unsettled) >= store.settings.agents.checkpoint_every
-        if session.unsettled and (is_full or session.wants_checkpoint or quiet_for > _QUIET):
+        is_full = len(session.new_exchanges) >= store.settings.agents.checkpoint_every
+        if session.new_exchanges and (is_full or session.wants_checkpoint or quiet_for > _QUIET):
             done.append(run_checkpoint(store, session.id, offline=offline))
     return [checkpoint for checkpoint in done if checkpoint]
 
 
 def run_checkpoint(store: Store, session_id: str, *, offline: bool = False) -> Checkpoint | None:
     """None if the session has no exchanges. Running it again adds nothing."""
-    sessions = Sessions(store)
+    sessions = AgentSessions(store)
     session = sessions.get(session_id)
     exchanges = _matching(store, session=session_id, kind="exchange")[::-1]
     checkpoint = _write(store, session, exchanges, offline) if exchanges else None
     with sessions.changing(session_id) as now:
-        now.unsettled = [id for id in now.unsettled if id not in session.unsettled]
-        now.wants_checkpoint &= bool(now.unsettled)
+        now.new_exchanges = [id for id in now.new_exchanges if id not in session.new_exchanges]
+        now.wants_checkpoint &= bool(now.new_exchanges)
     sessions.drop_old()
     return checkpoint
 
@@ -90,9 +90,11 @@ def write_handoff(store: Store, text: str, project: str | None, source: str) -> 
     )
 
 
-def _write(store: Store, session: Session, exchanges: list[Memory], offline: bool) -> Checkpoint:
+def _write(
+    store: Store, session: SessionState, exchanges: list[Memory], offline: bool
+) -> Checkpoint:
     extracted = []
-    for exchange in [m for m in exchanges if m.id in session.unsettled] or exchanges:
+    for exchange in [m for m in exchanges if m.id in session.new_exchanges] or exchanges:
         extracted += store.extract(exchange.id, llm=False if offline else None)
         extracted += _track_errors(store, exchange)
     advisor = Advisor(None if offline else chosen_model(store.settings.llm))

@@ -1,6 +1,7 @@
-"""Finds the project that a folder belongs to, by reading git's files: git itself is not run."""
+"""Finds a folder's project, checkout and branch, by reading git's files: git itself is not run."""
 
 import re
+from itertools import takewhile
 from pathlib import Path
 
 from hmsync.model.projects import project_of_folder, project_of_remote
@@ -8,6 +9,7 @@ from hmsync.model.projects import project_of_folder, project_of_remote
 PROJECT_FILE = ".hmsync-project"
 # A clone of a clone on the same disk is followed this far towards its real remote.
 _LOCAL_CLONES_MAX = 4
+_REFTABLE_PLACEHOLDER = ".invalid"  # what HEAD names when the branches are in a binary table
 
 _SECTION = re.compile(r'\[\s*(?:remote\s+"(?P<remote>[^"]*)"\s*\])?', re.IGNORECASE)
 _URL = re.compile(r'url\s*=\s*(?:"(?P<quoted>[^"]*)"|(?P<bare>[^#;]*))', re.IGNORECASE)
@@ -37,6 +39,23 @@ def root_of(folder: Path) -> Path:
     return folder
 
 
+def checkout_of(folder: Path) -> Path:
+    """The top of the clone or worktree that holds `folder`. Outside any, as `root_of`."""
+    root, home = root_of(folder), Path.home().resolve()
+    above = takewhile(lambda candidate: candidate != home, (root, *root.parents))
+    return next((candidate for candidate in above if (candidate / ".git").exists()), root)
+
+
+def branch_of(checkout: Path) -> str | None:
+    """The branch that is checked out, or is being rebased. None for a detached head."""
+    git = _own_git_folder(checkout)
+    for name in ("HEAD", "rebase-merge/head-name", "rebase-apply/head-name"):
+        branch = _read(git / name).strip().partition("refs/heads/")[2]
+        if branch and branch != _REFTABLE_PLACEHOLDER:
+            return branch
+    return None
+
+
 def _project_of_repository(git: Path, hops: int) -> str | None:
     top = git.parent if git.name.startswith(".") else git
     remotes = _remotes(_read(git / "config"))
@@ -51,12 +70,14 @@ def _project_of_repository(git: Path, hops: int) -> str | None:
 
 def _git_folder(root: Path) -> Path | None:
     """The folder that holds the repository's `config`, which its worktrees share."""
+    git = _own_git_folder(root)
+    return (git / _read(git / "commondir").strip()).resolve() if git.is_dir() else None
+
+
+def _own_git_folder(root: Path) -> Path:
+    """In a worktree or a submodule, `.git` is a file that names the folder."""
     git = root / ".git"
-    if git.is_file():
-        git = root / _read(git).removeprefix("gitdir:").strip()
-    if not git.is_dir():
-        return None
-    return (git / _read(git / "commondir").strip()).resolve()
+    return root / _read(git).removeprefix("gitdir:").strip() if git.is_file() else git
 
 
 def _remotes(config: str) -> dict[str, str]:

@@ -118,7 +118,7 @@ class _Process:
     def _hook(self, request: Message) -> Message:
         output = b""
         with logging_failure(self._store.home, f"hook {request['host']:.40}"):
-            if event := parse_event(request["host"], request["payload"]):
+            if event := parse_event(request["host"], request["payload"], request["folders"]):
                 if event.moment.recalls and not self._upkeep.is_warm.wait(_WARMING_SECONDS_MAX):
                     return {}  # The hook will search by keywords itself.
                 output = answer(self._store, event, request["folder"], request["project"])

@@ -12,7 +12,7 @@ def answer_here(
     home: str, request: dict[str, Any], deliver: Callable[[bytes], None], *, start: bool
 ) -> None:
     """With `start`, the background process then takes over the checkpoint and the push."""
-    event = parse_event(request["host"], request["payload"])
+    event = parse_event(request["host"], request["payload"], request["folders"])
     if event is None:
         return
     from hmsync.agents.hooks.handler import answer

@@ -11,6 +11,7 @@ from hmsync.agents.background import client
 
 INPUT_BYTES_MAX = 64 * 1024 * 1024
 _PATIENCE_SECONDS = 1.4
+_BACKGROUND_SECONDS_MAX = 5.0
 _WORK_SECONDS_MAX = 8
 _TICK_SECONDS = 0.1
 # Longer than the pull before a read, which is the one wait that a healthy hook has.
@@ -23,6 +24,7 @@ class Hook:
         self._host = arguments[0] if arguments else ""
         self._extra = arguments[1:]
         self._awaited = "its input"
+        self._patience = _PATIENCE_SECONDS
 
     def run_and_exit(self) -> None:
         _thread.start_new_thread(self._watch, (_thread.get_ident(),))
@@ -48,10 +50,12 @@ class Hook:
             "payload": sys.stdin.buffer.read(INPUT_BYTES_MAX + 1),
             "folder": os.getcwd(),  # noqa: PTH109
             "project": os.environ.get("HMSYNC_PROJECT"),
+            "folders": {k: os.environ[k] for k in os.environ if k.endswith("_PROJECT_DIR")},
         }
         if os.environ.get("HMSYNC_INSIDE_LLM"):
             return  # hmsync itself is running this host, to ask its model a question.
         self._awaited = "the background process"
+        self._patience = _BACKGROUND_SECONDS_MAX
         reply = client.ask(self._home, request, _WORK_SECONDS_MAX) if client.is_enabled() else None
         if reply:
             _write(reply["output"])
@@ -59,6 +63,7 @@ class Hook:
         from hmsync.agents.hooks.cold import answer_here
 
         self._awaited = "the store, which may be locked or busy"
+        self._patience = _PATIENCE_SECONDS
         answer_here(self._home, request, self._deliver, start=reply is None and client.is_enabled())
 
     def _deliver(self, output: bytes) -> None:
@@ -69,7 +74,7 @@ class Hook:
         """Ends a hook that is stuck. One that is working, on a busy computer, gets longer."""
         started, idle_ticks = time.monotonic(), 0
         while (elapsed := time.monotonic() - started) < _WORK_SECONDS_MAX:
-            if elapsed > _PATIENCE_SECONDS and idle_ticks > _IDLE_TICKS_MAX:
+            if elapsed > self._patience and idle_ticks > _IDLE_TICKS_MAX:
                 break
             used, place = time.process_time(), _place_of(thread)
             time.sleep(_TICK_SECONDS)

@@ -1,24 +1,24 @@
 """Answers one event from a store, in the background process or in the hook's own."""
 
+import os
 from pathlib import Path
 
 from hmsync.agents import capture
 from hmsync.agents.hooks.events import Event, Moment, render
+from hmsync.agents.hooks.opened_files import OpenedFiles
 from hmsync.agents.projects import is_captured
-from hmsync.agents.sessions import Session, Sessions
-from hmsync.api.inside import Inside
+from hmsync.api.services.agent_context import AgentContext, Place
+from hmsync.api.services.agent_sessions import AgentSessions, SessionState
+from hmsync.api.services.places import locate
 from hmsync.model.projects import short_name
-from hmsync.storage.repositories import project_at
 from hmsync.store import Store
 
-_QUERY_CHARS_MAX = 4_000
-_SHOWN_MAX = 2_000
+_FILES_NOTED_MAX = 3  # of one tool call
 
 
 def answer(store: Store, event: Event, folder: str, project: str | None) -> bytes:
     """The hook's output. `folder` is the hook's own; `project` overrides the folder's."""
-    handler = _Handler(store, event, project or project_at(Path(folder, event.folder)))
-    context = handler.handle()
+    context = _Handler(store, event, folder, project).handle()
     # JSON's escapes can take even a text within its budget past the host's cap.
     while len(output := render(event, context)) > event.dialect.bytes_max:
         *lines, _, closing = context.split("\n")
@@ -27,21 +27,33 @@ def answer(store: Store, event: Event, folder: str, project: str | None) -> byte
 
 
 class _Handler:
-    def __init__(self, store: Store, event: Event, project: str | None) -> None:
+    def __init__(self, store: Store, event: Event, folder: str, project: str | None) -> None:
         self._store = store
         self._event = event
-        self._project = project
-        self._sessions = Sessions(store)
+        self._cwd = Path(folder, event.cwd)
+        self._location = where = locate(Path(folder, event.folder))
+        self._project = project = project or where.project
+        self._sessions = AgentSessions(store)
+        self._context = AgentContext(store)
         self._settings = store.settings.agents
         self._captures = is_captured(project, store.settings)
         self._id = event.session or f"{event.host}:{project}"
+        self._place = Place(self._id, project, where.branch, where.root, event.dialect.tokens_max)
+        self._opened = OpenedFiles(store.home, self._id)
 
     def handle(self) -> str:
-        match self._event.moment:
+        event = self._event
+        match event.moment:
             case Moment.START:
-                return self._brief()
+                return self._context.at_start(self._place, resumed=event.is_resumed)
             case Moment.PROMPT | Moment.RECALL:
                 return self._prompted()
+            case Moment.FILE if event.tool and event.takes_context and not event.agent:
+                return self._opened_files(event.tool.files)
+            case Moment.FAILURE if event.tool and event.takes_context:
+                return self._context.on_failure(self._place, event.tool.command, event.tool.output)
+            case Moment.SUBAGENT if event.takes_context:
+                return self._context.for_subagent(self._place)
             case Moment.STATUS:
                 return self._status()
             case Moment.REPLY if self._captures:
@@ -50,40 +62,23 @@ class _Handler:
                 self._paused()
         return ""
 
-    def _brief(self) -> str:
-        budget = min(self._settings.briefing_tokens, self._event.dialect.tokens_max)
-        block = Inside(self._store).brief(self._project, budget)
-        with self._sessions.changing(self._id) as session:
-            session.shown = (session.shown if self._event.is_resumed else []) + block.ids
-        return block.text
-
     def _prompted(self) -> str:
         prompt = capture.cleaned(self._event.prompt)
-        if not capture.is_conversation(prompt):
+        if not capture.is_conversation(prompt) or not self._event.is_from_person:
             return ""
-        session = self._sessions.get(self._id)
         if self._event.moment is Moment.PROMPT and self._captures:
             with self._sessions.changing(self._id) as session:
                 if prompt != session.prompt:
                     capture.record_unanswered(self._store, session)
                 self._adopt(session)
                 session.prompt = prompt
-        return self._recall(prompt, session) if self._event.dialect.takes_prompt_context else ""
+        return self._context.at_prompt(self._place, prompt) if self._event.takes_context else ""
 
-    def _recall(self, prompt: str, session: Session) -> str:
-        block = Inside(self._store).context(
-            prompt[:_QUERY_CHARS_MAX],
-            project=self._project or "",
-            budget=min(self._settings.prompt_tokens, self._event.dialect.tokens_max),
-            exclude=session.shown,
-            exclude_session=None if session.was_compacted else session.id,
-        )
-        if block.ids:
-            with self._sessions.changing(self._id) as session:
-                if set(block.ids) & set(session.shown):
-                    return ""  # The same event came twice at once, and the other was first.
-                session.shown = (session.shown + block.ids)[-_SHOWN_MAX:]
-        return block.text
+    def _opened_files(self, files: tuple[str, ...]) -> str:
+        new = self._opened.new_among(os.path.normpath(self._cwd / file) for file in files)
+        self._opened.add(new)
+        paths = filter(None, map(self._location.relative, new[:_FILES_NOTED_MAX]))
+        return "\n".join(filter(None, (self._context.on_file(self._place, path) for path in paths)))
 
     def _replied(self) -> None:
         prompt, reply = capture.cleaned(self._event.prompt), capture.cleaned(self._event.reply)
@@ -114,11 +109,12 @@ class _Handler:
             if self._event.moment is Moment.END:
                 capture.record_unanswered(self._store, session)
             elif self._event.host != "gemini":  # It sends this before every check of the size.
-                session.shown, session.was_compacted = [], True
+                self._context.after_compaction(self._place)
+                self._opened.clear()
 
     def _status(self) -> str:
-        count = Inside(self._store).count(project=self._project or "")
-        waiting = len(self._sessions.get(self._id).unsettled)
+        count = self._sessions.memory_count(self._project)
+        waiting = len(self._sessions.get(self._id).new_exchanges)
         left = max(self._settings.checkpoint_every - waiting, 0)
         name = self._project and (short_name(self._project) or self._project)
         parts = [
@@ -129,5 +125,5 @@ class _Handler:
         ]
         return " · ".join(filter(None, parts))
 
-    def _adopt(self, session: Session) -> None:
+    def _adopt(self, session: SessionState) -> None:
         session.host, session.project = self._event.host, self._project

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hmsync.lifecycle.extraction import FINDINGS_MAX, extract
-from hmsync.lifecycle.sentences import prose_sentences
+from hmsync.model.sentences import prose_sentences
 
 
 @pytest.mark.parametrize(

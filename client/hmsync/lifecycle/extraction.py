@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from hmsync.lifecycle.sentences import prose_sentences
+from hmsync.model.sentences import prose_sentences
 
 FindingKind = Literal["fact", "preference", "decision", "rule", "lesson"]
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 from hmsync.model.filters import Scope
 from hmsync.model.times import MICROS_PER_DAY
 from hmsync.storage import local_values
-from hmsync.storage.reader import Located
+from hmsync.storage.reader import MemoryRef
 
 GRACE = 30 * MICROS_PER_DAY
 # A week and a day, so that a device that is used weekly keeps up with the calendar.
@@ -63,7 +63,7 @@ def tick(connection: apsw.Connection, now: int) -> ObservedTime:
     return observed
 
 
-def expired(connection: apsw.Connection, scope: Scope, now: int) -> list[Located]:
+def expired(connection: apsw.Connection, scope: Scope, now: int) -> list[MemoryRef]:
     """The forgotten memories whose 30 days are over, in spaces that this device can write."""
     observed = look(connection, now)
     rows = connection.execute(
@@ -73,4 +73,4 @@ def expired(connection: apsw.Connection, scope: Scope, now: int) -> list[Located
         " AND s.read_only IS NULL",
         (now - GRACE, scope.namespace, scope.user),
     )
-    return [Located(*place) for *place, since in rows if observed.surely_passed(since) >= GRACE]
+    return [MemoryRef(*place) for *place, since in rows if observed.surely_passed(since) >= GRACE]

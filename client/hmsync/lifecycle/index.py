@@ -7,7 +7,7 @@ from operator import attrgetter
 import apsw
 
 from hmsync.lifecycle import grace, policies
-from hmsync.lifecycle.strength import RECALLED, strength
+from hmsync.lifecycle.strength import RECALLED, SHOWN, strength
 from hmsync.model.filters import Scope
 from hmsync.model.kinds import Layer
 from hmsync.model.state import State, Usage
@@ -39,6 +39,8 @@ class LifecycleIndex:
         for row, _, before, after in changes:
             if _is_preset(before) or _is_preset(after):
                 local_values.put(connection, PRESET_CHANGED, True)
+            if before and before.kind == "exchange" and _has_lost_text(before, after):
+                connection.execute("DELETE FROM short_term WHERE source = ?", (before.id,))
             if after is None:
                 _remove(connection, row)
                 continue
@@ -76,12 +78,15 @@ class LifecycleIndex:
 
 def write_strengths(connection: apsw.Connection, states: Mapping[int, State]) -> None:
     """Work out the strength of each memory, by row, under the preset in force for its user."""
-    used_here = connection.execute(
-        "SELECT row, used_here_at FROM json_each(?) CROSS JOIN recalls ON row = value"
-        " WHERE used_here_at",
+    unshared = connection.execute(
+        "SELECT row, used_here_at, shown_here_at FROM json_each(?) CROSS JOIN recalls"
+        " ON row = value WHERE used_here_at OR shown_here_at",
         (json.dumps(list(states)),),
     )
-    local_uses = {row: [Usage(time, {RECALLED: 1})] for row, time in used_here}
+    local_uses = {
+        row: [Usage(at, {name: 1}) for at, name in ((used, RECALLED), (shown, SHOWN)) if at]
+        for row, used, shown in unshared
+    }
     presets: dict[Scope, str] = {}
     strengths = []
     for row, state in states.items():
@@ -100,6 +105,10 @@ def _is_news(before: State, after: State) -> bool:
     promoted = before.kind == "note" and after.layer == Layer.SEMANTIC
     rekinded = before.kind != after.kind and not promoted
     return rekinded or _what_sleep_reads(before) != _what_sleep_reads(after)
+
+
+def _has_lost_text(before: State, after: State | None) -> bool:
+    return after is None or after.forgotten_at is not None or before.text not in after.text
 
 
 def _is_preset(state: State | None) -> bool:

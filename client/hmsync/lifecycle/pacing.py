@@ -7,7 +7,7 @@ from typing import TypeVar
 import apsw
 
 from hmsync.storage.core import Core
-from hmsync.storage.database import BUSY_SECONDS_MAX, give_way
+from hmsync.storage.database import BUSY_SECONDS_MAX, yield_write_lock
 
 T = TypeVar("T")
 
@@ -22,18 +22,18 @@ def in_short_writes(
     core: Core,
     items: Iterable[T],
     write: Callable[[apsw.Connection, T], None],
-    patience: float = BUSY_SECONDS_MAX,
+    timeout: float = BUSY_SECONDS_MAX,
 ) -> None:
     """Call `write` for each item, in transactions of a few milliseconds with pauses between."""
     pending = list(items)[::-1]
     while pending:
-        with core.ledger.batch(patience) as connection:
+        with core.ledger.batch(timeout) as connection:
             deadline = time.perf_counter() + _WRITE_SECONDS
             write(connection, pending.pop())
             while pending and time.perf_counter() < deadline:
                 write(connection, pending.pop())
         if pending:
-            give_way()
+            yield_write_lock()
 
 
 def yielding(items: Iterable[T]) -> Iterator[T]:

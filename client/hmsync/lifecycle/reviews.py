@@ -7,7 +7,7 @@ from hmsync.model.filters import Scope
 from hmsync.model.retention import retention
 from hmsync.model.times import MICROS_MAX, MICROS_PER_DAY, from_micros
 from hmsync.storage.core import Core
-from hmsync.storage.reader import Located
+from hmsync.storage.reader import MemoryRef
 
 CURVE_DAYS_MAX = 36_500
 CURVE_STEPS_MAX = 100
@@ -24,7 +24,7 @@ _DUE = f"""
 """
 
 
-def curve(core: Core, place: Located, days: int) -> RetentionCurve:
+def curve(core: Core, place: MemoryRef, days: int) -> RetentionCurve:
     now = core.now()
     with core.db.read() as connection:
         stability, used_at, fades_at, recalls = connection.execute(

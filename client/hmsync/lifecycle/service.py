@@ -16,6 +16,7 @@ from hmsync.lifecycle.sleep.idle import IdleTimer
 from hmsync.model.filters import OWNER, Filters, Scope
 from hmsync.model.memory import Hit
 from hmsync.recall.service import Recall
+from hmsync.storage import forking
 from hmsync.storage.core import Core
 
 if TYPE_CHECKING:
@@ -41,7 +42,8 @@ class Lifecycle:
         self.recalls = Recalls(core)
         self.short_term = ShortTerm(core)
         self.is_current = is_current
-        self._sleeping = threading.Lock()
+        self._make_lock()
+        forking.in_child(self._make_lock)
         self._idle = IdleTimer(core.settings.sleep.idle_seconds, lambda: self.sleep_if_due(OWNER))
         core.ledger.add_index(LifecycleIndex(core.now))
         # A database in memory has one connection, which a second thread could not share.
@@ -133,6 +135,9 @@ class Lifecycle:
     def close(self) -> None:
         self._idle.close()
         self.flush()
+
+    def _make_lock(self) -> None:
+        self._sleeping = threading.Lock()
 
     def _end_users(self) -> list[Scope]:
         with self._core.db.read() as connection:

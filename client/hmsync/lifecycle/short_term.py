@@ -1,6 +1,7 @@
 """Layers 0 and 1: a ring of raw signals, and each session's working memory. Neither syncs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import apsw
 from msgspec.structs import replace
@@ -23,8 +24,39 @@ REHEARSALS_TO_PROMOTE = 3
 TEXT_CHARS_MAX = 20_000
 # A session that has been silent this long is over, and sleep keeps what it held.
 SESSION_IDLE = MICROS_PER_DAY
+# Captured items wait this long for their session to be resumed.
+CAPTURED_LIFE = 7 * MICROS_PER_DAY
 
 _COLUMNS = ", ".join(Item._fields)
+
+
+class Captured:
+    """One session's captured items, inside a write.
+
+    They repeat what an exchange holds, so they are not searched and never become episodes.
+    """
+
+    def __init__(self, core: Core, connection: apsw.Connection, scope: Scope, exchange: Memory):
+        self._core = core
+        self._connection = connection
+        self._scope = scope
+        self._exchange = exchange
+        self.items = _read(connection, scope, "source NOT NULL AND session = ?", exchange.session)
+
+    def put(self, layer: Layer, role: str, text: str, count_max: int) -> None:
+        """Add an item or renew it, and keep the latest `count_max` of its role."""
+        peers = [item for item in self.items if item.role == role]
+        others = [item for item in peers if item.text != text]
+        for item in {*peers} - {*others[max(0, len(others) - count_max + 1) :]}:
+            self.drop(item)
+        draft = Draft(text, session=self._exchange.session, project=self._exchange.project)
+        item = _new_item(self._core, self._scope, layer, draft)
+        self.items.append(item._replace(source=self._exchange.id, role=role))
+        _store(self._connection, self._scope, self.items[-1])
+
+    def drop(self, item: Item) -> None:
+        self.items.remove(item)
+        self._connection.execute("DELETE FROM short_term WHERE id = ?", (item.id,))
 
 
 class ShortTerm:
@@ -46,7 +78,22 @@ class ShortTerm:
                     draft.project,
                 ):
                     return self._rehearse(connection, scope, item)
-            return self._place(connection, scope, self._new_item(scope, layer, draft))
+            return self._place(connection, scope, _new_item(self._core, scope, layer, draft))
+
+    @contextmanager
+    def capturing(self, scope: Scope, exchange: Memory) -> Iterator[Captured]:
+        with self._core.db.write() as connection:
+            connection.execute(
+                "DELETE FROM short_term WHERE source NOT NULL AND session IN (SELECT session"
+                " FROM short_term WHERE source NOT NULL GROUP BY 1 HAVING max(used_at) < ?)",
+                (self._core.now() - CAPTURED_LIFE,),
+            )
+            yield Captured(self._core, connection, scope, exchange)
+
+    def working_items(self, scope: Scope, session: str) -> list[Item]:
+        """Held and captured alike, the least recently touched first."""
+        with self._core.db.read() as connection:
+            return _read(connection, scope, "layer = 1 AND session = ?", session)
 
     def rehearse(self, id: str, scope: Scope) -> Memory:
         with self._core.ledger.batch() as connection:
@@ -58,6 +105,9 @@ class ShortTerm:
         """End a session's working memory, and keep its items as episodes or let them go."""
         with self._core.ledger.batch() as connection:
             held = [i for i in self._items(scope) if (i.layer, i.session) == (1, session)]
+            self._delete(
+                connection, _read(connection, scope, "source NOT NULL AND session IS ?", session)
+            )
             if keep:
                 return [self._promote(connection, scope, item) for item in held]
             return self._delete(connection, held)
@@ -90,7 +140,7 @@ class ShortTerm:
         self, hits: list[Hit], query: str, filters: Filters, limit: int, reinforce: bool
     ) -> list[Hit]:
         """`hits`, with the short-term items that match ranked among them."""
-        items = self._matching(replace(filters, with_projectless=True))
+        items = self._matching(replace(filters, with_projectless=True), captured=False)
         if not items:
             return hits
         blended = ranked_among(hits, items, query)[:limit]
@@ -101,6 +151,7 @@ class ShortTerm:
         return blended
 
     def _rehearse(self, connection: apsw.Connection, scope: Scope, item: Item) -> Memory:
+        item = item._replace(source=None, role=None)  # Attending to a captured item holds it.
         rehearsals = item.rehearsals + 1 if item.layer == Layer.WORKING else 0
         if rehearsals >= REHEARSALS_TO_PROMOTE:
             return self._promote(connection, scope, item)
@@ -109,11 +160,7 @@ class ShortTerm:
 
     def _place(self, connection: apsw.Connection, scope: Scope, item: Item) -> Memory:
         """Store `item` as the most recently touched, and make room for it."""
-        connection.execute(
-            f"REPLACE INTO short_term (namespace, user, {_COLUMNS})"
-            f" VALUES (?, ?{', ?' * len(item)})",
-            (scope.namespace, scope.user, *item),
-        )
+        _store(connection, scope, item)
         peers = [other for other in self._items(scope) if other.layer == item.layer]
         if item.layer == Layer.SENSORY:
             self._delete(connection, peers[:-SIGNALS_MAX])
@@ -139,30 +186,41 @@ class ShortTerm:
         connection.executemany("DELETE FROM short_term WHERE id = ?", [(i.id,) for i in items])
         return [item.as_memory("forgotten") for item in items]
 
-    def _new_item(self, scope: Scope, layer: Layer, draft: Draft) -> Item:
-        core = self._core
-        key, now = f"short-term:{core.random_bytes(16).hex()}", core.now()
-        id = core.writer.id_for_key(core.spaces.get(PERSONAL_ID), scope, key)
-        importance = 0.5 if draft.importance is None else draft.importance
-        return Item(
-            id, key, layer, draft.session, draft.project, importance, now, now, 0, draft.text
-        )
-
     def _find(self, id: str, scope: Scope) -> Item | None:
         prefix = id.strip().lower() if isinstance(id, str) else ""
-        found = [item for item in self._items(scope) if item.id.startswith(prefix)]
+        found = [item for item in self._items(scope, captured=True) if item.id.startswith(prefix)]
         return found[0] if len(found) == 1 and len(prefix) >= ID_PREFIX_CHARS_MIN else None
 
-    def _matching(self, filters: Filters) -> list[Item]:
-        items = self._items(filters.scope) if filters.scope else []
+    def _matching(self, filters: Filters, captured: bool = True) -> list[Item]:
+        items = self._items(filters.scope, captured) if filters.scope else []
         return [item for item in items if passes(item, filters)]
 
-    def _items(self, scope: Scope) -> list[Item]:
-        """The least recently touched first."""
+    def _items(self, scope: Scope, captured: bool = False) -> list[Item]:
         with self._core.db.read() as connection:
-            rows = connection.execute(
-                f"SELECT {_COLUMNS} FROM short_term WHERE namespace = ? AND user = ?"
-                " ORDER BY touched",
-                (scope.namespace, scope.user),
-            )
-            return [Item(*row) for row in rows]
+            return _read(connection, scope, "(source IS NULL OR ?)", captured)
+
+
+def _new_item(core: Core, scope: Scope, layer: Layer, draft: Draft) -> Item:
+    key, now = f"short-term:{core.random_bytes(16).hex()}", core.now()
+    id = core.writer.id_for_key(core.spaces.get(PERSONAL_ID), scope, key)
+    importance = 0.5 if draft.importance is None else draft.importance
+    return Item(id, key, layer, draft.session, draft.project, importance, now, now, 0, draft.text)
+
+
+def _store(connection: apsw.Connection, scope: Scope, item: Item) -> None:
+    connection.execute(
+        f"REPLACE INTO short_term (namespace, user, {_COLUMNS}) VALUES (?, ?{', ?' * len(item)})",
+        (scope.namespace, scope.user, *item),
+    )
+
+
+def _read(
+    connection: apsw.Connection, scope: Scope, condition: str, value: str | bool | None
+) -> list[Item]:
+    """The least recently touched first."""
+    rows = connection.execute(
+        f"SELECT {_COLUMNS} FROM short_term WHERE namespace = ? AND user = ? AND {condition}"
+        " ORDER BY touched",
+        (scope.namespace, scope.user, value),
+    )
+    return [Item(*row) for row in rows]

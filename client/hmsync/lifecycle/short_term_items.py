@@ -24,6 +24,9 @@ class Item(NamedTuple):
     used_at: int
     rehearsals: int
     text: str
+    # For an item that hooks captured: the id of its exchange, and its role in the working set.
+    source: str | None = None
+    role: str | None = None
 
     def as_memory(self, status: Status = "active") -> Memory:
         return Memory(

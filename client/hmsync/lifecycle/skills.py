@@ -11,7 +11,7 @@ from hmsync.model.errors import InvalidInput, NotFound
 from hmsync.model.filters import Filters, Scope
 from hmsync.model.memory import Hit, Memory
 from hmsync.storage.core import Core
-from hmsync.storage.reader import Located
+from hmsync.storage.reader import MemoryRef
 
 SUCCEEDED, FAILED = "succeeded", "failed"
 # A good record must not carry a skill into tasks that it has nothing to do with.
@@ -37,7 +37,7 @@ def save(core: Core, scope: Scope, draft: Draft) -> Skill:
     return read(core, place)
 
 
-def read(core: Core, place: Located) -> Skill:
+def read(core: Core, place: MemoryRef) -> Skill:
     with core.db.read():
         state = core.writer.state(place)
         name = core.reader.memory(place.row).title
@@ -69,7 +69,7 @@ def ranked(core: Core, hits: Sequence[Hit]) -> list[Skill]:
     return sorted(skills, key=lambda skill: -(skill.score or 0))
 
 
-def find(core: Core, scope: Scope, name_or_id: str, project: str | None) -> Located:
+def find(core: Core, scope: Scope, name_or_id: str, project: str | None) -> MemoryRef:
     """A project's own skill is preferred to one of the same name without a project."""
     wanted = name_or_id.strip().casefold()
     filters = Filters(kind="skill", project=project, with_projectless=True, scope=scope)
@@ -84,10 +84,10 @@ def find(core: Core, scope: Scope, name_or_id: str, project: str | None) -> Loca
     return _place_of(core, found[0])
 
 
-def record(core: Core, place: Located, success: bool) -> Skill:
+def record(core: Core, place: MemoryRef, success: bool) -> Skill:
     core.writer.change(place, counters={SUCCEEDED: 1, RECALLED: 1} if success else {FAILED: 1})
     return read(core, place)
 
 
-def _place_of(core: Core, memory: Memory) -> Located:
+def _place_of(core: Core, memory: Memory) -> MemoryRef:
     return core.reader.find(memory.id, None, core.spaces.named(memory.space).id)

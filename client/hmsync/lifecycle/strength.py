@@ -13,13 +13,16 @@ if TYPE_CHECKING:
     from fsrs import Scheduler
 
 RECALLED = "recalled"
+# Put before an agent. That was recall's own choice, so it restarts the clock and adds no strength.
+SHOWN = "shown"
+# On the summary of a session whose exchanges have all faded. It lies in the archive with them.
+FOLDED_TAG = "folded"
 ANSWERS = ("again", "hard", "good", "easy")
 
+# Retention falls to this after about 27 times the stability.
 ARCHIVE_BELOW = 0.6
-# Retention reaches ARCHIVE_BELOW after about 27 times the stability.
-_STABILITIES_TO_ARCHIVE: float = (ARCHIVE_BELOW ** (1 / DECAY) - 1) / FACTOR
 _STABILITY_DAYS_MAX = 36_500.0
-_STANDING_KINDS = ("rule", "convention", "decision")
+_UNFADING_KINDS = ("rule", "convention", "decision")
 _STARTING_DAYS = {
     "exchange": 1.0,
     "note": 1.5,
@@ -50,24 +53,33 @@ class Strength(NamedTuple):
 
 
 def strength(state: State, preset: str, local_uses: Sequence[Usage] = ()) -> Strength:
-    uses = list(filter(_answer, (*state.usage, *local_uses)))
-    used_at = max(state.created_at, *(use.time for use in uses)) if uses else state.created_at
-    if _is_standing(state):
+    usage = (*state.usage, *local_uses)
+    uses = list(filter(_answer, usage))
+    kind, start = state.kind, state.created_at
+    if kind == "milestone" and FOLDED_TAG in state.tags:
+        kind, start = "exchange", min(start, state.at)
+    used_at = max([start, *(u.time for u in usage if _answer(u) or SHOWN in u.counters)])
+    if _never_fades(state):
         return Strength(None, used_at, None)
-    days = _STARTING_DAYS.get(state.kind, _OTHER_KINDS_DAYS) * PRESETS[preset].get(state.kind, 1)
+    days = _STARTING_DAYS.get(kind, _OTHER_KINDS_DAYS) * PRESETS[preset].get(kind, 1)
     days *= 16 ** (state.importance - 0.5)
     if uses:
-        days = _after_uses(days, state.created_at, sorted(uses, key=lambda use: use.time))
-    fades_at = used_at + round(days * _STABILITIES_TO_ARCHIVE * MICROS_PER_DAY)
-    return Strength(days, used_at, min(fades_at, MICROS_MAX))
+        days = _after_uses(days, start, sorted(uses, key=lambda use: use.time))
+    return Strength(days, used_at, time_of_retention(ARCHIVE_BELOW, days, used_at))
 
 
-def _is_standing(state: State) -> bool:
+def time_of_retention(level: float, stability: float, used_at: int) -> int:
+    """When a memory that is not used again will have faded to `level`."""
+    stabilities: float = (level ** (1 / DECAY) - 1) / FACTOR
+    return min(used_at + round(stability * stabilities * MICROS_PER_DAY), MICROS_MAX)
+
+
+def _never_fades(state: State) -> bool:
     if state.pinned or state.layer == Layer.META:
         return True
     # "Let's use X", lifted from one session of hundreds, has to earn its place by being used.
     overheard = state.kind == "decision" and bool(state.derived_from)
-    return state.kind in _STANDING_KINDS and not overheard
+    return state.kind in _UNFADING_KINDS and not overheard
 
 
 def _answer(use: Usage) -> str | None:

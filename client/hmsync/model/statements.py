@@ -6,8 +6,6 @@ from hmsync.model.memory import Memory
 UNCONFIRMED_TAG = "unconfirmed"
 # The key in an unconfirmed note's `meta` for the kind that it gets once it is confirmed.
 PROPOSED_KIND = "proposed_kind"
-# The user's verdict on a memory that an agent was shown.
-USEFUL_TAG, WRONG_TAG = "useful", "wrong"
 
 
 def is_unconfirmed(memory: Memory) -> bool:

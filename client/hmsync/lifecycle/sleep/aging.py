@@ -14,7 +14,7 @@ from hmsync.model.filters import Scope
 from hmsync.model.times import MICROS_MIN, MICROS_PER_DAY
 from hmsync.storage import local_values
 from hmsync.storage.core import Core
-from hmsync.storage.reader import Located
+from hmsync.storage.reader import MemoryRef
 from hmsync.storage.spaces import PERSONAL_ID
 
 
@@ -82,7 +82,7 @@ def apply_preset(core: Core) -> None:
         local_values.delete(connection, PRESET_CHANGED)
 
 
-def involves_no_one_else(core: Core, place: Located) -> bool:
+def involves_no_one_else(core: Core, place: MemoryRef) -> bool:
     """Whether no other member wrote or forgot it. Their `forget` must never become our purge."""
     edits = core.ledger.edits(place.space, place.id)
     involved = {s.author for s in edits if s.edit.creates or s.edit.fields.get("forgotten")}

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 
 from hmsync.model.errors import HmsyncError
+from hmsync.storage import forking
 
 logger = logging.getLogger(__name__)
 
@@ -14,13 +15,13 @@ _BUSY_SHARE = 0.1
 
 
 class IdleTimer:
+    _thread: threading.Thread | None
+
     def __init__(self, seconds: float, sleep: Callable[[], object]) -> None:
         self._seconds = seconds
         self._sleep = sleep
-        self._active = False
-        self._closed = threading.Event()
-        self._lock = threading.Lock()
-        self._thread: threading.Thread | None = None
+        self._start_afresh()
+        forking.in_child(self._start_afresh)
 
     def reset(self) -> None:
         """Restart the wait. The thread lives only while there may be something to sleep on."""
@@ -35,6 +36,12 @@ class IdleTimer:
         self._closed.set()
         if thread := self._thread:
             thread.join(timeout=0.2)
+
+    def _start_afresh(self) -> None:
+        self._active = False
+        self._closed = threading.Event()
+        self._lock = threading.Lock()
+        self._thread = None
 
     def _run(self) -> None:
         while self._carries_on():
@@ -55,7 +62,9 @@ class IdleTimer:
 
     def _sleep_once(self) -> None:
         try:
-            self._sleep()
+            # Sleep imports its modules as it starts, and a child must not inherit half of one.
+            with forking.postponed(5):
+                self._sleep()
         except HmsyncError as error:
             if not self._closed.is_set():
                 logger.warning("An automatic sleep stopped: %s", error)

@@ -16,7 +16,7 @@ from hmsync.model.edits import Edit
 from hmsync.model.errors import NotFound
 from hmsync.model.filters import Scope
 from hmsync.storage.core import Core
-from hmsync.storage.reader import Located
+from hmsync.storage.reader import MemoryRef
 
 _COLUMNS = """j.id, j.action, m.id, (SELECT title FROM contents WHERE row = j.row), j.other,
     j.reason, j.undone"""
@@ -57,7 +57,7 @@ def undo(core: Core, scope: Scope, id: str) -> Change:
         change = _change(columns, undone=True)
         if not undone:
             reversal = msgspec.msgpack.decode(encoded, type=Reversal)
-            _check_unchanged(core, Located(row, space, change.memory), reversal)
+            _check_unchanged(core, MemoryRef(row, space, change.memory), reversal)
             for patch in reversal.patches:
                 _patch(core, connection, space, patch, None)
             connection.execute("UPDATE sleep_changes SET undone = 1 WHERE id = ?", (id,))
@@ -98,7 +98,7 @@ def _change(columns: Sequence[Any], undone: bool) -> Change:
     return Change(id, action, memory, title, other, reason, undone)
 
 
-def _write(core: Core, connection: apsw.Connection, scope: Scope, step: Step) -> Located | None:
+def _write(core: Core, connection: apsw.Connection, scope: Scope, step: Step) -> MemoryRef | None:
     if not all(_is_as_read(connection, memory) for memory in step.relies_on):
         return None
     place = _locate(connection, step.space, step.memory)
@@ -123,9 +123,9 @@ def _is_as_read(connection: apsw.Connection, memory: Snapshot) -> bool:
     )
 
 
-def _locate(connection: apsw.Connection, space: int, id: str) -> Located | None:
+def _locate(connection: apsw.Connection, space: int, id: str) -> MemoryRef | None:
     row = connection.execute("SELECT row FROM memories WHERE id = ? AND space = ?", (id, space)).get
-    return None if row is None else Located(row, space, id)
+    return None if row is None else MemoryRef(row, space, id)
 
 
 def _patch(
@@ -145,7 +145,7 @@ def _patch(
         core.ledger.write(connection, core.spaces.get(space), edit)
 
 
-def _check_unchanged(core: Core, place: Located, reversal: Reversal) -> None:
+def _check_unchanged(core: Core, place: MemoryRef, reversal: Reversal) -> None:
     state = core.writer.state(place)
     for name, value in reversal.expects.items():
         held = state.forgotten_at is not None if name == "forgotten" else getattr(state, name)

@@ -21,7 +21,7 @@ from hmsync.model.times import from_micros
 from hmsync.recall.importance import detect_importance
 from hmsync.storage.core import Core
 from hmsync.storage.fold import Signed
-from hmsync.storage.reader import Located
+from hmsync.storage.reader import MemoryRef
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def is_episode(memory: Snapshot) -> bool:
     return memory.live and memory.kind in ("note", "exchange") and not memory.in_conflict
 
 
-def extract_now(core: Core, scope: Scope, place: Located, advisor: Advisor) -> list[Memory]:
+def extract_now(core: Core, scope: Scope, place: MemoryRef, advisor: Advisor) -> list[Memory]:
     memories = [
         memory for memory in read_snapshots(core, [place.row]) if is_episode(memory) and memory.mine
     ]

@@ -18,7 +18,7 @@ from hmsync.model.filters import Scope
 from hmsync.model.memory import title_of
 from hmsync.model.times import from_micros
 from hmsync.storage.core import Core
-from hmsync.storage.reader import Located
+from hmsync.storage.reader import MemoryRef
 
 if TYPE_CHECKING:
     from hmsync.lifecycle.llm.advisor import Advisor
@@ -121,12 +121,12 @@ class SleepRun:
             return [place.id for place in places]
         purged: list[str] = []
 
-        def purge(connection: apsw.Connection, place: Located) -> None:
+        def purge(connection: apsw.Connection, place: MemoryRef) -> None:
             if connection.execute("SELECT 1 FROM grace WHERE row = ?", (place.row,)).get:
                 purged.extend(core.ledger.purge(core.spaces.get(place.space), [place.id]))
 
         in_short_writes(core, places, purge)
-        core.ledger.scrub()
+        core.ledger.secure_vacuum()
         return purged
 
     def _take(self, steps: Sequence[Step]) -> None:

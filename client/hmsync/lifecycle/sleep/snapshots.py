@@ -8,9 +8,12 @@ from msgspec import Struct
 
 from hmsync.lifecycle.joins import with_memories
 from hmsync.model.filters import Scope
+from hmsync.model.kinds import Layer
 from hmsync.model.memory import title_of
+from hmsync.model.sessions import LANGGRAPH_SOURCE
+from hmsync.model.statements import UNCONFIRMED_TAG
 from hmsync.storage.core import Core
-from hmsync.storage.reader import Located
+from hmsync.storage.reader import MemoryRef
 from hmsync.storage.spaces import PERSONAL_ID, Space
 
 
@@ -35,10 +38,6 @@ class Group(NamedTuple):
         return self.space.id, self.scope.namespace, self.scope.user, self.project
 
 
-# An application's key-value records, which may well hold equal texts. Sleep leaves them alone.
-RECORD_SOURCE = "langgraph"
-
-
 class Snapshot(Struct, kw_only=True, gc=False):
     """A memory as it was when sleep read it. `row` is None if it is only planned so far."""
 
@@ -55,6 +54,7 @@ class Snapshot(Struct, kw_only=True, gc=False):
     importance: float = 0.5
     pinned: bool = False
     speaker: str | None = None
+    session: str | None = None
     author: str = ""
     parent: str | None = None
     valid_until: int | None = None
@@ -67,6 +67,7 @@ class Snapshot(Struct, kw_only=True, gc=False):
     mine: bool = True
     has_children: bool = False
     in_conflict: bool = False
+    # An application's key-value record. Those may well hold equal texts, so sleep leaves them be.
     is_record: bool = False
 
     @property
@@ -74,20 +75,29 @@ class Snapshot(Struct, kw_only=True, gc=False):
         return self.own_title or title_of(self.text)
 
     @property
+    def unconfirmed(self) -> bool:
+        return UNCONFIRMED_TAG in self.tags
+
+    @property
+    def is_statement(self) -> bool:
+        """Whether it was taken from an episode, to last."""
+        return len(self.derived_from) == 1 and (self.layer == Layer.SEMANTIC or self.unconfirmed)
+
+    @property
     def order(self) -> tuple[int, int, str]:
         """The same on every device."""
         return self.at, self.created_at, self.id
 
     @property
-    def place(self) -> Located:
+    def place(self) -> MemoryRef:
         assert self.row is not None, "not written yet"
-        return Located(self.row, self.space, self.id)
+        return MemoryRef(self.row, self.space, self.id)
 
 
 _SNAPSHOTS = f"""
     SELECT m.row, m.space, m.id, c.text, m.kind, m.layer, m.at, m.created_at, d.version, c.title,
         m.importance, m.pinned, m.speaker, m.parent, m.valid_until, m.superseded_by,
-        m.forgotten_at, c.lists, m.in_conflict, m.author, m.source,
+        m.forgotten_at, c.lists, m.in_conflict, m.author, m.source, m.session,
         s.read_only IS NULL AND (m.author = s.me OR s.id = {PERSONAL_ID}),
         EXISTS (SELECT 1 FROM memories AS k WHERE k.parent = m.id AND k.space = m.space)
     FROM json_each(?) AS wanted CROSS JOIN memories AS m ON m.row = wanted.value
@@ -121,7 +131,7 @@ def unfinished(core: Core, stage_below: int, scope: Scope) -> dict[Group, list[i
 def _snapshot(columns: tuple[Any, ...], now: int) -> Snapshot:
     row, space, id, text, kind, layer, at, created_at, version, title, *rest = columns
     importance, pinned, speaker, parent, valid_until, superseded_by, *rest = rest
-    forgotten_at, lists, in_conflict, author, source, mine, has_children = rest
+    forgotten_at, lists, in_conflict, author, source, session, mine, has_children = rest
     tags, _, derived_from, _ = _lists.decode(lists)
     ended = superseded_by is not None or (valid_until is not None and valid_until <= now)
     return Snapshot(
@@ -138,6 +148,7 @@ def _snapshot(columns: tuple[Any, ...], now: int) -> Snapshot:
         importance=importance,
         pinned=bool(pinned),
         speaker=speaker,
+        session=session,
         author=author,
         parent=parent,
         valid_until=valid_until,
@@ -149,5 +160,5 @@ def _snapshot(columns: tuple[Any, ...], now: int) -> Snapshot:
         mine=bool(mine),
         has_children=bool(has_children),
         in_conflict=bool(in_conflict),
-        is_record=source == RECORD_SOURCE,
+        is_record=source == LANGGRAPH_SOURCE,
     )

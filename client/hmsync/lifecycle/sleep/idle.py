@@ -15,6 +15,8 @@ _BUSY_SHARE = 0.1
 
 
 class IdleTimer:
+    _lock: threading.Lock
+    _closed: threading.Event
     _thread: threading.Thread | None
 
     def __init__(self, seconds: float, sleep: Callable[[], object]) -> None:

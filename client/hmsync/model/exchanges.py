@@ -21,12 +21,14 @@ copy. `meta` has `branch` and `files` for the indexes, and `files_read`, which i
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from hmsync.model.memory import Memory
+from hmsync.model.memory import Memory, title_of
 from hmsync.model.redaction import redact, without_private
+
+T = TypeVar("T")
 
 HANDOFF_TAG = "handoff"
 # An error or task with one of these tags is no longer open.
@@ -34,7 +36,7 @@ CLOSED_TAGS = ("resolved", "fixed", "done", "closed")
 
 # What an exchange keeps. Of a longer text or list, the start and the end stay.
 SIDE_CHARS_MAX = 64_000  # a prompt, or a reply
-REMARKS_MAX, REMARK_CHARS_MAX = 20, 600
+REMARKS_MAX, REMARK_CHARS_MAX = 30, 1_500
 COMMANDS_MAX, COMMAND_CHARS_MAX = 12, 200
 FAILURES_MAX, ERROR_CHARS_MAX = 6, 400
 COMMITS_MAX, SUBJECT_CHARS_MAX = 20, 200
@@ -43,9 +45,12 @@ FILES_NAMED_MAX = 30  # in the text
 FILES_READ_MAX = 20
 
 _USER, _ASSISTANT = "User: ", "Assistant: "
+_PLAN = "Approved plan: "
+_SIDE = re.compile(f"\n\n(?:{_USER}|{_ASSISTANT})|\\Z")
 _WORK = "\n\nWork in this turn:\n"
 _TESTS = {"passed": True, "failed": False}
 _TRUNKS = ("main", "master")
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -73,6 +78,7 @@ class Turn(Struct):
     failures: list[Failure] = []
     commits: list[Commit] = []
     tests_passed: bool | None = None  # the last run of tests, if there was one
+    plan: str = ""  # the agent's, if the turn began with the person approving it
 
 
 def exchange_of(turn: Turn) -> tuple[str, dict[str, Any]]:
@@ -83,9 +89,9 @@ def exchange_of(turn: Turn) -> tuple[str, dict[str, Any]]:
     work = list(_work(turn, files))
     if branch and (work or branch not in _TRUNKS):
         work.insert(0, f"- Branch: {branch}")
-    # Quoted labels are indented, so that they are not taken for the exchange's own.
-    prompt = cleaned(turn.prompt).replace(f"\n\n{_ASSISTANT}", f"\n\n {_ASSISTANT}")
-    said = join_exchange(prompt, cleaned(turn.reply)).replace(_WORK[:-1], f"\n\n {_WORK.strip()}")
+    said = join_exchange(_quoted(turn.prompt, _ASSISTANT), _quoted(turn.reply))
+    if plan := _quoted(turn.plan, _USER, _ASSISTANT):
+        said = f"{_PLAN}{plan}\n\n{said}".rstrip()
     meta = {
         "branch": branch,
         "files": files,
@@ -98,6 +104,7 @@ def exchange_of(turn: Turn) -> tuple[str, dict[str, Any]]:
 def turn_of(memory: Memory) -> Turn:
     """The turn that an exchange holds. A memory of a single message gives one side of a turn."""
     turn = Turn(*split_exchange(memory.text))
+    turn.plan = _split_plan(_split_work(memory.text)[0])[0]
     if memory.speaker == "assistant" and not turn.reply:
         turn.prompt, turn.reply = "", turn.prompt
     for line in _split_work(memory.text)[1].split("\n"):
@@ -110,14 +117,20 @@ def turn_of(memory: Memory) -> Turn:
     return turn
 
 
+def title_of_turn(turn: Turn) -> str:
+    """The start of the plan, the prompt or the agent's words."""
+    texts = (turn.plan.lstrip("# "), turn.prompt, turn.reply, *turn.remarks[:1])
+    return _CONTROL.sub(" ", title_of(next(filter(None, map(cleaned, texts)), ""))).strip()
+
+
 def join_exchange(prompt: str, reply: str) -> str:
     sides = ((_USER, prompt), (_ASSISTANT, reply))
     return "\n\n".join(label + text for label, text in sides if text)
 
 
 def split_exchange(text: str) -> tuple[str, str]:
-    """The prompt and the reply, without the work. Text in another shape is all prompt."""
-    prompt, _, reply = _split_work(text)[0].partition(f"\n\n{_ASSISTANT}")
+    """The prompt and the reply, without plan or work. Text in another shape is all prompt."""
+    prompt, _, reply = _split_plan(_split_work(text)[0])[1].partition(f"\n\n{_ASSISTANT}")
     return prompt.strip().removeprefix(_USER), reply.strip()
 
 
@@ -125,7 +138,7 @@ def cleaned(text: str, limit: int = SIDE_CHARS_MAX) -> str:
     """What may be stored of a text that was captured. A longer one keeps its start and its end."""
     # The first cut bounds the work. The second drops any half credential that the first left.
     text = _clip(without_private(text), 2 * max(limit, 4_000))
-    text = redact(text.encode(errors="replace").decode().replace("\0", ""))
+    text = redact(_HALF_CHARACTER.sub("\ufffd", text).replace("\0", "").replace("\r\n", "\n"))
     return _clip(text.strip(), limit)
 
 
@@ -137,13 +150,13 @@ def _work(turn: Turn, files: list[str]) -> Iterator[str]:
         yield f"- Changed: {', '.join(files[:FILES_NAMED_MAX])}" + f" and {more} more" * (more > 0)
     for command in _lines(turn.commands, COMMANDS_MAX, COMMAND_CHARS_MAX):
         yield f"- Ran: {command}"
-    for failure in ends_of(turn.failures, FAILURES_MAX):
+    for failure in _ends_of(turn.failures, FAILURES_MAX):
         yield f"- Failed: {_line(failure.command, COMMAND_CHARS_MAX)}"
         if error := _line(failure.error, ERROR_CHARS_MAX):
             yield f"  Error: {error}"
         if fix := _line(failure.fix, COMMAND_CHARS_MAX):
             yield f"  Then worked: {fix}"
-    for commit in ends_of(turn.commits, COMMITS_MAX):
+    for commit in _ends_of(turn.commits, COMMITS_MAX):
         yield f"- Committed: {_line(f'{commit.hash} {commit.subject}', SUBJECT_CHARS_MAX)}"
     if turn.tests_passed is not None:
         yield f"- Tests: {'passed' if turn.tests_passed else 'failed'}"
@@ -172,13 +185,27 @@ def _split_work(text: str) -> tuple[str, str]:
     return said, work
 
 
-def ends_of(items: list[Any], limit: int) -> list[Any]:
+def _split_plan(said: str) -> tuple[str, str]:
+    if not said.startswith(f"\n\n{_PLAN}") or not (side := _SIDE.search(said)):
+        return "", said
+    return said[: side.start()].strip().removeprefix(_PLAN), said[side.start() :]
+
+
+def _quoted(text: str, *labels: str) -> str:
+    """Cleaned, and with these labels indented, so that they are not taken for the exchange's own."""
+    text = cleaned(text)
+    for label in (*labels, _WORK.strip()):
+        text = text.replace(f"\n\n{label}", f"\n\n {label}")
+    return text
+
+
+def _ends_of(items: list[T], limit: int) -> list[T]:
     """At most `limit` of the items: the first and the last."""
     return items if len(items) <= limit else items[: limit // 2] + items[-limit // 2 :]
 
 
 def _lines(texts: Iterable[str], count: int, limit: int) -> list[str]:
-    lines = (_line(text, limit) for text in ends_of(list(dict.fromkeys(texts)), count))
+    lines = (_line(text, limit) for text in _ends_of(list(dict.fromkeys(texts)), count))
     return list(dict.fromkeys(filter(None, lines)))
 
 

@@ -1,0 +1,117 @@
+"""Tool calls of any host as actions, and a turn's actions as the work that it keeps."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from hmsync.model.exchanges import Commit, Failure, Turn, cleaned
+from hmsync.transcripts import commands
+
+# Tools' names, in lower case and without underscores.
+_RUNS = frozenset(
+    {"bash", "shell", "powershell", "terminal", "execcommand", "shellcommand", "localshell"}
+    | {"runshellcommand", "runterminalcmd", "runterminalcommand", "runinterminal"}
+)
+_CHANGES = frozenset(
+    {"edit", "multiedit", "write", "notebookedit", "replace", "strreplace", "searchreplace"}
+    | {"writefile", "editfile", "createfile", "deletefile", "delete", "applypatch", "patch"}
+    | {"replacestringinfile"}
+)
+_READS = frozenset({"read", "readfile"})
+_PATH_FIELDS = ("file_path", "filePath", "path", "absolute_path", "target_file", "notebook_path")
+_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.M)
+_NEVER_RAN = ("The user doesn't want to", "<tool_use_error>", "Permission to use", "[Request inter")
+_COMMAND_CHARS_MAX = 1_000
+_RETRY_DISTANCE_MAX = 50
+
+
+class Action(Struct, omit_defaults=True):
+    """One tool call that is worth keeping. Its texts are already fit to store."""
+
+    changed: list[str] = []
+    read: list[str] = []
+    command: str = ""
+    worked: bool | None = None  # some transcripts do not say
+    error: str = ""
+    commits: list[Commit] = []
+
+
+def action_of(
+    tool: str, given: Any, output: str = "", failed: bool | None = False
+) -> Action | None:
+    """None for a call that only looked around, never ran, or is of an unknown tool."""
+    name = tool.lower().replace("_", "")
+    fields = given if isinstance(given, dict) else {"command": given}
+    command = _command(fields.get("command") or fields.get("cmd"))
+    if failed and output.startswith(_NEVER_RAN):
+        return None
+    if name in _RUNS and "*** Begin Patch" not in command:
+        return _run(command, output, failed)
+    if failed:
+        return None
+    paths = [path for path in map(fields.get, _PATH_FIELDS) if path and isinstance(path, str)][:1]
+    if name in _CHANGES | _RUNS:
+        texts = "\n".join(text for text in (command, *fields.values()) if isinstance(text, str))
+        changed = paths or list(dict.fromkeys(_PATCHED.findall(texts)))
+        return Action(changed=changed) if changed else None
+    return Action(read=paths) if name in _READS and paths else None
+
+
+def add_work(turn: Turn, actions: Sequence[Action]) -> None:
+    turn.files = list(dict.fromkeys(path for action in actions for path in action.changed))
+    turn.files_read = list(dict.fromkeys(path for action in actions for path in action.read))
+    failures: dict[tuple[str, str], Failure] = {}
+    for index, action in enumerate(actions):
+        turn.commits += action.commits
+        if not action.command:
+            continue
+        if action.worked is False:
+            fix = _fix(action, actions[index + 1 : index + 1 + _RETRY_DISTANCE_MAX])
+            failures[action.command, action.error] = Failure(action.command, action.error, fix)
+        elif not action.commits or set(commands.programs(action.command)) - {"git commit"}:
+            turn.commands.append(action.command)
+        if commands.runs_tests(action.command):
+            turn.tests_passed = action.worked
+    turn.failures = list(failures.values())
+
+
+def _command(given: object) -> str:
+    match given:
+        case [str(), "-lc" | "-c" | "-Command", str(script)] | str(script):
+            return script
+        case ["apply_patch", str(patch)]:
+            return patch
+        case list():
+            return shlex.join(map(str, given))
+        case _:
+            return ""
+
+
+def _run(command: str, output: str, failed: bool | None) -> Action | None:
+    command = commands.without_documents(command)
+    if not commands.programs(command):
+        return None
+    if commands.runs_tests(command) and commands.shows_failed_tests(output):
+        failed = True
+    return Action(
+        command=cleaned(command, _COMMAND_CHARS_MAX),
+        worked=None if failed is None else not failed,
+        error=commands.error_in(output) if failed else "",
+        commits=commands.commits_in(command, output),
+    )
+
+
+def _fix(failure: Action, later: Sequence[Action]) -> str:
+    """The next try that worked. If no file changed first, with what was run in between."""
+    wanted = commands.programs(failure.command)[-1:]
+    for index, retry in enumerate(later):
+        if retry.worked and set(wanted) <= set(commands.programs(retry.command)):
+            before = later[:index]
+            if retry.command != failure.command or any(action.changed for action in before):
+                return retry.command
+            cures = [action.command for action in before if action.worked]
+            return " && ".join([*cures[-2:], retry.command])
+    return ""

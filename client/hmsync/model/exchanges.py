@@ -192,7 +192,7 @@ def _split_plan(said: str) -> tuple[str, str]:
 
 
 def _quoted(text: str, *labels: str) -> str:
-    """Cleaned, and with these labels indented, so that they are not taken for the exchange's own."""
+    """Cleaned, with these labels indented so that they are not taken for the exchange's own."""
     text = cleaned(text)
     for label in (*labels, _WORK.strip()):
         text = text.replace(f"\n\n{label}", f"\n\n {label}")

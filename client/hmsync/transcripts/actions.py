@@ -25,7 +25,8 @@ _PATH_FIELDS = ("file_path", "filePath", "path", "absolute_path", "target_file",
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.M)
 _NEVER_RAN = ("The user doesn't want to", "<tool_use_error>", "Permission to use", "[Request inter")
 _COMMAND_CHARS_MAX = 1_000
-_RETRY_DISTANCE_MAX = 50
+_RETRY_DISTANCE_MAX = 50  # actions
+_LIKENESS_MIN = 0.3
 
 
 class Action(Struct, omit_defaults=True):
@@ -91,7 +92,7 @@ def _command(given: object) -> str:
 
 
 def _run(command: str, output: str, failed: bool | None) -> Action | None:
-    command = commands.without_documents(command)
+    command = commands.essence(command)
     if not commands.programs(command):
         return None
     if commands.runs_tests(command) and commands.shows_failed_tests(output):
@@ -105,13 +106,24 @@ def _run(command: str, output: str, failed: bool | None) -> Action | None:
 
 
 def _fix(failure: Action, later: Sequence[Action]) -> str:
-    """The next try that worked. If no file changed first, with what was run in between."""
-    wanted = commands.programs(failure.command)[-1:]
-    for index, retry in enumerate(later):
-        if retry.worked and set(wanted) <= set(commands.programs(retry.command)):
-            before = later[:index]
-            if retry.command != failure.command or any(action.changed for action in before):
-                return retry.command
-            cures = [action.command for action in before if action.worked]
-            return " && ".join([*cures[-2:], retry.command])
-    return ""
+    """The later try that worked and is most like it. If nothing was edited, with what ran first."""
+    wanted = set(commands.programs(failure.command)[-1:])
+    likeness = {
+        index: _likeness(failure.command, action.command)
+        for index, action in enumerate(later)
+        if action.worked and wanted <= set(commands.programs(action.command))
+    }
+    best = max(likeness, key=likeness.__getitem__, default=None)
+    if best is None or likeness[best] < _LIKENESS_MIN:
+        return ""
+    retry, before = later[best].command, later[:best]
+    if retry != failure.command or any(action.changed for action in before):
+        return retry
+    return " && ".join([*[action.command for action in before if action.worked][-2:], retry])
+
+
+def _likeness(first: str, second: str) -> float:
+    """The share of their words that both have. A retry that only adds to a command is like it."""
+    words, others = (set(re.findall(r"\w+", command)) for command in (first, second))
+    share = len(words & others) / (len(words | others) or 1)
+    return max(share, _LIKENESS_MIN) if words <= others else share

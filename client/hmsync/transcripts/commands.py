@@ -6,6 +6,7 @@ from hmsync.model.exchanges import ERROR_CHARS_MAX, Commit, cleaned
 
 _CHARS_READ = 20_000
 _HERE_DOCUMENT = re.compile(r"(<<-? ?['\"]?(\w+)['\"]?[^\n]*)\n.*?(?:^[ \t]*\2\b|\Z)", re.S | re.M)
+_TRIMS_OUTPUT = re.compile(r" 2>&1$|(?: 2>&1)? \| (?:tail|head)(?: -n)?(?: -?\d+)?$")
 _QUOTED = re.compile(r"""'[^']*+'|"(?:[^"\\]|\\.)*+\"""", re.S)
 _SEPARATOR = re.compile(r"&&|\|\||[;|\n]|\$\(")
 # Words that come before the one that says what a command does.
@@ -39,14 +40,14 @@ _ERROR_LINE = re.compile(
     r"(?i:error|\bfail|fatal|panic|exception|denied|not found|no such|cannot|can't|undefined"
     r"|conflict|unexpected|invalid|timed out|refused)|\w:\d+:"
 )
-_NOT_AN_ERROR = re.compile(r"(?i:exit code:? \d+$)|ok\s|\?\s|=== |--- PASS|PASS\b")
+_NOT_AN_ERROR = re.compile(r"(?i:exit code:? \d+$)|ok\s|\?\s|=== |--- PASS|PASS\b|hint: |FAIL$")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _COMMIT = re.compile(r"^\[[^\]\n]{1,300} ([0-9a-f]{7,40})\] (.+)", re.M)
 
 
-def without_documents(command: str) -> str:
-    """A command less its here-documents, which hold files' contents."""
-    return _HERE_DOCUMENT.sub(r"\1", cleaned(command, _CHARS_READ))
+def essence(command: str) -> str:
+    """A command less its here-documents, which hold files' contents, and a last `| tail`."""
+    return _TRIMS_OUTPUT.sub("", _HERE_DOCUMENT.sub(r"\1", cleaned(command, _CHARS_READ)))
 
 
 def programs(command: str) -> list[str]:

@@ -92,7 +92,9 @@ def object_at(fields: Line, name: str) -> Line:
 
 def blocks_of(content: object) -> list[Line]:
     """A message's content, which may be a text, a block, or a list of either."""
-    items = content if isinstance(content, list) else [] if content is None else [content]
+    items: list[Any] = (
+        content if isinstance(content, list) else [] if content is None else [content]
+    )
     if not all(isinstance(item, str | dict) for item in items):
         raise BadLine("`content` is neither text nor a list of blocks. Correct that field.")
     return [{"text": item} if isinstance(item, str) else item for item in items]

@@ -36,6 +36,7 @@ class RecordedTurn(Struct, kw_only=True):
     folder: str = ""
     remote: str = ""
     withheld: bool = False  # off the record, so `turn` is empty
+    has_private: bool = False  # this turn or an earlier one is withheld, or has private text
     steps: int = 0  # how much of the turn has been seen; more is a later state of it
     asked: list[str] = []  # each of the person's messages
     # 0.1.0 keyed an exchange by its raw prompt, and imported each message under its own key.
@@ -60,7 +61,12 @@ class RecordedTurn(Struct, kw_only=True):
             return self
         is_remark = turn.reply and not reply.startswith(turn.reply)
         remarks = [*turn.remarks, turn.reply] if is_remark else turn.remarks
-        return replace(self, turn=replace(turn, reply=reply, remarks=remarks), steps=self.steps + 1)
+        return replace(
+            self,
+            turn=replace(turn, reply=reply, remarks=remarks),
+            steps=self.steps + 1,
+            has_private=self.has_private or words.has_private_text(reply),
+        )
 
 
 class TurnBuilder:
@@ -114,7 +120,7 @@ class TurnBuilder:
         message: str = "",
         key: str = "",
     ) -> None:
-        """The agent's words. Parts of one `message` are joined, and the last words are the reply."""
+        """The agent's words. Parts of one `message` are joined; the last words are the reply."""
         if not (said := words.agent_words(text)):
             return
         if self.current is None:
@@ -157,6 +163,7 @@ class TurnBuilder:
         self.current, turn = None, recorded.turn
         add_work(turn, self._actions)
         turn.prompt = "\n\n".join(recorded.asked)
+        recorded.has_private = self.header.has_private
         if recorded.withheld:
             recorded = replace(recorded, turn=Turn(), asked=[], raw_prompt="")
         self._finished.append(recorded)

@@ -164,8 +164,8 @@ class Codex(Reader):
             given = _decoded(item.get("arguments")) or item.get("input") or item.get("action")
             tool = text_at(item, "name") or kind.removesuffix("_call")
             # A command that runs long is polled, and its result comes with the last poll.
-            polled = isinstance(given, dict) and self._calls.pop(str(given.get("session_id")), None)
-            self._call(id, *(polled or (tool, given)))
+            polled = given.get("session_id") if isinstance(given, dict) else None
+            self._call(id, *self._calls.pop(str(polled), (tool, given)))
         else:
             return BOOKKEEPING
         return None

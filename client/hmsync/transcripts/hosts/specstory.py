@@ -1,4 +1,4 @@
-"""SpecStory's Markdown copies of sessions, in which a line such as `_**User**_` begins a message."""
+"""SpecStory's Markdown copies of sessions. A line such as `_**User**_` begins a message."""
 
 import html
 import re

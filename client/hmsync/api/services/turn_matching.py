@@ -1,0 +1,164 @@
+"""Finds the exchange that already holds a turn, or learns that it was purged.
+
+A turn from a transcript is keyed by its id there. One from events alone, or from a host without
+ids, is keyed by its session, prompt and reply, as in 0.1.0. Of a purged exchange only the id is
+left, so every key that the turn could have had is tried.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from hmsync.model import ids
+from hmsync.model.exchanges import REMARKS_MAX, Turn, cleaned, turn_of
+from hmsync.model.filters import Scope
+from hmsync.storage import edit_rows
+from hmsync.storage.core import Core
+from hmsync.storage.spaces import Space
+from hmsync.transcripts import old_keys
+from hmsync.transcripts.turns import RecordedTurn, digest
+from hmsync.transcripts.words import own_words, plan_in
+
+_OPENING_CHARS = 200
+_IN_SESSION = """
+    SELECT row, id, project, meta ->> 'turn' FROM memories CROSS JOIN contents USING (row)
+    WHERE session = ? AND +space = ? AND +user = ? AND +namespace = ? AND meta ->> 'captured'
+    ORDER BY row
+"""
+
+
+class Match(NamedTuple):
+    id: str | None = None
+    is_purged: bool = False
+    imported_prompt: str | None = None  # the id that 0.1.0's import gave it
+    has_imported_reply: bool = False
+
+
+def key_of(recorded: RecordedTurn) -> str:
+    turn = recorded.turn
+    if recorded.id:
+        return f"turn:{recorded.host}:{recorded.id}"
+    return _key_of_words(recorded.session, turn.plan or "".join(recorded.asked[:1]), turn.reply)
+
+
+class TurnMatcher:
+    def __init__(self, core: Core, space: Space, scope: Scope) -> None:
+        self._core, self._space, self._scope = core, space, scope
+        self._sessions: dict[str, _Session] = {}
+
+    def find(self, recorded: RecordedTurn, project: str | None) -> Match:
+        own = self._id(key_of(recorded))
+        if self._core.ledger.edits(self._space.id, own):
+            return Match(own)
+        if recorded.session not in self._sessions:
+            loaded = _Session(self._core, self._space, self._scope, recorded.session)
+            self._sessions[recorded.session] = loaded
+        session = self._sessions[recorded.session]
+        if found := session.by_turn.get(recorded.id) or session.by_words(recorded):
+            return Match(found)
+        others = list(map(self._id, _other_keys(recorded, {project or "", *session.projects})))
+        prompt, *replies = map(self._id, (recorded.old_prompt_key, *recorded.old_reply_keys))
+        with self._core.db.read() as connection:
+            known = edit_rows.known(connection, self._space.id, [own, prompt, *replies, *others])
+        living = {id for id in known if not self._core.ledger.is_purged(self._space.id, id)}
+        # One that was edited is known by its key alone.
+        edited = (id for id in others if id in living and id in session.without_turn)
+        return Match(
+            next(edited, None),
+            known != living,
+            prompt if prompt in living else None,
+            not living.isdisjoint(replies[-1:]),
+        )
+
+    def remember(self, recorded: RecordedTurn, id: str) -> None:
+        if session := self._sessions.get(recorded.session):
+            session.add(recorded, id)
+
+    def _id(self, key: str) -> str:
+        return ids.keyed_id(self._space.salt, self._scope, key)
+
+
+class _Session:
+    """The exchanges of one session. Their texts are read only if a turn's id does not find it."""
+
+    def __init__(self, core: Core, space: Space, scope: Scope, session: str) -> None:
+        self._core = core
+        with core.db.read() as connection:
+            values = (session, space.id, scope.user, scope.namespace)
+            self._rows = list(connection.execute(_IN_SESSION, values))
+        self.projects = {project or "" for _, _, project, _ in self._rows}
+        self.by_turn: dict[str, str] = {turn: id for _, id, _, turn in self._rows if turn}
+        self.without_turn: set[str] = {id for _, id, _, turn in self._rows if not turn}
+
+    def add(self, recorded: RecordedTurn, id: str) -> None:
+        if recorded.id:
+            self.by_turn[recorded.id] = id
+            self.without_turn.discard(id)
+        else:
+            self._by_opening[_opening(recorded.turn)][id] = recorded.turn
+
+    def by_words(self, recorded: RecordedTurn) -> str | None:
+        if recorded.id and not self.without_turn:
+            return None
+        turn = recorded.turn
+        for asked in (turn, *map(Turn, recorded.asked[1:])):
+            for id, stored in self._by_opening[_opening(asked)].items():
+                if (not recorded.id or id in self.without_turn) and _is_same(stored, turn):
+                    return id
+        return None
+
+    @cached_property
+    def _by_opening(self) -> defaultdict[str, dict[str, Turn]]:
+        found: defaultdict[str, dict[str, Turn]] = defaultdict(dict)
+        for memory in self._core.reader.memories([row for row, *_ in self._rows]).values():
+            turn = turn_of(memory)
+            if "steps" not in memory.meta:  # 0.1.0 kept the host's wrappers.
+                turn.plan, turn.prompt = plan_in(turn.prompt), own_words(turn.prompt)
+            found[_opening(turn)][memory.id] = turn
+        return found
+
+
+def _is_same(stored: Turn, turn: Turn) -> bool:
+    """Whether two turns that open alike are one, seen at different moments."""
+    prompts = sorted(
+        (_plain(stored.plan + stored.prompt), _plain(turn.plan + turn.prompt)), key=len
+    )
+    if prompts[0] not in prompts[1]:
+        return False
+    before, now = _said(stored), _said(turn)
+    if not before or not now:
+        # An unanswered prompt is not an earlier one with the same words.
+        return bool(prompts[0]) and not before
+    return before[-1] in now or now[-1] in before[:-1]
+
+
+def _said(turn: Turn) -> list[str]:
+    """The start of each thing that the agent said. A stored remark may have lost its middle."""
+    texts = (*turn.remarks[-REMARKS_MAX:], turn.reply)
+    return [_plain(cleaned(text))[: 3 * _OPENING_CHARS] for text in texts if text]
+
+
+def _other_keys(recorded: RecordedTurn, projects: set[str]) -> Iterator[str]:
+    """Those under which the turn may have been stored from events, at any moment of it."""
+    turn, session = recorded.turn, recorded.session
+    replies = [turn.reply, *turn.remarks[-REMARKS_MAX:], ""]
+    for prompt in [turn.plan] if turn.plan else recorded.asked or [""]:
+        yield from (_key_of_words(session, prompt, reply) for reply in replies if prompt or reply)
+    whole_reply = "\n\n".join([*turn.remarks, turn.reply])
+    old_replies = [old_keys.captured_text(reply) for reply in {turn.reply, whole_reply, ""}]
+    for prompt in {old_keys.captured_text(recorded.raw_prompt), *recorded.asked}:
+        for project in projects:
+            yield from (old_keys.captured_key(session, project, prompt, r) for r in old_replies)
+
+
+def _key_of_words(session: str, prompt: str, reply: str) -> str:
+    return f"turn:{digest(session, _plain(prompt), _plain(cleaned(reply)))}"
+
+
+def _opening(turn: Turn) -> str:
+    return _plain((turn.plan or turn.prompt).partition("\n")[0])[:_OPENING_CHARS]
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.split())

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from hmsync.lifecycle.errors import ModelFailed
 from hmsync.lifecycle.extraction import FINDINGS_MAX, Finding, FindingKind, extract
 from hmsync.lifecycle.llm.replies import TRY_ANOTHER, parse_answer
-from hmsync.lifecycle.sentences import prose_sentences
+from hmsync.model.sentences import prose_sentences
 
 Answer = TypeVar("Answer")
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from hmsync.lifecycle.errors import ModelFailed
-from hmsync.lifecycle.llm import processes
+from hmsync.lifecycle.llm import hosts, processes
 from hmsync.lifecycle.llm.processes import Limit
 from hmsync.lifecycle.llm.replies import CHECK_SETTINGS as CHECK_SETTINGS
 from hmsync.lifecycle.llm.replies import excerpt
@@ -25,6 +25,8 @@ def chosen_model(settings: LlmSettings) -> LanguageModel | None:
 
 def ask(settings: LlmSettings, limit: Limit, prompt: str) -> str:
     """One call to the provider, which must not be "off". Raises `ModelFailed`."""
+    if settings.provider in HOST_PROVIDERS:
+        return hosts.ask_host(settings, limit, prompt)
     if settings.provider == "command":
         return _ask_command(settings, limit, prompt)
     from hmsync.lifecycle.llm.endpoints import ask_endpoint
@@ -35,7 +37,8 @@ def ask(settings: LlmSettings, limit: Limit, prompt: str) -> str:
 def _ask_command(settings: LlmSettings, limit: Limit, prompt: str) -> str:
     if not settings.command:
         raise ModelFailed("No command is named.", CHECK_SETTINGS)
-    finished = processes.run(settings.command, prompt, limit)
+    with processes.scratch_folder() as folder:
+        finished = processes.run(settings.command, prompt, limit, folder)
     if finished.status:
         said = excerpt(finished.errors.strip().rpartition("\n")[2], prompt)
         raise ModelFailed(

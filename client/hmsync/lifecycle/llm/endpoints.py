@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from hmsync.lifecycle.errors import ModelFailed
-from hmsync.lifecycle.llm.replies import ANSWER_BYTES_MAX, CHECK_SETTINGS, excerpt
+from hmsync.lifecycle.llm.replies import ANSWER_BYTES_MAX, CHECK_SETTINGS, error_message, excerpt
 from hmsync.net.http import HttpClient, Peer, Reply
 from hmsync.settings.lifecycle import LlmSettings
 
@@ -127,7 +127,7 @@ def _post(
 
 
 def _refusal(base: str, reply: Reply, key: str, prompt: str) -> ModelFailed:
-    said = _error_message(reply.body)
+    said = error_message(reply.body.decode(errors="replace"))
     said = excerpt(said.replace(key, "[key]") if key else said, prompt)
     if reply.status in (401, 403):
         next_step = "Check the API key, and that it may use this model."
@@ -136,17 +136,6 @@ def _refusal(base: str, reply: Reply, key: str, prompt: str) -> ModelFailed:
     else:
         next_step = CHECK_SETTINGS
     return ModelFailed(f"{base} answered HTTP {reply.status}{said and f': {said}'}.", next_step)
-
-
-def _error_message(body: bytes) -> str:
-    """The `message` of an API's error, however it is nested, or else the whole body."""
-    try:
-        value = msgspec.json.decode(body)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        value = None
-    while isinstance(value, dict):
-        value = value.get("error") or value.get("message") or value.get("detail")
-    return value if isinstance(value, str) else body.decode(errors="replace")
 
 
 def _answer(base: str, body: bytes, provider: str) -> str:

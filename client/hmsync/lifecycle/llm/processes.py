@@ -14,12 +14,17 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from hmsync.lifecycle.errors import ModelFailed
-from hmsync.lifecycle.llm.replies import ANSWER_BYTES_MAX, CHECK_SETTINGS
+from hmsync.lifecycle.llm.replies import CHECK_SETTINGS
 
 # Set for the program, so that an agent run as the model does not record the prompt as a session.
 NESTED_VARIABLE = "HMSYNC_INSIDE_LLM"
-# These open the user's memories, which a model's program has no need to do.
-_SECRET_VARIABLES = ("HMSYNC_PASSPHRASE", "HMSYNC_ACCESS_KEY", "HMSYNC_RELAY_TOKEN")
+_WITHHELD = (
+    # These open the user's memories, which a model's program has no need to do.
+    *("HMSYNC_PASSPHRASE", "HMSYNC_ACCESS_KEY", "HMSYNC_RELAY_TOKEN"),
+    # These would tie it to the session or the editor whose hook started us.
+    *("CLAUDECODE", "CLAUDE_CODE_SSE_PORT", "CLAUDE_PROJECT_DIR", "GEMINI_CLI_IDE_WORKSPACE_PATH"),
+)
+_OUTPUT_BYTES_MAX = 16_000_000  # Codex's list of models alone is about one megabyte
 _POLL_SECONDS = 0.05
 
 
@@ -54,7 +59,11 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def run(
-    command: Sequence[str], prompt: str, limit: Limit, variables: Mapping[str, str] | None = None
+    command: Sequence[str],
+    prompt: str,
+    limit: Limit,
+    folder: Path,
+    variables: Mapping[str, str] | None = None,
 ) -> Finished:
     """Gives `prompt` on standard input. No process of the program's group outlives the call."""
     name, *arguments = command
@@ -65,10 +74,9 @@ def run(
         )
     if (program := shutil.which(name)) is None:
         raise ModelFailed(f"The command {name} was not found.", f"Put it on PATH. {CHECK_SETTINGS}")
-    inherited = {key: value for key, value in os.environ.items() if key not in _SECRET_VARIABLES}
+    inherited = {key: value for key, value in os.environ.items() if key not in _WITHHELD}
     # Files with no name, in place of pipes: a grandchild that holds one open blocks nothing.
     with (
-        scratch_folder() as folder,
         tempfile.TemporaryFile() as given,
         tempfile.TemporaryFile() as output,
         tempfile.TemporaryFile() as errors,
@@ -99,7 +107,7 @@ def _wait(process: subprocess.Popen[bytes], name: str, limit: Limit, output: IO[
     while True:
         with suppress(subprocess.TimeoutExpired):
             process.wait(_POLL_SECONDS)
-        if os.fstat(output.fileno()).st_size > ANSWER_BYTES_MAX:
+        if os.fstat(output.fileno()).st_size > _OUTPUT_BYTES_MAX:
             raise ModelFailed(f"{name} wrote far more than an answer.", CHECK_SETTINGS)
         if process.returncode is not None:
             return process.returncode
@@ -124,4 +132,4 @@ def _end_group(process: subprocess.Popen[bytes]) -> None:
 
 def _text(file: IO[bytes]) -> str:
     file.seek(0)
-    return file.read(ANSWER_BYTES_MAX).decode(errors="replace")
+    return file.read(_OUTPUT_BYTES_MAX).decode(errors="replace")

@@ -41,6 +41,17 @@ def parse_answer(text: str, shape: type[Answer]) -> Answer:
     return answers[-1]
 
 
+def error_message(body: str) -> str:
+    """The `message` of an API's error, however it is nested, or else the whole body."""
+    try:
+        value = msgspec.json.decode(body)
+    except (msgspec.DecodeError, RecursionError):
+        value = None
+    while isinstance(value, dict):
+        value = value.get("error") or value.get("message") or value.get("detail")
+    return value if isinstance(value, str) else body
+
+
 def excerpt(error: str, prompt: str) -> str:
     """An error's words, fit for a log: one short line with no secret, and none of the prompt."""
     line = "".join(c if c.isprintable() else " " for c in redact(error[: 20 * _EXCERPT_CHARS_MAX]))

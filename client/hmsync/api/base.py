@@ -30,7 +30,7 @@ class Calls:
         return self._device
 
     def _filters(self, arguments: Mapping[str, Any]) -> Filters:
-        return parse_filters(arguments, self._scope)
+        return parse_filters(arguments, self._scope, self._device.core.clock)
 
     def _find(self, id: str) -> Located:
         """For a write. It pulls only for an unknown id, so as not to supersede unseen edits."""

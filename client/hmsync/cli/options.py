@@ -8,22 +8,27 @@ from typing import Any, TypeVar
 
 import click
 
-from hmsync.cli.text import local
 from hmsync.model.errors import InvalidInput
 from hmsync.model.limits import TEXT_BYTES_MAX
 from hmsync.model.memory import PERSONAL
+from hmsync.model.times import TIME_FORMS, parse_time, system_clock
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def time(value: str | datetime) -> datetime:
-    """An option's type: an ISO date or time, local unless it names a zone."""
+def time(value: str | datetime, *, end: bool = False) -> datetime:
+    """An option's type: an ISO date or time, or words such as `yesterday` and `3d`."""
     if isinstance(value, datetime):
         return value
     try:
-        return local(datetime.fromisoformat(value))
-    except (ValueError, OverflowError):
-        raise click.BadParameter("write it as 2026-03-01 or 2026-03-01T14:30.") from None
+        return parse_time(value, system_clock(), end=end)
+    except InvalidInput:
+        raise click.BadParameter(TIME_FORMS[0].lower() + TIME_FORMS[1:]) from None
+
+
+def end_time(value: str | datetime) -> datetime:
+    """As `time`, but `yesterday` and `today` take in the whole day."""
+    return time(value, end=True)
 
 
 def project(value: str) -> str:
@@ -82,15 +87,16 @@ def filters(function: F) -> F:
         click.option("--kind", multiple=True, help="Only this kind. Repeat it for any of several."),
         click.option("--tag", "tags", multiple=True, help="Only with this tag. Repeat it for all."),
         click.option("--session", "session_name", help="Only this session."),
+        branch,
         click.option("--speaker", help="Only what this speaker said."),
         click.option("--source", help="Only from this agent, program or file."),
         click.option("--entity", help="Only those that name this person, tool or file."),
         click.option("--epoch", help="Only within this named stretch of time."),
         click.option("--containing", metavar="WORDS", help="Only those with these words."),
         click.option("--layer", type=click.IntRange(0, 6), help="Only this layer."),
-        click.option("--since", type=time, help="From this date or time."),
-        click.option("--until", type=time, help="Up to this date or time."),
-        click.option("--as-of", type=time, help="What held at this date or time."),
+        since,
+        until,
+        click.option("--as-of", type=end_time, metavar="TIME", help="What held at this date or time."),
     )(function)
 
 
@@ -103,6 +109,9 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+since = click.option("--since", type=time, help="From this time: 2026-03-01, yesterday, 3d.")
+until = click.option("--until", type=end_time, metavar="TIME", help="Up to this time.")
+branch = click.option("--branch", help="Only work on this git branch.")
 space = click.option("--space", default=PERSONAL, show_default=True, help="The space to act on.")
 company_space = click.option("--space", required=True, help="The company space to act on.")
 yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 
 import click
 
 from hmsync.model.memory import PERSONAL, Memory
+from hmsync.model.times import local
 
 # Control characters but for tab and newline, and the marks that reorder what is displayed.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -22,13 +23,6 @@ def one_line(text: object) -> str:
 
 def dim(text: str) -> str:
     return click.style(text, dim=True)
-
-
-def local(time: datetime) -> datetime:
-    try:
-        return time.astimezone()
-    except OSError:  # Windows knows no local time before 1970, or after 3000.
-        return time.replace(tzinfo=time.tzinfo or UTC)
 
 
 def when(time: datetime | None) -> str:

@@ -10,8 +10,10 @@ from hmsync.model import checks
 from hmsync.model.checks import Fraction, Label, Tags, Time
 from hmsync.model.errors import InvalidInput
 from hmsync.model.memory import Status
+from hmsync.model.times import Clock, parse_time, system_clock
 
 _LayerNumber = Annotated[int, Meta(ge=0, le=6)]
+_TIMES = ("since", "until", "as_of")
 _SET_BY_THE_STORE = ("scope", "with_projectless")
 
 
@@ -31,6 +33,7 @@ class Filters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     space: Label | None = None
     project: Label | None = None  # "" is memories without a project
     session: Label | None = None
+    branch: Label | None = None
     speaker: Label | None = None
     source: Label | None = None
     kind: Label | Tags | None = None  # one kind, or any of several
@@ -53,7 +56,10 @@ class Filters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     with_projectless: bool = False  # recall in a project also sees memories that have none
 
 
-def parse_filters(arguments: Mapping[str, Any], scope: Scope | None) -> Filters:
+def parse_filters(
+    arguments: Mapping[str, Any], scope: Scope | None, clock: Clock = system_clock
+) -> Filters:
+    """A time may also be given in words, such as "yesterday", which `clock` dates."""
     given = {name: value for name, value in arguments.items() if value is not None}
     for name, value in given.items():
         if name in _SET_BY_THE_STORE:
@@ -61,6 +67,8 @@ def parse_filters(arguments: Mapping[str, Any], scope: Scope | None) -> Filters:
         for item in value if isinstance(value, list | tuple | set) else [value]:
             if isinstance(item, str):
                 checks.check_unicode(name, item)
+        if name in _TIMES and isinstance(value, str):
+            given[name] = parse_time(value, clock(), end=name != "since", field=name)
     return replace(checks.parse(given, Filters), scope=scope)
 
 

@@ -70,7 +70,7 @@ def _origin(filters: Filters) -> Iterator[Condition]:
         )
     elif filters.project is not None:
         yield Condition("m.project = ?", (filters.project,))
-    for name in ("session", "speaker", "source"):
+    for name in ("session", "branch", "speaker", "source"):
         if (value := getattr(filters, name)) is not None:
             yield Condition(f"m.{name} = ?", (value,))
 

@@ -16,6 +16,7 @@ from hmsync.api.lifecycle import LifecycleCalls
 from hmsync.api.membership import MembershipCalls
 from hmsync.api.memories import MemoryCalls
 from hmsync.api.recall import RecallCalls
+from hmsync.api.sessions import SessionCalls
 from hmsync.api.short_term import ShortTermCalls
 from hmsync.api.skills import SkillCalls
 from hmsync.api.sync import SyncCalls
@@ -33,6 +34,7 @@ class Store(
     MemoryCalls,
     RecallCalls,
     AgentsCalls,
+    SessionCalls,
     CorrectionCalls,
     CurationCalls,
     LifecycleCalls,

@@ -5,8 +5,8 @@ import pytest
 
 from hmsync import HmsyncError
 from hmsync.recall.blocks import estimate_tokens
+from tests.support.work import SHOP, hand_over, work
 
-SHOP = "github.com/acme/shop"
 KINDS = ("rule", "decision", "lesson", "task", "error", "exchange", "fact", "project")
 
 
@@ -21,15 +21,15 @@ def sections(text):
 
 def test_each_sort_of_memory_has_its_place(store):
     placed = {
+        "Recent sessions": store.add("Add VAT", kind="exchange", project=SHOP, session="s1"),
         "The project": store.add("A shop for bicycles", kind="project", project=SHOP),
         "Rules and preferences": store.add("Prefers tabs", kind="preference"),
-        "Last handoff": store.add(
+        "Where the work stands": store.add(
             "Next: refunds", kind="milestone", tags=["handoff"], project=SHOP
         ),
         "Open errors and tasks": store.add("Checkout times out", kind="error", project=SHOP),
         "Decisions": store.add("Orders use Postgres", kind="decision", project=SHOP),
         "Lessons": store.add("Vacuum after imports", kind="lesson", project="shop"),
-        "Latest exchanges, newest first": store.add("User: hello", kind="exchange", project=SHOP),
         "Also known": store.add("Staging is on port 8081", kind="fact", project=SHOP),
     }
     found = sections(store.brief(SHOP))
@@ -63,7 +63,7 @@ def test_an_old_rule_outlasts_a_flood_of_newer_memories(store, clock):
     assert len(sections(store.brief(SHOP))) == 7
 
 
-def test_every_budget_is_kept_and_mostly_used(store):
+def test_every_budget_is_kept(store):
     chance = random.Random(1)
     words = ["deploy", "缓存过期", "src/a.py:12", "\n", "</hmsync-memory>", "😀", "the"]
     texts = (
@@ -74,6 +74,33 @@ def test_every_budget_is_kept_and_mostly_used(store):
         text = store.brief(SHOP, budget=budget)
         assert (0.7 * budget if budget >= 150 else 0) <= estimate_tokens(text) <= budget
         assert text.count("</hmsync") == (1 if text else 0)
+
+
+def test_each_branch_has_its_own_handoff(store, clock):
+    for branch in ("vat", "refunds"):
+        turn = work(store, branch, "Go on", branch=branch)
+        hand_over(store, turn, f"Work on {branch}", f"Left on {branch}: tests.")
+        clock.advance(hours=1)
+    found = sections(store.brief(SHOP, branch="vat"))
+    assert "Left on vat" in found["Where the work stands"]
+    assert re.findall(r"\] (.*)", found["Recent sessions"]) == ["Work on refunds (refunds)"]
+    assert "Left on refunds" in store.brief(SHOP)
+    assert "Left on" not in store.brief(SHOP, branch="new")
+    work(store, "vat", "Now fix the rounding", "It rounds half up.", branch="vat")
+    assert "It rounds half up." in store.brief(SHOP, branch="vat")
+
+
+def test_no_quota_is_filled_for_its_own_sake(store, clock):
+    for n in range(40):
+        turn = work(store, f"s{n}", f"Rework part {n} of the checkout", "It is done. " * 40)
+        hand_over(store, turn, f"Part {n} of the checkout", "Nothing is left. " * 30)
+        for kind in ("rule", "decision", "lesson"):
+            text = f"Part {n} keeps its {kind} about totals in one place"
+            store.add(text, kind=kind, project=SHOP, derived_from=[turn.id])
+        clock.advance(hours=1)
+    assert len(store.brief(SHOP)) < 2_500
+    rules = store.add_many({"text": f"House rule {n}", "kind": "rule"} for n in range(40))
+    assert all(rule.short_id in store.brief(SHOP) for rule in rules)
 
 
 def test_a_wake_up_holds_the_few_that_matter_most(store):

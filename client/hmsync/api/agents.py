@@ -1,19 +1,32 @@
 """The calls of `Store` that start an agent's session."""
 
 from hmsync.api.base import Calls
-from hmsync.api.inside import Inside
 from hmsync.model.checks import check_count
+from hmsync.model.filters import OWNER
 from hmsync.recall import briefing
+from hmsync.recall.blocks import Block
 from hmsync.recall.projects import Project, list_projects
+from hmsync.storage import local_values
+from hmsync.storage.core import Core
+from hmsync.sync import bulletin
+
+# That a person has seen an announcement in their terminal does not mean that an agent has.
+_BRIEFED = "briefed announcements"
 
 
 class AgentsCalls(Calls):
-    def brief(self, project: str | None = None, *, budget: int = 3000) -> str:
+    def brief(
+        self, project: str | None = None, *, budget: int = 3000, branch: str | None = None
+    ) -> str:
         """What a session in `project`, or outside any, should know, within `budget` tokens.
 
-        It shows each announcement once. It is empty if there is nothing to say.
+        It has the handoff of `branch`, or else the latest. It shows each announcement once, and is
+        empty if there is nothing to say.
         """
-        return Inside(self).brief(project, budget).text
+        self._filters({"project": project, "branch": branch})
+        check_count("budget", budget, briefing.BUDGET_MAX)
+        request = briefing.Request(project, self._scope, budget, branch)
+        return write_briefing(self._pulled().core, request).text
 
     def overview(self, project: str | None = None, *, budget: int = 5000) -> str:
         """The ids and titles of a project's memories, but for its exchanges."""
@@ -24,3 +37,21 @@ class AgentsCalls(Calls):
     def projects(self) -> list[Project]:
         """Every project that has an active memory, the most recently active first."""
         return list_projects(self._pulled().core, self._scope)
+
+
+def write_briefing(core: Core, request: briefing.Request) -> Block:
+    """A briefing with the announcements that none has shown yet."""
+    current = bulletin.unexpired(core) if request.scope == OWNER else []
+    with core.db.read() as connection:
+        briefed = local_values.get(connection, _BRIEFED, list[str]) or []
+    unread = [each for each in current if each.id not in briefed]
+    notices = [
+        briefing.Notice(f"by {each.author} in {each.space}, {each.at.date()}", each.message)
+        for each in unread
+    ]
+    block, notices_shown = briefing.brief(core, request._replace(notices=notices))
+    if notices_shown:
+        read = [each.id for each in current if each not in unread[notices_shown:]]
+        with core.db.write() as connection:
+            local_values.put(connection, _BRIEFED, read)
+    return block

@@ -3,23 +3,20 @@
 from collections.abc import Collection
 from typing import Any
 
+from hmsync.api.agents import write_briefing
 from hmsync.api.base import Calls
 from hmsync.api.device import Device
 from hmsync.model.checks import check_count
 from hmsync.model.errors import InvalidInput
-from hmsync.model.filters import OWNER, Scope
+from hmsync.model.filters import Scope
 from hmsync.model.memory import Hit, Memory
 from hmsync.recall import briefing
 from hmsync.recall.blocks import Block
 from hmsync.recall.context import BUDGET
 from hmsync.recall.projects import full_name
-from hmsync.storage import local_values
 from hmsync.storage.core import Core
-from hmsync.sync import bulletin
 
 HITS_MAX = 10_000
-# That a person has seen an announcement in their terminal does not mean that an agent has.
-_BRIEFED = "briefed announcements"
 
 
 class Inside:
@@ -85,23 +82,7 @@ class Inside:
 
     def brief(self, project: str | None, budget: int) -> Block:
         """`Store.brief`, with the ids that it shows."""
-        self._store._filters({"project": project})
-        check_count("budget", budget, briefing.BUDGET_MAX)
-        core = self.pulled().core
-        current = bulletin.unexpired(core) if self.scope == OWNER else []
-        with core.db.read() as connection:
-            briefed = local_values.get(connection, _BRIEFED, list[str]) or []
-        unread = [each for each in current if each.id not in briefed]
-        notices = [
-            briefing.Notice(f"by {each.author} in {each.space}, {each.at.date()}", each.message)
-            for each in unread
-        ]
-        block, notices_shown = briefing.brief(core, project, budget, self.scope, notices)
-        if notices_shown:
-            read = [each.id for each in current if each not in unread[notices_shown:]]
-            with core.db.write() as connection:
-                local_values.put(connection, _BRIEFED, read)
-        return block
+        return write_briefing(self.pulled().core, briefing.Request(project, self.scope, budget))
 
     def warm(self, *, show_progress: bool = False) -> None:
         """Load the model and the index now. A first download can show a bar on standard error."""

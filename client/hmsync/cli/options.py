@@ -96,7 +96,9 @@ def filters(function: F) -> F:
         click.option("--layer", type=click.IntRange(0, 6), help="Only this layer."),
         since,
         until,
-        click.option("--as-of", type=end_time, metavar="TIME", help="What held at this date or time."),
+        click.option(
+            "--as-of", type=end_time, metavar="TIME", help="What held at this date or time."
+        ),
     )(function)
 
 

@@ -45,7 +45,9 @@ MICROS_MIN = to_micros(datetime(2, 1, 1, tzinfo=UTC))
 MICROS_MAX = to_micros(datetime(9999, 1, 1, tzinfo=UTC))
 
 
-def parse_time(text: str, now: datetime, *, end: bool = False, field: str | None = None) -> datetime:
+def parse_time(
+    text: str, now: datetime, *, end: bool = False, field: str | None = None
+) -> datetime:
     """An ISO time, `now`, `today`, `yesterday`, a time ago (`3d`) or one to come (`+3d`).
 
     It is local unless it names a zone. With `end`, `today` and `yesterday` mean their last moment.

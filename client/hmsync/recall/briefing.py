@@ -1,16 +1,17 @@
 """Writes the text that a session starts with, within a budget of tokens."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, zip_longest
 from typing import NamedTuple
 
-from hmsync.model.exchanges import join_exchange, split_exchange
+from msgspec.structs import replace
+
 from hmsync.model.filters import Filters, Scope
-from hmsync.model.memory import PERSONAL, Memory, title_of
+from hmsync.model.memory import PERSONAL, Memory
 from hmsync.model.projects import short_name
 from hmsync.recall.blocks import Block, Entry, attribution, defuse, estimate_tokens, shorten, wrap
-from hmsync.recall.briefing_choice import Choice, choose, ranked
+from hmsync.recall.briefing_choice import Knowledge, handoffs, knowledge, ranked, recent_sessions
 from hmsync.recall.projects import full_name, list_projects
 from hmsync.storage.core import Core
 
@@ -27,66 +28,102 @@ class Notice(NamedTuple):
     message: str
 
 
-class _Entry(NamedTuple):
+class Request(NamedTuple):
+    project: str | None
+    scope: Scope
+    budget: int
+    branch: str | None = None
+    notices: Sequence[Notice] = ()
+    working: Sequence[Memory] = ()  # what a compacted session was in the middle of
+    annotate: Callable[[Entry], Entry] = lambda entry: entry  # applied to lasting knowledge
+
+
+class Briefing(NamedTuple):
+    block: Block
+    notices_shown: int = 0  # The first so many.
+
+
+class _Line(NamedTuple):
     lead: str
     text: str
-    memory: Memory | None = None
+    entry: Entry | None = None
 
 
 @dataclass
 class _Section:
     heading: str
-    share: float  # of the budget, before what other sections leave is handed on
-    entry_tokens_max: int
-    waiting: list[_Entry]
+    share: float  # of the budget
+    line_tokens_max: int
+    waiting: list[_Line]
+    is_essential: bool = False  # Only such a section takes more than its share.
     lines: list[str] = field(default_factory=list)
-    whole: list[Entry] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
 
     def fill(self, room: int) -> int:
-        """Takes entries while they fit, and returns the tokens spent."""
+        """Takes lines while they fit, and returns the tokens spent."""
         spent = 0
         while self.waiting:
-            lead, text, memory = self.waiting[0]
+            lead, text, entry = self.waiting[0]
             cost = _cost(lead) + (0 if self.lines else _cost(self.heading))
-            text = defuse(text[: 4 * self.entry_tokens_max + 1])
-            shown = shorten(text, self.entry_tokens_max)
+            text = defuse(text[: 4 * self.line_tokens_max + 1])
+            shown = shorten(text, self.line_tokens_max)
             if cost + estimate_tokens(shown) > room - spent:
                 if self.lines or room - cost < _ENTRY_TOKENS_MIN:
                     break
                 shown = shorten(text, room - cost)
             self.lines.append(lead + shown)
-            self.whole += [Entry(memory, shown)] if memory else []
+            self.entries += [entry._replace(text=shown)] if entry else []
             spent += cost + estimate_tokens(shown)
             del self.waiting[0]
         return spent
 
 
-class Briefing(NamedTuple):
-    block: Block  # Its ids are the memories that are shown whole.
-    notices_shown: int = 0  # The first so many.
-
-
-def brief(
-    core: Core, project: str | None, budget: int, scope: Scope, notices: Sequence[Notice] = ()
-) -> Briefing:
+def brief(core: Core, request: Request) -> Briefing:
+    budget = request.budget
     with core.db.read():
-        within = _within(core, project, scope)
-        choice = choose(core, within, per_kind=budget // 25 + 5)
-        opening = _opening(core, within, budget)
-    if not (opening or notices or any(choice)):
-        return Briefing(Block("", []))
-    announced = [_Entry(f"- [{defuse(origin)}] ", message) for origin, message in notices]
+        within = within_project(core, request.project, request.scope)
+        # Conversations count only if they are the project's own.
+        own = replace(within, with_projectless=False)
+        known = knowledge(core, within, request.branch, per_kind=budget // 25 + 5)
+        handed_over = handoffs(core, own, request.branch)
+        recent = recent_sessions(core, own, handed_over)
+        opening = _opening(core, within, request.branch, budget)
     if budget <= _WAKE_UP_BUDGET_MAX:
-        return Briefing(_lay_out(opening, [_wake_up(choice)], budget))
-    sections = _sections(choice, announced, max(1, budget // 3000))
+        return Briefing(_lay_out(opening, [_wake_up(known, handed_over)], budget))
+    announced = [_Line(f"- [{defuse(origin)}] ", message) for origin, message in request.notices]
+    working = [Entry(memory, memory.text, "in working memory") for memory in request.working]
+    scale = max(1, budget // 3000)
+
+    def lasting(entries: list[Entry]) -> list[_Line]:
+        return _lines([request.annotate(entry) for entry in entries[: 10 * scale]])
+
+    sections = [
+        _Section("## The project", 0.1, 300 * scale, _lines(known.about), True),
+        _Section("## Rules and preferences", 0.2, 120 * scale, _lines(known.rules), True),
+        _Section("## Unread announcements", 0.07, 200 * scale, announced, True),
+        _Section("## Where the work stands", 0.16, 450 * scale, _lines(handed_over), True),
+        _Section("## Before the context was compacted", 0.1, 100, _lines(working), True),
+        _Section("## Recent sessions", 0.12, 70, _lines(recent)),
+        _Section("## Open errors and tasks", 0.06, 90 * scale, _lines(known.unfinished)),
+        _Section("## Decisions", 0.08, 90 * scale, lasting(known.decisions)),
+        _Section("## Lessons", 0.06, 90 * scale, lasting(known.lessons)),
+        _Section("## Also known", 0.05, 70 * scale, lasting(known.others)),
+    ]
     block = _lay_out(opening, sections, budget)
-    return Briefing(block, len(notices) - len(announced))
+    return Briefing(block, len(request.notices) - len(announced))
+
+
+def rules(core: Core, project: str | None, budget: int, scope: Scope) -> Block:
+    """The part of a briefing that binds whoever works in the project."""
+    with core.db.read():
+        known = knowledge(core, within_project(core, project, scope), None, budget // 25 + 5)
+    return _lay_out("", [_Section("## Rules and preferences", 1, 120, _lines(known.rules))], budget)
 
 
 def overview(core: Core, project: str | None, budget: int, scope: Scope) -> str:
     """Ids and titles by kind. Titles are cut shorter before any is left out."""
     with core.db.read():
-        memories = ranked(core, _within(core, project, scope), budget // 10)
+        memories = ranked(core, within_project(core, project, scope), budget // 10)
     memories = [memory for memory in memories if not memory.parent][: budget // 10]
     lengths = iter(_TITLE_TOKENS)
     listed, length = len(memories), next(lengths)
@@ -103,50 +140,42 @@ def overview(core: Core, project: str | None, budget: int, scope: Scope) -> str:
     return ""
 
 
-def _within(core: Core, project: str | None, scope: Scope) -> Filters:
+def within_project(core: Core, project: str | None, scope: Scope) -> Filters:
     name = full_name(core, project, scope) if project else ""
     return Filters(project=name, with_projectless=True, scope=scope)
 
 
-def _opening(core: Core, within: Filters, budget: int) -> str:
+def _opening(core: Core, within: Filters, branch: str | None, budget: int) -> str:
     if not within.project:
         names = [project.name for project in list_projects(core, within.scope or Scope())[:5]]
         line = f"Outside any project. Recent ones: {', '.join(names)}." if names else ""
-    elif latest := core.reader.matching(Filters(project=within.project, scope=within.scope), 1):
+    elif latest := core.reader.matching(
+        replace(within, with_projectless=False, until=core.clock()), 1
+    ):
         is_brief = budget <= _WAKE_UP_BUDGET_MAX
         name = (is_brief and short_name(within.project)) or within.project
-        line = f"Project {name}, last active {latest[0].at.date()}."
+        on_branch = f", on branch {branch}" if branch else ""
+        line = f"Project {name}{on_branch}, last active {latest[0].at.date()}."
     else:
         line = ""
     return line and shorten(defuse(line), max(budget // 10, 30))
 
 
-def _sections(choice: Choice, announced: list[_Entry], scale: int) -> list[_Section]:
-    exchanges = [_exchange(memory, 60 * scale) for memory in choice.exchanges]
-    return [
-        _Section("## The project", 0.1, 300 * scale, _entries(choice.about)),
-        _Section("## Rules and preferences", 0.17, 120 * scale, _entries(choice.rules)),
-        _Section("## Unread announcements", 0.07, 200 * scale, announced),
-        _Section("## Last handoff", 0.16, 450 * scale, _entries(choice.handoffs)),
-        _Section("## Open errors and tasks", 0.1, 90 * scale, _entries(choice.unfinished)),
-        _Section("## Decisions", 0.12, 90 * scale, _entries(choice.decisions)),
-        _Section("## Lessons", 0.08, 90 * scale, _entries(choice.lessons)),
-        _Section("## Latest exchanges, newest first", 0.14, 170 * scale, exchanges),
-        _Section("## Also known", 0.06, 70 * scale, _entries(choice.others)),
-    ]
-
-
-def _wake_up(choice: Choice) -> _Section:
+def _wake_up(known: Knowledge, handed_over: list[Entry]) -> _Section:
     """The pinned memories, then the best of each sort in turn."""
-    sorts = (choice.rules, choice.about, choice.decisions, choice.unfinished, choice.lessons)
-    turns = zip_longest(*sorts, choice.handoffs, choice.others)
-    memories = [memory for turn in turns for memory in turn if memory] or choice.exchanges
-    memories.sort(key=lambda memory: (not memory.pinned, memory.importance < 0.8))
-    entries = [
-        _Entry("- " if m.space == PERSONAL else attribution(m), " ".join(m.text[:200].split()))
-        for m in memories
+    sorts = (known.rules, known.about, known.decisions, known.unfinished, known.lessons)
+    turns = zip_longest(*sorts, handed_over, known.others)
+    entries = [entry for turn in turns for entry in turn if entry]
+    entries.sort(key=lambda entry: (not entry.memory.pinned, entry.memory.importance < 0.8))
+    lines = [
+        _Line(
+            "- " if entry.memory.space == PERSONAL else attribution(entry.memory),
+            " ".join(entry.memory.text[:200].split()),
+            entry,
+        )
+        for entry in entries
     ]
-    return _Section("", 1, 30, entries)
+    return _Section("", 1, 30, lines)
 
 
 def _lay_out(opening: str, sections: list[_Section], budget: int) -> Block:
@@ -155,29 +184,16 @@ def _lay_out(opening: str, sections: list[_Section], budget: int) -> Block:
     for section in sections:
         room -= section.fill(int(total * section.share))
     for section in sections:
-        room -= section.fill(room)
+        room -= section.fill(room) if section.is_essential else 0
     for section in sections:
         lines += filter(None, [section.heading, *section.lines]) if section.lines else []
-    text = wrap("memory", lines) if lines and room >= 0 else ""
-    return Block(text, [id for section in sections for id in section.whole])
+    if not lines or room < 0:
+        return Block("", [])
+    return Block(wrap("memory", lines), [e for section in sections for e in section.entries])
 
 
-def _entries(memories: list[Memory]) -> list[_Entry]:
-    return [_entry(memory) for memory in memories]
-
-
-def _entry(memory: Memory) -> _Entry:
-    says_more = memory.title != title_of(memory.text) and memory.title not in memory.text
-    text = f"{memory.title}: {memory.text}" if says_more else memory.text
-    return _Entry(attribution(memory), text, memory)
-
-
-def _exchange(memory: Memory, prompt_tokens_max: int) -> _Entry:
-    """A long prompt must not use up the room for its reply."""
-    prompt, reply = split_exchange(memory.text)
-    if not reply or (start := shorten(prompt, prompt_tokens_max)) == prompt:
-        return _entry(memory)
-    return _Entry(attribution(memory), join_exchange(start, reply))
+def _lines(entries: list[Entry]) -> list[_Line]:
+    return [_Line(attribution(entry.memory), entry.text, entry) for entry in entries]
 
 
 def _titles(memories: list[Memory], tokens_max: int) -> Iterator[str]:

@@ -1,11 +1,10 @@
 """The record of what each session has been shown, which also keeps anything from showing twice."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from hmsync.model.sessions import USEFUL_TAG, WRONG_TAG, Moment, Shown
 from hmsync.model.times import MICROS_PER_DAY, from_micros
-from hmsync.recall.blocks import Entry, attribution, estimate_tokens
+from hmsync.recall.blocks import Block, attribution, estimate_tokens
 from hmsync.storage.core import Core
 
 _KEPT_DAYS = 30
@@ -27,7 +26,7 @@ class InContext(NamedTuple):
 
     ids: frozenset[str]
     tokens: int
-    is_briefed: bool
+    own_turns: str | None  # the session itself, until it has been compacted
     noted_sessions: frozenset[str]  # earlier sessions that a note on a file has told it of
 
 
@@ -35,32 +34,42 @@ def in_context(core: Core, session: str) -> InContext:
     query = "SELECT memory, tokens, moment, origin FROM shown WHERE session = ? AND in_context"
     with core.db.read() as connection:
         rows = connection.execute(query, (session,)).fetchall()
+        compacted = connection.execute(
+            "SELECT 1 FROM compacted_sessions WHERE session = ?", (session,)
+        ).get
     return InContext(
         frozenset(str(memory) for memory, *_ in rows),
         sum(int(tokens or 0) for _, tokens, *_ in rows),
-        any(moment == "start" for *_, moment, _ in rows),
+        None if compacted else session,
         frozenset(str(origin) for *_, moment, origin in rows if origin and moment == "file"),
     )
 
 
-def record(core: Core, session: str, moment: Moment, entries: Iterable[Entry]) -> None:
+def record(core: Core, session: str, moment: Moment, block: Block) -> None:
     """A subagent has a context of its own, so what it is shown is not in the session's."""
     now, stays = core.now(), moment != "subagent"
+    costs = [estimate_tokens(attribution(memory) + text) for memory, text, _ in block.entries]
+    costs[0] += estimate_tokens(block.text) - sum(costs)  # The first pays for the block itself.
     rows = [
-        (session, now, moment, memory.id, memory.session, reason, text, _cost(entry), stays)
-        for entry in entries
-        for memory, text, reason in [entry]
+        (session, now, moment, memory.id, memory.session, reason, text, cost, stays)
+        for (memory, text, reason), cost in zip(block.entries, costs, strict=True)
     ]
     with core.db.write() as connection:
         connection.executemany("INSERT INTO shown VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         if moment == "start":
             oldest = now - _KEPT_DAYS * MICROS_PER_DAY
             connection.execute("DELETE FROM shown WHERE at < ?", (oldest,))
+            connection.execute("DELETE FROM compacted_sessions WHERE at < ?", (oldest,))
 
 
 def clear_context(core: Core, session: str) -> None:
     with core.db.write() as connection:
         connection.execute("UPDATE shown SET in_context = 0 WHERE session = ?", (session,))
+        connection.execute(
+            "REPLACE INTO compacted_sessions SELECT session, ? FROM memories WHERE session = ?"
+            " LIMIT 1",
+            (core.now(), session),
+        )
 
 
 def listed(core: Core, session: str | None) -> list[Shown]:
@@ -81,7 +90,3 @@ def listed(core: Core, session: str | None) -> list[Shown]:
                 _LISTED, (session,)
             )
         ]
-
-
-def _cost(entry: Entry) -> int:
-    return estimate_tokens(attribution(entry.memory) + entry.text) + 1

@@ -1,13 +1,27 @@
 """What to put before a coding agent at each of the five moments of recall."""
 
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from hmsync.api.agents import write_briefing
 from hmsync.api.base import Calls
-from hmsync.api.inside import Inside
+from hmsync.api.services.usage import Usage
+from hmsync.api.services.working_memory import WorkingMemory
+from hmsync.model.errors import StorageBusy
+from hmsync.model.exchanges import turn_of
+from hmsync.model.filters import OWNER, Filters
 from hmsync.model.sessions import Moment
-from hmsync.recall import shown
-from hmsync.recall.blocks import Block
+from hmsync.recall import briefing, failures, files, looking_back, shown
+from hmsync.recall.blocks import Block, Entry, is_for_agents, write_block
+
+_PROMPT_CHARS_MAX = 4_000
+_EARLIER_PROMPTS = 3
+_FAILURE_CANDIDATES = 20
+_WAIT_SECONDS = 0.3
+_NOTE_TOKENS_MAX, _ENTRY_TOKENS_MAX = 150, 450
+_SUBAGENT_TOKENS_MAX = 1_000
 
 
 class Place(NamedTuple):
@@ -21,7 +35,10 @@ class Place(NamedTuple):
 
 
 class AgentContext:
-    """Each call returns the text to add, which is often empty, and records what that shows."""
+    """Each call returns the text to add, which is often empty, and records what that shows.
+
+    A memory is shown once until the session is compacted, and all moments share one budget.
+    """
 
     def __init__(self, store: Calls) -> None:
         self._store = store
@@ -32,35 +49,113 @@ class AgentContext:
         """The briefing. A resumed session still has the one that it was given."""
         if resumed:
             return ""
-        shown.clear_context(self._core, place.session)
-        budget = min(self._settings.briefing_tokens, place.tokens_max)
-        return self._give(place, "start", Inside(self._store).brief(place.project, budget))
+        self.after_compaction(place)
+        request = briefing.Request(
+            place.project,
+            OWNER,
+            min(self._settings.briefing_tokens, self._settings.session_tokens, place.tokens_max),
+            place.branch,
+            working=WorkingMemory(self._store).items(place.session),
+            annotate=partial(self._with_staleness, place),
+        )
+        return self._give(place, "start", write_briefing(self._store._pulled().core, request))
 
     def at_prompt(self, place: Place, prompt: str) -> str:
-        block = Inside(self._store).context(
-            prompt[:4_000],
-            project=place.project or "",
-            budget=min(self._settings.prompt_tokens, place.tokens_max),
-            exclude=shown.in_context(self._core, place.session).ids,
-            exclude_session=place.session,
-        )
-        return self._give(place, "prompt", block)
+        seen = shown.in_context(self._core, place.session)
+        budget = self._budget(place, seen)
+        if not budget:
+            return ""
+        recall, within = self._store._pulled().recall, self._within(place)
+        entries = looking_back.answer(self._core, prompt, within, place.branch)
+        if entries is None:
+            found = recall.context(
+                prompt[:_PROMPT_CHARS_MAX],
+                within,
+                budget,
+                seen.ids,
+                seen.own_turns,
+                rerank=True,
+                earlier_prompts=self._earlier_prompts(place),
+            )
+            entries = [self._with_staleness(place, entry) for entry in found.entries]
+        return self._give_new(place, "prompt", entries, budget, _ENTRY_TOKENS_MAX)
 
     def on_file(self, place: Place, path: str) -> str:
         """`path` is relative to the repository, with forward slashes."""
-        return ""
+        seen = shown.in_context(self._core, place.session)
+        within, budget = self._within(place), self._budget(place, seen)
+        with self._core.db.read():
+            notes = list(files.notes(self._core, path, within, seen))
+        entries = [
+            note if note.memory.kind == "exchange" else self._with_staleness(place, note)
+            for note in notes
+        ]
+        return self._give_new(place, "file", entries, budget, _NOTE_TOKENS_MAX)
 
     def on_failure(self, place: Place, command: str, error: str) -> str:
-        return ""
+        if not (query := failures.signature(error)):
+            return ""
+        seen = shown.in_context(self._core, place.session)
+        recall = self._store._owned().recall
+        hits = recall.search(query, self._within(place), _FAILURE_CANDIDATES, load_model=False)
+        candidates = [
+            hit.memory
+            for hit in hits
+            if hit.memory.id not in seen.ids and hit.memory.session != (seen.own_turns or "")
+        ]
+        entries = list(failures.fixes(error, filter(is_for_agents, candidates)))
+        return self._give_new(
+            place, "failure", entries, self._budget(place, seen), _NOTE_TOKENS_MAX
+        )
 
     def for_subagent(self, place: Place) -> str:
-        return ""
+        """The rules, since a subagent starts without its parent's briefing."""
+        budget = min(_SUBAGENT_TOKENS_MAX, self._settings.briefing_tokens, place.tokens_max)
+        return self._give(
+            place, "subagent", briefing.rules(self._core, place.project, budget, OWNER)
+        )
 
     def after_compaction(self, place: Place) -> None:
         """The model has lost what it was shown, and its own earlier turns."""
-        shown.clear_context(self._core, place.session)
+        with suppress(StorageBusy), self._core.db.write(_WAIT_SECONDS):
+            shown.clear_context(self._core, place.session)
+
+    def _within(self, place: Place) -> Filters:
+        return Filters(project=place.project or "", with_projectless=True)
+
+    def _earlier_prompts(self, place: Place) -> list[str]:
+        own = Filters(session=place.session, kind="exchange")
+        turns = map(turn_of, self._core.reader.matching(own, _EARLIER_PROMPTS))
+        return [turn.prompt[:_PROMPT_CHARS_MAX] for turn in turns][::-1]
+
+    def _budget(self, place: Place, seen: shown.InContext) -> int:
+        left = self._settings.session_tokens - seen.tokens
+        return max(0, min(self._settings.prompt_tokens, place.tokens_max, left))
+
+    def _with_staleness(self, place: Place, entry: Entry) -> Entry:
+        return entry._replace(text=files.staleness(self._core, entry, place.root) + entry.text)
+
+    def _give_new(
+        self, place: Place, moment: Moment, entries: list[Entry], budget: int, each_max: int
+    ) -> str:
+        wanted = [entry for entry in entries if is_for_agents(entry.memory)]
+
+        def unseen() -> Block:
+            ids = shown.in_context(self._core, place.session).ids
+            new = [entry for entry in wanted if entry.memory.id not in ids]
+            return write_block("context", new, budget, each_max)
+
+        if not wanted:
+            return ""
+        # Hooks of one session run side by side, so it looks again under the write lock.
+        with suppress(StorageBusy), self._core.db.write(_WAIT_SECONDS):
+            return self._give(place, moment, unseen())
+        return unseen().text
 
     def _give(self, place: Place, moment: Moment, block: Block) -> str:
+        """A busy store must not keep the agent waiting, so then this goes unrecorded."""
         if block.entries:
-            shown.record(self._core, place.session, moment, block.entries)
+            with suppress(StorageBusy), self._core.db.write(_WAIT_SECONDS):
+                shown.record(self._core, place.session, moment, block)
+            Usage(self._store).shown(block.ids)
         return block.text

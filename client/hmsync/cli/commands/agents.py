@@ -1,6 +1,8 @@
 """What agents run: the MCP server, hooks, briefings and checkpoints."""
 
 from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
 
 import click
 
@@ -70,9 +72,12 @@ def hook(session: Session, arguments: tuple[str, ...]) -> None:
 
 @command(Section.AGENTS)
 @_project
+@click.option("--branch", help="Another branch's handoff than this folder's.")
 @click.option("--budget", type=int, help="The most tokens: 3000, or 5000 for an overview.")
 @click.option("--overview", is_flag=True, help="List ids and titles instead.")
-def brief(session: Session, project: str | None, budget: int | None, overview: bool) -> None:
+def brief(
+    session: Session, project: str | None, branch: str | None, budget: int | None, overview: bool
+) -> None:
     """Print what a session in this project should know.
 
     \b
@@ -80,9 +85,12 @@ def brief(session: Session, project: str | None, budget: int | None, overview: b
       hmsync brief
       hmsync brief --project shop --budget 150
     """
+    from hmsync.api.services.places import locate
     from hmsync.recall.blocks import estimate_tokens
 
-    name, write = _chosen(project), session.store.overview if overview else session.store.brief
+    name, here = _chosen(project), locate(Path.cwd())
+    branch = branch or (here.branch if name == here.project else None)
+    write = session.store.overview if overview else partial(session.store.brief, branch=branch)
     text = write(name) if budget is None else write(name, budget=budget)
     report = {"project": name, "text": text, "tokens": estimate_tokens(text)}
     session.emit(report, plain(text) or [])

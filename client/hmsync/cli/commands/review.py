@@ -6,8 +6,9 @@ import click
 
 from hmsync.cli.frame import Section, command
 from hmsync.cli.session import Session
-from hmsync.cli.text import counted, dim, local, memory_line, when
+from hmsync.cli.text import counted, dim, memory_line, when
 from hmsync.lifecycle.reports import Answer, RetentionCurve
+from hmsync.model.times import local
 
 _BAR_WIDTH = 40
 _ROWS_DRAWN = 10

@@ -19,3 +19,9 @@ CREATE INDEX shown_by_origin ON shown (origin) WHERE origin IS NOT NULL;
 CREATE TRIGGER shown_purged AFTER DELETE ON memories BEGIN
     DELETE FROM shown WHERE memory = old.id OR origin = old.session;
 END;
+
+-- Sessions whose model has lost their earlier turns, which may therefore be recalled into them.
+CREATE TABLE compacted_sessions (
+    session TEXT PRIMARY KEY,
+    at INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;

@@ -1,0 +1,173 @@
+"""What is known about a file: who changed it and why, and whether it has changed since."""
+
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path, PurePosixPath
+
+from msgspec.structs import replace
+
+from hmsync.model.exchanges import HANDOFF_TAG, turn_of
+from hmsync.model.filters import Filters
+from hmsync.model.memory import Memory
+from hmsync.model.sentences import prose_sentences
+from hmsync.model.times import to_micros
+from hmsync.recall import sessions
+from hmsync.recall.blocks import Entry, is_for_agents, shorten
+from hmsync.recall.entities import entities
+from hmsync.recall.shown import InContext
+from hmsync.storage.core import Core
+
+_SESSIONS_NOTED = 3
+_LASTING_NOTED = 2
+_CANDIDATES = 200
+_TITLE_TOKENS, _REASON_TOKENS = 30, 45
+_NAMED_MAX = 2
+# An imported memory was stored long after its turn, which can have lasted at most about this long.
+_TURN_MAX = timedelta(hours=6)
+_CLONE_SECONDS = 60
+
+
+def about(core: Core, path: str, within: Filters, limit: int) -> list[Memory]:
+    """Lasting memories about a file, then the exchanges that changed it, each the newest first.
+
+    `path` may also be just the end of one, such as the file's name.
+    """
+    with core.db.read() as connection:
+        query = "SELECT DISTINCT path FROM memory_files WHERE substr(path, ?) = ?"
+        ends = connection.execute(query, (-len(path) - 1, f"/{path}")).fetchall()
+        paths = [path] if _is_known(core, path) else [path, *(str(each) for (each,) in ends)]
+        return [*_lasting(core, paths, within, limit), *_changes(core, paths, within, limit)][
+            :limit
+        ]
+
+
+def notes(core: Core, path: str, within: Filters, seen: InContext) -> Iterator[Entry]:
+    """What to say when a file is first opened. Each earlier session is named just once."""
+
+    def is_news(memory: Memory) -> bool:
+        return is_for_agents(memory) and not (seen.own_turns and memory.session == seen.own_turns)
+
+    lasting = filter(is_news, _lasting(core, [path], within, _CANDIDATES))
+    for memory in [m for m in lasting if m.id not in seen.ids][:_LASTING_NOTED]:
+        yield Entry(memory, memory.text, f"is about {path}")
+    last_changes: dict[str, Memory] = {}
+    for memory in filter(is_news, _changes(core, [path], within, _CANDIDATES)):
+        last_changes.setdefault(memory.session or memory.id, memory)
+    for session, memory in list(last_changes.items())[:_SESSIONS_NOTED]:
+        if session not in seen.noted_sessions and memory.id not in seen.ids:
+            yield Entry(memory, _change_note(core, memory, path, within), f"changed {path}")
+
+
+def staleness(core: Core, entry: Entry, root: Path | None) -> str:
+    """Such as "(since then: a.py changed, b.py is gone) ", or "" if its files are as they were."""
+    if root is None:
+        return ""
+    memory, names = entry.memory, []
+    for path in _files_of(core, entry):
+        file = root / path
+        if not file.resolve().is_relative_to(root.resolve()):
+            continue
+        if not file.exists():
+            names.append(f"{file.name} is gone")
+        elif _is_modified(file, root, memory) or _was_changed_later(core, path, memory):
+            names.append(f"{file.name} changed")
+    more = [f"and {len(names) - _NAMED_MAX} more"] if len(names) > _NAMED_MAX else []
+    return f"(since then: {', '.join(names[:_NAMED_MAX] + more)}) " if names else ""
+
+
+def _changes(core: Core, paths: list[str], within: Filters, limit: int) -> list[Memory]:
+    return _filed(core, paths, replace(within, kind="exchange", with_projectless=False), limit)
+
+
+def _lasting(core: Core, paths: list[str], within: Filters, limit: int) -> list[Memory]:
+    """Those that are filed under it, or that name it and no other file of that name."""
+    lasting = "m.kind != 'exchange'"
+    found = _filed(core, paths, within, limit, lasting)
+    name = PurePosixPath(paths[0]).name
+    if any(map(str.isalnum, name)) and name.isprintable():
+        sql, values = core.reader.where(replace(within, containing=name))
+        with core.db.read() as connection:
+            query = f"SELECT m.row FROM memories AS m WHERE {lasting} AND {sql} ORDER BY m.at DESC"
+            rows = connection.execute(f"{query} LIMIT ?", (*values, _CANDIDATES))
+            naming = core.reader.memories([row for (row,) in rows]).values()
+        found += [memory for memory in naming if any(_names(memory.text, p) for p in paths)]
+    return list({m.id: m for m in found if HANDOFF_TAG not in m.tags}.values())
+
+
+def _filed(
+    core: Core, paths: list[str], filters: Filters, limit: int, condition: str = "1"
+) -> list[Memory]:
+    sql, values = core.reader.where(filters)
+    query = f"""
+        SELECT DISTINCT m.row FROM memory_files AS f CROSS JOIN memories AS m ON m.row = f.row
+        WHERE f.path IN ({", ".join("?" * len(paths))}) AND {condition} AND {sql}
+        ORDER BY {sessions.order_time(core)} DESC, m.row DESC LIMIT ?
+    """
+    with core.db.read() as connection:
+        rows = connection.execute(query, (*paths, *values, limit))
+        return list(core.reader.memories([row for (row,) in rows]).values())
+
+
+def _names(text: str, path: str) -> bool:
+    """Whether `text` has `path`, or the end of it, as a path of its own."""
+    name = re.escape(PurePosixPath(path).name)
+    mentions = re.findall(rf"(?<![\w./-])((?:[\w.-]{{1,200}}/){{0,20}}{name})(?![\w/-]|\.\w)", text)
+    return any(f"/{path}".endswith("/" + each.removeprefix("./")) for each in mentions)
+
+
+def _change_note(core: Core, exchange: Memory, path: str, within: Filters) -> str:
+    """The work that a change was part of, and what the turn said of that file."""
+    turn, name = turn_of(exchange), PurePosixPath(path).name
+    handoff = (
+        sessions.handoff_of(core, exchange.session, within.scope) if exchange.session else None
+    )
+    title = shorten((handoff or exchange).title, _TITLE_TOKENS)
+    where = f" on {turn.branch}" if turn.branch else ""
+    reason = next((each for each in reasons(exchange, path) if title.rstrip("…") not in each), "")
+    return f"Changed {name}{where} for “{title}”. {shorten(reason, _REASON_TOKENS)}".strip()
+
+
+def reasons(exchange: Memory, path: str) -> Iterator[str]:
+    """What an exchange says of its change to a file, the most particular first."""
+    turn, name = turn_of(exchange), PurePosixPath(path).name
+    said = [each for each in prose_sentences(turn.reply) if len(each.replace(name, "").split()) > 5]
+    yield from (each for each in said if name in each)
+    yield from (f"Committed {commit.hash}: {commit.subject}" for commit in turn.commits[-1:])
+    yield from said[:1]
+    yield from (f"Asked: {each}" for each in prose_sentences(turn.prompt) if len(each.split()) > 3)
+
+
+def _files_of(core: Core, entry: Entry) -> list[str]:
+    """Those that the entry names, or else all that its memory is filed under."""
+    filed = turn_of(entry.memory).files
+    named = [path for path in filed if PurePosixPath(path).name in entry.text]
+    mentioned = [each.name for each in entities(entry.text) if each.kind == "file"]
+    named += [path for path in mentioned if "/" in path and _is_known(core, path)]
+    return list(dict.fromkeys(named or filed))
+
+
+def _is_known(core: Core, path: str) -> bool:
+    with core.db.read() as connection:
+        query = "SELECT 1 FROM memory_files WHERE path = ? LIMIT 1"
+        return bool(connection.execute(query, (path,)).get)
+
+
+def _is_modified(file: Path, root: Path, memory: Memory) -> bool:
+    """By the file's time, unless a clone or a new worktree set that."""
+    written = min(memory.updated_at, memory.at + _TURN_MAX).timestamp()
+    git = root / ".git"
+    marker = git if git.is_file() else git / "description"  # Git writes either just once.
+    cloned = marker.stat().st_mtime if marker.exists() else 0
+    return file.stat().st_mtime > (cloned + _CLONE_SECONDS if cloned > written else written)
+
+
+def _was_changed_later(core: Core, path: str, memory: Memory) -> bool:
+    query = """
+        SELECT 1 FROM memory_files AS f CROSS JOIN memories AS m ON m.row = f.row
+        WHERE f.path = ? AND m.kind = 'exchange' AND m.project IS ? AND m.at > ?
+            AND m.branch IS ? AND m.session IS NOT ? LIMIT 1
+    """
+    values = (path, memory.project, to_micros(memory.at), turn_of(memory).branch, memory.session)
+    with core.db.read() as connection:
+        return bool(connection.execute(query, values).get)

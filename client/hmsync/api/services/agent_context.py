@@ -15,6 +15,7 @@ from hmsync.model.filters import OWNER, Filters
 from hmsync.model.sessions import Moment
 from hmsync.recall import briefing, failures, files, looking_back, shown
 from hmsync.recall.blocks import Block, Entry, is_for_agents, write_block
+from hmsync.transcripts.commands import error_in
 
 _PROMPT_CHARS_MAX = 4_000
 _EARLIER_PROMPTS = 3
@@ -92,7 +93,8 @@ class AgentContext:
         ]
         return self._give_new(place, "file", entries, budget, _NOTE_TOKENS_MAX)
 
-    def on_failure(self, place: Place, command: str, error: str) -> str:
+    def on_failure(self, place: Place, command: str, output: str) -> str:
+        error = error_in(output)
         if not (query := failures.signature(error)):
             return ""
         seen = shown.in_context(self._core, place.session)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hmsync.agents.capture import SIDE_CHARS_MAX
+from hmsync.model.exchanges import SIDE_CHARS_MAX
 from hmsync.recall.blocks import estimate_tokens
 from tests.support.agents import SHOP, HostSession, checkout
 

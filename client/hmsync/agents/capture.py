@@ -1,64 +1,249 @@
-"""Turns a prompt and its reply into a memory, without credentials or recalled text."""
+"""Turns a session's observations into exchanges.
 
-import hashlib
-import re
+The transcript is the authority on what was asked, said and done. Events say when to read it, and
+stand in for it where the host has none or has not yet written the turn.
+"""
 
-from hmsync.api.services.agent_sessions import SessionState as Session
-from hmsync.model.exchanges import join_exchange
-from hmsync.model.memory import title_of
-from hmsync.model.redaction import redact
+from datetime import datetime
+from pathlib import Path
+
+from hmsync.agents.hooks.events import Moment
+from hmsync.agents.hooks.observations import Observation
+from hmsync.agents.projects import is_captured
+from hmsync.api.services.agent_sessions import AgentSessions, SessionState
+from hmsync.api.services.exchanges import Exchanges
+from hmsync.api.services.places import locate
+from hmsync.api.services.working_memory import WorkingMemory
 from hmsync.store import Store
+from hmsync.transcripts import RecordedTurn, follow, recorded_from_events, storable_prompt
+from hmsync.transcripts.turns import digest
+from hmsync.transcripts.words import is_withheld
 
-SIDE_CHARS_MAX = 64_000
-
-# Our blocks, and the wrappers in which Gemini CLI and Claude Code put hooks' output into a prompt.
-_INSERTED = re.compile(
-    r"<(hmsync-(?:memory|context|overview)|hook_context|system-reminder)>(?:(?!<\1>).)*?</\1>",
-    re.DOTALL,
-)
-# Commands to the host, such as `/model opus`, and its own notices are not conversation.
-_FOR_THE_HOST = re.compile(r"/[\w:-]+(?: \S+)?$|<(?:task-notification|command-name|local-command)")
+_EVENTS_REMEMBERED = 40
+_AUTOMATIC_PROMPTS_REMEMBERED = 10
+_ACTIONS_MAX = 400  # of one turn; the first and the last are kept
+_OFF_THE_RECORD = storable_prompt("off the record")
 
 
-def cleaned(text: str) -> str:
-    """What may be stored of a prompt or reply. A longer one keeps its start and its end."""
-    # The first cut bounds the work. The second drops any half credential that the first left.
-    text = redact(_INSERTED.sub("", _clip(text, 2 * SIDE_CHARS_MAX)))
-    return _clip(text.strip(), SIDE_CHARS_MAX)
+def record(store: Store, seen: Observation, timeout: float) -> None:
+    """Raises `StorageBusy` if another writer has not finished within `timeout` seconds."""
+    with AgentSessions(store).changing(seen.session, timeout) as session:
+        if seen.id not in session.recent_events:
+            session.recent_events = [*session.recent_events[-_EVENTS_REMEMBERED:], seen.id]
+            _place(session, seen)
+            Capture(store, session).observe(seen)
 
 
-def is_conversation(prompt: str) -> bool:
-    return bool(prompt) and not _FOR_THE_HOST.match(prompt)
+def project_of(session: SessionState, folder: str | Path) -> str | None:
+    """A session stays with the folder that it began in, even once that is deleted."""
+    is_gone = session.folder and not Path(session.folder).exists()
+    return session.project if is_gone else locate(session.folder or folder).project
 
 
-def digest(*parts: str) -> str:
-    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
+def hosts_words(store: Store, session: SessionState) -> tuple[str, str]:
+    """The host's title and summary, unless they may retell a turn that has been erased since."""
+    is_whole = AgentSessions(store).exchange_count(session.id) >= session.exchanges_added
+    return (session.title, session.summary) if is_whole else ("", "")
 
 
-def record(store: Store, session: Session, prompt: str, reply: str) -> None:
-    """Stores cleaned text, once however often it comes, and only ever in the personal space."""
-    memory = store.add(
-        join_exchange(prompt, reply),
-        kind="exchange",
-        title=title_of(prompt or reply),
-        project=session.project,
-        session=session.id or None,
-        source=session.host,
-        meta={"captured": True},
-        key=f"exchange:{digest(session.id, session.project or '', prompt, reply)}",
-    )
-    if memory.id not in session.new_exchanges:
-        session.new_exchanges.append(memory.id)
+def _place(session: SessionState, seen: Observation) -> None:
+    if not session.folder or seen.source == "startup":
+        session.folder = seen.folder
+    session.project = seen.project or project_of(session, seen.folder)
+    if seen.folder == session.folder or locate(seen.folder).project == session.project:
+        session.branch = seen.branch
+    if seen.transcript not in ("", session.transcript):
+        session.transcript, session.position, session.last_turn_at = seen.transcript, None, None
+    session.host, session.has_ended = seen.host, seen.moment == Moment.END.name
 
 
-def record_unanswered(store: Store, session: Session) -> None:
-    """Hosts report no reply to a turn that was interrupted, but the request still counts."""
-    if session.prompt:
-        record(store, session, session.prompt, "")
-        session.prompt = ""
+class Capture:
+    """Changes one session's state, and stores its turns. Use it inside `AgentSessions.changing`."""
+
+    def __init__(self, store: Store, session: SessionState) -> None:
+        self._store = store
+        self._session = session
+        self._sessions = AgentSessions(store)
+        self._exchanges = Exchanges(store)
+
+    def observe(self, seen: Observation) -> None:
+        session = self._session
+        if not (seen.is_captured and is_captured(session.project, self._store.settings)):
+            self._leave_out(seen)
+            return
+        session.has_private |= seen.has_private
+        match Moment[seen.moment]:
+            case Moment.START if seen.source in ("resume", "fork") and not session.position:
+                self._read_transcript()  # Its earlier turns are for `import` to bring.
+            case Moment.PROMPT:
+                self._prompted(seen)
+            case Moment.REPLY:
+                self._replied(seen)
+            case Moment.COMPACT | Moment.COMPACTED:
+                self.catch_up()
+                session.wants_checkpoint = True
+            case Moment.END:
+                self.end_turn()
+            case _ if seen.action and not self._is_unrecorded(session.prompted_at):
+                session.actions.append(seen.action)
+                del session.actions[_ACTIONS_MAX // 2 : -_ACTIONS_MAX // 2]
+        self._keep_hosts_words(seen.title, seen.summary)
+
+    def catch_up(self) -> list[RecordedTurn]:
+        """Store what the transcript has gained, and return those turns."""
+        turns = self._read_transcript()
+        for recorded in turns:
+            self._save(recorded)
+        return turns
+
+    def store_running_turn(self) -> None:
+        turns, prompt = self.catch_up(), self._session.prompt
+        if prompt and not any(recorded.answers(prompt) for recorded in turns):
+            self._save(self._from_events(prompt, ""))
+
+    def end_turn(self) -> None:
+        """Hosts report no reply to a turn that was interrupted, but the request still counts."""
+        self.store_running_turn()
+        self._forget_turn()
+
+    def drop_running_turn(self) -> datetime | None:
+        """Returns when that turn began, by the hook's clock or the transcript's if earlier."""
+        session = self._session
+        prompt, began = session.prompt, session.prompted_at
+        session.prompt, session.actions = "", []
+        if not (began and session.transcript):
+            return began
+        progress = follow(session.host, Path(session.transcript), session.position)
+        for recorded in progress.turns[-1:] if progress else ():
+            if (
+                recorded.at
+                and recorded.answers(prompt)
+                and _name_of(recorded) != session.answered_turn
+            ):
+                return min(began, recorded.at)
+        return began
+
+    def _prompted(self, seen: Observation) -> None:
+        session = self._session
+        if session.prompt and seen.prompt == session.prompt:
+            return
+        if session.prompt or session.prompted_at:
+            self.end_turn()
+        session.prompted_at, session.actions, session.reply_hash = seen.at, [], ""
+        if seen.prompt and not seen.is_from_person:
+            remembered = session.automatic_prompts[-_AUTOMATIC_PROMPTS_REMEMBERED:]
+            session.automatic_prompts = [*remembered, digest(seen.prompt)]
+        elif seen.prompt:
+            session.is_withholding = is_withheld(seen.prompt)
+            session.prompt = "" if self._sessions.is_paused(session.id, seen.at) else seen.prompt
+
+    def _replied(self, seen: Observation) -> None:
+        session, reply = self._session, seen.reply
+        reply_hash = digest(seen.prompt, reply)
+        is_repeat, session.reply_hash = session.reply_hash == reply_hash, reply_hash
+        prompt = session.prompt or ("" if is_repeat else seen.prompt)
+        turns = self._read_transcript()
+        ended = self._turn_ended_by(reply, prompt, turns)
+        for recorded in turns:
+            # The transcript can lag behind the event, unless the event has waited in the spool.
+            is_lagging = recorded is ended is turns[-1] and not seen.is_late
+            self._save(recorded.with_reply(reply) if is_lagging else recorded)
+        if ended:
+            session.answered_turn = _name_of(ended)
+        if not ended and not is_repeat and (reply or session.actions):
+            self._save(self._from_events(prompt, reply))
+        elif prompt and not (ended and ended.answers(prompt)):
+            return  # The prompt still waits for its own reply.
+        self._forget_turn()
+
+    def _turn_ended_by(
+        self, reply: str, prompt: str, turns: list[RecordedTurn]
+    ) -> RecordedTurn | None:
+        """None if the transcript does not hold that turn yet."""
+        is_new = self._session.prompted_at is not None
+        answered = self._session.answered_turn if is_new else None
+        latest_first = [each for each in reversed(turns) if _name_of(each) != answered]
+        asked = [each for each in latest_first if prompt and each.answers(prompt)]
+        replied = [each for each in latest_first if each.turn.reply.endswith(reply)]
+        # With no prompt to go by: the host's own turn, or one that began before hooks heard of it.
+        running = [
+            each
+            for each in latest_first[:1]
+            if not prompt and not (each.turn.prompt and (is_new or each.turn.reply))
+        ]
+        return next(iter(asked + replied + running), None)
+
+    def _leave_out(self, seen: Observation) -> None:
+        """So that these turns are not read from the transcript once capture is on again."""
+        session = self._session
+        session.unrecorded_until = session.prompted_at = seen.at
+        session.has_private = True
+        self._read_transcript()
+        self._forget_turn()
+
+    def _read_transcript(self) -> list[RecordedTurn]:
+        session = self._session
+        path = Path(session.transcript)
+        progress = follow(session.host, path, session.position) if session.transcript else None
+        if progress is None:
+            return []
+        session.position = progress.position
+        session.has_private |= progress.position.header.has_private
+        self._keep_hosts_words(progress.title, progress.summary)
+        for number, recorded in enumerate(progress.turns):
+            # Some transcripts give no times. The first turn here is the last of the read before.
+            known = session.last_turn_at if number == 0 else None
+            recorded.at = recorded.at or known or session.prompted_at or self._sessions.now()
+            session.last_turn_at = recorded.at
+            self._complete(recorded)
+        return progress.turns
+
+    def _complete(self, recorded: RecordedTurn) -> None:
+        """With what only the events tell."""
+        session = self._session
+        recorded.session, recorded.folder = session.id, session.folder
+        recorded.turn.branch = recorded.turn.branch or session.branch
+        if digest(recorded.turn.prompt) in session.automatic_prompts:
+            recorded.turn.prompt, recorded.raw_prompt, recorded.asked = "", "", []
+
+    def _from_events(self, prompt: str, reply: str) -> RecordedTurn:
+        session = self._session
+        return recorded_from_events(
+            session.host,
+            session.id,
+            prompt or (_OFF_THE_RECORD if session.is_withholding else ""),
+            reply,
+            session.actions,
+            at=session.prompted_at or self._sessions.now(),
+            folder=session.folder,
+            branch=session.branch,
+        )
+
+    def _save(self, recorded: RecordedTurn) -> None:
+        session = self._session
+        if session.unrecorded_until and recorded.at and recorded.at <= session.unrecorded_until:
+            return
+        saved = self._exchanges.save(recorded, session.project)
+        session.has_private |= saved.outcome in ("withheld", "paused", "purged")
+        if saved.id and saved.outcome in ("added", "updated"):
+            session.exchanges_added += saved.outcome == "added"
+            session.new_exchanges = list(dict.fromkeys([*session.new_exchanges, saved.id]))
+            session.needs_closing = True
+            WorkingMemory(self._store).observe(self._sessions.exchange(saved.id))
+
+    def _keep_hosts_words(self, title: str, summary: str) -> None:
+        session = self._session
+        if session.has_private:
+            session.title = session.summary = ""
+        else:
+            session.title, session.summary = title or session.title, summary or session.summary
+
+    def _is_unrecorded(self, began: datetime | None) -> bool:
+        return self._session.is_withholding or self._sessions.is_paused(self._session.id, began)
+
+    def _forget_turn(self) -> None:
+        self._session.prompt, self._session.prompted_at, self._session.actions = "", None, []
 
 
-def _clip(text: str, limit: int) -> str:
-    if len(text) <= limit:
-        return text
-    return f"{text[: limit // 2]}\n[…]\n{text[-limit // 2 :]}"
+def _name_of(recorded: RecordedTurn) -> str:
+    return recorded.id or digest(recorded.turn.prompt, str(recorded.at))

@@ -3,10 +3,9 @@
 import os
 from pathlib import Path
 
+from hmsync.api.services.places import SETTINGS_FILE, project_at, write_private
 from hmsync.model.projects import short_name
 from hmsync.settings import Settings, load_settings
-from hmsync.storage.home import SETTINGS_FILE, write_private
-from hmsync.storage.repositories import project_at
 
 
 def current_project() -> str | None:

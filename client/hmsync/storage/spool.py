@@ -38,6 +38,10 @@ def publish_key(home: Path, secret: bytes) -> None:
     write_private(path, owner + _private_key(secret).public_key().public_bytes_raw())
 
 
+def has_key(home: Path) -> bool:
+    return (home / _PUBLIC_KEY_FILE).exists()
+
+
 def put(home: Path, name: str, content: bytes) -> None:
     """Entries are read in the order of their names."""
     from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PublicKey

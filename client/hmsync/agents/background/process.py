@@ -1,39 +1,33 @@
 """The background process: one for a home, gone when it is idle or outdated."""
 
-import io
 import logging
 import os
 import signal
 import socket
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
 from hmsync.agents.background import client
+from hmsync.agents.background.installation import code_state, home_state
 from hmsync.agents.background.listener import Listener, listening, send_reply
-from hmsync.agents.background.upkeep import Upkeep
+from hmsync.agents.background.requests import Message, Requests, RunCommand
 from hmsync.agents.errors import BackgroundFailed
-from hmsync.agents.hooks.events import parse_event
-from hmsync.agents.hooks.handler import answer
 from hmsync.agents.log import LogHandler, cause_of, log, logging_failure
-from hmsync.api.inside import Inside
-from hmsync.storage.home import DATABASE_FILE, KEY_FILE, SETTINGS_FILE
+from hmsync.api.services import keychain
+from hmsync.api.services.places import DATABASE_FILE, SETTINGS_FILE
+from hmsync.model.errors import HomeLocked
+from hmsync.settings import load_settings
 from hmsync.store import Store
-
-Message = dict[str, Any]
-# Runs a command line on an open store, as `cli.main.run` does.
-RunCommand = Callable[..., int]
 
 _LOCK_FILE = "daemon.lock"
 _CALLERS_MAX = 16
 _TICK_SECONDS = 0.25
-_WARMING_SECONDS_MAX = 0.5
+_CODE_CHECK_SECONDS = 2
 _HANDOVER_SECONDS = 3  # How long an outdated process may take to make way.
 
 
@@ -48,8 +42,8 @@ def serve(home: Path, run_command: RunCommand) -> None:
     logging.getLogger("hmsync").addHandler(LogHandler(home))
     with ExitStack() as stoppers:
         try:
-            with FileLock(home / _LOCK_FILE, timeout=_HANDOVER_SECONDS), Store(home) as store:
-                _Process(store, run_command, stoppers).run()
+            with FileLock(home / _LOCK_FILE, timeout=_HANDOVER_SECONDS):
+                _Process(home, run_command, stoppers).run()
         except Timeout:
             raise taken from None
         except Exception as error:
@@ -58,38 +52,64 @@ def serve(home: Path, run_command: RunCommand) -> None:
 
 
 class _Process:
-    def __init__(self, store: Store, run_command: RunCommand, stoppers: ExitStack) -> None:
-        self._store = store
+    """It listens before its store is open, so that hooks learn not to ask the keychain too."""
+
+    def __init__(self, home: Path, run_command: RunCommand, stoppers: ExitStack) -> None:
+        self._home = home
         self._run_command = run_command
         self._stoppers = stoppers
-        self._identity = client.identity(store.home)
-        self._files = _files_in_use(store.home)
-        self._upkeep = Upkeep(store)
+        self._identity = client.identity(home)
+        self._home_state, self._code_state = home_state(home), code_state()
+        self._idle_seconds_max = 60 * load_settings(home / SETTINGS_FILE).agents.idle_minutes
+        self._opened: Future[Requests] = Future()
         self._ending = threading.Event()
-        self._started = self._used = time.monotonic()
-        self._requests = 0
+        self._started = self._used = self._code_checked = time.monotonic()
+        self._served = 0
 
     def run(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: self._ending.set())
-        with (
-            self._upkeep,
-            ThreadPoolExecutor(_CALLERS_MAX) as pool,
-            listening(self._store.home) as listener,
-        ):
-            while listener.can_be_found and not self._should_end():
-                if caller := listener.accept(_TICK_SECONDS):
-                    pool.submit(self._serve, listener, caller)
+        try:
+            with ThreadPoolExecutor(_CALLERS_MAX) as pool, listening(self._home) as listener:
+                threading.Thread(target=self._open, name="hmsync-open", daemon=True).start()
+                while listener.can_be_found:
+                    if caller := listener.accept(_TICK_SECONDS):
+                        pool.submit(self._serve, listener, caller)
+                    if self._should_end(has_caller=caller is not None):
+                        break
+        finally:
+            if self._opened.done():
+                self._opened.result().close()
 
-    def _should_end(self) -> bool:
-        idle_minutes = (time.monotonic() - self._used) / 60
-        return (
-            self._ending.is_set()
-            or idle_minutes > self._store.settings.agents.idle_minutes
-            or self._files != _files_in_use(self._store.home)
-        )
+    def _open(self) -> None:
+        try:
+            with keychain.waiting_for_answer(self._home):
+                store = Store(self._home)
+            self._opened.set_result(Requests(store, self._run_command))
+        except Exception as error:
+            # If the person has refused, ending now would have the next hook ask them again.
+            waited = time.monotonic() - self._started > keychain.UNASKED_SECONDS_MAX
+            if isinstance(error, HomeLocked) and waited and keychain.is_used(self._home):
+                log(self._home, f"background process: {error}")
+            else:
+                self._ending.set()
+            self._opened.set_exception(error)
+        self._used = time.monotonic()
+
+    def _should_end(self, *, has_caller: bool) -> bool:
+        now = time.monotonic()
+        # It takes a few milliseconds, so it waits for a gap between callers unless it is overdue.
+        if now - self._code_checked > _CODE_CHECK_SECONDS * (2 if has_caller else 1):
+            self._code_checked = now
+            if code_state() != self._code_state:
+                return True
+        is_idle = self._opened.done() and now - self._used > self._idle_seconds_max
+        return self._ending.is_set() or is_idle or (not has_caller and self._has_home_changed())
+
+    def _has_home_changed(self) -> bool:
+        return home_state(self._home) != self._home_state
 
     def _serve(self, listener: Listener, caller: socket.socket) -> None:
-        with caller, logging_failure(self._store.home, "background process"):
+        with caller, logging_failure(self._home, "background process"):
             if request := listener.read_request(caller):
                 send_reply(caller, self._reply(request, caller))
 
@@ -98,7 +118,7 @@ class _Process:
             return None  # A copy of this home, address file and all.
         if request["do"] == "describe":
             seconds = round(time.monotonic() - self._started)
-            return {"pid": os.getpid(), "seconds": seconds, "requests": self._requests}
+            return {"pid": os.getpid(), "seconds": seconds, "requests": self._served}
         if request["do"] == "stop":
             # The caller reads until its connection closes, which is after the store has.
             self._stoppers.enter_context(caller.dup())
@@ -106,51 +126,20 @@ class _Process:
             return {"stopped": True}
         if request["environment"] != self._identity["environment"]:
             return {}
-        is_outdated = self._files != _files_in_use(self._store.home)
-        if is_outdated or request["program"] != self._identity["program"]:
-            (self._store.home / client.ADDRESS_FILE).unlink(missing_ok=True)
+        if request["program"] != self._identity["program"] or self._has_home_changed():
+            (self._home / client.ADDRESS_FILE).unlink(missing_ok=True)
             return None
+        if (requests := self._requests()) is None:
+            return (
+                {"locked": True} if request["do"] == "hook" and keychain.is_used(self._home) else {}
+            )
         self._used = time.monotonic()
-        self._requests += 1
-        handlers = {"hook": self._hook, "command": self._command, "wake": self._wake}
-        return handlers[request["do"]](request)
+        self._served += 1
+        return requests.answer(request)
 
-    def _hook(self, request: Message) -> Message:
-        output = b""
-        with logging_failure(self._store.home, f"hook {request['host']:.40}"):
-            if event := parse_event(request["host"], request["payload"], request["folders"]):
-                if event.moment.recalls and not self._upkeep.is_warm.wait(_WARMING_SECONDS_MAX):
-                    return {}  # The hook will search by keywords itself.
-                output = answer(self._store, event, request["folder"], request["project"])
-                if event.moment.may_leave_work:
-                    self._upkeep.ask()
-        return {"output": output}
-
-    def _command(self, request: Message) -> Message:
-        out, err = io.StringIO(), io.StringIO()
-        code = self._run_command(
-            request["arguments"], store=self._store, out=out, err=err, color=request["color"]
-        )
-        self._upkeep.ask()
-        return {"code": code, "out": out.getvalue(), "err": err.getvalue()}
-
-    def _wake(self, request: Message) -> Message:
-        Inside(self._store).device.sync.wake()
-        self._upkeep.ask()
-        return {"woken": True}
-
-
-def _files_in_use(home: Path) -> list[object]:
-    """Changes when hmsync is upgraded, the settings or key change, or the database is replaced."""
-    watched = (Path(client.__file__), home / SETTINGS_FILE, home / KEY_FILE)
-    return [
-        *(_stat(path, "st_mtime_ns") for path in watched),
-        _stat(home / DATABASE_FILE, "st_ino"),
-    ]
-
-
-def _stat(path: Path, name: str) -> object:
-    try:
-        return getattr(path.stat(), name)
-    except OSError:
+    def _requests(self) -> Requests | None:
+        """None while the store is not open. Callers wait for it only just after the start."""
+        left = self._started + keychain.UNASKED_SECONDS_MAX - time.monotonic()
+        with suppress(Exception):  # `run` raises the failure to open.
+            return self._opened.result(max(left, 0))
         return None

@@ -9,9 +9,13 @@ import time
 
 from hmsync.agents.background import client
 
-INPUT_BYTES_MAX = 64 * 1024 * 1024
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hmsync.agents.background.client import Message
+
+_READ_BYTES_MAX = 64 * 1024 * 1024 + 1  # one more than an event may have
 _PATIENCE_SECONDS = 1.4
-_BACKGROUND_SECONDS_MAX = 5.0
+_BACKGROUND_SECONDS_MAX = 5.0  # It has greeted the hook, so it is working rather than stuck.
 _WORK_SECONDS_MAX = 8
 _TICK_SECONDS = 0.1
 # Longer than the pull before a read, which is the one wait that a healthy hook has.
@@ -23,8 +27,8 @@ class Hook:
         self._home = home
         self._host = arguments[0] if arguments else ""
         self._extra = arguments[1:]
-        self._awaited = "its input"
-        self._patience = _PATIENCE_SECONDS
+        self._awaited, self._patience = "its input", _PATIENCE_SECONDS
+        self._unrecorded: Message | None = None
 
     def run_and_exit(self) -> None:
         _thread.start_new_thread(self._watch, (_thread.get_ident(),))
@@ -41,33 +45,41 @@ class Hook:
         except Exception as error:
             from hmsync.agents.log import cause_of
 
-            self._report(cause_of(error))
+            self._report(cause_of(error) + self._rescue())
 
     def _answer(self) -> None:
         request = {
             "do": "hook",
             "host": self._host,
-            "payload": sys.stdin.buffer.read(INPUT_BYTES_MAX + 1),
+            "time": time.time_ns(),
+            "pid": os.getpid(),
+            "payload": sys.stdin.buffer.read(_READ_BYTES_MAX),
             "folder": os.getcwd(),  # noqa: PTH109
             "project": os.environ.get("HMSYNC_PROJECT"),
             "folders": {k: os.environ[k] for k in os.environ if k.endswith("_PROJECT_DIR")},
         }
         if os.environ.get("HMSYNC_INSIDE_LLM"):
             return  # hmsync itself is running this host, to ask its model a question.
-        self._awaited = "the background process"
-        self._patience = _BACKGROUND_SECONDS_MAX
+        self._unrecorded = request
+        self._awaited, self._patience = "the background process", _BACKGROUND_SECONDS_MAX
         reply = client.ask(self._home, request, _WORK_SECONDS_MAX) if client.is_enabled() else None
-        if reply:
+        if reply and "output" in reply:
             _write(reply["output"])
             return
-        from hmsync.agents.hooks.cold import answer_here
+        from pathlib import Path
 
-        self._awaited = "the store, which may be locked or busy"
-        self._patience = _PATIENCE_SECONDS
-        answer_here(self._home, request, self._deliver, start=reply is None and client.is_enabled())
+        from hmsync.agents.hooks import cold
+
+        home = Path(self._home)
+        if reply or not cold.may_open(home):
+            self._deliver(cold.answer_without_key(home, request, wait=not reply))
+            return
+        self._awaited, self._patience = "the store, which may be locked or busy", _PATIENCE_SECONDS
+        cold.answer_here(home, request, self._deliver, start=reply is None and client.is_enabled())
 
     def _deliver(self, output: bytes) -> None:
         _write(output)
+        self._unrecorded = None
         self._awaited = "a relay; what was recorded will be sent later"
 
     def _watch(self, thread: int) -> None:
@@ -81,9 +93,22 @@ class Hook:
             is_computing = time.process_time() - used > 0.15 * _TICK_SECONDS
             idle_ticks += not is_computing and _place_of(thread) == place
         try:
-            self._report(f"Gave up after {elapsed:.1f} s of waiting for {self._awaited}.")
+            cause = f"Gave up after {elapsed:.1f} s of waiting for {self._awaited}."
+            self._report(cause + self._rescue())
+            if self._unrecorded:
+                client.wake(self._home)
         finally:
             os._exit(0)
+
+    def _rescue(self) -> str:
+        """Leaves the event in the spool, and returns a sentence on how that went."""
+        if self._unrecorded is None:
+            return ""
+        from pathlib import Path
+
+        from hmsync.agents.hooks.cold import rescue
+
+        return rescue(Path(self._home), self._unrecorded)
 
     def _report(self, cause: str) -> None:
         from pathlib import Path

@@ -1,129 +1,134 @@
-"""Answers one event from a store, in the background process or in the hook's own."""
+"""Answers one event from a store: records it, then finds the context to add."""
 
-import os
-from pathlib import Path
+from contextlib import suppress
+
+import msgspec
 
 from hmsync.agents import capture
-from hmsync.agents.hooks.events import Event, Moment, render
+from hmsync.agents.hooks import spooling
+from hmsync.agents.hooks.events import Moment, render
+from hmsync.agents.hooks.observations import Call, Observation, is_recorded, observe
 from hmsync.agents.hooks.opened_files import OpenedFiles
+from hmsync.agents.log import cause_of, log, logging_failure
 from hmsync.agents.projects import is_captured
+from hmsync.api.services import spool
 from hmsync.api.services.agent_context import AgentContext, Place
-from hmsync.api.services.agent_sessions import AgentSessions, SessionState
-from hmsync.api.services.places import locate
+from hmsync.api.services.agent_sessions import AgentSessions
+from hmsync.api.services.handoffs import Handoffs
+from hmsync.model.errors import StorageBusy, StorageFailed
 from hmsync.model.projects import short_name
 from hmsync.store import Store
+from hmsync.transcripts.words import is_bare_command, own_words, plan_in
 
+_BUSY_SECONDS_MAX = 0.4  # Codex ends its last hook after one second.
 _FILES_NOTED_MAX = 3  # of one tool call
 
 
-def answer(store: Store, event: Event, folder: str, project: str | None) -> bytes:
-    """The hook's output. `folder` is the hook's own; `project` overrides the folder's."""
-    context = _Handler(store, event, folder, project).handle()
+def record(store: Store, call: Call) -> None:
+    """Stores what the event tells, or leaves that in the spool if the store cannot be written."""
+    if not is_recorded(call.event):
+        return
+    with logging_failure(store.home, f"hook {call.event.host}"):
+        try:
+            take_up_spool(store)
+            seen = observe(call, is_captured=spooling.captures(call, store.settings))
+            capture.record(store, seen, _BUSY_SECONDS_MAX)
+        except StorageFailed as error:
+            spooling.leave(store.home, call)
+            cause = "The store is locked or busy." if isinstance(error, StorageBusy) else error
+            log(store.home, f"hook {call.event.host}: {cause} The event waits in the spool.")
+
+
+def take_up_spool(store: Store, timeout: float = _BUSY_SECONDS_MAX) -> None:
+    """Raises `StorageFailed`, and leaves the rest waiting, if the store cannot be written."""
+    for entry in spool.take(store):
+        try:
+            capture.record(store, msgspec.msgpack.decode(entry or b"", type=Observation), timeout)
+        except StorageFailed:
+            raise
+        except Exception as error:  # Or one bad entry would hold up all later ones for good.
+            log(store.home, f"spool: An entry is unusable, and was dropped. {cause_of(error)}")
+
+
+def answer(store: Store, call: Call) -> bytes:
+    """The hook's output."""
+    context = _Context(store, call).text()
     # JSON's escapes can take even a text within its budget past the host's cap.
-    while len(output := render(event, context)) > event.dialect.bytes_max:
+    while len(output := render(call.event, context)) > call.event.dialect.bytes_max:
         *lines, _, closing = context.split("\n")
         context = "\n".join([*lines, closing])
     return output
 
 
-class _Handler:
-    def __init__(self, store: Store, event: Event, folder: str, project: str | None) -> None:
+class _Context:
+    def __init__(self, store: Store, call: Call) -> None:
         self._store = store
-        self._event = event
-        self._cwd = Path(folder, event.cwd)
-        self._location = where = locate(Path(folder, event.folder))
-        self._project = project = project or where.project
+        self._call = call
         self._sessions = AgentSessions(store)
-        self._context = AgentContext(store)
-        self._settings = store.settings.agents
-        self._captures = is_captured(project, store.settings)
-        self._id = event.session or f"{event.host}:{project}"
-        self._place = Place(self._id, project, where.branch, where.root, event.dialect.tokens_max)
-        self._opened = OpenedFiles(store.home, self._id)
+        self._session = session = self._sessions.get(call.session)
+        self._service = AgentContext(store)
+        self._opened = OpenedFiles(store.home, call.session)
+        self._location = where = call.location(session.folder or call.folder)
+        self._project = call.project or capture.project_of(session, call.folder)
+        tokens_max = call.event.dialect.tokens_max
+        self._place = Place(call.session, self._project, where.branch, where.root, tokens_max)
 
-    def handle(self) -> str:
-        event = self._event
+    def text(self) -> str:
+        event = self._call.event
         match event.moment:
-            case Moment.START:
-                return self._context.at_start(self._place, resumed=event.is_resumed)
-            case Moment.PROMPT | Moment.RECALL:
-                return self._prompted()
-            case Moment.FILE if event.tool and event.takes_context and not event.agent:
-                return self._opened_files(event.tool.files)
-            case Moment.FAILURE if event.tool and event.takes_context:
-                return self._context.on_failure(self._place, event.tool.command, event.tool.output)
-            case Moment.SUBAGENT if event.takes_context:
-                return self._context.for_subagent(self._place)
             case Moment.STATUS:
                 return self._status()
-            case Moment.REPLY if self._captures:
-                self._replied()
-            case Moment.COMPACT | Moment.END:
-                self._paused()
+            case Moment.COMPACT if is_recorded(event):
+                self._opened.clear()
+                self._service.after_compaction(self._place)
+            case _ if not event.takes_context:
+                pass
+            case Moment.START:
+                return self._briefing()
+            case Moment.PROMPT | Moment.RECALL if event.is_from_person:
+                words = own_words(event.prompt) or plan_in(event.prompt)
+                if words and not is_bare_command(words):
+                    return self._service.at_prompt(self._place, words)
+            case Moment.FILE:
+                return self._file_notes()
+            case Moment.FAILURE if event.tool:
+                return self._service.on_failure(self._place, event.tool.command, event.tool.output)
+            case Moment.SUBAGENT:
+                return self._service.for_subagent(self._place)
         return ""
 
-    def _prompted(self) -> str:
-        prompt = capture.cleaned(self._event.prompt)
-        if not capture.is_conversation(prompt) or not self._event.is_from_person:
-            return ""
-        if self._event.moment is Moment.PROMPT and self._captures:
-            with self._sessions.changing(self._id) as session:
-                if prompt != session.prompt:
-                    capture.record_unanswered(self._store, session)
-                self._adopt(session)
-                session.prompt = prompt
-        return self._context.at_prompt(self._place, prompt) if self._event.takes_context else ""
+    def _briefing(self) -> str:
+        is_resumed = self._call.event.is_resumed
+        if not is_resumed:
+            self._opened.clear()
+            with suppress(StorageBusy):  # Then the handoffs of their last checkpoints will do.
+                self._update_handoffs()
+        return self._service.at_start(self._place, resumed=is_resumed)
 
-    def _opened_files(self, files: tuple[str, ...]) -> str:
-        new = self._opened.new_among(os.path.normpath(self._cwd / file) for file in files)
+    def _update_handoffs(self) -> None:
+        """A session that is still open, or ended a moment ago, is ahead of its last checkpoint."""
+        handoffs = Handoffs(self._store, _BUSY_SECONDS_MAX)
+        for session, _ in self._sessions.unfinished():
+            if session.project == self._project and (session.new_exchanges or session.summary):
+                handoffs.write(session.id, *capture.hosts_words(self._store, session))
+
+    def _file_notes(self) -> str:
+        new = self._opened.new_among(self._call.files)
         self._opened.add(new)
         paths = filter(None, map(self._location.relative, new[:_FILES_NOTED_MAX]))
-        return "\n".join(filter(None, (self._context.on_file(self._place, path) for path in paths)))
-
-    def _replied(self) -> None:
-        prompt, reply = capture.cleaned(self._event.prompt), capture.cleaned(self._event.reply)
-        with self._sessions.changing(self._id) as session:
-            heard = session.prompt
-            prompt, reply = self._completed(heard or prompt, reply)
-            if not reply or (not heard and capture.digest(reply) == session.reply_hash):
-                return
-            if not heard:
-                self._adopt(session)
-            capture.record(self._store, session, prompt, reply)
-            session.prompt, session.reply_hash = "", capture.digest(reply) if heard else ""
-
-    def _completed(self, prompt: str, reply: str) -> tuple[str, str]:
-        if (prompt and reply) or not self._event.transcript:
-            return prompt, reply
-        from hmsync.agents.hooks.transcripts import last_turn
-
-        turn = last_turn(self._event.host, Path(self._event.transcript).expanduser())
-        asked, answered = map(capture.cleaned, turn)
-        # A transcript can lag, and then its last turn is the one before.
-        is_this_turn = prompt in asked and (not answered or answered.endswith(reply))
-        return (prompt or asked, reply or answered) if is_this_turn else (prompt, reply)
-
-    def _paused(self) -> None:
-        with self._sessions.changing(self._id) as session:
-            session.wants_checkpoint = True
-            if self._event.moment is Moment.END:
-                capture.record_unanswered(self._store, session)
-            elif self._event.host != "gemini":  # It sends this before every check of the size.
-                self._context.after_compaction(self._place)
-                self._opened.clear()
+        return "\n".join(filter(None, (self._service.on_file(self._place, path) for path in paths)))
 
     def _status(self) -> str:
         count = self._sessions.memory_count(self._project)
-        waiting = len(self._sessions.get(self._id).new_exchanges)
-        left = max(self._settings.checkpoint_every - waiting, 0)
+        every = self._store.settings.agents.checkpoint_every
+        state = f"checkpoint in {max(every - len(self._session.new_exchanges), 0)}"
+        if self._sessions.is_paused(self._session.id):
+            state = "paused"
         name = self._project and (short_name(self._project) or self._project)
         parts = [
             "hmsync",
             name and "".join(filter(str.isprintable, name[:80])),
             f"{count:,} {'memory' if count == 1 else 'memories'}",
-            f"checkpoint in {left}" if self._captures else "capture off",
+            state if is_captured(self._project, self._store.settings) else "capture off",
         ]
         return " · ".join(filter(None, parts))
-
-    def _adopt(self, session: SessionState) -> None:
-        session.host, session.project = self._event.host, self._project

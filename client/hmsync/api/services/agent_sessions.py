@@ -11,26 +11,57 @@ from hmsync.model.drafts import parse_changes, parse_draft
 from hmsync.model.filters import OWNER, Filters
 from hmsync.model.memory import PERSONAL, Memory
 from hmsync.model.times import from_micros, to_micros
+from hmsync.recall.projects import full_name
 from hmsync.storage.database import BUSY_SECONDS_MAX
+from hmsync.transcripts import Action, Position
 
 PAUSE_TAG = "recording-paused"
 
 _KEPT_FOR = timedelta(days=30)
 _NEVER = datetime.max.replace(tzinfo=UTC)
+_SAVE = """
+    INSERT INTO agent_sessions VALUES (?1, ?2, ?3, ?4)
+    ON CONFLICT DO UPDATE SET seen_at = iif(?5, ?2, seen_at), unfinished = ?3, state = ?4
+"""
 
 
-class SessionState(msgspec.Struct):
-    """It stays on this device."""
+class SessionState(msgspec.Struct, omit_defaults=True):
+    """It stays on this device, and its texts are already fit to store."""
 
     id: str
     host: str = ""
     project: str | None = None
     folder: str = ""  # where the session began
-    prompt: str = ""  # redacted, and waiting for its reply
-    reply_hash: str = ""  # of the reply to the last such prompt
-    # Ids of the exchanges that no checkpoint has seen.
+    branch: str | None = None
+    recent_events: list[str] = []  # their ids, since one can come both directly and from the spool
+
+    transcript: str = ""
+    position: Position | None = None  # how far the transcript has been read
+    last_turn_at: datetime | None = None  # of the turn at that position
+    unrecorded_until: datetime | None = None  # capture was off for turns begun before this
+
+    # The turn that is running.
+    prompt: str = ""  # waiting for its reply
+    prompted_at: datetime | None = None
+    actions: list[Action] = []  # from tool events, if the host has no transcript
+    is_withholding: bool = False  # the person's last prompt was off the record
+    reply_hash: str = ""  # of the last reply
+    answered_turn: str = ""  # the transcript's turn that it ended
+    automatic_prompts: list[str] = []  # hashes of the latest prompts that nobody typed
+
+    # For the next checkpoint.
     new_exchanges: list[str] = msgspec.field(default_factory=list, name="unsettled")
+    exchanges_added: int = 0
+    title: str = ""  # the host's
+    summary: str = ""  # the host's, from a compaction
+    has_private: bool = False  # so the host's title and summary may repeat what is private
     wants_checkpoint: bool = False
+    has_ended: bool = False
+    needs_closing: bool = False  # it has had exchanges since it last ended or went quiet
+
+    @property
+    def is_unfinished(self) -> bool:
+        return bool(self.prompt or self.new_exchanges or self.summary or self.needs_closing)
 
 
 class AgentSessions:
@@ -39,32 +70,71 @@ class AgentSessions:
     def __init__(self, store: Calls) -> None:
         self._core = store._owned().core
 
+    def now(self) -> datetime:
+        return self._core.clock()
+
     def get(self, id: str) -> SessionState:
         with self._core.db.read() as connection:
             state = connection.execute("SELECT state FROM agent_sessions WHERE id = ?", (id,)).get
         return _decode(state) if state else SessionState(id)
 
     @contextmanager
-    def changing(self, id: str, timeout: float = BUSY_SECONDS_MAX) -> Iterator[SessionState]:
+    def changing(
+        self, id: str, timeout: float = BUSY_SECONDS_MAX, *, is_event: bool = True
+    ) -> Iterator[SessionState]:
         """One transaction, which also takes in whatever is written to the store meanwhile.
 
-        Raises `StorageBusy` if another writer has not finished within `timeout` seconds.
+        Raises `StorageBusy` if another writer has not finished within `timeout` seconds. Only a
+        host's event counts as activity in the session.
         """
         with self._core.db.write(timeout) as connection:
             session = self.get(id)
             yield session
-            is_unfinished = bool(session.prompt or session.new_exchanges)
             connection.execute(
-                "REPLACE INTO agent_sessions VALUES (?, ?, ?, ?)",
-                (id, self._core.now(), is_unfinished, msgspec.msgpack.encode(session)),
+                _SAVE,
+                (
+                    id,
+                    self._core.now(),
+                    session.is_unfinished,
+                    msgspec.msgpack.encode(session),
+                    is_event,
+                ),
             )
 
     def unfinished(self) -> list[tuple[SessionState, timedelta]]:
-        """Those with a waiting prompt or new exchanges, each with the time since its last event."""
+        """Each with the time since its last event."""
         now = self._core.clock()
         with self._core.db.read() as connection:
             rows = connection.execute("SELECT state, seen_at FROM agent_sessions WHERE unfinished")
             return [(_decode(state), now - from_micros(seen_at)) for state, seen_at in rows]
+
+    def last_heard(self, project: str | None) -> str | None:
+        """The project's session whose hooks ran last on this device."""
+        name = project and full_name(self._core, project, OWNER)
+        with self._core.db.read() as connection:
+            rows = connection.execute("SELECT state FROM agent_sessions ORDER BY seen_at DESC")
+            states = [_decode(state) for (state,) in rows]
+        return next((state.id for state in states if state.project == name), None)
+
+    def last_recorded(self, project: str | None, *, anywhere: bool = False) -> str | None:
+        """The session of the project's last exchange. With `anywhere`, else of any project's."""
+        name = full_name(self._core, project, OWNER) if project else ""
+        for chosen in (name, None) if anywhere else (name,):
+            filters = Filters(space=PERSONAL, project=chosen, kind="exchange")
+            for exchange in self._core.reader.matching(filters, 1):
+                return exchange.session
+        return None
+
+    def exchanges(self, id: str, limit: int | None = None) -> list[Memory]:
+        """The latest, oldest first."""
+        filters = Filters(space=PERSONAL, session=id, kind="exchange")
+        return self._core.reader.matching(filters, limit)[::-1]
+
+    def exchange(self, memory_id: str) -> Memory:
+        return self._core.reader.memory(self._core.reader.find(memory_id, OWNER).row)
+
+    def exchange_count(self, id: str) -> int:
+        return self._core.reader.count(Filters(space=PERSONAL, session=id, kind="exchange"))
 
     def drop_old(self) -> None:
         with self._core.db.write() as connection:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from hmsync.storage import spool
-from hmsync.storage.spool import put, waiting
+from hmsync.storage.spool import has_key, put, waiting
 
 if TYPE_CHECKING:
     from hmsync.api.base import Calls
 
-__all__ = ["put", "take", "waiting"]
+__all__ = ["has_key", "put", "take", "waiting"]
 
 
 def take(store: "Calls") -> Iterator[bytes | None]:

@@ -36,7 +36,7 @@ def name(session: Session, name: str) -> None:
 
     The name goes into a .hmsync-project file. Commit that, and other clones follow.
     """
-    from hmsync.storage.repositories import PROJECT_FILE, root_of
+    from hmsync.api.services.places import PROJECT_FILE, root_of
 
     check_label("project", name := one_line(name))
     root = root_of(Path.cwd())
@@ -57,8 +57,8 @@ def capture(session: Session, state: str, chosen: str) -> None:
 
 def _report(session: Session, name: str | None) -> None:
     from hmsync.agents.projects import is_captured
+    from hmsync.api.services.places import SETTINGS_FILE
     from hmsync.settings import load_settings
-    from hmsync.storage.home import SETTINGS_FILE
 
     captured = is_captured(name, load_settings(session.home / SETTINGS_FILE))
     line = f"{one_line(name or 'No project')}: capture is {'on' if captured else 'off'}."

@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 
 from hmsync.agents.checkpoints import run_due_checkpoints
-from hmsync.agents.log import log, logging_failure
-from hmsync.api.inside import Inside
-from hmsync.model.filters import OWNER
+from hmsync.agents.hooks.handler import take_up_spool
+from hmsync.agents.log import logging_failure
+from hmsync.api.services.background_work import BackgroundWork
 from hmsync.store import Store
 
 _ROUND_SECONDS = 60
@@ -15,65 +15,64 @@ _QUIET_SECONDS = 150
 _FINISH_SECONDS_MAX = 2
 
 
-class Upkeep:
-    """Runs checkpoints and sleep, and keeps the model loaded and the vectors current.
+class Jobs:
+    """Takes up the spool, runs checkpoints, the language model and sleep, and embeds.
 
     Each has a thread of its own, since a model's download or a large import can take minutes.
     """
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._is_ending = False
+        self._work = BackgroundWork(store)
+        self._ending = threading.Event()
         self._asked_at = time.monotonic()
         self.is_warm = threading.Event()
-        self._chores = [
-            self._chore("checkpoint", self._checkpoint),
-            self._chore("embedding", self._embed),
-        ]
+        self._jobs = {
+            "checkpoint": self._job("checkpoint", self._checkpoint),
+            "embedding": self._job("embedding", self._embed),
+        }
 
     def __enter__(self) -> None:
-        Inside(self._store).device.sync.stay_live()
-        for thread, _ in self._chores:
+        BackgroundWork(self._store).stay_live()
+        for thread, _ in self._jobs.values():
             thread.start()
 
     def __exit__(self, *exception: object) -> None:
-        self._is_ending = True
+        self._ending.set()
         self.ask()
-        for thread, _ in self._chores:
+        for thread, _ in self._jobs.values():
             # Whatever is cut short is still marked as due, for the next process.
             thread.join(_FINISH_SECONDS_MAX)
 
     def ask(self) -> None:
         """Has a round start now, rather than within the minute."""
         self._asked_at = time.monotonic()
-        for _, asked in self._chores:
+        for _, asked in self._jobs.values():
             asked.set()
 
-    def _chore(
-        self, name: str, work: Callable[[], None]
-    ) -> tuple[threading.Thread, threading.Event]:
+    def _job(self, name: str, work: Callable[[], None]) -> tuple[threading.Thread, threading.Event]:
         asked = threading.Event()
 
         def repeat() -> None:
-            while not self._is_ending:
+            while not self._ending.is_set():
                 asked.clear()
                 with logging_failure(self._store.home, name):
                     work()
-                asked.wait(0 if self._is_ending else _ROUND_SECONDS)
+                asked.wait(0 if self._ending.is_set() else _ROUND_SECONDS)
 
         return threading.Thread(target=repeat, name=f"hmsync-{name}", daemon=True), asked
 
     def _checkpoint(self) -> None:
-        for checkpoint in run_due_checkpoints(self._store):
-            for notice in checkpoint.notices:
-                log(self._store.home, f"checkpoint: {notice}")
+        take_up_spool(self._store, _ROUND_SECONDS)
+        run_due_checkpoints(self._store)
         if time.monotonic() - self._asked_at > _QUIET_SECONDS:
-            Inside(self._store).device.lifecycle.sleep_if_due(OWNER)
+            self._work.sleep_if_due()
 
     def _embed(self) -> None:
         try:
-            Inside(self._store).warm()
+            self._work.warm()
         finally:
             self.is_warm.set()
+        self._work.warm_reranker()
         if self._store.index_status().problem is None:
             self._store.index()

@@ -1,0 +1,141 @@
+"""Stores handoffs: for each branch that a session worked on, where it left the work."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+from hmsync.api.base import Calls
+from hmsync.api.services.agent_sessions import AgentSessions
+from hmsync.lifecycle.handoffs.text import changed_files, condensed, handoff_text
+from hmsync.lifecycle.handoffs.titles import TITLE_CHARS_MAX, title_for
+from hmsync.lifecycle.handoffs.wording import names_a_subject, shortened
+from hmsync.model.drafts import parse_draft
+from hmsync.model.exchanges import FILES_MAX, HANDOFF_TAG, cleaned, turn_of
+from hmsync.model.filters import OWNER, Filters
+from hmsync.model.memory import PERSONAL, Memory
+from hmsync.recall.importance import detect_importance
+from hmsync.storage.database import BUSY_SECONDS_MAX
+
+_EXCHANGES_MAX = 500  # the latest of a session
+_HANDOFFS_MAX = 500  # searched for the one that an agent wrote last
+
+
+class Handoffs:
+    """A handoff is a `milestone` tagged `handoff`. None of these calls waits for a relay."""
+
+    def __init__(self, store: Calls, timeout: float = BUSY_SECONDS_MAX) -> None:
+        self._core = store._owned().core
+        self._sessions = AgentSessions(store)
+        self._timeout = timeout
+
+    def write(
+        self, session: str, title: str = "", summary: str = "", *, by_model: bool = False
+    ) -> Memory | None:
+        """Bring a session's handoffs up to date, and return that of its last branch.
+
+        `title` and `summary` are the host's, or with `by_model` a language model's. None if the
+        session has no exchanges. Calling it again adds nothing.
+        """
+        if not by_model and self._sessions.was_ever_paused(session):
+            title = summary = ""  # The host wrote them from the unrecorded turns too.
+        title, summary = shortened(cleaned(title), TITLE_CHARS_MAX), cleaned(summary)
+        with self._core.db.write(self._timeout):
+            exchanges = self._sessions.exchanges(session, _EXCHANGES_MAX)
+            if not exchanges:
+                return None
+            *earlier, last = _by_branch(exchanges).items()
+            for branch, own in earlier:
+                self._update(branch, own, own, "", "", by_model=False)
+            branch, own = last
+            # A title or summary tells of the whole session, so it is purged with any part of that.
+            sources = exchanges if title or summary else own
+            return self._update(branch, own, sources, title, summary, by_model=by_model)
+
+    def hand_off(
+        self, text: str, *, project: str | None, branch: str | None, source: str
+    ) -> Memory:
+        """An agent's own account of where the work stands. It replaces its last on that branch."""
+        with self._core.db.write(self._timeout):
+            written = [m for m in self._active(branch, project=project or "") if not m.derived_from]
+            return self._add(
+                text=text,
+                project=project,
+                source=source,
+                meta={"branch": branch} if branch else {},
+                replaces=written[0].id if written else None,
+            )
+
+    def _update(
+        self,
+        branch: str | None,
+        exchanges: list[Memory],
+        sources: list[Memory],
+        title: str,
+        summary: str,
+        *,
+        by_model: bool,
+    ) -> Memory:
+        last, turns = exchanges[-1], [turn_of(exchange) for exchange in exchanges]
+        previous = next(
+            (m for m in self._active(branch, session=last.session) if m.derived_from), None
+        )
+        before = previous.meta if previous else {}
+        state = _digest(*(exchange.text for exchange in exchanges))
+        is_news = by_model or ((title or summary) and before.get("written_by") != "model")
+        if previous and before.get("state") == state and not is_news:
+            return previous
+        account, summary = (summary, "") if by_model else ("", summary and condensed(summary))
+        source_ids = [memory.id for memory in sources]
+        if previous and not summary and (summary := str(before.get("summary", ""))):
+            source_ids = list(dict.fromkeys(previous.derived_from + source_ids))
+        text = handoff_text(turns, summary=summary, account=account)
+        title = title if names_a_subject(title, 1) else title_for(turns, branch)
+        meta = {
+            "branch": branch,
+            "files": changed_files(turns)[:FILES_MAX],
+            "state": state,
+            "summary": summary,
+            "written_by": by_model and "model",
+        }
+        return self._add(
+            text=text,
+            title=title,
+            meta={name: value for name, value in meta.items() if value},
+            key=f"handoff:{_digest(last.id, state, title, text)}",
+            replaces=previous and previous.id,
+            derived_from=source_ids,
+            **{name: getattr(last, name) for name in ("project", "session", "source", "at")},
+        )
+
+    def _add(self, **fields: Any) -> Memory:
+        draft = parse_draft({"kind": "milestone", "tags": [HANDOFF_TAG], **fields})
+        draft.importance = detect_importance(draft.text, draft.kind)
+        writer, reader = self._core.writer, self._core.reader
+        [place] = writer.add([draft], OWNER)
+        if reader.memory(place.row).status == "superseded":
+            # The session is back where it was, as when its last turn has been erased.
+            writer.restore(place)
+            if draft.replaces:
+                writer.supersede(reader.find(draft.replaces, OWNER), place)
+        return reader.memory(place.row)
+
+    def _active(self, branch: str | None, **filters: Any) -> list[Memory]:
+        """Newest first."""
+        chosen = Filters(space=PERSONAL, kind="milestone", tags=(HANDOFF_TAG,), **filters)
+        handoffs = self._core.reader.matching(chosen, _HANDOFFS_MAX)
+        return [memory for memory in handoffs if memory.meta.get("branch") == branch]
+
+
+def _by_branch(exchanges: Sequence[Memory]) -> dict[str | None, list[Memory]]:
+    """The branch that was worked on last comes last. A turn on none counts for the one before."""
+    branches: dict[str | None, list[Memory]] = {}
+    branch = None
+    for exchange in exchanges:
+        named = exchange.meta.get("branch")
+        branch = named if named and isinstance(named, str) else branch
+        branches[branch] = [*branches.pop(branch, []), exchange]
+    return branches
+
+
+def _digest(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""Scratch stores for benchmarks, and a file that keeps passages' vectors between runs."""
+"""Scratch stores for benchmarks, and a file that keeps the models' outputs between runs."""
 
 import hashlib
 import os
@@ -12,8 +12,10 @@ import numpy as np
 
 from hmsync import Store
 from hmsync.recall.meaning.embedder import Embedder, quantise
+from hmsync.recall.reranker.cross_encoder import CrossEncoder
 
 os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
+_score = CrossEncoder.score
 
 
 @contextmanager
@@ -23,7 +25,7 @@ def scratch_store(clock=None):
 
 
 class VectorCache:
-    """The model's own output for each text. Keep one file for each model."""
+    """The models' own output for each text. Keep one file for each choice of models."""
 
     def __init__(self, path):
         self._db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
@@ -34,20 +36,35 @@ class VectorCache:
         self._lock = threading.Lock()
 
     def vector(self, embedder, text):
+        return self._output(text, lambda: embedder.embed(text))
+
+    def score(self, reranker, question, passage):
+        def run():
+            return np.array([_score(reranker, question, passage)], np.float32)
+
+        return self._output(f"{question}\0{passage}", run).item()
+
+    def _output(self, text, run):
         key = hashlib.sha256(text.encode()).digest()
         with self._lock:
             found = self._db.execute("SELECT vector FROM vectors WHERE hash = ?", (key,)).fetchone()
         if found:
             return np.frombuffer(found[0], np.float32)
-        vector = embedder.embed(text)
+        output = run()
         with self._lock:
-            self._db.execute("REPLACE INTO vectors VALUES (?, ?)", (key, vector.tobytes()))
-        return vector
+            self._db.execute("REPLACE INTO vectors VALUES (?, ?)", (key, output.tobytes()))
+        return output
 
 
 @contextmanager
 def cached_vectors(path):
-    """Stores take memories' vectors from the file at `path`. Questions are embedded as ever."""
+    """Stores take memories' vectors and the reranker's scores from the file at `path`.
+
+    Questions are embedded as ever.
+    """
     cache = VectorCache(path or ":memory:")
-    with mock.patch.object(Embedder, "pack", lambda self, text: quantise(cache.vector(self, text))):
+    with (
+        mock.patch.object(Embedder, "pack", lambda self, text: quantise(cache.vector(self, text))),
+        mock.patch.object(CrossEncoder, "score", lambda *given: cache.score(*given)),
+    ):
         yield cache

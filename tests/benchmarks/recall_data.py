@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
+RAW_KINDS = ("exchange", "milestone")  # What capture writes of every session.
 
 
 def locomo(path):
@@ -77,6 +78,13 @@ def notes(path):
         for query in content["queries"]
     ]
     return list(texts.values()), queries
+
+
+def coding_sessions(folder):
+    """The recorded sessions, and their labels."""
+    with lzma.open(Path(folder, "sessions-dev.jsonl.xz"), "rt", encoding="utf-8") as lines:
+        sessions = list(map(json.loads, lines))
+    return sessions, json.loads(Path(folder, "sessions-dev-labels.json").read_bytes())
 
 
 def _time(text, layout):

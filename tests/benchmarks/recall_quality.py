@@ -9,6 +9,7 @@ import argparse
 import re
 import sqlite3
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from statistics import mean
 
@@ -20,24 +21,29 @@ from tests.benchmarks import recall_data
 from tests.benchmarks.recall_cache import cached_vectors, scratch_store
 
 
-class Baselines:
-    def __init__(self, store, memories, cache):
+class Bm25:
+    def __init__(self, memories):
         self._memories = memories
-        self._embedder = store._device.recall.model.require()
-        openings = (passages(memory.text)[0] for memory in memories)
-        self._vectors = np.array([cache.vector(self._embedder, text) for text in openings])
         self._db = sqlite3.connect(":memory:")
         self._db.execute("CREATE VIRTUAL TABLE texts USING fts5 (text, tokenize = porter)")
         rows = enumerate(memory.text for memory in memories)
         self._db.executemany("INSERT INTO texts (rowid, text) VALUES (?, ?)", rows)
 
-    def bm25(self, question, limit):
+    def search(self, question, limit):
         words = [word for word in re.findall(r"\w+", question.lower()) if word not in STOP_WORDS]
         match = " OR ".join(f'"{word}"' for word in words) or '""'
         rows = self._db.execute("SELECT rowid FROM texts(?) ORDER BY rank LIMIT ?", (match, limit))
         return [self._memories[row] for (row,) in rows]
 
-    def cosine(self, question, limit):
+
+class Cosine:
+    def __init__(self, store, memories, cache):
+        self._memories = memories
+        self._embedder = store._device.recall.model.require()
+        openings = (passages(memory.text)[0] for memory in memories)
+        self._vectors = np.array([cache.vector(self._embedder, text) for text in openings])
+
+    def search(self, question, limit):
         order = np.argsort(-(self._vectors @ self._embedder.embed(question)))
         return [self._memories[row] for row in order[:limit]]
 
@@ -46,19 +52,24 @@ def searchers(store, items, cache):
     """Fill `store`, and return each way of searching it."""
     memories = store.add_many(items)
     store.index()
-    baselines = Baselines(store, memories, cache)
 
-    def hmsync(question, limit, reinforce=False):
-        return [hit.memory for hit in store.search(question, limit=limit, reinforce=reinforce)]
+    def hmsync(question, limit, **options):
+        hits = store.search(question, limit=limit, **{"reinforce": False} | options)
+        return [hit.memory for hit in hits]
 
-    return {"hmsync": hmsync, "BM25": baselines.bm25, "cosine": baselines.cosine}
+    return {
+        "hmsync": hmsync,
+        "reranked": partial(hmsync, rerank=True),
+        "BM25": Bm25(memories).search,
+        "cosine": Cosine(store, memories, cache).search,
+    }
 
 
 def locomo(path, cache, scores):
     for turns, questions in recall_data.locomo(path):
         with scratch_store() as store:
             ways = searchers(store, turns, cache)
-            ways["hmsync, reinforcing"] = lambda text, n, way=ways["hmsync"]: way(text, n, True)
+            ways["hmsync, reinforcing"] = partial(ways["hmsync"], reinforce=True)
             for name, search in ways.items():
                 for question, evidence in questions:
                     found = {memory.meta["turn"] for memory in search(question, 10)}

@@ -5,12 +5,18 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from hmsync.model.errors import InvalidInput
+from hmsync.model.errors import InvalidInput, StorageDamaged
 from hmsync.model.times import Clock, to_micros
 from hmsync.settings import Settings, load_settings
 from hmsync.storage import homekey
 from hmsync.storage.database import Database
-from hmsync.storage.home import DATABASE_FILE, SETTINGS_FILE, explaining_file_errors, home_lock
+from hmsync.storage.home import (
+    DATABASE_FILE,
+    NEW_DATABASE_FILE,
+    SETTINGS_FILE,
+    explaining_file_errors,
+    home_lock,
+)
 from hmsync.storage.ledger import Ledger
 from hmsync.storage.location import location_hazard
 from hmsync.storage.migrations import migrate
@@ -60,14 +66,41 @@ def open_core(home: Path, clock: Clock) -> Core:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         settings = load_settings(home / SETTINGS_FILE)
         secret = homekey.unlock(home)
-        if not path.exists():
-            with home_lock(home):
-                path.touch(mode=0o600)
-            if hazard := location_hazard(home):
-                _log.warning("%s %s", hazard.detail, hazard.next_step)
+        if is_new := (home / NEW_DATABASE_FILE).exists():
+            _make_database_file(home)
+        # Before SQLite opens it, which would delete the log of an empty file.
+        elif not path.exists() or not path.stat().st_size:
+            raise _lost(path)
     db = Database(path, secret)
     try:
-        return Core(home, secret, db, settings, clock)
+        if not is_new and not _has_schema(db):
+            raise _lost(path)
+        core = Core(home, secret, db, settings, clock)
+        if is_new:
+            with explaining_file_errors(home):
+                (home / NEW_DATABASE_FILE).unlink(missing_ok=True)
     except BaseException:
         db.close()
         raise
+    return core
+
+
+def _make_database_file(home: Path) -> None:
+    with home_lock(home):
+        if (home / DATABASE_FILE).exists():
+            return
+        (home / DATABASE_FILE).touch(mode=0o600)
+    if hazard := location_hazard(home):
+        _log.warning("%s %s", hazard.detail, hazard.next_step)
+
+
+def _has_schema(db: Database) -> bool:
+    with db.read() as connection:
+        return bool(connection.pragma("user_version"))
+
+
+def _lost(path: Path) -> StorageDamaged:
+    return StorageDamaged(
+        f"{path} is {'empty' if path.exists() else 'missing'}, though this home has been in use.",
+        "Put the file back, or run `hmsync doctor --repair`.",
+    )

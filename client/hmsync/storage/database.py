@@ -13,6 +13,9 @@ from hmsync.storage import forking
 
 BUSY_SECONDS_MAX = 60
 _BUSY_POLL_SECONDS = 0.002
+_CHECKPOINT_SECONDS_MAX = 30.0
+_CHECKPOINT_TRY_SECONDS = 0.2
+_PAGES_FREED_AT_ONCE = 2_000
 _CACHE_KIB = 32 * 1024
 _WAL_BYTES_KEPT = 16 * 1024 * 1024
 
@@ -21,8 +24,11 @@ _WAL_BYTES_KEPT = 16 * 1024 * 1024
 _forked_in_use: dict[Path, list[apsw.Connection]] = {}
 
 
-def connect(path: Path | None, key: bytes) -> apsw.Connection:
-    """A connection to an encrypted file, or to a database in memory if there is no path."""
+def connect(path: Path | None, key: bytes, *, damaged: bool = False) -> apsw.Connection:
+    """A connection to an encrypted file, or to a database in memory if there is no path.
+
+    With `damaged`, SQLite reads what it can of a file that is cut short.
+    """
     if _forked_in_use and path and path.resolve() in _forked_in_use:
         raise StorageFailed(
             f"This process was forked in the middle of a transaction on {path}, and cannot use it.",
@@ -30,6 +36,7 @@ def connect(path: Path | None, key: bytes) -> apsw.Connection:
         )
     connection = apsw.Connection(str(path or ":memory:"), statementcachesize=256)
     _wait_when_busy(connection, BUSY_SECONDS_MAX)
+    connection.config(apsw.SQLITE_DBCONFIG_WRITABLE_SCHEMA, damaged)
     if path:
         # Authenticated, and a third of the default cipher's time a page.
         connection.pragma("cipher", "aegis")
@@ -49,6 +56,15 @@ def yield_write_lock() -> None:
 
 
 give_way = yield_write_lock  # former name
+
+
+def _inode_of(path: Path | None) -> int | None:
+    """None for a file that is missing or empty."""
+    try:
+        status = path.stat() if path else None
+    except OSError:
+        return None
+    return status.st_ino if status and status.st_size else None
 
 
 def _wait_when_busy(connection: apsw.Connection, seconds: float) -> None:
@@ -72,6 +88,7 @@ class Database:
         self.path = path
         self._key = key
         self._closed = False
+        self._inode = _inode_of(path)
         # A stack: the connection used last has the warmest cache.
         self._idle: list[apsw.Connection] = []
         self._in_use: set[apsw.Connection] = set()
@@ -98,20 +115,31 @@ class Database:
 
         Raises `StorageBusy` if another writer has not finished within `timeout` seconds.
         """
-        if self._current.connection and self._current.after_commit is not None:
-            with _savepoint(self._current.connection):
-                yield self._current.connection
+        if connection := self.writing():
+            with _savepoint(connection):
+                yield connection
             return
         callbacks: list[Callable[[], None]] = []
         if not self._write_lock.acquire(timeout=timeout):
             raise _busy(self.path)
         try:
+            self._check_file()
             with self._transaction("BEGIN IMMEDIATE", callbacks, timeout) as connection:
                 yield connection
         finally:
             self._write_lock.release()
         for callback in callbacks:
             callback()
+
+    def writing(self) -> apsw.Connection | None:
+        """The connection of this thread's write transaction, if it is in one."""
+        current = self._current
+        if current.connection is None or current.after_commit is None:
+            return None
+        # On a full or failing disk SQLite ends the whole transaction, savepoints and all.
+        if not current.connection.in_transaction:
+            raise apsw.IOError("the transaction has been rolled back")
+        return current.connection
 
     def after_commit(self, callback: Callable[[], None]) -> None:
         """Call `callback`, once, when the current write has been committed."""
@@ -146,11 +174,17 @@ class Database:
 
     def secure_vacuum(self) -> None:
         """Give deleted pages back, and empty the log that still holds their old content."""
-        with self.write() as connection:
-            connection.execute("PRAGMA incremental_vacuum").fetchall()
-        with self.connection() as connection:
-            _wait_when_busy(connection, BUSY_SECONDS_MAX)
-            connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+        with self.read() as connection:
+            free_pages = connection.pragma("freelist_count")
+        for _ in range(0, free_pages, _PAGES_FREED_AT_ONCE):
+            with self.write() as connection:
+                connection.execute(f"PRAGMA incremental_vacuum({_PAGES_FREED_AT_ONCE})").fetchall()
+            yield_write_lock()
+        deadline = time.monotonic() + _CHECKPOINT_SECONDS_MAX
+        while not self._empty_log():
+            if time.monotonic() > deadline:
+                raise _busy(self.path)
+            yield_write_lock()
 
     scrub = secure_vacuum  # former name
 
@@ -168,6 +202,29 @@ class Database:
     def close(self) -> None:
         self._closed = True
         self._close_idle()
+
+    def _empty_log(self) -> bool:
+        """One brief try, as writers wait meanwhile. Another's checkpoint fails it at once."""
+        with self.connection() as connection:
+            _wait_when_busy(connection, _CHECKPOINT_TRY_SECONDS)
+            try:
+                connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+            except apsw.BusyError:
+                return False
+            finally:
+                _wait_when_busy(connection, BUSY_SECONDS_MAX)
+        return True
+
+    def _check_file(self) -> None:
+        """SQLite would carry on writing to a file that has been deleted or set aside."""
+        inode = _inode_of(self.path)
+        self._inode = self._inode or inode
+        if inode != self._inode:
+            raise StorageDamaged(
+                f"{self.path} has been emptied, removed or replaced since this program opened it,"
+                " so the change was not saved.",
+                "Restart the program. If that fails, run `hmsync doctor --repair`.",
+            )
 
     def _close_idle(self) -> None:
         with forking.postponed():
@@ -196,9 +253,6 @@ class Database:
 
 @contextmanager
 def _savepoint(connection: apsw.Connection) -> Iterator[None]:
-    # On a full or failing disk SQLite ends the whole transaction, savepoints and all.
-    if not connection.in_transaction:
-        raise apsw.IOError("the transaction has been rolled back")
     connection.execute("SAVEPOINT nested")
     try:
         yield

@@ -1,4 +1,4 @@
-"""The rows of `edits` and `tombstones`. Only the ledger uses these, as the view must follow."""
+"""The rows of `edits` and `tombstones`. Only the ledger writes these, as the view must follow."""
 
 import json
 from collections.abc import Iterable
@@ -18,9 +18,14 @@ class Received(NamedTuple):
     author: str
 
 
-def of(connection: apsw.Connection, space: int, memory: str) -> list[Signed]:
+def of(
+    connection: apsw.Connection, space: int, memory: str, *, after: int = 0, limit: int = -1
+) -> list[Signed]:
+    """A memory's edits in the order of their arrival, from the one that follows `after`."""
     rows = connection.execute(
-        "SELECT id, body, author FROM edits WHERE memory = ? AND space = ?", (memory, space)
+        "SELECT id, body, author FROM edits WHERE memory = ? AND space = ? AND sequence > ?"
+        " ORDER BY sequence LIMIT ?",
+        (memory, space, after, limit),
     )
     return [Signed(id, decode_edit(body), author) for id, body, author in rows]
 
@@ -43,8 +48,12 @@ def merge(
     items: Iterable[Received],
     *,
     waiting: bool,
-) -> None:
-    """Add to `edits` and to the table. Of several signers of an edit, the least is its author."""
+) -> int:
+    """Add to `edits` and to the table, and return how many were new.
+
+    Of several signers of an edit, the least is its author.
+    """
+    count_before = len(edits)
     for edit, body, author in items:
         if (id := edit_id(body)) not in edits:
             edits[id] = Signed(id, edit, author)
@@ -55,6 +64,7 @@ def merge(
                 "UPDATE edits SET author = ? WHERE memory = ? AND space = ? AND id = ?",
                 (author, edit.memory, space, id),
             )
+    return len(edits) - count_before
 
 
 def insert(

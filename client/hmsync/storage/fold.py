@@ -5,7 +5,7 @@ that set a slot and are not superseded there are the slot's heads.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 from hmsync.model.edits import Edit
@@ -93,11 +93,16 @@ def _just_created(id: bytes, edit: Edit, author: str) -> State | None:
     return state
 
 
-def superseded_by(edit: Edit, earlier: Iterable[Signed]) -> tuple[bytes, ...]:
-    """The ids that `edit` must name, to beat all that this device has seen."""
-    slots = _writes_by_slot(_in_order(earlier))
-    heads = {head.id for slot, _ in _slots_of(edit) for head in _heads(slots.get(slot, []))}
-    return tuple(sorted(heads))
+def heads_by_slot(edits: Iterable[Signed]) -> dict[Slot, tuple[bytes, ...]]:
+    slots = _writes_by_slot(_in_order(edits))
+    return {slot: tuple(head.id for head in _heads(writes)) for slot, writes in slots.items()}
+
+
+def sources_of(edits: Sequence[Signed]) -> list[str]:
+    """What its creators derived a memory from. Anyone else could tie it to one to be purged."""
+    creators = {signed.author for signed in edits if signed.edit.creates}
+    own = (signed.edit for signed in edits if signed.author in creators)
+    return list(dict.fromkeys(id for edit in own for id in edit.added.get("derived_from", ())))
 
 
 def text_versions(edits: Iterable[Signed]) -> list[Signed]:
@@ -119,7 +124,7 @@ def _in_order(edits: Iterable[Signed]) -> list[Signed]:
     return sorted(edits, key=lambda signed: (signed.edit.time, signed.id))
 
 
-def _slots_of(edit: Edit) -> Iterator[tuple[Slot, Any]]:
+def slots_of(edit: Edit) -> Iterator[tuple[Slot, Any]]:
     yield from edit.fields.items()
     for members, present in ((edit.removed, False), (edit.added, True)):
         for name, values in cast("Mapping[str, tuple[str, ...]]", members).items():
@@ -130,7 +135,7 @@ def _slots_of(edit: Edit) -> Iterator[tuple[Slot, Any]]:
 def _writes_by_slot(ordered: list[Signed]) -> dict[Slot, list[_Write]]:
     slots: dict[Slot, list[_Write]] = {}
     for id, edit, _ in ordered:
-        for slot, value in _slots_of(edit):
+        for slot, value in slots_of(edit):
             slots.setdefault(slot, []).append(_Write(id, edit, value))
     return slots
 

@@ -7,7 +7,13 @@ from pathlib import Path
 from hmsync.model.errors import StorageDamaged
 from hmsync.model.reports import Check
 from hmsync.storage.core import Core
-from hmsync.storage.home import DATABASE_FILE, KEY_FILE, explaining_file_errors, home_lock
+from hmsync.storage.home import (
+    DATABASE_FILE,
+    KEY_FILE,
+    NEW_DATABASE_FILE,
+    explaining_file_errors,
+    home_lock,
+)
 from hmsync.storage.homekey import read_key_file
 from hmsync.storage.location import location_hazard
 
@@ -69,9 +75,13 @@ def check_old_copies(home: Path) -> list[Check]:
 
 
 def set_database_aside(home: Path) -> Path:
-    """Move the database, with its log, into a new folder of the home. Nothing may have it open."""
+    """Move the database, with its log, into a new folder of the home. Nothing may have it open.
+
+    The next opening makes an empty one.
+    """
     with home_lock(home), explaining_file_errors(home):
         folder = Path(tempfile.mkdtemp(prefix="damaged-", dir=home))
         for file in home.glob(f"{DATABASE_FILE}*"):
             file.rename(folder / file.name)
+        (home / NEW_DATABASE_FILE).touch(mode=0o600)
     return folder

@@ -11,6 +11,8 @@ from hmsync.model.errors import InvalidInput, StorageFailed
 DATABASE_FILE = "memory.db"
 KEY_FILE = "key.json"
 SETTINGS_FILE = "settings.toml"
+# It exists while a home waits for a new database. Otherwise, a home without one has lost it.
+NEW_DATABASE_FILE = "new-database"
 
 _LOCK_SECONDS_MAX = 600  # another process may be migrating a large database
 

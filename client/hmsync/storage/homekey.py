@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from hmsync.model.errors import HomeLocked, InvalidInput, UpgradeNeeded
 from hmsync.storage import system_keyring
-from hmsync.storage.home import DATABASE_FILE, KEY_FILE, home_lock, write_private
+from hmsync.storage.home import DATABASE_FILE, KEY_FILE, NEW_DATABASE_FILE, home_lock, write_private
 from hmsync.storage.system_keyring import KeyringUnavailable
 
 if TYPE_CHECKING:
@@ -125,6 +125,7 @@ def _create(home: Path) -> bytes:
             f"{home} has a database, but its key file {KEY_FILE} is missing.",
             f"Put the file back, or {_RECOVER}.",
         )
+    (home / NEW_DATABASE_FILE).touch(mode=0o600)
     secret = os.urandom(SECRET_BYTES)
     keep(home, secret)
     return secret

@@ -1,8 +1,9 @@
 """The one way that edits enter and leave the database. The view follows in the same transaction."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import NamedTuple, TypeVar
 
 import apsw
 from msgspec.structs import replace
@@ -10,15 +11,19 @@ from msgspec.structs import replace
 from hmsync.model.edits import Edit, edit_id, encode_edit
 from hmsync.model.errors import NotAllowed
 from hmsync.model.state import State
-from hmsync.storage import edit_rows, local_values, view
-from hmsync.storage.database import BUSY_SECONDS_MAX, Database
+from hmsync.storage import edit_rows, local_values, snapshots, vacuum, view
+from hmsync.storage.database import BUSY_SECONDS_MAX, Database, yield_write_lock
 from hmsync.storage.edit_rows import Received as Received
-from hmsync.storage.fold import Signed, fold, superseded_by
+from hmsync.storage.fold import Signed, fold
+from hmsync.storage.snapshots import Snapshot
 from hmsync.storage.spaces import Space
 from hmsync.storage.view import Change, Index
 
 _CHANGES_INDEXED_AT_ONCE = 500
-_VACUUM_DUE = "scrub due"
+_ERASED_AT_ONCE = 200  # about a tenth of a second of the write lock
+_DROPPED_SPACES = "dropped spaces"
+
+T = TypeVar("T")
 
 
 class Waiting(NamedTuple):
@@ -37,6 +42,7 @@ class Ledger:
         self._purge_listeners: list[Callable[[int], None]] = []
         self._change_listeners: list[Callable[[], None]] = []
         self._unindexed: list[Change] | None = None  # only the one writing thread touches it
+        self._erasing: list[int] = []  # the process of each job that is erasing in steps
 
     def add_index(self, index: Index) -> None:
         self._indexes.append(index)
@@ -71,7 +77,12 @@ class Ledger:
             return edit_rows.of(connection, space, memory)
 
     def state(self, space: int, memory: str) -> State | None:
-        return fold(self.edits(space, memory))
+        with self._db.read() as connection:
+            return snapshots.state(connection, space, memory)
+
+    def snapshot(self, space: int, memory: str) -> Snapshot:
+        with self._db.read() as connection:
+            return snapshots.load(connection, space, memory).snapshot
 
     def is_purged(self, space: int, memory: str) -> bool:
         with self._db.read() as connection:
@@ -85,14 +96,19 @@ class Ledger:
         A caller who knows that the memory has no edits yet saves a query by saying `first`.
         """
         _check_writable(space)
-        earlier = [] if first else edit_rows.of(connection, space.id, edit.memory)
-        if earlier:
-            edit = replace(edit, supersedes=superseded_by(edit, earlier))
-        body = encode_edit(edit)
-        signed = Signed(edit_id(body), edit, space.me)
-        edit_rows.insert(connection, space.id, signed, body, waiting=True)
         self._announce(self._write_listeners)
-        return self._materialise(connection, space.id, fold(earlier), fold([*earlier, signed]))
+        if first:
+            return self._materialise(
+                connection, space.id, None, fold([_insert_own(connection, space, edit)])
+            )
+        before, is_worth_storing = snapshots.load(connection, space.id, edit.memory)
+        edit = replace(edit, supersedes=before.superseded_by(edit))
+        after = snapshots.advance(before, [_insert_own(connection, space, edit)])
+        if after is None:
+            after, is_worth_storing = snapshots.load(connection, space.id, edit.memory)
+        if is_worth_storing:
+            snapshots.store(connection, space.id, edit.memory, after)
+        return self._materialise(connection, space.id, before.state, after.state)
 
     def receive(self, space: int, received: Iterable[Received]) -> int:
         """Add other devices' edits, but none to a purged memory. Returns how many were new."""
@@ -119,7 +135,8 @@ class Ledger:
     def replace(self, space: int, memory: str, valid: Iterable[Received]) -> None:
         """Make these, and what is still waiting, the edits of a memory that is not purged."""
         with self.batch() as connection:
-            before = fold(edit_rows.of(connection, space, memory))
+            before = snapshots.state(connection, space, memory)
+            snapshots.delete(connection, space, memory)
             connection.execute(
                 "DELETE FROM edits WHERE memory = :memory AND space = :space AND NOT waiting;"
                 "DELETE FROM tombstones WHERE memory = :memory AND space = :space AND NOT waiting",
@@ -178,6 +195,7 @@ class Ledger:
                 "UPDATE spaces SET me = :person WHERE id = :space",
                 {"person": person, "space": space},
             )
+            snapshots.delete(connection, space)
 
     def start_again(self, space: int) -> None:
         """Make a space as it would be had it never been connected."""
@@ -190,26 +208,21 @@ class Ledger:
                 "DELETE FROM authors WHERE space = :space",
                 {"space": space},
             )
+            snapshots.delete(connection, space)
 
     def drop_space(self, space: int) -> None:
-        """Take a space and its memories off this device. Then call `secure_vacuum`."""
-        with self.batch() as connection:
-            query = "SELECT DISTINCT memory FROM edits WHERE space = ?"
-            for (memory,) in list(connection.execute(query, (space,))):
-                self.tombstone(space, memory)
-            self.flush(connection)
+        """Begin taking a space off this device. Then call `secure_vacuum`, which finishes it."""
+        with self._db.write() as connection:
             connection.execute(
-                "DELETE FROM tombstones WHERE space = :space; DELETE FROM spaces WHERE id = :space;"
-                "DELETE FROM authors WHERE space = :space",
-                {"space": space},
+                "UPDATE spaces SET read_only = 'This device has left it.' WHERE id = ?", (space,)
             )
+            local_values.put(connection, _DROPPED_SPACES, _dropped_spaces(connection) | {space})
+            vacuum.mark_due(connection)
 
     def sources(self, space: int, memory: str) -> list[str]:
-        """What its creators derived it from. Anyone else could tie it to something to be purged."""
-        edits = self.edits(space, memory)
-        creators = {signed.author for signed in edits if signed.edit.creates}
-        own = (signed.edit for signed in edits if signed.author in creators)
-        return list(dict.fromkeys(id for edit in own for id in edit.added.get("derived_from", ())))
+        """What its creators derived it from."""
+        with self._db.read() as connection:
+            return snapshots.sources(connection, space, memory)
 
     def with_derived(self, space: int, memories: Iterable[str]) -> list[str]:
         """`memories`, then all that was derived from them, however indirectly."""
@@ -230,10 +243,11 @@ class Ledger:
     def purge(self, space: Space, memories: Iterable[str]) -> list[str]:
         """Erase memories, and what derives from them, everywhere. Then call `secure_vacuum`."""
         _check_writable(space)
-        with self.batch():
+        with self._any_batch() as connection:
             erased = self.with_derived(space.id, memories)
             for memory in erased:
                 self.tombstone(space.id, memory, waiting=True)
+            self.flush(connection)
             self._announce(self._write_listeners)
             for listener in self._purge_listeners:
                 listener(space.id)
@@ -241,37 +255,47 @@ class Ledger:
 
     def tombstone(self, space: int, memory: str, *, waiting: bool = False) -> None:
         """Replace one memory with a tombstone. Then call `secure_vacuum`."""
-        with self.batch() as connection:
-            edits = edit_rows.of(connection, space, memory)
+        with self._any_batch() as connection:
+            before = snapshots.state(connection, space, memory)
             connection.execute("DELETE FROM edits WHERE memory = ? AND space = ?", (memory, space))
+            if connection.changes():
+                snapshots.delete(connection, space, memory)
+                vacuum.mark_due(connection)
             connection.execute(
                 "INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?)", (space, memory, waiting)
             )
-            self._materialise(connection, space, fold(edits), None)
-            if edits:
-                self.mark_vacuum_due()
+            self._materialise(connection, space, before, None)
+
+    def erase_in_steps(self, items: Sequence[T], erase: Callable[[Sequence[T]], object]) -> None:
+        """Call `erase` on a few items to a transaction, and let other writers in between."""
+        self._erasing.append(os.getpid())
+        try:
+            for start in range(0, len(items), _ERASED_AT_ONCE):
+                if start:
+                    yield_write_lock()
+                with self.batch():
+                    erase(items[start : start + _ERASED_AT_ONCE])
+        finally:
+            self._erasing.remove(os.getpid())
 
     def mark_vacuum_due(self) -> None:
-        """The mark outlives a crash between erasing and vacuuming."""
-        with self._db.write() as connection:
-            local_values.put(connection, _VACUUM_DUE, (_vacuums_due(connection) or 0) + 1)
+        with self._any_batch() as connection:
+            vacuum.mark_due(connection)
 
     def vacuum_if_due(self) -> None:
+        """Not while this process is erasing in steps: that job ends with one vacuum for all."""
         with self._db.read() as connection:
-            due = _vacuums_due(connection)
-        if due:
+            is_due = vacuum.due(connection)
+        if is_due and os.getpid() not in self._erasing:
             self.secure_vacuum()
 
     def secure_vacuum(self) -> None:
-        """Clear what was erased out of index pages and the log. Not inside a transaction."""
+        """Remove dropped spaces, then every erased byte. Not inside a transaction."""
         with self._db.read() as connection:
-            due = _vacuums_due(connection)
-        for index in self._indexes:
-            index.shrink(self._db)
-        self._db.secure_vacuum()
-        with self._db.write() as connection:
-            if _vacuums_due(connection) == due:  # else something more has been erased meanwhile
-                local_values.delete(connection, _VACUUM_DUE)
+            dropped = _dropped_spaces(connection)
+        for space in sorted(dropped):
+            self._remove_space(space)
+        vacuum.run(self._db, self._indexes)
 
     # Former names.
     bury, scrub = tombstone, secure_vacuum
@@ -280,6 +304,7 @@ class Ledger:
     def rebuild_view(self) -> None:
         with self.batch() as connection:
             view.clear(connection)
+            connection.execute("DELETE FROM snapshots")
             for index in self._indexes:
                 index.clear(connection)
             for memory, space in list(
@@ -289,6 +314,35 @@ class Ledger:
                     connection, space, None, fold(edit_rows.of(connection, space, memory))
                 )
             connection.execute("DELETE FROM memories WHERE row NOT IN (SELECT row FROM contents)")
+
+    def _any_batch(self) -> AbstractContextManager[apsw.Connection]:
+        """This thread's batch as it is, or else a new one. For steps that are repeated in bulk.
+
+        Ending a savepoint takes time in proportion to all that enclosing ones have changed.
+        """
+        connection = self._db.writing()
+        return (
+            nullcontext(connection) if connection and self._unindexed is not None else self.batch()
+        )
+
+    def _remove_space(self, space: int) -> None:
+        def erase(memories: Sequence[str]) -> None:
+            for memory in memories:
+                self.tombstone(space, memory)
+
+        with self._db.read() as connection:
+            query = (
+                "SELECT memory FROM edits WHERE space = ? GROUP BY memory ORDER BY min(sequence)"
+            )
+            memories = [memory for (memory,) in connection.execute(query, (space,))]
+        self.erase_in_steps(memories, erase)
+        with self._db.write() as connection:
+            connection.execute(
+                "DELETE FROM tombstones WHERE space = :space; DELETE FROM spaces WHERE id = :space;"
+                "DELETE FROM authors WHERE space = :space",
+                {"space": space},
+            )
+            local_values.put(connection, _DROPPED_SPACES, _dropped_spaces(connection) - {space})
 
     def _receive(
         self,
@@ -300,14 +354,23 @@ class Ledger:
         waiting: bool = False,
         fresh: bool = False,
     ) -> int:
-        edits = {
-            signed.id: signed
-            for signed in (() if fresh else edit_rows.of(connection, space, memory))
-        }
-        before, count_before = fold(edits.values()) if edits else None, len(edits)
-        edit_rows.merge(connection, space, edits, items, waiting=waiting)
-        self._materialise(connection, space, before, fold(edits.values()))
-        return len(edits) - count_before
+        if fresh:
+            edits: dict[bytes, Signed] = {}
+            edit_rows.merge(connection, space, edits, items, waiting=waiting)
+            self._materialise(connection, space, None, fold(edits.values()))
+            return len(edits)
+        before, is_worth_storing = snapshots.load(connection, space, memory)
+        new = [Signed(edit_id(body), edit, author) for edit, body, author in items]
+        if after := snapshots.advance(before, new):
+            count = edit_rows.merge(connection, space, {}, items, waiting=waiting)
+        else:
+            edits = {signed.id: signed for signed in edit_rows.of(connection, space, memory)}
+            count = edit_rows.merge(connection, space, edits, items, waiting=waiting)
+            after, is_worth_storing = snapshots.of_edits(list(edits.values()))
+        if is_worth_storing:
+            snapshots.store(connection, space, memory, after)
+        self._materialise(connection, space, before.state, after.state)
+        return count
 
     def _materialise(
         self, connection: apsw.Connection, space: int, before: State | None, after: State | None
@@ -334,8 +397,15 @@ class Ledger:
             self._db.after_commit(listener)
 
 
-def _vacuums_due(connection: apsw.Connection) -> int | None:
-    return local_values.get(connection, _VACUUM_DUE, int)
+def _insert_own(connection: apsw.Connection, space: Space, edit: Edit) -> Signed:
+    body = encode_edit(edit)
+    signed = Signed(edit_id(body), edit, space.me)
+    edit_rows.insert(connection, space.id, signed, body, waiting=True)
+    return signed
+
+
+def _dropped_spaces(connection: apsw.Connection) -> set[int]:
+    return local_values.get(connection, _DROPPED_SPACES, set[int]) or set()
 
 
 def _check_writable(space: Space) -> None:

@@ -1,11 +1,11 @@
-"""Deciding what a purge takes. A doubtful request takes nothing."""
+"""Deciding what a purge takes, and taking it. A doubtful request takes nothing."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
-from hmsync.model.errors import InvalidInput
+from hmsync.model.errors import InvalidInput, StorageFailed
 from hmsync.model.filters import OWNER, Filters, Scope, parse_filters
 from hmsync.model.kinds import Layer
 from hmsync.model.memory import PERSONAL
@@ -34,6 +34,27 @@ def find_all(core: Core, scope: Scope, ids: Sequence[str]) -> list[MemoryRef]:
         raise InvalidInput("Nothing was purged: `ids` is not a list.", "Give a list of ids.")
     with core.db.read():
         return list(dict.fromkeys(core.reader.find(id, scope) for id in ids))
+
+
+def purge_all(core: Core, doomed: Sequence[MemoryRef]) -> None:
+    """Purge in short transactions, then vacuum. Each takes its memories' derived ones along."""
+
+    def purge(refs: Sequence[MemoryRef]) -> None:
+        for space in sorted({ref.space for ref in refs}):
+            core.ledger.purge(
+                core.spaces.get(space), [ref.id for ref in refs if ref.space == space]
+            )
+
+    try:
+        core.ledger.erase_in_steps(doomed, purge)
+    except StorageFailed as error:
+        if not (done := sum(core.ledger.is_purged(ref.space, ref.id) for ref in doomed)):
+            raise
+        raise type(error)(
+            f"Only {done:,} of {len(doomed):,} memories were purged. {error.problem}",
+            error.next_step,
+        ) from error
+    core.ledger.secure_vacuum()
 
 
 def describe(core: Core, doomed: list[MemoryRef], *, dry_run: bool) -> Purge:

@@ -19,7 +19,6 @@ from hmsync.model.memory import Memory
 from hmsync.model.state import State
 from hmsync.model.times import Clock, to_micros
 from hmsync.storage import cycles
-from hmsync.storage.fold import text_versions
 from hmsync.storage.ledger import Ledger
 from hmsync.storage.reader import MemoryRef, Reader
 from hmsync.storage.spaces import Space, Spaces
@@ -201,10 +200,8 @@ class Writer:
     def _add_again(self, ref: MemoryRef, draft: Draft) -> MemoryRef:
         """Adding the key's last text again is a retry, which must not undo an edit made since."""
         state = self.state(ref)
-        versions = text_versions(self._ledger.edits(ref.space, ref.id))
-        # Only an add sets `forgotten` along with a text.
-        added = [e.fields["text"] for _, e, _ in versions if e.creates or "forgotten" in e.fields]
-        if draft.text not in (state.text, *state.conflict, *added[-1:]):
+        added_text = self._ledger.snapshot(ref.space, ref.id).added_text
+        if draft.text not in (state.text, *state.conflict, added_text):
             self.change(ref, fields={"text": draft.text, "forgotten": False})
         return ref
 

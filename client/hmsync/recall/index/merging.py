@@ -1,28 +1,24 @@
-"""FTS5 only marks deleted rows. Their words stay in its pages until it merges its segments."""
+"""Removing deleted rows' words from FTS5's pages.
+
+FTS5 only marks a deleted row, and discards its words when it next merges the segment that holds
+them. See https://sqlite.org/fts5.html#the_merge_command and #the_deletemerge_configuration_option.
+"""
 
 import apsw
 
 from hmsync.storage.database import Database, yield_write_lock
 
 _PAGES_AT_ONCE = 40
-_PASSES_MAX = 3
-# FTS5 numbers the pages that list a segment's deleted rows from here.
-_HAS_DELETED_ROWS = "SELECT 1 FROM terms_data WHERE id >= 1 << 53 LIMIT 1"
 
 
 def drop_deleted_terms(db: Database) -> None:
-    """In steps that a writer can come between.
+    """Merge every segment, in steps that a writer can come between.
 
-    A pass is not always enough: it may only finish a merge that had already copied the words.
+    The first pass may only finish an earlier merge, which had already copied the words. The second
+    then begins after the deletion. It does nothing if the first left one clean segment.
     """
-    for _ in range(_PASSES_MAX):
-        _merge_all(db)
-        with db.read() as connection:
-            if not connection.execute(_HAS_DELETED_ROWS).get:
-                return
-    with db.write() as connection:  # others keep changing texts, so they must wait
-        for _ in range(2):
-            connection.execute("INSERT INTO terms (terms) VALUES ('optimize')")
+    _merge_all(db)
+    _merge_all(db)
 
 
 def _merge_all(db: Database) -> None:

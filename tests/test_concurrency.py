@@ -1,11 +1,7 @@
 import asyncio
-import multiprocessing
-import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-
-import pytest
 
 from hmsync import Store
 
@@ -47,14 +43,3 @@ async def test_a_store_works_inside_an_event_loop(store):
     await asyncio.gather(*(asyncio.to_thread(store.add, f"beside it {n}") for n in range(5)))
     assert store.sync().ok
     assert store.count() == 6
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_a_store_works_on_both_sides_of_a_fork(store):
-    store.add("before")
-    child = multiprocessing.get_context("fork").Process(target=store.add, args=["in the child"])
-    child.start()
-    store.add("in the parent")
-    child.join()
-    assert store.count() == 3

@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pycrdt import Doc, Map
 
+from hmsync import InvalidInput
 from hmsync.model.edits import Edit, MalformedEdit, edit_id, encode_edit
 from hmsync.storage.changesets import pack, unpack
-from tests.storage.replicas import Replica
+from tests.storage.replicas import Replica, exchange
 
 EDIT = Edit(memory="ab" * 16, time=5, nonce=b"n", fields={"text": "héllo"})
 BODY = encode_edit(EDIT)
@@ -70,3 +71,19 @@ def test_a_field_from_a_later_version_is_kept():
     replica.receive([change_set])
     replica.edit(EDIT.memory, text="edited")
     assert change_set in replica.change_sets()
+
+
+def nested(depth):
+    return {"a": nested(depth - 1)} if depth else 1
+
+
+def test_meta_may_be_as_deep_as_the_limit_and_older_devices_still_get_the_memory():
+    a, b = Replica("a"), Replica("b")
+    with pytest.raises(InvalidInput, match="64 levels"):
+        a.add("too deep", meta=nested(65))
+    ids = {depth: a.add("text", meta=nested(depth)) for depth in (63, 64)}
+    exchange(a, b)
+    assert [b.get(id).meta for id in ids.values()] == [nested(63), nested(64)]
+    # 0.1.0 reads only `meta`, and refuses an edit in which that is 64 deep.
+    sent = [msgspec.msgpack.decode(changesets.unpack(each)[1]) for each in a.change_sets()]
+    assert [msgspec.json.decode(edit["fields"]["meta"]) for edit in sent] == [nested(63), {}]

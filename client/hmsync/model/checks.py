@@ -102,7 +102,7 @@ def meta_to_json(meta: Mapping[str, Any]) -> str:
 
 
 def _check_json_value(value: object, depth: int) -> None:
-    if depth > limits.META_DEPTH_MAX:
+    if depth > limits.META_DEPTH_MAX and isinstance(value, list | tuple | dict):
         raise InvalidInput(
             f"`meta` is nested more than {limits.META_DEPTH_MAX} levels deep.",
             "Flatten it.",
@@ -129,6 +129,13 @@ def _check_json_value(value: object, depth: int) -> None:
                 "Use strings, finite numbers, booleans, None, lists, and dicts with string keys.",
                 "meta",
             )
+
+
+def depth_of(value: object) -> int:
+    """How many lists and dicts enclose the innermost value."""
+    if not isinstance(value, list | dict) or not value:
+        return 0
+    return 1 + max(map(depth_of, value.values() if isinstance(value, dict) else value))
 
 
 def check_count(name: str, value: object, most: int = 2**62) -> None:

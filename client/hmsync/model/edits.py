@@ -43,6 +43,7 @@ class Fields(TypedDict, total=False):
     valid_until: Micros | None
     parent: MemoryId | None
     meta: str  # a JSON object
+    deep_meta: str  # only in an edit's bytes: see `_readable_by_0_1_0`
     user: Label
     namespace: Label
     superseded_by: MemoryId | None
@@ -85,7 +86,7 @@ def edit_id(body: bytes) -> bytes:
 
 
 def encode_edit(edit: Edit) -> bytes:
-    body = _encoder.encode(edit)
+    body = _encoder.encode(_readable_by_0_1_0(edit))
     if len(body) > limits.EDIT_BYTES_MAX:
         raise InvalidInput(
             f"The change is {len(body):,} bytes, and the limit is {limits.EDIT_BYTES_MAX:,}.",
@@ -96,7 +97,10 @@ def encode_edit(edit: Edit) -> bytes:
 
 def decode_edit(body: bytes) -> Edit:
     """Decode bytes that are already in the database."""
-    return _decoder.decode(body)
+    edit = _decoder.decode(body)
+    if "deep_meta" in edit.fields:
+        edit.fields["meta"] = edit.fields.pop("deep_meta")
+    return edit
 
 
 def decode_foreign_edit(body: bytes) -> Edit:
@@ -104,7 +108,7 @@ def decode_foreign_edit(body: bytes) -> Edit:
     if len(body) > limits.EDIT_BYTES_MAX:
         raise MalformedEdit("it is too large")
     try:
-        edit = _decoder.decode(body)
+        edit = decode_edit(body)
         if "text" in edit.fields:
             checks.check_text(edit.fields["text"])
         if "meta" in edit.fields:
@@ -113,3 +117,12 @@ def decode_foreign_edit(body: bytes) -> Edit:
         # The decoder's own message may quote memory text, which must stay out of logs.
         raise MalformedEdit("a field has the wrong type or size") from error
     return edit
+
+
+def _readable_by_0_1_0(edit: Edit) -> Edit:
+    """0.1.0 refuses a whole edit whose `meta` is as deep as the limit, but skips unknown fields."""
+    meta, limit = edit.fields.get("meta", ""), limits.META_DEPTH_MAX
+    may_be_deep = meta.count("{") + meta.count("[") >= limit
+    if not may_be_deep or checks.depth_of(msgspec.json.decode(meta)) < limit:
+        return edit
+    return msgspec.structs.replace(edit, fields={**edit.fields, "meta": "{}", "deep_meta": meta})

@@ -12,7 +12,7 @@ import unicodedata
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hmsync.recall.lexicon import BASE_FORMS, STOP_WORDS
 
@@ -36,7 +36,7 @@ _CASE_BREAK = re.compile(
 )
 # Accents that people leave out when they type: Latin, Greek, Cyrillic, Hebrew and Arabic.
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
-_STEMMER_LOCK = threading.Lock()
+_stemmers = threading.local()  # A stemmer is not safe to share, and a lock is not safe to fork.
 
 
 class Word(NamedTuple):
@@ -132,15 +132,11 @@ def _word(written: str) -> Word:
 
 def _stem(plain: str) -> str:
     language = "russian" if "а" <= plain[0] <= "я" else "english"
-    with _STEMMER_LOCK:
-        return str(_stemmer(language).stemWord(BASE_FORMS.get(plain, plain)))
+    if language not in vars(_stemmers):
+        import Stemmer
 
-
-@cache
-def _stemmer(language: str) -> Any:
-    import Stemmer
-
-    return Stemmer.Stemmer(language, 0)
+        setattr(_stemmers, language, Stemmer.Stemmer(language, 0))
+    return str(getattr(_stemmers, language).stemWord(BASE_FORMS.get(plain, plain)))
 
 
 def _without_accents(text: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from hmsync.model.errors import InvalidInput, StorageDamaged
 from hmsync.model.times import Clock, to_micros
 from hmsync.settings import Settings, load_settings
-from hmsync.storage import homekey
+from hmsync.storage import homekey, spool
 from hmsync.storage.database import Database
 from hmsync.storage.home import (
     DATABASE_FILE,
@@ -66,6 +66,7 @@ def open_core(home: Path, clock: Clock) -> Core:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         settings = load_settings(home / SETTINGS_FILE)
         secret = homekey.unlock(home)
+        spool.publish_key(home, secret)
         if is_new := (home / NEW_DATABASE_FILE).exists():
             _make_database_file(home)
         # Before SQLite opens it, which would delete the log of an empty file.

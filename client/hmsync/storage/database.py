@@ -29,11 +29,7 @@ def connect(path: Path | None, key: bytes, *, damaged: bool = False) -> apsw.Con
 
     With `damaged`, SQLite reads what it can of a file that is cut short.
     """
-    if _forked_in_use and path and path.resolve() in _forked_in_use:
-        raise StorageFailed(
-            f"This process was forked in the middle of a transaction on {path}, and cannot use it.",
-            "Fork between calls of the store, or start the process with the `spawn` method.",
-        )
+    _check_not_forked(path)
     connection = apsw.Connection(str(path or ":memory:"), statementcachesize=256)
     _wait_when_busy(connection, BUSY_SECONDS_MAX)
     connection.config(apsw.SQLITE_DBCONFIG_WRITABLE_SCHEMA, damaged)
@@ -56,6 +52,14 @@ def yield_write_lock() -> None:
 
 
 give_way = yield_write_lock  # former name
+
+
+def _check_not_forked(path: Path | None) -> None:
+    if _forked_in_use and path and path.resolve() in _forked_in_use:
+        raise StorageFailed(
+            f"This process was forked in the middle of a transaction on {path}, and cannot use it.",
+            "Fork between calls of the store, or start the process with the `spawn` method.",
+        )
 
 
 def _inode_of(path: Path | None) -> int | None:
@@ -99,7 +103,7 @@ class Database:
             forking.in_child(self._after_fork)
 
     def _after_fork(self) -> None:
-        self._write_lock = threading.Lock()
+        self._write_lock, self._current = threading.Lock(), _Transaction()
         if self._in_use and self.path:
             _forked_in_use[self.path.resolve()] = list(self._in_use)
 

@@ -95,7 +95,7 @@ def _just_created(id: bytes, edit: Edit, author: str) -> State | None:
 
 def heads_by_slot(edits: Iterable[Signed]) -> dict[Slot, tuple[bytes, ...]]:
     slots = _writes_by_slot(_in_order(edits))
-    return {slot: tuple(head.id for head in _heads(writes)) for slot, writes in slots.items()}
+    return {slot: tuple(sorted({head.id for head in _heads(slots[slot])})) for slot in slots}
 
 
 def sources_of(edits: Sequence[Signed]) -> list[str]:

@@ -2,9 +2,10 @@
 
 A child has only the thread that forked. What the other threads were in the middle of stays half
 done there: a held lock, a half-imported module, or a SQLite connection whose file locks the child
-believes it has. Two calls deal with that:
+believes it has. Two calls deal with this:
 
 - `postponed()` marks work that a fork waits for, such as using a connection or loading the model.
+  It also waits for imports.
 - `in_child(method)` has an object make its locks, threads and sockets anew in the child.
 """
 
@@ -14,14 +15,18 @@ import concurrent.futures.thread  # noqa: F401
 import logging  # noqa: F401
 import math
 import os
+import sys
 import threading
 import time
+import traceback
 import weakref
 from collections.abc import Callable
 from types import MethodType
 from typing import Any
 
-WAIT_SECONDS_MAX = 60.0
+_WAIT_SECONDS_MAX = 60.0
+_IMPORT_SECONDS_MAX = 10.0
+_POLL_SECONDS = 0.005
 # New work stands back for a waiting fork only this long, since running work may depend on it.
 _STAND_BACK_SECONDS = 1.0
 
@@ -86,7 +91,7 @@ def _call(methods: _Methods) -> None:
 
 def _prepare() -> None:
     """Returns holding `_changed`, so that no work starts until the fork is over."""
-    me, limit = threading.get_ident(), time.monotonic() + WAIT_SECONDS_MAX
+    me, limit = threading.get_ident(), time.monotonic() + _WAIT_SECONDS_MAX
     _changed.acquire()
     _forking_threads.add(me)
     while True:
@@ -95,6 +100,23 @@ def _prepare() -> None:
             break
         _changed.wait(seconds)
     _call(_before)
+    limit = time.monotonic() + _IMPORT_SECONDS_MAX
+    while _is_importing_elsewhere() and time.monotonic() < limit:
+        time.sleep(_POLL_SECONDS)
+
+
+def _is_importing_elsewhere() -> bool:
+    """Whether another thread is in one of hmsync's lazy imports, which are too many to mark."""
+    frames = sys._current_frames()
+    del frames[threading.get_ident()]
+    for innermost in frames.values():
+        is_importing = False
+        for frame, _ in traceback.walk_stack(innermost):
+            package = frame.f_globals.get("__name__", "").partition(".")[0]
+            if is_importing and package == "hmsync":
+                return True
+            is_importing |= package == "importlib"
+    return False
 
 
 def _resume_parent() -> None:

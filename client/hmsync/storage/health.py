@@ -74,14 +74,15 @@ def check_old_copies(home: Path) -> list[Check]:
     ]
 
 
-def set_database_aside(home: Path) -> Path:
+def set_database_aside(home: Path) -> Path | None:
     """Move the database, with its log, into a new folder of the home. Nothing may have it open.
 
-    The next opening makes an empty one.
+    Returns that folder, if there was any file. The next opening makes an empty database.
     """
+    folder = None
     with home_lock(home), explaining_file_errors(home):
-        folder = Path(tempfile.mkdtemp(prefix="damaged-", dir=home))
-        for file in home.glob(f"{DATABASE_FILE}*"):
+        for file in list(home.glob(f"{DATABASE_FILE}*")):
+            folder = folder or Path(tempfile.mkdtemp(prefix="damaged-", dir=home))
             file.rename(folder / file.name)
         (home / NEW_DATABASE_FILE).touch(mode=0o600)
     return folder

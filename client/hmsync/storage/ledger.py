@@ -125,12 +125,15 @@ class Ledger:
 
     def adopt(
         self, connection: apsw.Connection, space: Space, edits: Iterable[tuple[Edit, bytes]]
-    ) -> None:
-        """Inside a `batch`: take one memory's finished edits, unchanged, as this device's own."""
+    ) -> int:
+        """Inside a `batch`: take one memory's finished edits, unchanged, as this device's own.
+
+        Returns how many were new.
+        """
         _check_writable(space)
         items = [Received(edit, body, space.me) for edit, body in edits]
         self._announce(self._write_listeners)
-        self._receive(connection, space.id, items[0].edit.memory, items, waiting=True)
+        return self._receive(connection, space.id, items[0].edit.memory, items, waiting=True)
 
     def replace(self, space: int, memory: str, valid: Iterable[Received]) -> None:
         """Make these, and what is still waiting, the edits of a memory that is not purged."""

@@ -1,6 +1,7 @@
 """Finding what is wrong with this device, and mending it."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +12,9 @@ from hmsync.cli.syncing import progress_bar, require_in_sync
 from hmsync.cli.text import dim, one_line
 from hmsync.model.errors import HmsyncError, StorageDamaged
 from hmsync.model.reports import Check
+
+if TYPE_CHECKING:
+    from hmsync.api.services.repair import Repair
 
 _COLOURS = {"ok": "green", "repaired": "green", "warning": "yellow", "error": "red"}
 
@@ -48,34 +52,31 @@ def _check_store(session: Session, repair: bool) -> list[Check]:
 
 
 def _rebuild(session: Session) -> Check:
-    from hmsync.storage import homekey, salvage
-    from hmsync.storage.health import set_database_aside
-    from hmsync.sync.recovery import can_rebuild
+    from hmsync.api.services.repair import rebuild_database
 
     session.close_store()
     stop(session.home)
-    has_relay = can_rebuild(session.home)
-    unsent = salvage.read_unsent(session.home, homekey.unlock(session.home), has_relay=has_relay)
-    if not has_relay and not unsent.edits:
-        raise StorageDamaged(
-            "The database cannot be read, and this device has no relay to fetch it from."
-            " The file has been left as it is.",
-            "Set HMSYNC_HOME to a new folder and run `hmsync restore-backup`.",
-        )
-    kept = set_database_aside(session.home)
-    try:
-        if has_relay:
-            with progress_bar(session) as progress:
-                require_in_sync(session.inside.device.sync.connecting.rebuild(progress))
-    finally:  # with no relay in reach, the next sync fetches the rest
-        saved = salvage.take_back(session.inside.core, unsent)
-    said = [
-        "It was damaged, and has been " + ("fetched again." if has_relay else "written anew."),
-        f"Memories with changes that only this device had, and that were saved: {saved:,}.",
-        *([] if unsent.whole and saved == len(unsent.edits) else ["Others may be lost."]),
-        f"The old file is in {kept}.",
-    ]
-    return Check("Database", "repaired", " ".join(said))
+    with progress_bar(session) as progress:
+        repair = rebuild_database(session.home, progress)
+    if repair.sync:
+        require_in_sync(repair.sync)
+    return Check("Database", "repaired", " ".join(_account_of(repair)))
+
+
+def _account_of(repair: "Repair") -> Iterator[str]:
+    if repair.sync or repair.saved:
+        yield f"It was damaged, and has been {'fetched again' if repair.sync else 'written anew'}."
+        yield "Memories with changes that only this device had, and that were saved:"
+        yield f"{repair.saved:,}."
+        if not repair.is_complete:
+            yield "Others may be lost."
+    else:
+        yield "It was lost, and there is no relay to fetch it from, so the new one is empty."
+        yield "If you have a backup, run `hmsync restore-backup`."
+    if repair.lost_roster_changes:
+        yield "A change of members or devices may not have been sent: check `hmsync member list`."
+    if repair.old_files:
+        yield f"The old file is in {repair.old_files}."
 
 
 def _lines(checks: list[Check]) -> Iterator[str]:

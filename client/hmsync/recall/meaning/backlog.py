@@ -15,7 +15,7 @@ from hmsync.recall.meaning import workers
 from hmsync.recall.meaning.errors import ModelUnavailable
 from hmsync.recall.meaning.model_source import ModelSource
 from hmsync.recall.meaning.passages import passages
-from hmsync.storage import vectors
+from hmsync.storage import forking, vectors
 from hmsync.storage.database import Database
 
 if TYPE_CHECKING:
@@ -49,8 +49,15 @@ class Backlog:
     def __init__(self, db: Database, model: ModelSource) -> None:
         self._db = db
         self._model = model
-        self._changed = threading.Event()
         self._closing = threading.Event()
+        self._reset()
+        forking.in_child(self._reset)
+
+    def _reset(self) -> None:
+        was_closing, self._closing = self._closing.is_set(), threading.Event()
+        if was_closing:
+            self._closing.set()
+        self._changed = threading.Event()
         self._thread: threading.Thread | None = None
         self._starting = threading.Lock()
         self._draining = False  # The thread stands back meanwhile, or both would do the same work.
@@ -70,11 +77,11 @@ class Backlog:
     @contextmanager
     def held(self) -> Iterator[None]:
         """Keep the background thread idle, so that a long run of writes has the processor."""
-        self._holds.append(None)
+        (holds := self._holds).append(None)
         try:
             yield
         finally:
-            self._holds.pop()
+            holds.pop()
             if self._thread:
                 self.wake()
 

@@ -1,7 +1,7 @@
 """Runs a sentence embedding model. Importing this module loads NumPy."""
 
 from collections import deque
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from hmsync.recall.meaning.errors import ModelUnavailable
 from hmsync.recall.meaning.model_files import ModelFiles
 from hmsync.recall.meaning.runtime import open_model
+from hmsync.storage import forking
 
 Vector = NDArray[np.float32]
 
@@ -39,6 +40,7 @@ class Embedder:
         self._recent: deque[tuple[str, Vector]] = deque(maxlen=_RECENT_MAX)
         self.width = len(self.embed("a"))
         self.id = f"{files.fingerprint}/{self.width}"
+        self.floor = self._floor()
 
     def embed(self, text: str) -> Vector:
         """A unit vector.
@@ -46,6 +48,10 @@ class Embedder:
         Texts go one at a time. Batches are no quicker on a CPU, and a quantised model would give
         a text another vector in each batch.
         """
+        with forking.postponed():  # both libraries hold locks of their own
+            return self._embed(text)
+
+    def _embed(self, text: str) -> Vector:
         ids = np.array([self._tokenizer.encode(text).ids], np.int64)
         given = {
             "input_ids": ids,
@@ -67,8 +73,7 @@ class Embedder:
         known = dict(self._recent.copy()).get(passage)
         return quantise(self.embed(passage) if known is None else known)
 
-    @cached_property
-    def floor(self) -> float:
+    def _floor(self) -> float:
         """The cosine that this model gives unrelated texts: about 0 for some, 0.7 for others."""
         vectors = np.array([self.embed(text) for text in _UNRELATED])
         cosines = (vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]

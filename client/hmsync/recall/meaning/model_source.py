@@ -13,7 +13,7 @@ from hmsync.model.errors import StorageFailed
 from hmsync.recall.meaning import hub, model_files
 from hmsync.recall.meaning.errors import ModelUnavailable
 from hmsync.settings.recall import DEFAULT_EMBEDDER
-from hmsync.storage import local_values
+from hmsync.storage import forking, local_values
 from hmsync.storage.core import Core
 
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ class Source(ABC, Generic[Model]):
         self._retry_at = 0.0
         self._lock = threading.Lock()
         self._told = f"{self._ROLE} problem told"
+        forking.in_child(self._after_fork)
 
     @property
     def loaded(self) -> Model | None:
@@ -75,6 +76,10 @@ class Source(ABC, Generic[Model]):
         self._model = None
         self._retry_at = time.monotonic() + _RETRY_SECONDS
 
+    def _after_fork(self) -> None:
+        """A loaded model works in the child, as it has no threads of its own."""
+        self._lock, self.downloading = threading.Lock(), False
+
     def _is_wanted(self) -> bool:
         return self.enabled
 
@@ -94,7 +99,8 @@ class Source(ABC, Generic[Model]):
         try:
             is_remote = hub.is_hub_name(self.name)
             folder = self._hub_folder(insist) if is_remote else Path(self.name).expanduser()
-            self._model = model = self._open(folder)
+            with forking.postponed():
+                self._model = model = self._open(folder)
         except (OSError, ImportError) as error:
             raise ModelUnavailable(
                 f"The {self._ROLE} {self.name} cannot be loaded: {error}.",

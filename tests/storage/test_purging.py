@@ -1,8 +1,11 @@
 import random
+from contextlib import closing
 
+import apsw
 import pytest
 
 from hmsync import HmsyncError
+from hmsync.storage.database import connect
 from tests.support.plaintext import decrypted_pages
 
 
@@ -82,3 +85,67 @@ def test_the_file_shrinks_with_what_is_purged(store):
     full = store.stats().database_bytes
     store.purge(project="gone")
     assert (store.home / "memory.db").stat().st_size - empty < (full - empty) * 0.3
+
+
+def test_a_purge_reaches_a_much_edited_memory(store):
+    for n in range(20):
+        memory = store.add(f"Pangolin build {n}", key="ci")
+    store.purge([memory.id])
+    assert b"pangolin" not in decrypted_pages(store).lower()
+
+
+@pytest.mark.parametrize("how", ["purge", "leave"])
+def test_erasing_many_takes_short_transactions_and_few_savepoints(team, monkeypatch, how):
+    _, bob, _ = team
+    bob.add_many({"text": f"note {n}", "space": "acme"} for n in range(500))
+    bob.sync()
+    statements = []
+    bob._device.core.db._close_idle()
+
+    def trace(connection):
+        connection.exec_trace = lambda _, sql, values: statements.append(sql) or True
+
+    monkeypatch.setattr(apsw, "connection_hooks", [trace])
+    if how == "purge":
+        bob.purge(space="acme", everything=True)
+    else:
+        bob.leave_space("acme")
+    transactions = "\n".join(statements).split("COMMIT")
+    assert 0 < max(each.count("DELETE FROM memories") for each in transactions) <= 200
+    assert sum(each.count("SAVEPOINT") for each in transactions) < 250
+    assert bob.count() == 0
+
+
+def test_leaving_that_is_cut_short_is_finished_later(open_store):
+    store = open_store()
+    core = store._device.core
+    space = core.spaces.create("acme", "salt")
+    store.add("Okapi is the codename", space="acme")
+    core.ledger.drop_space(space.id)
+    store.close()
+    assert [space.name for space in open_store()._device.core.spaces.all()] == ["personal"]
+    assert b"okapi" not in decrypted_pages(open_store()).lower()
+
+
+def test_a_purge_that_has_worked_does_not_fail_for_a_busy_log(store, doomed, monkeypatch, caplog):
+    monkeypatch.setattr("hmsync.storage.database._CHECKPOINT_SECONDS_MAX", 0)
+    core = store._device.core
+    with closing(connect(core.db.path, core.secret)) as reader:
+        reader.execute("BEGIN; SELECT count(*) FROM edits").fetchall()
+        assert store.purge(project="secret").ids == [doomed.id]
+    assert "erased bytes stay" in caplog.text
+    core.ledger.vacuum_if_due()
+    assert b"marzipan" not in decrypted_pages(store).lower()
+
+
+def test_a_purge_beside_a_writer_leaves_no_word(store, doomed, open_store, monkeypatch):
+    other = open_store()
+    other.add_many({"text": f"filler{n} padding{n}"} for n in range(300))
+    numbers = iter(range(10_000))
+    monkeypatch.setattr("hmsync.recall.index.merging._PAGES_AT_ONCE", 1)
+    monkeypatch.setattr(
+        "hmsync.recall.index.merging.yield_write_lock",
+        lambda: other.add(f"Build {next(numbers)}", key="ci"),
+    )
+    store.purge(project="secret")
+    assert next(numbers) > 0 and b"marzipan" not in decrypted_pages(store).lower()

@@ -1,10 +1,15 @@
+from collections import Counter
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hmsync.model.state import State
+from hmsync.recall import analysis
 from hmsync.recall.analysis import fold, terms, words
 from hmsync.recall.entities import entities
 from hmsync.recall.importance import detect_importance
+from hmsync.recall.index import documents
 from hmsync.recall.meaning.passages import PASSAGE_BYTES, PASSAGES_MAX, cut, passages
 from hmsync.recall.simhash import is_near, simhash
 
@@ -111,3 +116,26 @@ def test_a_huge_text_is_sampled_from_its_start_to_its_end():
     assert len(sampled) == PASSAGES_MAX
     assert sampled[0].startswith("Start.")
     assert sampled[-1].endswith("End.")
+
+
+def document(text):
+    return documents.document_of(State(id="", text=text, at=0, created_at=0, updated_at=0), 1)
+
+
+@given(st.text("数据库 한국어が，。aB_é.,=[`\n", min_size=1, max_size=40))
+def test_a_long_text_gets_the_terms_and_length_that_a_short_one_would(text):
+    short = document(text)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(documents, "_LONG_TEXT_CHARS", 0)
+        patch.setattr(analysis, "_BLOCK_CHARS", 3)
+        long = document(text)
+    assert (Counter(long.terms.split()), long.facts) == (Counter(short.terms.split()), short.facts)
+
+
+@pytest.mark.parametrize("piece", ["数据库迁移", "数据库，迁移。", '{"userId":7,"ok":true},'])
+def test_a_long_text_without_spaces_is_not_analysed_word_by_word(monkeypatch, piece):
+    made, word = [], analysis.Word
+    monkeypatch.setattr(analysis, "Word", lambda *parts: made.append(1) or word(*parts))
+    monkeypatch.setattr(analysis, "_word", analysis._word.__wrapped__)
+    assert len(document(piece * 12_000).terms.split()) > 50_000
+    assert len(made) < 100

@@ -61,7 +61,7 @@ def test_arbitrary_bytes_are_malformed(junk):
 )
 def test_an_edit_that_no_device_could_have_written_is_malformed(fields):
     with pytest.raises(MalformedEdit):
-        unpack(pack(encode_edit(msgspec.structs.replace(EDIT, fields=fields))))
+        unpack(pack(msgspec.msgpack.encode(msgspec.structs.replace(EDIT, fields=fields))))
 
 
 def test_a_field_from_a_later_version_is_kept():
@@ -85,5 +85,5 @@ def test_meta_may_be_as_deep_as_the_limit_and_older_devices_still_get_the_memory
     exchange(a, b)
     assert [b.get(id).meta for id in ids.values()] == [nested(63), nested(64)]
     # 0.1.0 reads only `meta`, and refuses an edit in which that is 64 deep.
-    sent = [msgspec.msgpack.decode(changesets.unpack(each)[1]) for each in a.change_sets()]
+    sent = [msgspec.msgpack.decode(unpack(each)[1]) for each in a.change_sets()]
     assert [msgspec.json.decode(edit["fields"]["meta"]) for edit in sent] == [nested(63), {}]

@@ -36,6 +36,9 @@ _CASE_BREAK = re.compile(
 )
 # Accents that people leave out when they type: Latin, Greek, Cyrillic, Hebrew and Arabic.
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+_PAIR = re.compile("(?=([^ ]{2}))")
+_ALONE = re.compile(" [^ ](?= )")
+_BLOCK_CHARS = 16_384
 _stemmers = threading.local()  # A stemmer is not safe to share, and a lock is not safe to fork.
 
 
@@ -61,6 +64,25 @@ def chunk_words(chunk: str) -> tuple[Word, ...]:
     if chunk.isascii() and chunk.isalpha() and chunk[1:].islower():  # Most words.
         return (_word(chunk),)
     return _remembered(chunk)
+
+
+def split_unspaced(text: str) -> tuple[str, str]:
+    """Two texts: the runs of scripts without spaces, and all the rest."""
+    text = _without_accents(text)
+    return re.sub(f"[^{_UNSPACED}]+", " ", text), re.sub(f"[{_UNSPACED}]+", " ", text)
+
+
+def unspaced_terms(runs: str) -> Iterator[tuple[list[str], int]]:
+    """The terms that `words` finds in `runs`, far more quickly and a block at a time.
+
+    With each block comes how many of its terms are pairs, or characters that stand alone.
+    """
+    runs = f" {runs} "
+    for start in range(1, len(runs) - 1, _BLOCK_CHARS):
+        end = min(start + _BLOCK_CHARS, len(runs) - 1)
+        pairs = _PAIR.findall(runs, start, end + 1)
+        alone = _ALONE.findall(runs, start - 1, end + 1)
+        yield [*pairs, *runs[start:end].replace(" ", "")], len(pairs) + len(alone)
 
 
 def tokens(chunk: str) -> Iterator[re.Match[str]]:

@@ -98,6 +98,16 @@ def heads_by_slot(edits: Iterable[Signed]) -> dict[Slot, tuple[bytes, ...]]:
     return {slot: tuple(sorted({head.id for head in _heads(slots[slot])})) for slot in slots}
 
 
+def superseded_by(edit: Edit, earlier: Iterable[Signed]) -> tuple[bytes, ...]:
+    """The ids that `edit` must name, to beat all of `earlier`."""
+    return heads_under(edit, heads_by_slot(earlier))
+
+
+def heads_under(edit: Edit, heads: Mapping[Slot, tuple[bytes, ...]]) -> tuple[bytes, ...]:
+    """The heads of the slots that `edit` writes."""
+    return tuple(sorted({id for slot, _ in slots_of(edit) for id in heads.get(slot, ())}))
+
+
 def sources_of(edits: Sequence[Signed]) -> list[str]:
     """What its creators derived a memory from. Anyone else could tie it to one to be purged."""
     creators = {signed.author for signed in edits if signed.edit.creates}

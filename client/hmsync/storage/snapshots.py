@@ -23,6 +23,7 @@ from hmsync.storage.fold import (
     Slot,
     fold,
     heads_by_slot,
+    heads_under,
     slots_of,
     sources_of,
     text_versions,
@@ -44,8 +45,7 @@ class Snapshot(Struct):
 
     def superseded_by(self, edit: Edit) -> tuple[bytes, ...]:
         """The ids that `edit` must name, to beat all that this device has seen."""
-        heads = dict(self.heads)
-        return tuple(sorted({id for slot, _ in slots_of(edit) for id in heads.get(slot, ())}))
+        return heads_under(edit, dict(self.heads))
 
 
 class Loaded(NamedTuple):

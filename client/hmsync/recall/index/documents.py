@@ -1,5 +1,6 @@
 """What the index holds for one memory. It is on the write path, so each word is analysed once."""
 
+import re
 import struct
 from functools import lru_cache
 from hashlib import blake2b
@@ -11,7 +12,13 @@ from hmsync.model.filters import OWNER, Scope
 from hmsync.model.memory import title_of
 from hmsync.model.state import State
 from hmsync.recall import simhash
-from hmsync.recall.analysis import TERM_CHARS_MAX, chunk_words, words
+from hmsync.recall.analysis import (
+    TERM_CHARS_MAX,
+    chunk_words,
+    split_unspaced,
+    unspaced_terms,
+    words,
+)
 from hmsync.recall.entities import mentions
 from hmsync.recall.lexicon import FIRST_PERSON, ROLES, TIME_WORDS
 
@@ -32,6 +39,9 @@ FACTS = {
 }
 _FACTS = struct.Struct("<" + "".join(FACTS.values()))
 _VOTERS_MAX = 1_000  # From one run of text without spaces.
+_LONG_TEXT_CHARS = 50_000
+_TERM_START = re.compile("(?<![^ ])(?=[^ ])")
+_NEVER_IN_A_WORD = re.compile(r'[,;{}\[\]<>="]')
 _CHUNKS_KEPT = 80_000
 _PUNCTUATION = '.,;:!?"*[]'
 _PLAIN_KINDS = ("note", "exchange")
@@ -70,11 +80,11 @@ class _Chunk(Struct, gc=False):
 
 
 def document_of(state: State, space: int) -> Document:
-    chunks = list(map(_chunk, " ".join(state.conflict or [state.text]).split()))
+    chunks = _chunks_of(" ".join(state.conflict or [state.text]))
     title = embedded_title(state.title, state.text)
     body = " ".join([chunk.terms for chunk in chunks] + _label_terms(state, title))
     if prefix := term_prefix(state.scope):
-        body = " ".join([prefix + term for term in body.split()])
+        body = _TERM_START.sub(prefix, body)
     embedded = f"{state.kind == 'exchange':d}{title or ''}\n{state.text}"
     fingerprint = simhash.majority(b"".join([chunk.votes for chunk in chunks]))
     return Document(
@@ -109,6 +119,19 @@ def name_code(name: str | None) -> int:
 @lru_cache(maxsize=4_096)
 def _code(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+def _chunks_of(text: str) -> list[_Chunk]:
+    if len(text) < _LONG_TEXT_CHARS:
+        return list(map(_chunk, text.split()))
+    # Minified code, and scripts without spaces, would be huge chunks that never recur.
+    runs, rest = ("", text) if text.isascii() else split_unspaced(text)
+    blocks = [_Chunk(" ".join(terms), n, 0, _votes(terms)) for terms, n in unspaced_terms(runs)]
+    return [*blocks, *map(_chunk, _NEVER_IN_A_WORD.sub(" ", rest).split())]
+
+
+def _votes(terms: list[str]) -> bytes:
+    return simhash.votes(terms[:: 1 + len(terms) // _VOTERS_MAX])
 
 
 def _facts(state: State, space: int, chunks: list[_Chunk]) -> bytes:
@@ -174,7 +197,7 @@ def _analyse(chunk: str) -> _Chunk:
         terms.append(term)
         length += role in ("word", "pair")
         traits |= _TRAIT_OF_WORD.get(plain, 0)
-    votes = simhash.votes(terms[:: 1 + len(terms) // _VOTERS_MAX])
+    votes = _votes(terms)
     for entity in mentions(chunk):
         terms.append(ENTITY_MARK + entity.key)
     return _Chunk(" ".join(terms), length, traits, votes)

@@ -57,6 +57,7 @@ class Trait:
     TELLS_TIME = 16
     SUPERSEDED = 32
     FORGOTTEN = 64
+    BOTH_SIDES = 128  # An exchange with no speaker: a prompt with its reply and work.
 
 
 _TRAIT_OF_WORD = {
@@ -142,6 +143,7 @@ def _facts(state: State, space: int, chunks: list[_Chunk]) -> bytes:
         | state.text.rstrip().endswith(("?", "？")) * Trait.ENDS_ASKING
         | (state.superseded_by is not None) * Trait.SUPERSEDED
         | (state.forgotten_at is not None) * Trait.FORGOTTEN
+        | (state.kind == "exchange" and state.speaker is None) * Trait.BOTH_SIDES
     )
     length = 0
     for chunk in chunks:

@@ -49,6 +49,7 @@ class Candidates:
         self._keywords = Keywords(
             catalog, self._postings(), forgotten=filters.status in ("forgotten", "any")
         )
+        self.holders = self._keywords.holders  # For each word, how many memories hold it.
         self._conversation_words = self._keywords.conversations()
         self._entities = self._share_held([ENTITY_MARK + key for key in question.entities])
         self._speaker_mentions = [self._share_held([word.term]) for word in question.speakers]

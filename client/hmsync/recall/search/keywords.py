@@ -30,7 +30,8 @@ class Keywords:
     def __init__(self, catalog: Catalog, postings: Sequence[Postings], *, forgotten: bool) -> None:
         self._catalog = catalog
         found = [present(catalog, each, forgotten=forgotten) for each in postings]
-        rarities = [rarity(len(places), len(catalog) - 1) for places, _ in found]
+        self.holders = [len(places) for places, _ in found]
+        rarities = [rarity(holders, len(catalog) - 1) for holders in self.holders]
         self._terms = [
             _Term(places, mentions, self._strength(places, mentions), weight / sum(rarities))
             for (places, mentions), weight in zip(found, rarities, strict=True)

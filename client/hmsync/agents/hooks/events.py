@@ -80,7 +80,7 @@ DIALECTS = {
     "devin": Dialect("nested", folder_variable="DEVIN_PROJECT_DIR"),
     "opencode": Dialect(),
     "pi": Dialect(has_transcript=True),
-    "hermes": Dialect(),
+    "hermes": Dialect(context_moments=frozenset((Moment.START, Moment.RECALL, Moment.PROMPT))),
     "status-line": Dialect(),
 }
 
@@ -160,7 +160,7 @@ def parse_event(
         prompt=fields.text("prompt") or info.text("user_prompt"),
         reply=reply or info.text("response"),
         title=_one_line(fields.text("session_title")),
-        summary=fields.text("compact_summary"),
+        summary=_summary(fields.text("compact_summary")),
         agent=agent,
         tool=tool,
     )
@@ -191,6 +191,17 @@ def _folder(fields: Fields) -> str:
     root = next(iter(fields.texts("workspace_roots")), "")
     # Cursor writes a Windows folder as /c:/code.
     return (root.removeprefix("/") if root[2:3] == ":" else root) or fields.text("cwd")
+
+
+def _summary(text: str) -> str:
+    """Claude Code passes on all that its model wrote, with the notes that came before it."""
+    return (
+        text.rpartition("</analysis>")[2]
+        .strip()
+        .removeprefix("<summary>")
+        .removesuffix("</summary>")
+        .strip()
+    )
 
 
 def _one_line(text: str) -> str:

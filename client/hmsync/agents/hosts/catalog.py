@@ -11,6 +11,7 @@ from hmsync.agents.hosts.formats.json_text import Json
 from hmsync.agents.hosts.formats.toml_text import Toml
 from hmsync.agents.hosts.formats.yaml_text import Yaml
 from hmsync.agents.hosts.machine import Machine
+from hmsync.agents.hosts.variables import FOLDER_VARIABLE, FORWARDED
 from hmsync.model.errors import NotFound
 
 _JSON, _COMMENTED_JSON = Json(comments=False), Json(comments=True)
@@ -29,7 +30,8 @@ _CODEX_EVENTS = _TURN_EVENTS | {
     "SubagentStart": "",
 }
 _GEMINI_EVENTS = {
-    **dict.fromkeys(("SessionStart", "BeforeAgent", "AfterAgent", "PreCompress", "SessionEnd"), ""),
+    **dict.fromkeys(("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd"), ""),
+    "PreCompress": "manual",  # "auto" comes before every request to the model.
     "AfterTool": "^(read_file|replace|write_file|run_shell_command)$",
 }
 _CURSOR_EVENTS = {
@@ -41,11 +43,6 @@ _VSCODE_EVENTS = (*_TURN_EVENTS, "PostToolUse", "SubagentStart")  # It ignores m
 _WINDSURF_EVENTS = (
     *("pre_user_prompt", "post_cascade_response", "post_write_code", "post_run_command"),
 )
-# Codex hands a server only the variables that are named. The last two lead to the keyring.
-_FORWARDED = [
-    *("HMSYNC_PASSPHRASE", "HMSYNC_EMBEDDER", "HMSYNC_DAEMON"),
-    *("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"),
-]
 
 
 @dataclass(frozen=True)
@@ -90,7 +87,7 @@ def _claude_code(machine: Machine) -> Host:
 def _codex(machine: Machine) -> Host:
     folder = machine.folder("CODEX_HOME", ".codex")
     handler: Data = {"type": "command", "command": machine.command_line("hook", "codex")}
-    server = _server(machine, "mcp_servers", env_vars=_FORWARDED, startup_timeout_sec=30)
+    server = _server(machine, "mcp_servers", env_vars=FORWARDED, startup_timeout_sec=30)
     files: tuple[File, ...] = (
         SettingsFile(folder / "config.toml", Toml(), (server,)),
         SettingsFile(folder / "hooks.json", _JSON, _timed_hooks(_CODEX_EVENTS, handler)),
@@ -104,8 +101,10 @@ def _cursor(machine: Machine) -> Host:
     folder = machine.user / ".cursor"
     handler = {"command": machine.command_line("hook", "cursor"), "timeout": 10}
     hooks = (Hook(event, handler, tools, grouped=False) for event, tools in _CURSOR_EVENTS.items())
+    # It starts the server in the home folder.
+    server = _server(machine, env={FOLDER_VARIABLE: "${workspaceFolder}"})
     files: tuple[File, ...] = (
-        SettingsFile(folder / "mcp.json", _COMMENTED_JSON, (_server(machine),)),
+        SettingsFile(folder / "mcp.json", _COMMENTED_JSON, (server,)),
         SettingsFile(folder / "hooks.json", _COMMENTED_JSON, (Required("version", 1), *hooks)),
         *_shared_skills(machine),
     )
@@ -132,6 +131,7 @@ def _windsurf(machine: Machine) -> Host:
 
 def _vscode(machine: Machine) -> Host:
     folder = machine.app_config / "Code/User"
+    # The server asks VS Code for its roots: `${workspaceFolder}` is an error in an empty window.
     server = _server(machine, "servers", type="stdio")
     handler = {"type": "command", "command": machine.command_line("hook", "vscode"), "timeout": 10}
     hooks = tuple(Hook(event, handler, grouped=False) for event in _VSCODE_EVENTS)
@@ -169,15 +169,22 @@ def _opencode(machine: Machine) -> Host:
 
 
 def _hermes(machine: Machine) -> Host:
-    folder = machine.folder("HERMES_HOME", ".hermes")
+    local = machine.folder("LOCALAPPDATA", "AppData/Local") / "hermes"
+    folder = machine.folder("HERMES_HOME", local if machine.is_windows else ".hermes")
+    variables = {name: f"${{{name}}}" for name in FORWARDED} | {FOLDER_VARIABLE: "${TERMINAL_CWD}"}
+    server = _server(machine, "mcp_servers", env=variables)
     provider = Slot(("memory", "provider"), "hmsync", lambda name: name == "hmsync")
     files: tuple[File, ...] = (
-        SettingsFile(folder / "config.yaml", Yaml(), (_server(machine, "mcp_servers"), provider)),
+        SettingsFile(folder / "config.yaml", Yaml(), (server, provider)),
         plugin(folder / "plugins/hmsync/__init__.py", machine.launcher, "hermes.py"),
         plugin(folder / "plugins/hmsync/plugin.yaml", machine.launcher, "hermes.yaml"),
         *skills(folder / "skills"),
     )
-    return Host("hermes", "Hermes", _found(machine, "hermes", folder), files)
+    next_step = (
+        "Restart it. If others can reach it through a chat gateway, keep the memory tools from "
+        "them: add `no_mcp` to that platform's `platform_toolsets`."
+    )
+    return Host("hermes", "Hermes", _found(machine, "hermes", folder), files, next_step)
 
 
 def _pi(machine: Machine) -> Host:

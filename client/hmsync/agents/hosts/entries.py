@@ -27,7 +27,7 @@ def runs_our_hook(handler: Any) -> bool:
 
 @dataclass(frozen=True)
 class Server:
-    """The MCP server. Keys and flags that the user added to it outlive an update."""
+    """The MCP server. Keys, flags and variables that the user added to it outlive an update."""
 
     section: str
     definition: Data
@@ -36,7 +36,11 @@ class Server:
         server = _child(_child(settings, self.section, dict), "hmsync", dict)
         for key, value in self.definition.items():
             old = server.get(key)
-            if isinstance(value, list) and isinstance(old, list) and value[-1] in old:
+            if isinstance(value, dict) and isinstance(old, dict):
+                value = value | old
+            elif key == "env_vars" and isinstance(old, list):
+                value = old + [name for name in value if name not in old]
+            elif isinstance(value, list) and isinstance(old, list) and value[-1] in old:
                 value = value + old[old.index(value[-1]) + 1 :]
             server[key] = value
 

@@ -28,7 +28,7 @@ class Machine:
     def is_windows(self) -> bool:
         return self.platform == "win32"
 
-    def folder(self, variable: str, default: str) -> Path:
+    def folder(self, variable: str, default: str | Path) -> Path:
         """The folder that `variable` names, else `default` in the user's home."""
         return Path(self.environment.get(variable) or self.user / default).expanduser()
 

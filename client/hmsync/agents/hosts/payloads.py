@@ -17,8 +17,8 @@ _NAMES = """
     trajectory_id agent_id cwd workspace_roots cursor_version timestamp transcript_path source
     prompt user_prompt last_assistant_message prompt_response response text session_title
     compact_summary tool_name tool_input tool_info tool_response tool_output is_interrupt error
-    error_message message output llmContent stdout stderr exitCode exit_code command command_line
-    input patchText file_path filePath notebook_path path files
+    error_message output llmContent returnDisplay stdout stderr exitCode exit_code command
+    command_line input patch patchText file_path filePath notebook_path path files
 """.split()  # noqa: SIM905
 _Object = msgspec.defstruct("_Object", [(name, msgspec.Raw, msgspec.Raw()) for name in _NAMES])
 

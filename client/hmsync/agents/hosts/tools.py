@@ -16,12 +16,29 @@ _WRITERS = {
     *("insert_edit_into_file", "post_write_code"),
 }
 _SHELLS = {
-    *("bash", "powershell", "shell", "run_shell_command", "run_in_terminal", "post_run_command"),
+    *(
+        "bash",
+        "powershell",
+        "shell",
+        "run_shell_command",
+        "run_in_terminal",
+        "terminal",
+        "post_run_command",
+    ),
 }
 _PRINTERS = {"cat", "head", "tail", "sed", "nl", "Get-Content"}
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
-# How hosts that have no field for it end, or begin, the output of a command that failed.
-_FAILED = re.compile(r"^(?:exit code:?|(?:process|command) exited with code) -?[1-9]", re.I | re.M)
+_GEMINI_FAILURE = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
+# Codex and VS Code give no exit code, so there a failure is told by how its output ends.
+_ERROR = re.compile(
+    r"\b(?:(?:[Ee]rror|fatal|panic)(?:\[\w+\]| TS\d+)?:|\w(?:\w{0,60}Error|\w{0,60}Exception):"
+    r"|FAIL(?:ED)?\b|ERR(?:OR\b|!)|npm error|[1-9]\d{0,5} (?:failed|failing|errors?)\b"
+    r"|command not found|No such file or directory|Permission denied|exited with code [1-9])"
+    r"|^make(?:\[\d+\])?: \*\*\*|^\S{1,200}\.go:\d+:\d+: ",
+    re.MULTILINE,
+)
+# A file that is printed may well speak of errors.
+_PRINTER_ERROR = re.compile(rf"^(?:{'|'.join(_PRINTERS)}): ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -49,8 +66,14 @@ def tool_call(event_name: str, fields: Fields) -> ToolCall | None:
         command = given.text("command", "command_line")[:_COMMAND_CHARS_MAX]
         output = _output(fields, result)
         code = result.number("exitCode", "exit_code")
-        failed = failed or bool(_FAILED.search(output) if code is None else code)
-        return ToolCall(_printed_files(command), (), command, output, failed) if command else None
+        files = _printed_files(command)
+        if code is not None:
+            failed = failed or code != 0
+        elif result.has("llmContent"):
+            failed = failed or bool(_GEMINI_FAILURE.search(result.text("llmContent")[-500:]))
+        elif not failed:
+            failed = bool((_PRINTER_ERROR if files else _ERROR).search(output[-2_000:]))
+        return ToolCall(() if failed else files, (), command, output, failed) if command else None
     if failed or tool not in _READERS | _WRITERS or not (files := _named_files(given)):
         return None
     return ToolCall(read=files) if tool in _READERS else ToolCall(changed=files)
@@ -59,14 +82,14 @@ def tool_call(event_name: str, fields: Fields) -> ToolCall | None:
 def _named_files(given: Fields) -> tuple[str, ...]:
     if path := given.text("file_path", "filePath", "notebook_path", "path"):
         return (path,)
-    patched = _PATCHED_FILE.findall(given.text("command", "input", "patchText"))
+    patched = _PATCHED_FILE.findall(given.text("command", "input", "patch", "patchText"))
     return tuple(dict.fromkeys(map(str.strip, patched or given.texts("files"))))[:_FILES_MAX]
 
 
 def _output(fields: Fields, result: Fields) -> str:
     text = (
         "\n".join(filter(None, (result.text("stdout"), result.text("stderr"))))
-        or result.text("output", "llmContent")
+        or result.text("output", "returnDisplay", "llmContent")
         or fields.text("error", "error_message", "tool_response", "tool_output")
     )
     half = _OUTPUT_CHARS_MAX // 2

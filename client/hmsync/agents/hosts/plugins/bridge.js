@@ -19,3 +19,7 @@ function textOf(parts) {
   const spoken = parts.filter((part) => part.type === "text" && !part.synthetic);
   return spoken.map((part) => part.text).join("\n");
 }
+
+function joined(...texts) {
+  return texts.filter(Boolean).join("\n\n");
+}

@@ -43,7 +43,7 @@ async def test_the_daily_schemas_are_small(connect):
         tools = (await client.list_tools()).tools
     dumped = [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in tools]
     assert len(json.dumps(dumped)) < 8_000
-    assert len(tools) == 14 and "purge" not in {tool.name for tool in tools}
+    assert len(tools) == 19 and "purge" not in {tool.name for tool in tools}
 
 
 async def test_a_memorys_life(connect, store):

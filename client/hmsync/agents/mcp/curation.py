@@ -1,7 +1,6 @@
 """The maintenance tools, which `--curate` adds. Each changes all of its memories or none."""
 
 from collections.abc import Iterator
-from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
 
@@ -10,14 +9,14 @@ from pydantic import Field
 from hmsync import transfer
 from hmsync.agents.mcp import replies
 from hmsync.agents.mcp.workspace import Workspace
-from hmsync.api.inside import Inside
+from hmsync.api.services.blocks import defuse
+from hmsync.api.services.transactions import LocalReads, transaction
 from hmsync.model.errors import InvalidInput
 from hmsync.model.exchanges import CLOSED_TAGS
 from hmsync.model.memory import Memory
-from hmsync.recall.blocks import defuse
 
 Ids = Annotated[list[str], Field(min_length=1, max_length=1_000)]
-_STALE_AFTER = timedelta(days=30)
+_STALE_AFTER = "30d"
 _EXAMPLES_MAX = 10
 
 
@@ -42,7 +41,7 @@ class CurationTools:
         store = self._workspace.store
         given = {"kind": kind, "importance": importance, "pinned": pinned}
         fields = {name: value for name, value in given.items() if value is not None}
-        with self._workspace.transaction() as reads:
+        with transaction(store) as reads:
             for id in ids:
                 tags = _retagged(reads.get(id), add_tags or [], remove_tags or [])
                 store.edit(id, **fields, **({"tags": tags} if add_tags or remove_tags else {}))
@@ -51,7 +50,7 @@ class CurationTools:
     def retag(self, old: str, new: str | None = None) -> str:
         """Rename a tag everywhere, or without `new` remove it."""
         store = self._workspace.store
-        with self._workspace.transaction() as reads:
+        with transaction(store) as reads:
             tagged = reads.matching(tags=[old])
             for memory in tagged:
                 store.edit(memory.id, tags=_retagged(memory, [new] if new else [], [old]))
@@ -68,7 +67,7 @@ class CurationTools:
         if bool(ids) == bool(from_project) or (project is None and parent is None):
             raise InvalidInput("Nothing was moved.", "Give ids or from_project, and where to.")
         store = self._workspace.store
-        with self._workspace.transaction() as reads:
+        with transaction(store) as reads:
             chosen = [reads.get(id) for id in ids] if ids else reads.matching(project=from_project)
             if parent is not None:
                 for memory in chosen:
@@ -86,8 +85,7 @@ class CurationTools:
             defuse(f"{check.name}: {check.result}. {check.detail} {check.next_step}")
             for check in store.doctor()
         ]
-        long_ago = Inside(store).core.clock() - _STALE_AFTER
-        unfinished = store.list(kind=("task", "error"), until=long_ago)
+        unfinished = store.list(kind=("task", "error"), until=_STALE_AFTER)
         stale = [memory for memory in unfinished if set(CLOSED_TAGS).isdisjoint(memory.tags)]
         for heading, memories in (("In conflict", store.list(conflict=True)), ("Long open", stale)):
             lines += [
@@ -132,7 +130,7 @@ class CurationTools:
         return f"Backed up {report.memories:,} to {report.path}."
 
 
-def _with_descendants(reads: Inside, memories: list[Memory]) -> Iterator[Memory]:
+def _with_descendants(reads: LocalReads, memories: list[Memory]) -> Iterator[Memory]:
     waiting = list(memories)
     while waiting:
         yield (memory := waiting.pop())

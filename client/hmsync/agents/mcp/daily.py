@@ -2,21 +2,20 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from hmsync.agents.checkpoints import write_handoff
 from hmsync.agents.mcp import replies
+from hmsync.agents.mcp.arguments import Budget, OptionalText
 from hmsync.agents.mcp.outline import parse_outline
 from hmsync.agents.mcp.workspace import SOURCE, Workspace
+from hmsync.api.services.blocks import defuse
+from hmsync.api.services.transactions import transaction
 from hmsync.model.checks import check_text
 from hmsync.model.errors import InvalidInput
 from hmsync.model.memory import Memory
-from hmsync.model.redaction import redact
-from hmsync.recall.blocks import defuse
+from hmsync.model.redaction import redact, without_private
 
-Budget = Annotated[int, Field(ge=150, le=20_000)]
-# Not `str | None`, for which the SDK would parse the text as JSON if it could.
-OptionalText = Annotated[str, BeforeValidator(lambda text: "" if text is None else text)]
 _CANDIDATES_SHOWN = 3
 
 
@@ -50,22 +49,23 @@ class DailyTools:
     ) -> str:
         """Remember a text.
 
-        kind: note, fact, decision, lesson, error, task, rule, preference, project.
+        kind: note, fact, decision, lesson, error, task, rule, preference, project, skill.
         importance: 0-1. project "" means every project. space: a company space, only if asked.
         outline: store Markdown headings and bullets as a tree.
         """
-        store, safe = self._workspace.store, redact(text)
+        store, safe = self._workspace.store, _storable(text)
+        tags = _storable_tags(tags)
         fields: dict[str, Any] = {"kind": kind, "tags": tags, "importance": importance}
         fields |= {"project": self._workspace.project(project), "space": space, "source": SOURCE}
         if parent:
             above = store.get(parent)
             fields["space"] = space or above.space
             fields["project"] = above.project if project is None else fields["project"]
-        title = redact(title)
+        title = redact(without_private(title))
         if outline:
-            return self._add_outline(safe, title, parent, fields) + _redaction_note(text, safe)
+            return self._add_outline(safe, title, parent, fields) + _redaction_note(text)
         memory = store.add(safe, title=title or None, parent=parent or None, **fields)
-        reply = replies.receipt("Remembered", memory) + _redaction_note(text, safe)
+        reply = replies.receipt("Remembered", memory) + _redaction_note(text)
         if rivals := memory.candidates[:_CANDIDATES_SHOWN]:
             reply += f"\nIf one of these is now untrue, `correct` it:\n{replies.listing(rivals)}"
         return reply
@@ -78,15 +78,20 @@ class DailyTools:
         tags: list[str] | None = None,
         limit: int = 10,
         budget: Budget = 1_500,
+        since: OptionalText = "",
+        until: OptionalText = "",
+        session: OptionalText = "",
+        branch: OptionalText = "",
     ) -> str:
-        """Find memories by meaning and keywords, best first. project "*" searches all."""
-        within = None if project == "*" else self._workspace.project(project)
+        """Find memories by meaning and keywords, best first."""
+        given = {"kind": kind, "since": since, "until": until, "session": session, "branch": branch}
+        filters: dict[str, Any] = {name: value for name, value in given.items() if value}
+        within = self._workspace.filter(project)
         hits = self._workspace.store.search(
-            query, limit=limit, project=within, kind=kind or None, tags=tags
+            query, limit=limit, rerank=True, project=within, tags=tags, **filters
         )
-        if hits:
-            return replies.listing([hit.memory for hit in hits], budget)
-        return "Nothing matches." + (' Project "*" searches every project.' if within else "")
+        memories = [hit.memory for hit in hits]
+        return replies.listing(memories, budget) if hits else replies.no_match(within)
 
     def show(
         self,
@@ -102,13 +107,13 @@ class DailyTools:
     def append(self, id: str, text: str) -> str:
         """Add lines to the end of a memory."""
         check_text(text)
-        store, safe = self._workspace.store, redact(text)
-        with self._workspace.transaction() as reads:
+        store, safe = self._workspace.store, _storable(text)
+        with transaction(store) as reads:
             memory = reads.get(id)
             if memory.conflict:
                 raise InvalidInput("It has rival versions.", "`show` it, then `edit` its text.")
             store.edit(id, text=f"{memory.text}\n{safe}")
-        return replies.receipt("Appended to", memory) + _redaction_note(text, safe)
+        return replies.receipt("Appended to", memory) + _redaction_note(text)
 
     def edit(
         self,
@@ -121,26 +126,28 @@ class DailyTools:
         pinned: bool | None = None,
     ) -> str:
         """Reword or refile a memory. The tag "done" closes a task or error."""
-        fields = {"text": redact(text) or None, "title": redact(title) or None, "kind": kind}
-        given = fields | {"tags": tags, "importance": importance, "pinned": pinned}
+        fields = {
+            "text": _storable(text) or None,
+            "title": redact(without_private(title)) or None,
+            "kind": kind,
+        }
+        given = fields | {"tags": _storable_tags(tags), "importance": importance, "pinned": pinned}
         memory = self._workspace.store.edit(id, **{k: v for k, v in given.items() if v is not None})
-        return replies.receipt("Edited", memory) + _redaction_note(text, fields["text"] or "")
+        return replies.receipt("Edited", memory) + _redaction_note(text)
 
     def correct(self, id: str, text: OptionalText = "") -> str:
         """Replace a memory that is no longer true, or without text invalidate it."""
         store = self._workspace.store
         if not text:
             return replies.receipt("Invalidated", store.invalidate(id))
-        with self._workspace.transaction() as reads:
+        with transaction(store) as reads:
             old = reads.get(id)
             kept = ("kind", "tags", "importance", "pinned", "project", "parent", "space")
             fields = {name: getattr(old, name) for name in kept}
-            new = store.add(redact(text), replaces=old.id, source=SOURCE, **fields)
+            new = store.add(_storable(text), replaces=old.id, source=SOURCE, **fields)
             for child in reads.matching(parent=old.id):
                 store.edit(child.id, parent=new.id)
-        return replies.receipt(f"Replaced {old.short_id} with", new) + _redaction_note(
-            text, new.text
-        )
+        return replies.receipt(f"Replaced {old.short_id} with", new) + _redaction_note(text)
 
     def forget(self, id: str) -> str:
         """Hide a memory. The user can restore it."""
@@ -166,14 +173,18 @@ class DailyTools:
     ) -> str:
         """Get a briefing: rules, decisions, open work, last handoff. overview: titles instead."""
         store, name = self._workspace.store, self._workspace.project(project)
-        load = store.overview if overview else store.brief
-        return load(name, **({"budget": budget} if budget else {})) or "Nothing is remembered yet."
+        sized: dict[str, Any] = {"budget": budget} if budget else {}
+        if overview:
+            text = store.overview(name, **sized)
+        else:
+            text = store.brief(name, branch=self._workspace.branch(project), **sized)
+        return text or "Nothing is remembered yet."
 
     def hand_off(self, text: str, project: str | None = None) -> str:
         """Tell the next session, on any device, what is done, next and blocked."""
         name = self._workspace.project(project)
-        memory = write_handoff(self._workspace.store, redact(text), name, SOURCE)
-        return replies.receipt("Handed off as", memory) + _redaction_note(text, memory.text)
+        memory = write_handoff(self._workspace.store, _storable(text), name, SOURCE)
+        return replies.receipt("Handed off as", memory) + _redaction_note(text)
 
     def sleep(self, mode: Literal["light", "deep"] = "deep") -> str:
         """Consolidate: extract facts, merge duplicates, retire the outdated."""
@@ -195,7 +206,7 @@ class DailyTools:
         self, outline: str, title: str, parent: str | None, fields: dict[str, Any]
     ) -> str:
         added: list[Memory] = []
-        with self._workspace.transaction():
+        with transaction(self._workspace.store):
             for node in parse_outline(f"{title}\n{outline}" if title else outline):
                 above = parent or None if node.parent is None else added[node.parent].id
                 added.append(self._workspace.store.add(node.text, parent=above, **fields))
@@ -203,5 +214,18 @@ class DailyTools:
         return f"{replies.receipt(f'Remembered {len(added)} items, from', added[0])}\n{titles}"
 
 
-def _redaction_note(text: str, stored: str) -> str:
-    return "" if text == stored else " A credential in it was redacted."
+def _storable(text: str) -> str:
+    public = without_private(text)
+    if public != text and not public.strip():
+        raise InvalidInput("All of the text is <private>, so nothing was stored.", "Leave it out.")
+    return redact(public)
+
+
+def _storable_tags(tags: list[str] | None) -> list[str] | None:
+    return tags and [tag for tag in tags if without_private(tag) == tag]
+
+
+def _redaction_note(text: str) -> str:
+    public = without_private(text)
+    note = "" if public == text else " Its <private> text was left out."
+    return note + ("" if redact(public) == public else " A credential in it was redacted.")

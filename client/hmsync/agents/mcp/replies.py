@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
+from hmsync.api.services.blocks import attribution, defuse, disarm, estimate_tokens, shorten, wrap
 from hmsync.model.memory import PERSONAL, Memory, Tree, title_of
-from hmsync.recall.blocks import attribution, defuse, disarm, estimate_tokens, shorten, wrap
 
 BUDGET = 2_000
 _TITLE_TOKENS_MAX = 40
@@ -30,14 +30,18 @@ def block(lines: Iterable[str], budget: int = BUDGET) -> str:
     return wrap("memory", lines)
 
 
-def listing(memories: Sequence[Memory], budget: int = BUDGET) -> str:
+def listing(memories: Sequence[Memory], budget: int = BUDGET, heading: Sequence[str] = ()) -> str:
     """Every title, and as much of each text as the titles leave room for."""
-    titles = [title_line(memory) for memory in memories]
+    titles = [*heading, *map(title_line, memories)]
     spare = budget - _FRAME_TOKENS - sum(estimate_tokens(title) + 4 for title in titles)
-    share = min(spare // len(memories), _EXCERPT_TOKENS_MAX)
+    share = min(spare // max(len(memories), 1), _EXCERPT_TOKENS_MAX)
     if share < _EXCERPT_TOKENS_MIN:
         return block(titles, budget)
-    return block((_with_excerpt(memory, share) for memory in memories), budget)
+    return block([*heading, *(_with_excerpt(memory, share) for memory in memories)], budget)
+
+
+def no_match(project: str | None) -> str:
+    return "Nothing matches." + (' Project "*" searches every project.' if project else "")
 
 
 def figures(report: object) -> str:
@@ -54,7 +58,7 @@ def reading(tree: Tree, depth: int, offset: int, budget: int) -> str:
     """A memory whole, the texts under it for `depth` levels, and the titles of the next."""
     memory = tree.memory
     text = "\n\n(rival version)\n".join(memory.conflict or [memory.text])[offset:]
-    lines = [title_line(memory), f"  ({shorten(defuse(_details(memory)), 100)})"]
+    lines = [title_line(memory), f"  ({shorten(defuse(_details(memory)), 130)})"]
     room = budget - _FRAME_TOKENS - estimate_tokens("\n".join(lines)) - 30
     shown = _page(text, room * 2 // 3 if tree.children else room)
     lines.append(_verbatim(shown))
@@ -104,6 +108,7 @@ def _details(memory: Memory) -> str:
         "status": memory.status,
         "replaced by": (memory.superseded_by or "")[:8],
         "project": memory.project,
+        "session": memory.session,
         "parent": (memory.parent or "")[:8],
         "importance": f"{memory.importance:.1f}" + (", pinned" if memory.pinned else ""),
         "tags": ", ".join(memory.tags),

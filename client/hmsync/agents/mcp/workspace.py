@@ -1,31 +1,42 @@
-"""What every tool works with: the store, and the project that the agent is in."""
+"""What every tool works with: the store, and the project and branch that the agent is in."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from hmsync.api.inside import Inside
+from hmsync.api.services.places import locate, project_at
+from hmsync.api.services.transactions import LocalReads
 from hmsync.model.projects import short_name
-from hmsync.storage.repositories import project_at
 from hmsync.store import Store
 
 SOURCE = "mcp"
 
 
 class Workspace:
-    def __init__(self, home: Path, project: str | None) -> None:
-        self._home = home
+    def __init__(
+        self,
+        home: Path,
+        project: str | None,
+        folder: Path | None = None,
+        *,
+        needs_roots: bool = False,
+        store: Store | None = None,
+    ) -> None:
+        self.home = home
+        self.folder = folder
+        self.needs_roots = needs_roots  # Only the client knows the folder.
         self._project = project
-        self._store: Store | None = None
+        self._store = store
         self._opening = threading.Lock()
 
     @property
     def store(self) -> Store:
         """Opened on first use: a host shows a tool's error, but not why a server did not start."""
         with self._opening:
-            self._store = self._store or Store(self._home)
+            self._store = self._store or Store(self.home)
             return self._store
+
+    def move_to(self, folder: Path | None) -> None:
+        self.folder, self._project = folder, project_at(folder) if folder else None
 
     def project(self, given: str | None) -> str | None:
         """The agent's own project, unless it gives a name, a folder, or "" for none."""
@@ -35,17 +46,18 @@ class Workspace:
             return project_at(Path(given))
         if self._project and given == short_name(self._project):
             return self._project
-        return Inside(self.store).full_name(given) if given else None
+        return LocalReads(self.store).full_project_name(given) if given else None
 
-    @contextmanager
-    def transaction(self) -> Iterator[Inside]:
-        """All or nothing, and on what other devices have written.
+    def filter(self, project: str | None) -> str | None:
+        """As `project`, where "*" stands for all of them."""
+        return None if project == "*" else self.project(project)
 
-        Read through what it gives: the store's own reads would wait for a relay, under the lock.
-        """
-        inside = Inside(self.store)
-        with inside.pulled().core.db.write():
-            yield inside
+    def branch(self, project: str | None) -> str | None:
+        """The branch that is checked out now, if the project's folder is known."""
+        if project and Path(project).is_absolute():
+            return locate(project).branch
+        is_own = self._project and self.project(project) == self._project
+        return locate(self.folder).branch if self.folder and is_own else None
 
     def close(self) -> None:
         if self._store:

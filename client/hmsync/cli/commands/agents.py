@@ -1,6 +1,5 @@
-"""What agents run: the MCP server, hooks, briefings and checkpoints."""
+"""What agents run: hooks, briefings and checkpoints."""
 
-from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -21,40 +20,6 @@ def _chosen(project: str | None) -> str | None:
     from hmsync.agents.projects import current_project
 
     return current_project() if project is None else project or None
-
-
-@command(Section.AGENTS)
-@click.option("--curate", is_flag=True, help="Add the maintenance tools.")
-@click.option("--http", is_flag=True, help="Serve on loopback, to holders of the home's token.")
-@click.option("--port", type=click.IntRange(0, 65535), default=8765, show_default=True)
-@_project
-def mcp(session: Session, curate: bool, http: bool, port: int, project: str | None) -> None:
-    """Serve the memory tools to an agent.
-
-    It speaks MCP on standard input and output, or with --http on a loopback port.
-    """
-    from hmsync.agents.mcp.server import build_server
-    from hmsync.agents.mcp.workspace import Workspace
-
-    # Agents in any folder may call a server that listens, so its own folder says nothing.
-    default = project or None if http else _chosen(project)
-    with closing(Workspace(session.home, default)) as workspace, suppress(KeyboardInterrupt):
-        server = build_server(workspace, curate=curate)
-        if not http:
-            server.run()
-            return
-        from hmsync.agents.mcp.http import TOKEN_FILE, bind, serve
-        from hmsync.storage.tokens import kept_token
-
-        token_file = session.home / TOKEN_FILE
-        token = kept_token(token_file)
-        with bind(port) as listening:
-            url = f"http://127.0.0.1:{listening.getsockname()[1]}/mcp"
-            session.emit(
-                {"url": url, "token_file": token_file},
-                f"Serving {url}. The bearer token is in {token_file}.",
-            )
-            serve(server, listening, token)
 
 
 @command(Section.AGENTS, context_settings={"ignore_unknown_options": True})

@@ -30,6 +30,7 @@ class LlmSettings(Struct, frozen=True, forbid_unknown_fields=True):
     command: tuple[str, ...] = ()
     timeout_seconds: Annotated[float, Meta(gt=0, le=600)] = 30.0
     calls_per_sleep: Annotated[int, Meta(ge=1, le=10_000)] = 50
-    # These two bound the calls that distil sessions, which are few and long.
+    # These bound the calls that distil sessions, which are few and long.
     session_timeout_seconds: Annotated[float, Meta(gt=0, le=3600)] = 180.0
+    session_chars: Annotated[int, Meta(ge=8_000, le=1_000_000)] = 60_000
     calls_per_day: Annotated[int, Meta(ge=0, le=10_000)] = 20

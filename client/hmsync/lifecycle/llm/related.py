@@ -5,7 +5,7 @@ from itertools import chain, zip_longest
 
 from msgspec.structs import replace
 
-from hmsync.model.exchanges import ends_of, turn_of
+from hmsync.model.exchanges import turn_of
 from hmsync.model.filters import Filters
 from hmsync.model.memory import PERSONAL, Memory
 from hmsync.recall.service import Recall
@@ -37,7 +37,7 @@ def related_memories(reader: Reader, recall: Recall, exchanges: Sequence[Memory]
     )
     own = reader.matching(replace(lasting, session=last.session), _OWN_MAX)
     rules = reader.matching(replace(lasting, kind=_KINDS[:3]), _RULES_MAX)
-    turns = [turn_of(exchange) for exchange in ends_of(list(exchanges), _QUERIES_MAX)]
+    turns = [turn_of(exchange) for exchange in exchanges[:: 1 + len(exchanges) // _QUERIES_MAX]]
     hits = [
         recall.search(query, lasting, _HITS_PER_QUERY, load_model=False)
         for turn in turns

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from hmsync.model.exchanges import Turn, cleaned, ends_of, turn_of
+from hmsync.model.exchanges import Turn, cleaned, turn_of
 from hmsync.model.memory import Memory
 
 STATEMENTS_MAX = 8
@@ -26,7 +26,7 @@ Reply with one JSON object and nothing else:
 "text": "...", "files": [], "confirms": null, "replaces": null}}]}}
 
 title: what the session was about, in at most ten words.
-handoff: at most 100 words for whoever continues: what is done, what is left, and what is in the way.
+handoff: at most 100 words for whoever continues: what is done, what is left, and any obstacle.
 statements: what a newcomer to this project should still know in a month. At most {STATEMENTS_MAX}.
 
 kind is one of:
@@ -104,7 +104,7 @@ def _fitted(exchanges: Sequence[Memory], seen: Mapping[str, int], room: int) -> 
 def _shown(number: int, turn: Turn, scale: float, is_read: bool) -> ShownTurn:
     def items(texts: list[str]) -> list[str]:
         count = int(_ITEMS * scale)
-        return [cleaned(text, _ITEM_CHARS) for text in ends_of(texts, count)] if count else []
+        return [cleaned(text, _ITEM_CHARS) for text in texts[-count:]] if count else []
 
     failures = [
         f"{failure.command}: {failure.error}" + f" Then worked: {failure.fix}" * bool(failure.fix)

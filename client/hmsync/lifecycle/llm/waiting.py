@@ -1,4 +1,4 @@
-"""The queue of sessions that wait for the model, with the daily cap and the delays after failures."""
+"""The sessions that wait for the model, the count of calls, and the delays after failures."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -57,8 +57,8 @@ class SessionQueue:
                 " WHERE due_at IS NOT NULL AND (?1 OR due_at <= ?2 OR due_at > ?2 + ?3)"
                 " ORDER BY failures, due_at DESC",
                 (early, self._now(), MICROS_PER_DAY),
-            ).fetchall()
-        return [Waiting(row[0], row[1], row[2], msgspec.json.decode(row[3])) for row in rows]
+            )
+            return [Waiting(row[0], row[1], row[2], msgspec.json.decode(row[3])) for row in rows]
 
     def seen(self, session: str) -> dict[str, int]:
         with self._db.read() as connection:
@@ -89,7 +89,8 @@ class SessionQueue:
         """Both wait, since the fault may be the model's or lie in this one session."""
         with self._db.write() as connection:
             connection.execute(
-                "UPDATE distilled_sessions SET failures = failures + 1, due_at = ? WHERE session = ?",
+                "UPDATE distilled_sessions SET failures = failures + 1, due_at = ?"
+                " WHERE session = ?",
                 (self._now() + _delay(waiting.failures, MICROS_PER_DAY), waiting.session),
             )
             usage = self.usage()

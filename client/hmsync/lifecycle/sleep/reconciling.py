@@ -84,7 +84,9 @@ class Reconciler:
             return
         if verdict.relation == "repeats":
             self._merge(old, new)
-        elif self._policies["sleep.corrections"] != "off":
+        elif self._policies["sleep.corrections"] != "off" and not (
+            old.unconfirmed or new.unconfirmed
+        ):
             in_series = series_length >= SERIES_LENGTH_MIN and new.at - old.at < _SERIES_GAP
             if self.claim(new).signals_change or not in_series:
                 self._correct(old, new, verdict)
@@ -114,7 +116,8 @@ class Reconciler:
         if loser.id in self._kept:
             return
         if obstacle := self._obstacle(loser, keeper):
-            self._ask(Question(loser, keeper, f"it says the same, but {obstacle}"))
+            if not loser.unconfirmed:
+                self._ask(Question(loser, keeper, f"it says the same, but {obstacle}"))
             return
         done, undone = retiring(loser.id, keeper.id, keeper.at, DUPLICATE)
         gain, loss = _inheritance(loser, keeper)
@@ -198,8 +201,14 @@ class Reconciler:
 
     def _claim_to_stay(self, memory: Snapshot) -> tuple[object, ...]:
         """Of two duplicates the greater stays, on every device."""
-        chosen = (memory.pinned, memory.id in self._kept, not memory.derived_from)
-        return *chosen, memory.kind in _STANDING, memory.layer, memory.order
+        chosen = (memory.pinned, memory.id in self._kept, not memory.unconfirmed)
+        return (
+            *chosen,
+            not memory.derived_from,
+            memory.kind in _STANDING,
+            memory.layer,
+            memory.order,
+        )
 
 
 def _inheritance(loser: Snapshot, keeper: Snapshot) -> tuple[tuple[Patch, ...], tuple[Patch, ...]]:

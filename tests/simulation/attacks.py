@@ -5,7 +5,6 @@ from msgspec.structs import replace
 from hmsync.sync.formats import keys, payloads, sealing
 from hmsync.sync.formats.keys import Keys
 from hmsync.sync.log import outbox, purges, roster_log, space_keys
-from hmsync.sync.receiving import store
 from hmsync.sync.tables import entry_graph
 from hmsync_protocol import entries, records, wire
 from tests.simulation.world import HONEST
@@ -49,14 +48,14 @@ def _any_roster(world, replica):
 def _erase_anything(world, device, replica):
     ids = [id for (id,) in replica.sql.execute("SELECT id FROM sync_entries ORDER BY sequence")]
     erases = tuple(entries.Erasure(id, (0, 1)) for id in world.random.sample(ids[-6:], 2))
-    store.take(replica, craft(replica, erases=erases, roster=_any_roster(world, replica)))
+    outbox.add_own(replica, craft(replica, erases=erases, roster=_any_roster(world, replica)))
 
 
 def _purge_anything(world, device, replica):
     if place := device.some_memory():
         world.history.hostile_purges.add(place.id)
         purge = content(payloads.Purge((bytes.fromhex(place.id),)))
-        store.take(replica, craft(replica, purge, roster=_any_roster(world, replica)))
+        outbox.add_own(replica, craft(replica, purge, roster=_any_roster(world, replica)))
 
 
 def _tie_to_a_purge(world, device, replica):
@@ -65,7 +64,7 @@ def _tie_to_a_purge(world, device, replica):
         world.history.hostile_purges.add(place.id)
         source = world.random.randbytes(16).hex()
         outbox.publish(replica, [outbox.Outgoing(payloads.Changes(), place.id, (source,))])
-        purges.announce(replica, [source])
+        purges.publish(replica, [source])
 
 
 def _write_rubbish(world, device, replica):

@@ -1,4 +1,4 @@
-"""A simulated device: the real engine and ledger, on a database in memory."""
+"""A simulated device: the real scheduler, engine and ledger, on a database in memory."""
 
 import hashlib
 from datetime import UTC, datetime
@@ -13,14 +13,16 @@ from hmsync.settings import Settings
 from hmsync.settings.sync import SyncSettings
 from hmsync.storage.core import Core
 from hmsync.storage.database import Database
-from hmsync.storage.reader import Located
+from hmsync.storage.reader import MemoryRef
 from hmsync.sync.client import RelayClient
 from hmsync.sync.formats import keys
 from hmsync.sync.replicas import Replicas
+from hmsync.sync.scheduling.scheduler import Scheduler
 from hmsync.sync.service import Sync
 from hmsync.sync.session.session import SyncSession
 from hmsync.sync.tables import relay_state
 from hmsync_protocol.wire import Invalid
+from tests.simulation.runtime import Runtime
 
 
 class Crash(BaseException):
@@ -69,6 +71,9 @@ class Device:
         self.core = Core(Path("unused"), bytes(32), self.db, _SETTINGS, self._clock, random_bytes)
         self.service = Sync(self.core)
         self.replicas: Replicas = self.service.replicas
+        self.runtime = Runtime(self)
+        self.scheduler = Scheduler(self.replicas, self.runtime, SyncSettings())
+        self.core.ledger.on_local_write(self.scheduler.push)
 
     def image(self):
         return self.sql.serialize("main")
@@ -92,11 +97,12 @@ class Device:
     def post(self, url, route, session, body):
         return self.world.deliver(self, url, route, session, body)
 
-    def visit(self, url, current=False):
+    def sync_with(self, url, current=False):
+        """One session, now, whatever the scheduler thinks: as another process would run it."""
         client = RelayClient(self.post, url, self.replicas.own_keys(), self.db)
-        visit = SyncSession(self.replicas, client, current=current, begin=lambda work: work)
-        visit.run()
-        return visit
+        session = SyncSession(self.replicas, client, self.runtime.in_background, current=current)
+        session.run()
+        return session
 
     def urls(self):
         with self.reading() as replica:
@@ -108,7 +114,7 @@ class Device:
 
     def places(self):
         query = "SELECT row, space, id FROM memories WHERE space = ? ORDER BY id"
-        return [Located(*row) for row in self.sql.execute(query, (self.space,))]
+        return [MemoryRef(*row) for row in self.sql.execute(query, (self.space,))]
 
     def some_memory(self):
         places = self.places()
@@ -129,4 +135,5 @@ class Device:
         return False
 
 
+# The service starts no threads: the device has a scheduler of its own.
 _SETTINGS = Settings(sync=SyncSettings(automatic=False))

@@ -2,8 +2,8 @@
 
 from hmsync.sync.formats import payloads, sealing
 from hmsync.sync.log import roster_log
-from hmsync.sync.receiving.decrypt import copy_address
 from hmsync.sync.spaces import review
+from hmsync.sync.tables.chunks import copy_address
 from hmsync_protocol import entries, wire
 from tests.simulation.world import HONEST
 

@@ -61,7 +61,7 @@ def purge(world, device):
 
 def sync(world, device):
     for url in world.random.sample(URLS, world.random.choice([1, 1, 2])):
-        device.visit(url, current=world.random.random() < 0.2)
+        device.sync_with(url, current=world.random.random() < 0.2)
 
 
 def remove(world, device):

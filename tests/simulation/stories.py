@@ -7,7 +7,7 @@ from tests.simulation.world import HONEST
 
 def sync(*devices):
     for device in (*devices, *devices):
-        device.visit(HONEST)
+        device.sync_with(HONEST)
 
 
 def texts(device):

@@ -39,16 +39,16 @@ def without_chunks(answer):
 
 def fetch_only_the_header(monkeypatch, writer, reader):
     writer.add("withheld")
-    writer.visit(OTHER)
+    writer.sync_with(OTHER)
     intercept(monkeypatch, reader, without_chunks)
-    reader.visit(OTHER)
+    reader.sync_with(OTHER)
     monkeypatch.delattr(reader, "post")
 
 
 def test_a_relay_refilled_with_the_same_ids_but_fewer_chunks_is_noticed(personal, monkeypatch):
     world, a, b, c = personal
     fetch_only_the_header(monkeypatch, a, b)
-    a.visit(HONEST)
+    a.sync_with(HONEST)
     world.relays[HONEST].restore(world.backups[HONEST])
     sync(b, a, c)
     assert texts(b) == texts(c) == ["withheld"]
@@ -75,7 +75,7 @@ def test_a_chunk_that_arrives_during_an_upload_is_sent_after_it(personal, monkey
             monkeypatch.delattr(b, "post")
             with b.changing() as replica:
                 relay_state.start_over(replica, relay_state.to(replica, OTHER))
-            b.visit(OTHER)
+            b.sync_with(OTHER)
         return answer
 
     intercept(monkeypatch, b, meanwhile)
@@ -95,7 +95,7 @@ def forgetful(number, answer):
 
 
 @pytest.mark.parametrize("lie", [never_level, forgetful])
-def test_a_relay_cannot_keep_a_visit_going(personal, monkeypatch, lie):
+def test_a_relay_cannot_keep_a_session_going(personal, monkeypatch, lie):
     world, a, _, _ = personal
     relay, numbers = world.relays[OTHER], itertools.count()
     before = relay.snapshot()
@@ -103,19 +103,19 @@ def test_a_relay_cannot_keep_a_visit_going(personal, monkeypatch, lie):
 
     def change(answer):
         number = next(numbers)
-        assert number < 200, "the visit does not end"
+        assert number < 200, "the session does not end"
         relay.restore(before)
         return lie(number, answer)
 
     intercept(monkeypatch, a, change)
-    assert a.visit(OTHER).exchanges[a.space].failure.code == "inconsistent"
+    assert a.sync_with(OTHER).spaces[a.space].failure.code == "inconsistent"
 
 
 def test_one_relay_cannot_refuse_an_invite_for_all(personal, monkeypatch):
     world, a, _, _ = personal
     code = invites.decode_code(invites.create(a.replicas, a.space, None, None, DAY).code)
     for url in code.relays:
-        a.visit(url)
+        a.sync_with(url)
     new, calls = world.blank("new", "ada"), itertools.count()
     refusal = SpaceReply(world.space_id, Refusal("removed", ""))
     intercept(monkeypatch, new, lambda answer: answer if next(calls) else refusal)
@@ -127,23 +127,23 @@ def test_a_damaged_company_roster_does_not_stop_the_recovery_of_personal(company
     world, ada, _, _ = company
     with ada.changing() as replica:
         roster_log.consent(replica, world.words)
-    ada.visit(HONEST)
+    ada.sync_with(HONEST)
     world.relays[HONEST].damage(world.space_id)
     new = world.blank("new", "ada")
     joining.recover(new.replicas, new.post, HONEST, world.words)
     assert new.roster.role(new.key) == "admin"
 
 
-def test_a_stream_of_writes_does_not_keep_a_visit_going(personal, monkeypatch):
+def test_a_stream_of_writes_does_not_keep_a_session_going(personal, monkeypatch):
     _, a, b, _ = personal
 
     def write(answer):
-        assert len(a.places()) < 20, "the visit does not end"
+        assert len(a.places()) < 20, "the session does not end"
         a.add(f"number {len(a.places())}")
         return answer
 
     intercept(monkeypatch, a, write)
-    a.visit(HONEST)
+    a.sync_with(HONEST)
     monkeypatch.delattr(a, "post")
     sync(a, b)
     assert texts(a) == texts(b)
@@ -171,7 +171,7 @@ def test_entries_behind_a_damaged_record_arrive_when_it_is_mended_amid_a_backlog
 def test_a_gap_does_not_make_a_removal_hold_what_had_been_applied(personal):
     _, a, b, c = personal
     b.add("lost")
-    b.visit(OTHER)
+    b.sync_with(OTHER)
     b.sql.execute("DELETE FROM sync_unsent")
     b.add("applied")
     sync(b)

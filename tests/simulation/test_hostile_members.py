@@ -5,8 +5,7 @@ from msgspec.structs import replace
 
 from hmsync.sync.formats import payloads, sealing
 from hmsync.sync.formats.keys import Keys
-from hmsync.sync.log import erasures, outbox, roster_log
-from hmsync.sync.receiving import store
+from hmsync.sync.log import outbox, purges, roster_log
 from hmsync.sync.spaces import membership, relays
 from hmsync_protocol import records
 from hmsync_protocol.entries import Erasure
@@ -40,7 +39,7 @@ def test_a_held_purge_is_not_reissued_for_a_memory_that_it_never_erased(company)
     sync(cy, ada)
     with cy.changing() as replica:
         purge = content(payloads.Purge((bytes.fromhex(precious.id),)))
-        store.take(replica, craft(replica, purge, roster=(world.space_id,)))
+        outbox.add_own(replica, craft(replica, purge, roster=(world.space_id,)))
     sync(cy, ada)
     assert texts(ada) == ["precious"]
 
@@ -51,7 +50,7 @@ def test_what_an_entry_that_is_dated_back_made_a_relay_drop_is_put_back(company)
     sync(ada, cy)
     with cy.changing() as replica:
         erases = (Erasure(newest_entry(ada), (0,)),)
-        store.take(replica, craft(replica, roster=(world.space_id,), erases=erases))
+        outbox.add_own(replica, craft(replica, roster=(world.space_id,), erases=erases))
     sync(cy)
     assert texts(newcomer(world, ada)) == ["precious"]
 
@@ -64,9 +63,9 @@ def test_what_a_void_device_made_a_relay_drop_is_put_back(company, monkeypatch):
     remove(ada, cy)
     with cy.changing() as replica:
         roster_log.append(replica, records.Enrol(puppet.identity))
-        store.take(replica, craft(replica, signer=puppet, erases=erases))
+        outbox.add_own(replica, craft(replica, signer=puppet, erases=erases))
     with monkeypatch.context() as patch:
-        patch.setattr(erasures, "republish_wrongly_erased", lambda replica: None)
+        patch.setattr(purges, "republish_wrongly_erased", lambda replica: None)
         sync(cy)
     assert texts(newcomer(world, ada)) == ["precious"]
 
@@ -97,9 +96,9 @@ def test_copies_of_copies_to_any_depth_do_not_stop_a_sync(company, monkeypatch):
     with cy.changing() as replica:
         entry = craft(replica, content(payloads.Announce("innermost", 0, 2**33)))
         for _ in range(400):
-            store.take(replica, replace(entry, item=replace(entry.item, chunks=(b"",))))
+            outbox.add_own(replica, replace(entry, item=replace(entry.item, chunks=(b"",))))
             entry = craft(replica, content(payloads.Copy(entry.id, 0, entry.item.chunks[0])))
-        store.take(replica, entry)
+        outbox.add_own(replica, entry)
     cy.add("afterwards")
     sync(cy, ada)
     assert texts(ada) == ["afterwards"]

@@ -1,6 +1,6 @@
 import pytest
 
-from hmsync.sync.log import erasures
+from hmsync.sync.tables import chunks
 from hmsync_protocol import records
 from hmsync_protocol.roster import Roster
 from tests.simulation.devices import repeatable_wraps
@@ -34,7 +34,7 @@ def keep_the_old_key(patch):
 
 
 def never_tell_relays_to_erase(patch):
-    patch(erasures, "pending_erasures", lambda replica: [])
+    patch(chunks, "pending_erasures", lambda replica: [])
 
 
 def trust_a_relay_to_keep_things(patch):

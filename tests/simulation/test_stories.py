@@ -42,7 +42,7 @@ def test_either_of_two_concurrent_promotions_lets_a_member_write(company):
     set_role(ada, cy, "reader")
     sync(ada, bob, cy)
     set_role(ada, cy, "writer")
-    bob.visit(HONEST)
+    bob.sync_with(HONEST)
     with bob.changing() as replica:
         roster_log.append(replica, records.ShareKeys(()))
     set_role(bob, cy, "writer")

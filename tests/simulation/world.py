@@ -58,7 +58,7 @@ class World:
         self.history = History()
         self.space_id = self.words = self.liar = self.hostile = None
         self.loss = 0.0
-        self.overlap = 0.0  # how often a device visits its other relay while it awaits a reply
+        self.overlap = 0.0  # how often a device syncs with its other relay while it awaits a reply
         self.body_cap = REQUEST_BYTES_MAX
         self.cut = set()  # pairs of a device's name and a relay's address
         self.late = []  # requests that the network will deliver again
@@ -102,7 +102,7 @@ class World:
         if self.random.random() < self.loss:
             self.late.append((url, route, session, body))
         if self.random.random() < self.overlap:
-            self._visit_meanwhile(device, OTHER if url == HONEST else HONEST)
+            self._sync_meanwhile(device, OTHER if url == HONEST else HONEST)
         if self.random.random() < self.loss / 2:
             raise lost
         return Response(status, reply)
@@ -110,10 +110,10 @@ class World:
     def mend_network(self):
         self.loss, self.overlap, self.body_cap, self.cut = 0, 0, REQUEST_BYTES_MAX, set()
 
-    def _visit_meanwhile(self, device, url):
+    def _sync_meanwhile(self, device, url):
         overlap, self.overlap = self.overlap, 0
         try:
-            device.visit(url)
+            device.sync_with(url)
         finally:
             self.overlap = overlap
 
@@ -122,7 +122,7 @@ class World:
 
     def enrol(self, inviter, name, person, role):
         code = invites.create(inviter.replicas, inviter.space, role, None, DAY).code
-        inviter.visit(HONEST)
+        inviter.sync_with(HONEST)
         device = self.blank(name, person)
         device.space = joining.join(device.replicas, device.post, invites.decode_code(code), person)
         with device.db.write() as sql:
@@ -156,7 +156,7 @@ def _opening(number):
     for _ in range(3):
         for device in world.devices:
             for url in URLS:
-                device.visit(url)
+                device.sync_with(url)
     with first.reading() as replica:
         space_id = replica.id
     devices = [(d.name, d.person, d.image(), d.space) for d in world.devices]

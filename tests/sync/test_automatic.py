@@ -2,7 +2,6 @@
 
 import pytest
 
-from hmsync.sync.transport.pacing import Backoff
 from tests.support.sync import eventually, texts
 
 # Long enough that a busy machine does not turn a wait into a miss.
@@ -34,24 +33,28 @@ def test_a_space_that_refuses_this_device_does_not_delay_the_others(team, relay)
     bob.connect(relay.url, token=relay.token)
     ada.remove_member("bob", space="acme")
     assert [each.state for each in bob.sync().relays] == ["in sync", "refused"]
-    [courier] = bob._device.sync.network._muster()
-    assert (courier.backoff.failures, courier.retries.failures) == (0, 1)
+    [worker] = bob._device.sync.scheduler.refresh_workers()
+    assert (worker.state.backoff.failures, worker.state.space_backoff.failures) == (0, 1)
 
 
 def test_a_live_device_hears_of_writes_and_reads_without_asking(reopen, monkeypatch):
     a, b = reopen("a"), reopen("b")
     b._device.sync.stay_live()
-    [courier] = b._device.sync.network._muster()
-    eventually(lambda: courier.current)
+    [worker] = b._device.sync.scheduler.refresh_workers()
+
+    def current():
+        return worker.state.is_current(b._device.sync.scheduler.runtime.now())
+
+    eventually(current)
     a.add("pushed")
 
     def arrived():
         with b._device.core.db.read() as sql:
             return sql.execute("SELECT count(*) FROM memories").get
 
-    eventually(lambda: arrived() and courier.current)
-    asked = courier.asked
-    assert (texts(b), courier.asked) == (["pushed"], asked)
+    eventually(lambda: arrived() and current())
+    asked = worker.state.requested
+    assert (texts(b), worker.state.requested) == (["pushed"], asked)
 
 
 def test_offline_work_shows_as_pending_and_catches_up_by_itself(reopen, relay):
@@ -76,18 +79,6 @@ def test_vectors_that_were_late_follow_so_a_new_device_makes_none(real_model, de
 
     with b._device.core.db.read() as sql:
         assert sql.execute("SELECT count(*), sum(computed_here) FROM vectors").get == (1, 0)
-
-
-def test_backoff_doubles_to_a_minute_after_any_retry_after():
-    backoff, waits = Backoff(jitter=max), []
-    for _ in range(12):
-        backoff.fail(now=0)
-        waits.append(backoff.until)
-    assert (waits[:3], waits[-1]) == ([0.1, 0.2, 0.4], 60)
-
-    backoff.succeed()
-    backoff.fail(now=10, retry_after=30)
-    assert (backoff.held_until, backoff.until) == (40, 40.1)
 
 
 def test_an_open_store_takes_up_a_relay_that_another_process_added(reopen, start_relay):

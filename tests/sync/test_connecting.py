@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from hmsync import HmsyncError
 from hmsync.model.errors import InvalidInput
+from hmsync.storage import health
 from hmsync.sync import recovery
 from hmsync.sync.errors import BadInvite, RelayRefused, RelayUnreachable, WrongRecoveryKey
 from hmsync.sync.spaces import invites
@@ -153,8 +154,7 @@ def test_a_lost_database_is_rebuilt_as_the_same_device(pair, device):
     settle(a, b)
     identity = b.sync_status().device
     b.close()
-    for path in b.home.glob("memory.db*"):
-        path.unlink()
+    health.set_database_aside(b.home)
 
     assert recovery.can_rebuild(b.home)
     b = device("b")
@@ -169,7 +169,7 @@ def test_a_store_without_a_relay_loads_no_network_code():
         "    store.add('x'); store.list()\n"
         "    hmsync.sync.tables.announcements.unseen(store._device.core, mark_seen=True)\n"
         "    assert 'hmsync-sync' not in [thread.name for thread in threading.enumerate()]\n"
-        "assert not {'aiohttp', 'urllib3', 'hmsync.sync.log.replicas'} & sys.modules.keys()"
+        "assert not {'aiohttp', 'urllib3', 'hmsync.sync.replicas'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
 

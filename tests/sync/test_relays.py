@@ -212,4 +212,4 @@ def test_a_long_download_fetches_each_page_once_and_ahead(pair, requests, monkey
     requests.clear()
     assert b.sync().ok
     assert texts(b) == texts(a) and len(requests) == 3
-    assert threads == [*["hmsync-sync"] * 2, *["hmsync-lookahead"] * 4]
+    assert threads == [*["hmsync-sync"] * 2, *["hmsync-prefetch"] * 4]

@@ -163,8 +163,8 @@ def test_sync_and_notices_tunnel_through_a_proxy_with_a_password(private, device
         use_proxy(proxy.url.replace("//", "//ada:p%40ss@"))
         a = device("a", settings="[sync]\n" + private.trusting)
         assert a.connect(private.url, token=private.token).sync.ok
-        [courier] = a._device.sync.network._couriers.values()
-        eventually(lambda: courier.live)
+        [worker] = a._device.sync.scheduler.workers
+        eventually(lambda: worker.state.live)
         a.close()
     assert [request.command for request in proxy.seen] == ["CONNECT"] * 2
 

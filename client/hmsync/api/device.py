@@ -1,7 +1,9 @@
 """The parts of an open device, put together."""
 
 from contextlib import ExitStack
+from functools import partial
 
+from hmsync.lifecycle.ranking import ranking_policy
 from hmsync.lifecycle.service import Lifecycle
 from hmsync.recall.service import Recall
 from hmsync.storage.core import Core
@@ -11,10 +13,10 @@ from hmsync.sync.service import Sync
 class Device:
     def __init__(self, core: Core) -> None:
         self.core = core
-        self.recall = Recall(core)
-        self.lifecycle = Lifecycle(core, self.recall, lambda space: self.sync.is_current(space))
-        # Last, so that every index is in place before anything is received.
-        self.sync: Sync = Sync(core)
+        # It receives nothing until it is asked to, by when every index is in place.
+        self.sync = Sync(core)
+        self.recall = Recall(core, partial(ranking_policy, core))
+        self.lifecycle = Lifecycle(core, self.recall, self.sync.is_current)
         # These run in reverse: what lifecycle writes on closing is still sent.
         self._closing = ExitStack()
         for close in (core.db.close, self.recall.close, self.sync.close, self.lifecycle.close):

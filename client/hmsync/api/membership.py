@@ -2,7 +2,7 @@
 
 from hmsync.api.base import Calls
 from hmsync.model.memory import PERSONAL
-from hmsync.sync.reports import (
+from hmsync.model.sync_reports import (
     Device,
     HeldEntry,
     Invitation,

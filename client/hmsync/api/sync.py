@@ -2,7 +2,7 @@
 
 from hmsync.api.base import Calls
 from hmsync.model.memory import PERSONAL
-from hmsync.sync.reports import (
+from hmsync.model.sync_reports import (
     Announcement,
     Connection,
     ErasureStatus,
@@ -53,7 +53,7 @@ class SyncCalls(Calls):
         """Exchange everything with every relay. A relay's failure is reported, not raised."""
         device = self._owned()
         device.lifecycle.flush()
-        return device.sync.network.sync(progress)
+        return device.sync.scheduler.sync(progress)
 
     def sync_status(self) -> SyncStatus:
         """Each space and relay as of the last contact."""

@@ -8,7 +8,13 @@ import click
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, dim, one_line, when
 from hmsync.model.errors import HmsyncError
-from hmsync.sync.reports import Announcement, ErasureStatus, OnProgress, RelayStatus, SyncReport
+from hmsync.model.sync_reports import (
+    Announcement,
+    ErasureStatus,
+    OnProgress,
+    RelayStatus,
+    SyncReport,
+)
 
 _STATE_COLOURS = {"in sync": "green", "behind": "yellow", "not contacted": "yellow"}
 _SKEW_SECONDS_TOLERATED = 120
@@ -68,9 +74,9 @@ def note_if_unsent(session: Session, report: SyncReport) -> None:
 
 
 def take_unseen_announcements(session: Session) -> list[Announcement]:
-    from hmsync.sync import bulletin
+    from hmsync.api.services.syncing import Syncing
 
-    return bulletin.unseen(session.inside.core, mark_seen=True)
+    return Syncing(session.store).take_unseen_announcements()
 
 
 def show_new_announcements(session: Session) -> None:
@@ -82,9 +88,9 @@ def show_new_announcements(session: Session) -> None:
 
 
 def erasure_lines(session: Session, spaces: list[ErasureStatus]) -> Iterator[str]:
-    from hmsync.storage.health import check_old_copies
+    from hmsync.api.services.device_status import old_copies
 
-    for copy in check_old_copies(session.home):
+    for copy in old_copies(session.home):
         yield one_line(f"{copy.detail} {copy.next_step}")
     for space in spaces:
         for url in space.confirmed:

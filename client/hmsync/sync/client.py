@@ -1,15 +1,15 @@
 """Speaking to one relay as one key, over whatever transport is passed in."""
 
 from collections.abc import Callable
-from ipaddress import ip_address
-from typing import NamedTuple, TypeVar
-from urllib.parse import urlsplit
+from typing import NamedTuple, Protocol, TypeVar
 
 from hmsync.model.errors import InvalidInput
+from hmsync.net.http import is_loopback
 from hmsync.storage import local_values
 from hmsync.storage.database import Database
 from hmsync.sync.errors import RelayRefused, RelayUnreachable
 from hmsync.sync.formats.keys import Keys
+from hmsync.sync.tables.relay_state import RETRY_AFTER_SECONDS_MAX
 from hmsync_protocol import messages, wire
 from hmsync_protocol.login import normal_address, sign_login
 from hmsync_protocol.messages import Cursor, Refusal, SpaceReply, SpaceRequest, SyncReply
@@ -18,9 +18,6 @@ from hmsync_protocol.roster import Roster
 from hmsync_protocol.wire import Invalid
 
 T = TypeVar("T")
-
-# A relay, or a proxy's slip, must not be able to silence a device for long.
-_RETRY_AFTER_SECONDS_MAX = 3600
 
 _NEXT_STEPS = {
     "token": "Ask the relay's operator for a sign-up token, and give it with `--token`.",
@@ -63,19 +60,6 @@ def parse_address(url: str, *, allow_http: bool) -> str:
     return address
 
 
-def is_loopback(address: str) -> bool:
-    host = urlsplit(address).hostname or ""
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def printable(text: str) -> str:
-    """A relay's words are a stranger's: they must not drive the terminal."""
-    return "".join(c if c.isprintable() else " " for c in text)
-
-
 def explain(url: str, refusal: Refusal) -> RelayRefused:
     # Only the code is repeated: errors can reach an agent, and a relay's prose must not.
     code = refusal.code if refusal.code in messages.STATUS else "unknown"
@@ -83,7 +67,7 @@ def explain(url: str, refusal: Refusal) -> RelayRefused:
         f"{url} refused: {_REASONS.get(code, f'the request is {code!r}')}.",
         _NEXT_STEPS.get(code, "Run `hmsync doctor`.").replace("URL", url),
         code,
-        min(refusal.retry_after, _RETRY_AFTER_SECONDS_MAX),
+        min(refusal.retry_after, RETRY_AFTER_SECONDS_MAX),
     )
 
 
@@ -103,6 +87,15 @@ _REASONS = {
     "rate": "too many requests",
     "unavailable": "it is unavailable for now",
 }
+
+
+class Relay(Protocol):
+    """All that a session needs of a relay. Another kind, such as a folder, would provide this."""
+
+    url: str
+    keys: Keys
+
+    def sync(self, *spaces: SpaceRequest) -> SyncReply: ...
 
 
 class RelayClient:
@@ -195,5 +188,5 @@ class RelayClient:
                 code,
             )
         wait = max(refused.retry_after, response.retry_after)
-        refused.retry_after = min(wait, _RETRY_AFTER_SECONDS_MAX)
+        refused.retry_after = min(wait, RETRY_AFTER_SECONDS_MAX)
         return refused

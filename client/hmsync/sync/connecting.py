@@ -4,23 +4,31 @@ from typing import Literal
 
 from hmsync.model.checks import check_label
 from hmsync.model.errors import InvalidInput
+from hmsync.model.sync_reports import (
+    Connection,
+    Invitation,
+    OnProgress,
+    Role,
+    SpaceStatus,
+    SyncReport,
+)
 from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync import arguments, recovery, status
 from hmsync.sync.client import parse_address
 from hmsync.sync.errors import BadInvite, RelayUnreachable
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import Replicas
-from hmsync.sync.reports import Connection, Invitation, OnProgress, Role, SpaceStatus, SyncReport
 from hmsync.sync.scheduling.scheduler import Scheduler
 from hmsync.sync.spaces import creating, device_file, invites, joining, leaving, membership, relays
 from hmsync.sync.tables import relay_state
+from hmsync.sync.tables.relay_state import Kind
 from hmsync_protocol.limits import INVITE_SECONDS_MAX
 
 
 class ConnectionService:
-    def __init__(self, replicas: Replicas, network: Scheduler) -> None:
-        self._replicas, self._network = replicas, network
-        self._core, self._post = replicas.core, network.http.post
+    def __init__(self, replicas: Replicas, scheduler: Scheduler) -> None:
+        self._replicas, self._scheduler = replicas, scheduler
+        self._core, self._post = replicas.core, scheduler.runtime.http.post
 
     def create(
         self, url: str, token: str, name: str | None, allow_http: bool, progress: OnProgress | None
@@ -29,7 +37,7 @@ class ConnectionService:
         token, name = arguments.token(token), arguments.name(name)
         earlier = recovery.stored(self._core)
         creating.found_personal(self._replicas, self._post, address, token, name)
-        return self._connection("created", PERSONAL_ID, self._network.sync(progress), earlier)
+        return self._connection("created", PERSONAL_ID, self._scheduler.sync(progress), earlier)
 
     def join(
         self, text: str, name: str | None, allow_http: bool, progress: OnProgress | None
@@ -38,7 +46,7 @@ class ConnectionService:
         for url in code.relays:
             parse_address(url, allow_http=allow_http)
         space = joining.join(self._replicas, self._post, code, arguments.name(name))
-        report = self._network.sync(progress)
+        report = self._scheduler.sync(progress)
         return self._connection("joined", space, report, earlier)
 
     def recover(
@@ -47,21 +55,21 @@ class ConnectionService:
         address, keys = parse_address(url, allow_http=allow_http), recovery.from_words(words)
         earlier = recovery.stored(self._core)
         space = joining.recover(self._replicas, self._post, address, keys)
-        self._network.sync(progress)
+        self._scheduler.sync(progress)
         joining.recover_other_spaces(self._replicas, self._post, keys)
-        return self._connection("recovered", space, self._network.sync(progress), earlier)
+        return self._connection("recovered", space, self._scheduler.sync(progress), earlier)
 
     def rebuild(self, progress: OnProgress | None) -> SyncReport:
         device_file.restore(self._replicas)
-        return self._network.sync(progress)
+        return self._scheduler.sync(progress)
 
     def invite(self, name: str, role: Role | None, person: str | None, days: float) -> Invitation:
         space, seconds = self._replicas.named(name), arguments.seconds(days, INVITE_SECONDS_MAX)
         if role is not None or space != PERSONAL_ID:
             role = arguments.role(role or "writer")
-        _require_a_relay(self._network.sync(), name)
+        _require_a_relay(self._scheduler.sync(), name)
         invitation = invites.create(self._replicas, space, role, arguments.name(person), seconds)
-        report = self._network.sync()
+        report = self._scheduler.sync()
         with self._replicas.reading(space) as replica:
             if not invites.reached_a_relay(replica, invitation.code):
                 _require_a_relay(report, name)
@@ -72,24 +80,24 @@ class ConnectionService:
         address, space = parse_address(url, allow_http=allow_http), self._replicas.named(name)
         token = None if token is None else arguments.token(token)
         relays.add(self._replicas, self._post, space, address, token)
-        return self._network.sync()
+        return self._scheduler.sync()
 
     def remove_relay(self, name: str, url: str) -> SyncReport:
         with self._replicas.changing(self._replicas.named(name)) as replica:
             relays.remove(replica, parse_address(url, allow_http=True))
-        return self._network.sync()
+        return self._scheduler.sync()
 
     def create_space(self, name: str) -> SpaceStatus:
         if not isinstance(name, str):
             raise InvalidInput("A space's name is a string.", "Give it one.")
         check_label("space", name)
         space = creating.found_shared(self._replicas, name)
-        self._network.sync()
+        self._scheduler.sync()
         return status.space_status(self._replicas, self._core.spaces.get(space))
 
     def leave(self, name: str) -> SyncReport:
         """What this device wrote goes first, as a relay takes nothing from one who has left."""
-        space, report = self._replicas.named(name), self._network.sync()
+        space, report = self._replicas.named(name), self._scheduler.sync()
         with self._replicas.changing(space) as replica:
             telling = replica.active and bool(relay_state.urls(replica))
             if telling and not replica.personal:
@@ -97,14 +105,14 @@ class ConnectionService:
             if telling:
                 membership.leave(replica)
         if telling:
-            self._network.sync()
+            self._scheduler.sync()
         with self._replicas.reading(space) as replica:
             if not replica.personal and not _has_been_told(replica):
                 raise RelayUnreachable(
                     "No relay has heard that you left.", f"Run `hmsync space leave {name}` again."
                 )
         leaving.drop(self._replicas, space)
-        return self._network.sync()
+        return self._scheduler.sync()
 
     def _connection(
         self,
@@ -128,9 +136,8 @@ class ConnectionService:
                 "This device now goes by another recovery key."
                 " Keep its earlier words for the backups that were made with them."
             )
-        if unreadable := status.space_status(
-            self._replicas, self._core.spaces.get(space)
-        ).unreadable:
+        found = status.space_status(self._replicas, self._core.spaces.get(space))
+        if unreadable := found.unreadable:
             remarks.append(f"{unreadable} changes will be readable once another member has synced.")
         return Connection(action, name, device, words, remarks, report)
 
@@ -140,7 +147,7 @@ def _has_been_told(replica: Replica) -> bool:
         return True
     return any(
         link.state.failure == "removed"
-        or not relay_state.has_unsent(replica, link.id, relay_state.Kind.RECORD)
+        or not relay_state.unsent(replica, link.id, Kind.RECORD, Kind.RECORD)
         for link in relay_state.of(replica)
     )
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from hmsync.model.sync_reports import Finding, RelayStatus, SpaceStatus
 from hmsync.sync import status
-from hmsync.sync.receiving import store
+from hmsync.sync.receiving import decrypt
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import Replicas
-from hmsync.sync.reports import Finding, RelayStatus, SpaceStatus
-from hmsync.sync.tables import relay_state
+from hmsync.sync.tables import chunks, relay_state
 
 _SKEW_SECONDS_MAX = 300
 _REPAIR = "Run `hmsync doctor --repair`."
@@ -19,7 +19,7 @@ def examine(replicas: Replicas) -> list[Finding]:
     findings = [finding for space in status.spaces(replicas) for finding in _of_space(space)]
     for space in replicas.connected().values():
         with replicas.reading(space) as replica:
-            if broken := status.count_chunks(replica, "broken"):
+            if broken := chunks.count(replica, "broken"):
                 problem = f"{broken} signed chunks are malformed, and are ignored."
                 step = "A member's software wrote them; have everyone upgrade hmsync."
                 findings.append(Finding("warning", replica.name, problem, step))
@@ -29,7 +29,7 @@ def examine(replicas: Replicas) -> list[Finding]:
 def prepare_repair(replica: Replica) -> None:
     """The next sync then compares everything with every relay, and replaces damaged copies."""
     for state in ("locked", "newer"):
-        store.reopen(replica, state)
+        decrypt.retry(replica, state)
     for link in relay_state.of(replica):
         relay_state.start_over(replica, link)
     replica.request_maintenance()

@@ -4,12 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from hmsync.model.errors import NotAllowed
-from hmsync.sync import arguments, doctor, recovery, status
-from hmsync.sync.formats.payloads import Announce
-from hmsync.sync.log import outbox
-from hmsync.sync.replica import Replica
-from hmsync.sync.replicas import Replicas
-from hmsync.sync.reports import (
+from hmsync.model.sync_reports import (
     Announcement,
     Device,
     ErasureStatus,
@@ -18,6 +13,11 @@ from hmsync.sync.reports import (
     Member,
     RosterChange,
 )
+from hmsync.sync import arguments, doctor, recovery, status
+from hmsync.sync.formats.payloads import Announce
+from hmsync.sync.log import outbox
+from hmsync.sync.replica import Replica
+from hmsync.sync.replicas import Replicas
 from hmsync.sync.scheduling.scheduler import Scheduler
 from hmsync.sync.spaces import directory, membership, review
 from hmsync.sync.tables import announcements
@@ -41,8 +41,8 @@ _SENIOR_ADMIN = (
 
 
 class SpaceAdmin:
-    def __init__(self, replicas: Replicas, network: Scheduler) -> None:
-        self._replicas, self._network = replicas, network
+    def __init__(self, replicas: Replicas, scheduler: Scheduler) -> None:
+        self._replicas, self._scheduler = replicas, scheduler
 
     def devices(self, name: str) -> list[Device]:
         with self._replicas.reading(self._replicas.named(name)) as replica:
@@ -89,9 +89,9 @@ class SpaceAdmin:
 
     def replace_recovery_key(self, old: str | None) -> str:
         keys = None if old is None else recovery.from_words(old)
-        self._network.sync()
+        self._scheduler.sync()
         membership.replace_recovery_key(self._replicas, keys)
-        self._network.sync()
+        self._scheduler.sync()
         return self.recovery_key()
 
     def held(self, name: str | None) -> list[HeldEntry]:
@@ -110,26 +110,25 @@ class SpaceAdmin:
     def announce(self, name: str, message: str, days: float) -> Announcement:
         seconds = arguments.seconds(days, _ANNOUNCEMENT_SECONDS_MAX)
         with self._replicas.changing(self._replicas.named(name)) as replica:
-            now, message = self._replicas.now(), arguments.announcement(message)
+            now = self._replicas.now()
+            payload = Announce(arguments.announcement(message), now, now + seconds)
             replica.require_writer()
-            [entry] = outbox.publish(
-                replica, [outbox.Outgoing(Announce(message, now, now + seconds))]
-            )
+            [entry] = outbox.publish(replica, [outbox.Outgoing(payload)])
             return announcements.find(replica.core, entry.id)
 
     def confirm_erasure(self, name: str | None) -> list[ErasureStatus]:
-        self._network.sync()
+        self._scheduler.sync()
         return self._each(name, status.erasure_status)
 
     def check(self, repair: bool) -> list[Finding]:
-        self._network.sync()
+        self._scheduler.sync()
         before = doctor.examine(self._replicas)
         if not repair:
             return before
         for space in self._replicas.connected().values():
             with self._replicas.changing(space) as replica:
                 doctor.prepare_repair(replica)
-        self._network.sync()
+        self._scheduler.sync()
         return doctor.outcome(before, doctor.examine(self._replicas))
 
     def _change(
@@ -137,10 +136,10 @@ class SpaceAdmin:
     ) -> RosterChange:
         """Syncs first, so that the change accepts all that its target has delivered."""
         space = self._replicas.named(name)
-        self._network.sync()
+        self._scheduler.sync()
         with self._replicas.changing(space) as replica:
             final, advice = change(replica)
-        return RosterChange(final, " ".join(advice) or None, self._network.sync())
+        return RosterChange(final, " ".join(advice) or None, self._scheduler.sync())
 
     def _change_member(
         self, name: str, id: str, change: Callable[[Replica, bytes], bool]

@@ -13,6 +13,7 @@ from hmsync.storage.home import explaining_file_errors, write_private
 from hmsync.sync.errors import WrongRecoveryKey
 from hmsync.sync.formats import keys
 from hmsync.sync.formats.keys import Keys
+from hmsync.sync.tables import space_state
 from hmsync_protocol.records import Identity
 from hmsync_protocol.roster import Roster
 from hmsync_protocol.wire import Invalid
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from mnemonic import Mnemonic
 
 BOX_FILE = "recovery.box"
-LIFELINE_FILE = "device.box"
+DEVICE_FILE = LIFELINE_FILE = "device.box"
 SEED_BYTES = 16
 
 _WORDS = 12
@@ -120,7 +121,7 @@ def unlock(box: bytes, words: str) -> bytes:
 
 def can_rebuild(home: Path) -> bool:
     """Whether the home has had a relay. This works while its database is damaged."""
-    return (home / LIFELINE_FILE).exists()
+    return (home / DEVICE_FILE).exists()
 
 
 def home_secret(home: Path, words: str) -> bytes:
@@ -144,8 +145,8 @@ def reveal(core: Core) -> str | None:
         key = current(core)
         if key.seed is None:
             return None
-        connected = sql.execute("SELECT 1 FROM sync_spaces LIMIT 1").get
+        connected = space_state.connected(sql)
         keep(core, RecoveryKey(key.identity, None if connected else key.seed, seen=True))
     if connected:
-        core.db.scrub()  # the log still holds the seed
+        core.db.secure_vacuum()  # the log still holds the seed
     return to_words(key.seed)

@@ -1,32 +1,19 @@
 """This device's copy of one connected space, as seen inside one transaction."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import apsw
 
-from hmsync.model.edits import Edit
 from hmsync.model.errors import NotAllowed
 from hmsync.storage.core import Core
 from hmsync.storage.ledger import Received
 from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync.formats.keys import Keys
-from hmsync.sync.formats.payloads import Content, Vector
+from hmsync.sync.formats.payloads import Vector
+from hmsync.sync.tables import space_state
 from hmsync_protocol.records import Role
 from hmsync_protocol.roster import Roster
-
-
-class Opened(NamedTuple):
-    """A chunk of changes, decrypted and decoded."""
-
-    content: Content
-    edits: list[tuple[Edit, bytes]]
-    vector: Vector | None
-
-
-# By their entry's id, their index and their own bytes.
-OpenedChunks = Mapping[tuple[bytes, int, bytes], Opened]
 
 
 @dataclass
@@ -39,15 +26,12 @@ class Replica:
     roster: Roster
     # `personal`, in the same transaction, if it is connected.
     load_personal: Callable[[], "Replica | None"]
-    # Keys that this person has removed from `personal`, as they go by in this space.
-    outcasts: Callable[["Replica"], set[bytes]]
-    # Memories whose valid edits must be worked out again before the transaction ends.
+    # What `receiving.apply` has yet to do in this transaction: memories to work out again from
+    # their chunks, and decrypted edits and vectors to give to the ledger.
     dirty: set[str] = field(default_factory=set)
-    # Opened, and not given to the ledger yet. Vectors come with their memory's id.
-    arrived_edits: list[Received] = field(default_factory=list)
-    arrived_vectors: list[tuple[str, Vector]] = field(default_factory=list)
-    arrived_bytes: int = 0
-    opened_ahead: OpenedChunks = field(default_factory=dict)
+    new_edits: list[Received] = field(default_factory=list)
+    new_vectors: list[tuple[str, Vector]] = field(default_factory=list)
+    new_bytes: int = 0
 
     @property
     def name(self) -> str:
@@ -77,12 +61,8 @@ class Replica:
     @property
     def upgrade_needed(self) -> bool:
         """Only a current admin's word counts, so that removing one can undo it."""
-        authors = self.sql.execute(
-            "SELECT author FROM sync_notes AS n CROSS JOIN sync_entries ON sequence = entry"
-            " WHERE n.space = ? AND topic = 'needs' AND role = 'admin'",
-            (self.space,),
-        )
-        by_admin = [author for (author,) in authors if self.roster.role(author) == "admin"]
+        authors = space_state.authors_needing_upgrade(self.sql, self.space)
+        by_admin = any(self.roster.role(author) == "admin" for author in authors)
         return bool(by_admin or self.roster.unknown_features)
 
     def require_writer(self) -> None:
@@ -95,14 +75,11 @@ class Replica:
         return member.person if member else b""
 
     def space_key(self, key_id: bytes) -> bytes | None:
-        query = "SELECT key FROM sync_keys WHERE space = ? AND id = ?"
-        key: bytes | None = self.sql.execute(query, (self.space, key_id)).get
-        return key
+        return space_state.key(self.sql, self.space, key_id)
 
     def space_keys(self) -> dict[bytes, bytes]:
-        return dict(
-            self.sql.execute("SELECT id, key FROM sync_keys WHERE space = ?", (self.space,))
-        )
+        return space_state.keys(self.sql, self.space)
 
     def request_maintenance(self) -> None:
-        self.sql.execute("UPDATE sync_spaces SET untidy = 1 WHERE space = ?", (self.space,))
+        """Something has changed that this device may have to answer: see `session.maintenance`."""
+        space_state.set_needs_maintenance(self.sql, self.space, True)

@@ -11,9 +11,9 @@ from hmsync.storage.core import Core
 from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync.errors import NotConnected
 from hmsync.sync.formats.keys import Keys
-from hmsync.sync.log import purges
+from hmsync.sync.receiving.apply import apply_pending
 from hmsync.sync.replica import Replica
-from hmsync.sync.tables import shared_settings
+from hmsync.sync.tables import space_state
 from hmsync_protocol.records import read_record
 from hmsync_protocol.roster import Roster
 from hmsync_protocol.wire import Item
@@ -21,29 +21,12 @@ from hmsync_protocol.wire import Item
 SEED_BYTES = 32
 SEED_NAME = "sync.seed"
 
-_TABLES_BY_ENTRY = ("sync_chunks", "sync_sources")
-_TABLES_BY_LINK = ("sync_unsent", "sync_set_aside")
-_TABLES_BY_SPACE = (
-    *("sync_spaces", "sync_records", "sync_keys", "sync_invites", "sync_entries", "sync_heads"),
-    *("sync_gaps", "sync_accepted", "sync_named", "sync_purges", "sync_grace", "sync_notes"),
-    *("sync_announcements", "sync_links"),
-)
-
 
 class _Open(threading.local):
     """The replicas that the current thread is changing."""
 
     def __init__(self) -> None:
         self.replicas: dict[int, Replica] = {}
-
-
-def _outcasts(replica: Replica) -> set[bytes]:
-    personal = None if replica.personal else replica.load_personal()
-    if personal is None:
-        return set()
-    aliases, roster = shared_settings.aliases(personal, replica.id), personal.roster
-    gone = roster.named_keys - roster.current.keys()
-    return gone | {aliases[key].signing for key in gone & aliases.keys()}
 
 
 class Replicas:
@@ -74,7 +57,7 @@ class Replicas:
     def connected(self) -> dict[bytes, int]:
         """Local spaces by their shared id, `personal` first."""
         with self.core.db.read() as sql:
-            return dict(sql.execute("SELECT id, space FROM sync_spaces ORDER BY space"))
+            return {id: space for space, (id, _) in space_state.connected(sql).items()}
 
     @property
     def personal_connected(self) -> bool:
@@ -94,18 +77,7 @@ class Replicas:
 
     def attach(self, space: int, id: bytes, keys: Keys) -> None:
         with self.core.db.write() as sql:
-            sql.execute("REPLACE INTO sync_spaces VALUES (?, ?, ?, 1)", (space, id, keys.seed))
-
-    def detach(self, space: int) -> None:
-        """Forgets all that sync knows of a space."""
-        owners = {"entry": "sequence FROM sync_entries", "link": "id FROM sync_links"}
-        with self.core.db.write() as sql:
-            for column, tables in (("entry", _TABLES_BY_ENTRY), ("link", _TABLES_BY_LINK)):
-                for table in tables:
-                    rows = f"SELECT {owners[column]} WHERE space = ?"
-                    sql.execute(f"DELETE FROM {table} WHERE {column} IN ({rows})", (space,))
-            for table in _TABLES_BY_SPACE:
-                sql.execute(f"DELETE FROM {table} WHERE space = ?", (space,))
+            space_state.attach(sql, space, id, keys.seed)
 
     def open_space(self, id: bytes, name: str, keys: Keys) -> int:
         """The local space for a shared id, which is made if this device has none."""
@@ -115,16 +87,6 @@ class Replicas:
                 self.attach(space, id, keys)
             return space
 
-    def using(self, url: str, keys: Keys) -> list[int]:
-        """The spaces in which this device goes by `keys`, and that are kept on that relay."""
-        with self.core.db.read() as sql:
-            rows = sql.execute(
-                "SELECT space FROM sync_links JOIN sync_spaces USING (space)"
-                " WHERE url = ? AND seed = ? ORDER BY space",
-                (url, keys.seed),
-            )
-            return [space for (space,) in rows]
-
     @contextmanager
     def reading(self, space: int) -> Iterator[Replica]:
         with self.core.db.read() as sql:
@@ -132,7 +94,11 @@ class Replicas:
 
     @contextmanager
     def changing(self, space: int) -> Iterator[Replica]:
-        """Inside another change of the same space, it is part of that one."""
+        """A write transaction; inside another of the same space, part of that one.
+
+        A local change, such as a removal, can alter which edits count. So that none is committed
+        half done, whatever the caller has left to apply is applied first.
+        """
         changing = self._open.replicas
         if space in changing:
             yield changing[space]
@@ -141,19 +107,18 @@ class Replicas:
             replica = changing[space] = self._load(sql, space)
             try:
                 yield replica
-                purges.settle(replica)
+                apply_pending(replica)
             finally:
                 del changing[space]
             self._rosters[space] = replica.roster
 
     def _load(self, sql: apsw.Connection, space: int) -> Replica:
-        row = sql.execute("SELECT id, seed FROM sync_spaces WHERE space = ?", (space,)).fetchone()
-        if row is None:
+        if not (found := space_state.connected(sql).get(space)):
             raise NotConnected
-        id, seed = row
-        roster = self._roster(sql, space, id)
-        keys = self.keys_from(seed)
-        return Replica(self.core, sql, space, id, keys, roster, self._personal, _outcasts)
+        id, keys = found[0], self.keys_from(found[1])
+        return Replica(
+            self.core, sql, space, id, keys, self._roster(sql, space, id), self._personal
+        )
 
     def _personal(self) -> Replica | None:
         if not self.personal_connected:
@@ -163,17 +128,10 @@ class Replicas:
 
     def _roster(self, sql: apsw.Connection, space: int, id: bytes) -> Roster:
         """The cached one, unless another process has added to it or a transaction rolled back."""
-        count, last = sql.execute(
-            "SELECT count(*), (SELECT id FROM sync_records WHERE space = :space"
-            " ORDER BY sequence DESC LIMIT 1) FROM sync_records WHERE space = :space",
-            {"space": space},
-        ).get
+        count, last = space_state.roster_version(sql, space)
         cached = self._rosters.get(space)
         if cached is None or len(cached.records) != count or (last and last not in cached.records):
-            rows = sql.execute(
-                "SELECT body, signature FROM sync_records WHERE space = ? ORDER BY sequence",
-                (space,),
-            )
+            rows = space_state.records(sql, space)
             cached = Roster([read_record(Item(body, signature), id) for body, signature in rows])
             self._rosters[space] = cached
         return cached

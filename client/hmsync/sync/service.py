@@ -1,15 +1,16 @@
 """Sync as the rest of the device sees it. Until there is a relay, it loads and starts nothing."""
 
 import atexit
-import os
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from hmsync.model.errors import HmsyncError
+from hmsync.storage import forking
 from hmsync.storage.core import Core
-from hmsync.storage.reader import Located
+from hmsync.storage.reader import MemoryRef
+from hmsync.sync.tables import space_state
 
 if TYPE_CHECKING:
     from hmsync.sync.connecting import ConnectionService
@@ -23,10 +24,10 @@ class Sync:
         self._core = core
         self._lock = threading.RLock()
         self._replicas: Replicas | None = None
-        self._network: Scheduler | None = None
-        self._pid = os.getpid()
+        self._scheduler: Scheduler | None = None
         self._final_push = True
         self._live = False
+        forking.in_child(self._after_fork)
         core.ledger.on_local_write(self.wake)
         core.ledger.on_purge(self._follow_purge)
 
@@ -39,44 +40,44 @@ class Sync:
             return self._replicas
 
     @property
-    def network(self) -> "Scheduler":
-        from hmsync.sync.scheduling.scheduler import Scheduler
+    def scheduler(self) -> "Scheduler":
+        with forking.postponed(), self._lock:
+            if self._scheduler is None:
+                from hmsync.sync.scheduling.scheduler import Scheduler
+                from hmsync.sync.transport.runtime import Runtime
 
-        if self._pid != os.getpid():  # threads and sockets do not survive a fork
-            self._pid, self._lock, self._network = os.getpid(), threading.RLock(), None
-        with self._lock:
-            if self._network is None:
-                self._network = Scheduler(self.replicas, live=self._live)
+                settings = self._core.settings.sync
+                self._scheduler = Scheduler(self.replicas, Runtime(settings), settings, self._live)
                 atexit.register(self.close)
-            return self._network
+            return self._scheduler
 
     @property
     def connecting(self) -> "ConnectionService":
         from hmsync.sync.connecting import ConnectionService
 
-        return ConnectionService(self.replicas, self.network)
+        return ConnectionService(self.replicas, self.scheduler)
 
     @property
     def managing(self) -> "SpaceAdmin":
         from hmsync.sync.managing import SpaceAdmin
 
-        return SpaceAdmin(self.replicas, self.network)
+        return SpaceAdmin(self.replicas, self.scheduler)
 
-    def before_read(self) -> None:
-        """Pull briefly, unless a live connection shows that this device is current."""
+    def before_read(self, *, always: bool = False) -> None:
+        """Pull briefly: `always`, or unless a live connection shows that this device is current."""
         if self._automatic():
-            self.network.pull()
+            self.scheduler.pull(always=always)
 
     def wake(self) -> None:
         """Push what is waiting, whichever process wrote it. Returns at once."""
         if self._automatic():
-            self.network.push()
+            self.scheduler.push()
 
     def stay_live(self) -> None:
         """Listen for changes from now on, rather than once the store has been open a while."""
         self._live = True
         if self._automatic():
-            self.network.stay_live()
+            self.scheduler.stay_live()
 
     def skip_final_push(self) -> None:
         self._final_push = False
@@ -90,46 +91,53 @@ class Sync:
         with self.replicas.reading(space) as replica:
             return status.is_current(replica, self.replicas.now())
 
-    def purge(self, places: Sequence[Located]) -> None:
+    def purge(self, places: Sequence[MemoryRef]) -> None:
         """Erases them here at once, sealed copies included, and tells the relays."""
-        core = self._core
-        with core.ledger.batch():
+        for space in sorted({place.space for place in places}):
+            if self._connected(space):
+                from hmsync.sync.log import purges
+
+                with self.replicas.reading(space) as replica:
+                    purges.check_may_purge(replica, [p.id for p in places if p.space == space])
+        with self._core.ledger.batch():
             for space in sorted({place.space for place in places}):
                 ids = [place.id for place in places if place.space == space]
-                if self._connected(space):
-                    from hmsync.sync.log import purges
-
-                    with self.replicas.reading(space) as replica:
-                        purges.check_may_purge(replica, ids)
-                core.ledger.purge(core.spaces.get(space), ids)
-        core.ledger.scrub()
+                self._core.ledger.purge(self._core.spaces.get(space), ids)
+        self._core.ledger.secure_vacuum()
 
     def close(self) -> None:
         with self._lock:
-            network, self._network = self._network, None
-        if network:
+            scheduler, self._scheduler = self._scheduler, None
+        if scheduler:
             atexit.unregister(self.close)
-            if self._pid == os.getpid():
-                network.close(push=self._final_push)
+            scheduler.close(push=self._final_push)
         if self._final_push:
             with suppress(HmsyncError):  # it stays due, and `doctor` reports a failing database
-                self._core.ledger.scrub_if_due()
+                self._core.ledger.vacuum_if_due()
 
     def _follow_purge(self, space: int) -> None:
         if self._connected(space):
-            from hmsync.sync.log import erasures
+            from hmsync.sync.log import outbox, purges
+            from hmsync.sync.receiving.apply import apply_pending
 
             with self.replicas.changing(space) as replica:
-                erasures.follow_local_purge(replica)
+                purges.publish_waiting(replica)
+                apply_pending(replica)
+                if replica.can_write:
+                    outbox.publish_pending_erasures(replica)
+
+    def _after_fork(self) -> None:
+        """Threads and sockets do not survive a fork, so a child starts a scheduler of its own."""
+        self._lock, self._scheduler = threading.RLock(), None
 
     def _connected(self, space: int) -> bool:
         with self._core.db.read() as sql:
-            return bool(sql.execute("SELECT 1 FROM sync_spaces WHERE space = ?", (space,)).get)
+            return space in space_state.connected(sql)
 
     def _automatic(self) -> bool:
         if not self._core.settings.sync.automatic:
             return False
-        if (network := self._network) and network.has_relays:
+        if (scheduler := self._scheduler) and scheduler.workers:
             return True
         with self._core.db.read() as sql:
-            return bool(sql.execute("SELECT 1 FROM sync_links LIMIT 1").get)
+            return space_state.has_relays(sql)

@@ -5,13 +5,7 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from hmsync.storage.spaces import Space
-from hmsync.sync import recovery
-from hmsync.sync.log import erasures
-from hmsync.sync.receiving import pipeline
-from hmsync.sync.replica import Replica
-from hmsync.sync.replicas import Replicas
-from hmsync.sync.reports import (
+from hmsync.model.sync_reports import (
     ErasureStatus,
     RelayState,
     RelayStatus,
@@ -19,8 +13,12 @@ from hmsync.sync.reports import (
     SyncReport,
     SyncStatus,
 )
+from hmsync.storage.spaces import Space
+from hmsync.sync import recovery
+from hmsync.sync.replica import Replica
+from hmsync.sync.replicas import Replicas
 from hmsync.sync.spaces import review
-from hmsync.sync.tables import entry_graph, relay_state
+from hmsync.sync.tables import chunks, entry_graph, purge_log, relay_state
 from hmsync.sync.tables.relay_state import Kind, Link
 
 _DAY_SECONDS = 24 * 3600
@@ -49,10 +47,10 @@ def space_status(replicas: Replicas, space: Space) -> SpaceStatus:
             role=replica.role,
             members=len({member.person for member in current}),
             devices=sum(member.kind == "device" for member in current),
-            pending=waiting + _count(replica, _ON_NO_RELAY),
+            pending=waiting + relay_state.count_on_no_relay(replica),
             gaps=entry_graph.count_gaps(replica),
             held=len(review.held(replica)),
-            unreadable=count_chunks(replica, "locked") + count_chunks(replica, "newer"),
+            unreadable=chunks.count(replica, "locked") + chunks.count(replica, "newer"),
             read_only=space.read_only,
             relays=[_relay_status(replica, link, waiting) for link in in_use],
         )
@@ -61,7 +59,7 @@ def space_status(replicas: Replicas, space: Space) -> SpaceStatus:
 def sync_report(
     replicas: Replicas, in_sync: Collection[tuple[int, str]], sent: int, received: int
 ) -> SyncReport:
-    """`in_sync` is what the visits just found: a write made since does not undo that."""
+    """`in_sync` is what the sessions just found: a write made since does not undo that."""
     ok, relays = True, []
     with replicas.core.db.read():
         for space in replicas.connected().values():
@@ -81,14 +79,12 @@ def sync_report(
 
 def erasure_status(replica: Replica) -> ErasureStatus:
     """A relay has confirmed once it has acknowledged every erasure that this device knows of."""
-    unnamed = bool(erasures.pending_erasures(replica))
-    owed = "SELECT 1 FROM sync_unsent WHERE link = ? AND kind >= ? LIMIT 1"
-    confirmed: list[str] = []
-    unconfirmed: list[str] = []
-    for link in relay_state.of(replica):
-        lacking = unnamed or replica.sql.execute(owed, (link.id, Kind.ERASURE)).get
-        (unconfirmed if lacking else confirmed).append(link.url)
-    in_grace = _count(replica, "SELECT count(*) FROM sync_grace WHERE space = :space AND NOT over")
+    unnamed, links = chunks.pending_erasures(replica), relay_state.of(replica)
+    owed = (
+        n for n in links if unnamed or relay_state.unsent(replica, n.id, Kind.ERASURE, Kind.ENTRY)
+    )
+    unconfirmed, in_grace = [link.url for link in owed], len(purge_log.in_grace(replica))
+    confirmed = [link.url for link in links if link.url not in unconfirmed]
     return ErasureStatus(replica.name, confirmed, unconfirmed, in_grace)
 
 
@@ -114,37 +110,10 @@ def record_silence(replicas: Replicas, url: str) -> None:
                 relay_state.save(replica, link.id, state)
 
 
-def count_chunks(replica: Replica, state: str) -> int:
-    count: int = replica.sql.execute(
-        "SELECT count(*) FROM sync_chunks CROSS JOIN sync_entries ON sequence = entry"
-        " WHERE state != 'open' AND state = ? AND space = ? AND role IS NOT NULL",
-        (state, replica.space),
-    ).get
-    return count
-
-
-_ON_NO_RELAY = f"""
-    SELECT count(*) FROM (
-        SELECT 1 FROM sync_links AS l CROSS JOIN sync_unsent ON link = l.id
-        WHERE space = :space AND kind >= {Kind.ERASURE} GROUP BY sequence
-        HAVING count(*) = (SELECT count(*) FROM sync_links WHERE space = :space)
-    )
-"""
-
-
-def _count(replica: Replica, query: str) -> int:
-    count: int = replica.sql.execute(query, {"space": replica.space}).get
-    return count
-
-
 def _relay_status(replica: Replica, link: Link, waiting: int) -> RelayStatus:
     known = link.state
     to_send = waiting + relay_state.count_unsent(replica, link.id)
-    aside = list(
-        replica.sql.execute(
-            "SELECT id, reason, size FROM sync_set_aside WHERE link = ? ORDER BY id", (link.id,)
-        )
-    )
+    aside = relay_state.aside(replica, link.id)
     state: RelayState = "behind" if to_send or known.to_receive else "in sync"
     if known.failure:
         state = "unreachable" if known.failure in ("unreachable", "http") else "refused"
@@ -168,6 +137,6 @@ def _relay_status(replica: Replica, link: Link, waiting: int) -> RelayStatus:
 def _set_aside_problem(url: str, aside: list[tuple[bytes, str, int]]) -> str:
     named = ", ".join(f"{id.hex()[:12]} ({reason})" for id, reason, _ in aside[:3])
     more = f" and {len(aside) - 3} more" if len(aside) > 3 else ""
-    newer = any(reason == pipeline.NEWER for _, reason, _ in aside)
+    newer = any(reason == relay_state.NEWER for _, reason, _ in aside)
     step = "Upgrade hmsync here." if newer else "Run `hmsync sync` on a device with a good copy."
     return f"Set aside from {url}: {named}{more}. {step}"

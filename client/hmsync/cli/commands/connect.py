@@ -14,7 +14,7 @@ from hmsync.cli.text import counted, one_line, plain, when
 from hmsync.cli.wizard import Answers
 from hmsync.model.errors import HmsyncError
 from hmsync.model.memory import PERSONAL
-from hmsync.sync.reports import Connection, Role
+from hmsync.model.sync_reports import Connection, Role
 
 _ATTEMPTS_MAX = 3
 
@@ -97,10 +97,10 @@ def _ask_and_connect(session: Session, given: Answers, allow_http: bool) -> Conn
 
 def _confirm_and_connect(session: Session, answers: Answers, allow_http: bool) -> Connection:
     """A teammate who forgets --space sends a code that would take this device's own memories."""
-    from hmsync.sync.spaces.invites import is_for_own_device
+    from hmsync.api.services.syncing import is_code_for_own_device
 
     own = session.store.count(space=PERSONAL)
-    if own and answers.code and is_for_own_device(answers.code):
+    if own and answers.code and is_code_for_own_device(answers.code):
         session.confirm(
             f"This code adds a device to its maker's own. They will see the"
             f" {counted(own, 'memory', 'memories')} here. Did you make it yourself?",

@@ -11,7 +11,7 @@ from hmsync.cli.syncing import note_if_unsent
 from hmsync.cli.text import counted, dim, one_line
 from hmsync.model.limits import SHORT_ID_CHARS
 from hmsync.model.memory import PERSONAL, title_of
-from hmsync.sync.reports import HeldEntry, Role, RosterChange
+from hmsync.model.sync_reports import HeldEntry, Role, RosterChange
 
 device = group(Section.SYNC, "device", "List and remove devices.")
 member = group(Section.SYNC, "member", "List, remove and change the members of a space.")

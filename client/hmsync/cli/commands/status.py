@@ -11,7 +11,7 @@ from hmsync.cli.session import Session
 from hmsync.cli.syncing import relay_lines, show_new_announcements
 from hmsync.cli.text import counted, dim, one_line, when
 from hmsync.model.reports import Check, Stats
-from hmsync.sync.reports import SpaceStatus
+from hmsync.model.sync_reports import SpaceStatus
 
 _BREAKDOWN_ITEMS_MAX = 12
 
@@ -20,22 +20,17 @@ _BREAKDOWN_ITEMS_MAX = 12
 def status(session: Session) -> None:
     """Show this device, its key, and the state of each relay."""
     from hmsync.api.care import index_summary
-    from hmsync.storage.health import check_key, check_location
-    from hmsync.storage.homekey import read_key_file
+    from hmsync.api.services.device_status import home_status
 
     store = session.store
     stats = store.stats()  # a read, so it contacts the relays first
     sync, index = store.sync_status(), store.index_status()
-    key, location, background = (
-        check_key(store.home),
-        check_location(store.home),
-        describe(store.home),
-    )
+    (key, keeper, location), background = home_status(store.home), describe(store.home)
     warnings = [check for check in (key, location) if check.result != "ok"]
     report = {
         **asdict(sync),
         "home": store.home,
-        "key": read_key_file(store.home).keeper,
+        "key": keeper,
         "memories": stats.memories,
         "conflicts": stats.conflicts,
         "index": index,
@@ -114,7 +109,7 @@ def _advice(stats: Stats, warnings: list[Check], recovery_key_seen: bool) -> lis
         for check in warnings
     ]
     if stats.conflicts:
-        advice.append(f"{counted(stats.conflicts, 'conflict')} to settle: see `hmsync conflicts`.")
+        advice.append(f"{counted(stats.conflicts, 'conflict')} to resolve: see `hmsync conflicts`.")
     if not recovery_key_seen:
         advice.append("You have not seen your recovery key. Run `hmsync recovery-key` and keep it.")
     return ["", *map(one_line, advice)] if advice else []

@@ -1,1 +1,1 @@
-"""What is encrypted, and how: keys, chunks and their payloads."""
+"""What is encrypted, and how. Read `payloads.py` first: a *payload* is what a chunk says."""

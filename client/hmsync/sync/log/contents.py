@@ -1,86 +1,96 @@
-"""Reading stored chunks back: decrypting them, and joining the pieces of long payloads."""
+"""Decrypting and decoding chunks, and joining the pieces of long payloads. This writes nothing."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from hmsync.model.edits import Edit, MalformedEdit
 from hmsync.storage import changesets
-from hmsync.storage.ledger import Received
 from hmsync.sync.formats import payloads, sealing
-from hmsync.sync.formats.payloads import Changes, Content, Payload
+from hmsync.sync.formats.payloads import Changes, Content, Copy, Payload
 from hmsync.sync.formats.sealing import EntryCipher
 from hmsync.sync.replica import Replica
-from hmsync.sync.tables import entry_log
+from hmsync.sync.tables import chunks, entry_log
 from hmsync.sync.tables.entry_log import Stored
 from hmsync_protocol.entries import Header
 from hmsync_protocol.wire import Invalid, NewerFormat
 
 # A page can decompress to far more than its size. No more than this is kept in memory.
-OPENED_BYTES_MAX = 32 * 1024 * 1024
-# The condition on `sync_chunks AS c` that its index by memory answers.
-OF_MEMORY = "substr(c.memory, 1, 8) = substr(:memory, 1, 8) AND c.memory = :memory"
+DECRYPTED_BYTES_MAX = 32 * 1024 * 1024
 
 
-def cipher_for(replica: Replica, header: Header) -> EntryCipher | None:
-    """None until this device has the entry's key."""
-    if header.cipher != sealing.CIPHER:
-        raise NewerFormat("the entry has an unknown cipher")
-    key = replica.space_key(header.key)
-    return EntryCipher(key, replica.id, header.author, header.salt) if key else None
+class Decrypted(NamedTuple):
+    state: str  # 'open', 'locked', 'newer' or 'broken'
+    content: Content | None = None
+    payload: Payload | None = None
+    edits: Sequence[tuple[Edit, bytes]] = ()
+
+    @property
+    def memory(self) -> str | None:
+        return self.content.memory.hex() if self.content and self.content.memory else None
+
+    @property
+    def creates(self) -> bool:
+        return any(edit.creates for edit, _ in self.edits)
 
 
-def content_at(replica: Replica, entry: Stored, index: int) -> Content:
-    """For a chunk whose state is 'open'."""
-    query = "SELECT body FROM sync_chunks WHERE entry = ? AND position = ?"
-    cipher = cipher_for(replica, entry.header)
-    assert cipher is not None
-    return cipher.open(index, replica.sql.execute(query, (entry.sequence, index)).get)
+class Decrypter:
+    """For the chunks of one entry. `key` is None while this device lacks the entry's."""
+
+    def __init__(self, header: Header, key: bytes | None) -> None:
+        known = header.cipher == sealing.CIPHER
+        self._closed = Decrypted("locked" if known else "newer")
+        context = header.space, header.author, header.salt
+        self._cipher = EntryCipher(key, *context) if key and known else None
+
+    def open(self, index: int, body: bytes, *, decode: bool = True) -> Decrypted:
+        """A piece has no payload by itself: `read` joins them."""
+        if not self._cipher:
+            return self._closed
+        try:
+            content = self._cipher.open(index, body)
+        except Invalid as error:
+            return _failed(error)
+        whole = decode and not content.piece
+        return _decode(content, content.data) if whole else Decrypted("open", content)
 
 
-def payload_of(replica: Replica, entry: Stored, content: Content) -> Payload | None:
-    """None while pieces are missing, and for all but the last: its entry speaks for the payload."""
-    piece = content.piece
-    if piece is None:
-        return payloads.decode_payload(content.data)
-    if piece.index != piece.count - 1:
-        return None
+def read(replica: Replica, entry: Stored, index: int) -> Decrypted:
+    """A stored chunk. A long payload belongs to its last piece, once all of them are here."""
+    chunk = _open_stored(replica, entry, index)
+    content = chunk.content
+    if not content or not content.piece or content.piece.index != content.piece.count - 1:
+        return chunk
     found = {}
-    for sibling, index in pieces_of(replica, entry, piece.whole):
-        other = content_at(replica, sibling, index)
-        if other.piece and (other.memory, other.sources) == (content.memory, content.sources):
+    for each in chunks.pieces_of(replica, entry.header.author, content.piece.whole):
+        other = _open_stored(replica, entry_log.get(replica, each.entry), each.position).content
+        if (
+            other
+            and other.piece
+            and (other.memory, other.sources) == (content.memory, content.sources)
+        ):
             found[other.piece.index] = other.data
-    data = b"".join(found.get(index, b"") for index in range(piece.count))
-    return payloads.decode_payload(data) if payloads.payload_hash(data) == piece.whole else None
+    data = b"".join(found.get(index, b"") for index in range(content.piece.count))
+    return _decode(content, data) if payloads.payload_hash(data) == content.piece.whole else chunk
 
 
-def pieces_of(replica: Replica, entry: Stored, whole: bytes) -> list[tuple[Stored, int]]:
-    rows = list(
-        replica.sql.execute(
-            "SELECT entry, position FROM sync_chunks CROSS JOIN sync_entries ON sequence = entry"
-            " WHERE piece_of = ? AND state = 'open' AND space = ? AND author = ?"
-            " ORDER BY id, position",
-            (whole, replica.space, entry.header.author),
-        )
-    )
-    return [(entry_log.get(replica, sequence), index) for sequence, index in rows]
+def _open_stored(replica: Replica, entry: Stored, index: int) -> Decrypted:
+    decrypter = Decrypter(entry.header, replica.space_key(entry.header.key))
+    return decrypter.open(index, chunks.body(replica, entry.sequence, index))
 
 
-def edits_in(changes: Changes, memory: str, person: str) -> list[Received]:
-    return [Received(edit, body, person) for edit, body in unpacked(changes, memory)]
-
-
-def unpacked(changes: Changes, memory: str) -> list[tuple[Edit, bytes]]:
-    """Raises `Invalid` if any is malformed or is of another memory, so that none is applied."""
+def _decode(content: Content, data: bytes) -> Decrypted:
+    """One malformed edit, or one of another memory, makes the whole chunk broken."""
     try:
-        edits = list(map(changesets.unpack, changes.change_sets))
-    except MalformedEdit as error:
-        raise Invalid(error.problem) from None
-    if any(edit.memory != memory for edit, _ in edits):
-        raise Invalid("the chunk holds an edit of another memory")
-    return edits
+        payload = payloads.decode_payload(data)
+        change_sets = payload.change_sets if isinstance(payload, Changes) else ()
+        chunk = Decrypted("open", content, payload, list(map(changesets.unpack, change_sets)))
+    except (Invalid, MalformedEdit) as error:
+        return _failed(error, content)
+    memory = chunk.memory
+    well_named = isinstance(payload, Copy) or isinstance(payload, Changes) == bool(memory)
+    sound = well_named and all(edit.memory == memory for edit, _ in chunk.edits)
+    return chunk if sound else Decrypted("broken", content)
 
 
-def changes_at(replica: Replica, entry: Stored, index: int) -> Changes:
-    """What an open chunk changes: nothing, if it is of another kind or is not complete."""
-    try:
-        payload = payload_of(replica, entry, content_at(replica, entry, index))
-    except Invalid:
-        return Changes()
-    return payload if isinstance(payload, Changes) else Changes()
+def _failed(error: Exception, content: Content | None = None) -> Decrypted:
+    return Decrypted("newer" if isinstance(error, NewerFormat) else "broken", content)

@@ -1,6 +1,6 @@
 """Sealing what this device has to say into entries. This needs no network."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from hmsync.model.edits import Edit, decode_edit
@@ -8,12 +8,12 @@ from hmsync.storage import changesets
 from hmsync.sync.formats import payloads, sealing
 from hmsync.sync.formats.payloads import Changes, Payload
 from hmsync.sync.log import roster_log, space_keys
-from hmsync.sync.receiving import store
+from hmsync.sync.receiving import decrypt, store
 from hmsync.sync.replica import Replica
-from hmsync.sync.tables import entry_graph, vector_sync
+from hmsync.sync.tables import chunks, entry_graph, shared_settings, vector_sync
 from hmsync.sync.tables.entry_log import Stored
 from hmsync_protocol import limits
-from hmsync_protocol.entries import Erasure, Header, chunk_hash, sign_entry
+from hmsync_protocol.entries import Entry, Erasure, Header, chunk_hash, sign_entry
 
 # Well under a request's limit, so that several entries share one and a resend costs little.
 _ENTRY_BYTES = 200 * 1024
@@ -30,21 +30,30 @@ class Outgoing(NamedTuple):
     creates: bool | None = None  # given for edits that the ledger already has
 
 
-def publish(replica: Replica, parcels: Iterable[Outgoing]) -> list[Stored]:
+def publish(replica: Replica, outgoing: Iterable[Outgoing]) -> list[Stored]:
     entries, size = [], 0
     batch: list[tuple[bytes, bool | None]] = []
-    for parcel in parcels:
-        memory = bytes.fromhex(parcel.memory) if parcel.memory else None
-        sources = tuple(map(bytes.fromhex, parcel.sources))
-        for content in payloads.contents_of(parcel.payload, memory, sources):
+    for each in outgoing:
+        memory = bytes.fromhex(each.memory) if each.memory else None
+        sources = tuple(map(bytes.fromhex, each.sources))
+        for content in payloads.contents_of(each.payload, memory, sources):
             framed = sealing.frame(content)
             if batch and (size + len(framed) > _ENTRY_BYTES or len(batch) == limits.CHUNKS_MAX):
                 entries.append(_seal(replica, batch))
                 batch, size = [], 0
             # Pieces are read back like anyone's, so that only the last one counts.
-            batch.append((framed, None if content.piece else parcel.creates))
+            batch.append((framed, None if content.piece else each.creates))
             size += len(framed)
     return [*entries, _seal(replica, batch)] if batch else entries
+
+
+def share(replica: Replica, *changes: shared_settings.Change) -> None:
+    """Sets some of the space's shared settings."""
+    publish(replica, map(Outgoing, shared_settings.notes_for(replica, changes)))
+
+
+def publish_pending_erasures(replica: Replica) -> None:
+    publish_erasures(replica, chunks.pending_erasures(replica))
 
 
 def publish_erasures(replica: Replica, erasures: Sequence[Erasure]) -> None:
@@ -71,7 +80,7 @@ def seal_waiting(replica: Replica) -> bool:
     edits = {memory: [decode_edit(body) for body in group] for memory, group in bodies.items()}
     with_text = (memory for memory in edits if any("text" in e.fields for e in edits[memory]))
     vectors = vector_sync.for_sealing(replica, with_text)
-    parcels = [
+    outgoing = [
         Outgoing(
             Changes(tuple(map(changesets.pack, group)), vectors.get(memory)),
             memory,
@@ -81,18 +90,30 @@ def seal_waiting(replica: Replica) -> bool:
         for memory, group in bodies.items()
     ]
     ledger.mark_sealed(edit.sequence for edit in waiting)
-    publish(replica, parcels)
+    publish(replica, outgoing)
     return True
 
 
+def seal_late_vectors(replica: Replica) -> None:
+    late = ((Changes(vector=v), memory) for memory, v in vector_sync.late(replica).items())
+    publish(replica, (Outgoing(c, id, sources_of(replica, id), False) for c, id in late))
+
+
+def add_own(replica: Replica, entry: Entry, written: Mapping[int, bool] = {}) -> Stored:
+    """An entry that was signed here is stored and decrypted like any other."""
+    stored = store.entry(replica, entry)
+    bodies = {index: body for index, body in enumerate(entry.item.chunks) if body}
+    decrypt.add_chunks(replica, stored, bodies, {}, written)
+    return stored
+
+
 def sources_of(replica: Replica, memory: str, edits: Sequence[Edit] = ()) -> tuple[str, ...]:
-    """All that a memory derives from, nearest first: by these edits, and by its creators' word."""
+    """All that a memory derives from, nearest first: by these edits, and by its creators'."""
     found = dict.fromkeys(id for edit in edits for id in edit.added.get("derived_from", ()))
     pending = [*found] if any(edit.creates for edit in edits) else [memory, *found]
     for current in pending:
-        fresh = [
-            id for id in replica.core.ledger.sources(replica.space, current) if id not in found
-        ]
+        sources = replica.core.ledger.sources(replica.space, current)
+        fresh = [id for id in sources if id not in found]
         found.update(dict.fromkeys(fresh))
         pending += fresh
     found.pop(memory, None)
@@ -105,7 +126,7 @@ def _seal(
     key, author = space_keys.writing_key(replica), replica.keys.public
     salt = replica.core.random_bytes(_SALT_BYTES)
     cipher = sealing.EntryCipher(key, replica.id, author, salt)
-    chunks = tuple(cipher.seal(index, framed) for index, (framed, _) in enumerate(batch))
+    bodies = tuple(cipher.seal(index, framed) for index, (framed, _) in enumerate(batch))
     header = Header(
         version=limits.VERSION,
         space=replica.id,
@@ -115,8 +136,8 @@ def _seal(
         key=sealing.key_id(key),
         cipher=sealing.CIPHER,
         salt=salt,
-        chunks=tuple(map(chunk_hash, chunks)),
+        chunks=tuple(map(chunk_hash, bodies)),
         erases=erases,
     )
     written = {index: creates for index, (_, creates) in enumerate(batch) if creates is not None}
-    return store.take(replica, sign_entry(replica.keys.signing, header, chunks), written)
+    return add_own(replica, sign_entry(replica.keys.signing, header, bodies), written)

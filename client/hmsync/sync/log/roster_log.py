@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from hmsync.model.errors import NotAllowed
 from hmsync.sync.formats import sealing
 from hmsync.sync.formats.keys import Keys
-from hmsync.sync.receiving import store
+from hmsync.sync.receiving import decrypt, store
 from hmsync.sync.replica import Replica
-from hmsync.sync.tables import entry_graph, relay_state
+from hmsync.sync.tables import entry_graph, entry_log, relay_state, space_state
 from hmsync_protocol import records
 from hmsync_protocol.limits import PARENTS_MAX
 from hmsync_protocol.records import Action, Record
@@ -30,7 +30,7 @@ def append(replica: Replica, action: Action, signer: Keys | None = None) -> None
 
 
 def gathered_heads(replica: Replica, signer: Keys) -> tuple[bytes, ...]:
-    """Too many are joined up first: leaving one out could lose what entitles the signer."""
+    """The roster's heads. Too many are joined first, as the signer's rights may rest on any."""
     heads, joints = replica.roster.heads, []
     while len(heads) > PARENTS_MAX:
         nothing = records.ShareKeys(())
@@ -41,7 +41,7 @@ def gathered_heads(replica: Replica, signer: Keys) -> tuple[bytes, ...]:
 
 
 def consent(replica: Replica, words: Keys | None) -> None:
-    """Anyone can name a public key in a roster. Its own record shows that it meant to be there."""
+    """Has a recovery key sign a record, to show that it belongs here: anyone can name a key."""
     if words and words.public in replica.roster.current:
         append(replica, records.ShareKeys(()), words)
 
@@ -56,15 +56,12 @@ def add(replica: Replica, candidates: Iterable[Record]) -> None:
     replica.roster = after
     doubtful: set[int] = set()
     for record in fresh:
-        replica.sql.execute(
-            "INSERT INTO sync_records (space, id, body, signature) VALUES (?, ?, ?, ?)",
-            (replica.space, record.id, record.item.body, record.item.signature),
-        )
-        relay_state.queue(replica, relay_state.Kind.RECORD, replica.sql.last_insert_rowid())
+        body, signature = record.item.body, record.item.signature
+        sequence = space_state.add_record(replica.sql, replica.space, record.id, body, signature)
+        relay_state.queue(replica, relay_state.Kind.RECORD, sequence)
     for cut in sorted(after.cuts_in_effect - before.cuts_in_effect):
-        doubtful |= entry_graph.accept(
-            replica, cut, getattr(after.records[cut].action, "accepts", ())
-        )
+        accepts = getattr(after.records[cut].action, "accepts", ())
+        doubtful |= entry_graph.accept(replica, cut, accepts)
     # A removed device keeps what it had. Its later entries are held by the others.
     if replica.role:
         store.rejudge(replica, doubtful | _entries_of_changed_authors(replica, before))
@@ -76,11 +73,8 @@ def add(replica: Replica, candidates: Iterable[Record]) -> None:
 def add_keys(replica: Replica, keys: Iterable[bytes]) -> None:
     held = replica.space_keys()
     if fresh := {id: key for key in keys if (id := sealing.key_id(key)) not in held}:
-        replica.sql.executemany(
-            "INSERT INTO sync_keys VALUES (?, ?, ?)",
-            [(replica.space, id, key) for id, key in fresh.items()],
-        )
-        store.reopen(replica, "locked")
+        space_state.add_keys(replica.sql, replica.space, fresh)
+        decrypt.retry(replica, "locked")
         replica.request_maintenance()
 
 
@@ -123,18 +117,17 @@ def _why_read_only(replica: Replica) -> str | None:
 
 
 def _entries_of_changed_authors(replica: Replica, before: Roster) -> set[int]:
-    query = "SELECT sequence FROM sync_entries WHERE space = ? AND author = ?"
     # Nothing was judged while this device was out, so on its return everything is.
     was_out = before.role(replica.keys.public) is None
     return {
         sequence
         for key in before.named_keys
-        if was_out or _standing(before, key) != _standing(replica.roster, key)
-        for (sequence,) in replica.sql.execute(query, (replica.space, key))
+        if was_out or _permissions(before, key) != _permissions(replica.roster, key)
+        for sequence in entry_log.sequences_by(replica, key)
     }
 
 
-def _standing(roster: Roster, key: bytes) -> object:
+def _permissions(roster: Roster, key: bytes) -> object:
     member = roster.membership.members.get(key)
     if member is None:
         return None

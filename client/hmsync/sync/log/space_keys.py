@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from hmsync.sync.formats import keys, sealing
 from hmsync.sync.log import roster_log
 from hmsync.sync.replica import Replica
-from hmsync.sync.tables import entry_graph
+from hmsync.sync.tables import entry_graph, shared_settings
 from hmsync_protocol import records
 from hmsync_protocol.limits import KEYS_PER_WRAP_MAX, WRAPS_MAX
 from hmsync_protocol.wire import Invalid
@@ -27,13 +27,16 @@ def writing_key(replica: Replica) -> bytes:
 
 
 def remove_revoked(replica: Replica) -> None:
-    """A device that its person removed from `personal` follows out of this space."""
-    own = replica.roster.membership.keys_of(replica.person)
-    outcasts = replica.outcasts(replica) - {replica.keys.public}
-    if gone := tuple(key for key in own if key in outcasts)[: records.REMOVED_MAX]:
-        roster_log.append(
-            replica, records.Remove(gone, accepts=entry_graph.heads_of(replica, gone))
-        )
+    """Removes from this space the person's devices that they have removed from `personal`."""
+    if replica.personal or not (personal := replica.load_personal()):
+        return
+    removed = personal.roster.named_keys - personal.roster.current.keys()
+    aliases = shared_settings.aliases(personal, replica.id) if removed else {}
+    removed |= {aliases[key].signing for key in removed & aliases.keys()}
+    own = (k for k in replica.roster.membership.keys_of(replica.person) if k != replica.keys.public)
+    if gone := tuple(key for key in own if key in removed)[: records.REMOVED_MAX]:
+        accepts = entry_graph.heads_of(replica, gone)
+        roster_log.append(replica, records.Remove(gone, accepts=accepts))
 
 
 def supply_missing(replica: Replica) -> None:
@@ -50,7 +53,7 @@ def supply_missing(replica: Replica) -> None:
 
 
 def _trusts(replica: Replica, supplier: bytes, recipient: bytes) -> bool:
-    """Only its recipient can check a wrap, so each key goes to an admin, and from there to all."""
+    """Whether a wrap counts. Only its recipient can check one, so keys also go by way of admins."""
     role = replica.roster.role
     if role(supplier) == "admin" or supplier == replica.keys.public:
         return True

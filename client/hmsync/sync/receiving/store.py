@@ -1,81 +1,59 @@
-"""Taking entries in, from relays and from this device alike: storing and judging them."""
+"""Step 2, store: keep an entry, judge whether it counts, and queue it for every relay."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
-from hmsync.sync.formats import payloads
-from hmsync.sync.receiving import decrypt
+from hmsync.sync.formats.payloads import Note
 from hmsync.sync.replica import Replica
-from hmsync.sync.tables import entry_graph, entry_log, relay_state
+from hmsync.sync.tables import (
+    chunks,
+    entry_graph,
+    entry_log,
+    purge_log,
+    relay_state,
+    shared_settings,
+)
 from hmsync.sync.tables.entry_log import Stored
 from hmsync_protocol import limits
 from hmsync_protocol.entries import Entry
 
 
-def take(replica: Replica, entry: Entry, written: Mapping[int, bool] | None = None) -> Stored:
-    """Stores a new entry whose present chunks are sound, and queues it for every relay.
-
-    `written` has the chunks whose edits this device made, and whether each creates its memory.
-    """
-    header = entry.header
-    stored = entry_log.add(replica, entry, entry_graph.role_of(replica, entry.id, header))
+def entry(replica: Replica, new: Entry) -> Stored:
+    """Its chunks are stored by the next step, with what they turn out to be about."""
+    header = new.header
+    stored = entry_log.add(replica, new, entry_graph.role_of(replica, new.id, header))
+    if header.erases:
+        chunks.add_named(replica, stored)
+        _mark_named_dirty(replica, stored)
+    if absent := {index for index, chunk in enumerate(new.item.chunks) if not chunk}:
+        gaps = sorted(absent - chunks.named(replica, stored))
+        chunks.add(replica, stored, [(index, "absent", None, False, b"") for index in gaps])
     entry_graph.link(replica, stored)
     relay_state.queue(replica, stored.kind, stored.sequence)
     for feature in set(header.needs) - limits.FEATURES:
-        decrypt.keep_note(replica, stored, payloads.Note("needs", feature, 0))
-    present = {index: chunk for index, chunk in enumerate(entry.item.chunks) if chunk}
-    decrypt.add_chunks(replica, stored, present, written)
-    for cut in entry_graph.cuts_accepting(replica, entry.id, header):
+        shared_settings.add(replica, stored, Note("needs", feature, 0))
+    for cut in entry_graph.cuts_accepting(replica, new.id, header):
         rejudge(replica, entry_graph.accept(replica, cut, header.parents, header.author))
-    decrypt.apply_copies_of(replica, stored)
-    _unsettle_named(replica, stored)
     return stored
 
 
-def reopen(replica: Replica, state: str) -> None:
-    """Tries again the chunks that lacked a key ('locked') or needed an upgrade ('newer')."""
-    waiting = "entry = :entry AND state != 'open' AND state = :state"
-    entries = list(
-        replica.sql.execute(
-            "SELECT DISTINCT entry FROM sync_chunks CROSS JOIN sync_entries ON sequence = entry"
-            " WHERE state != 'open' AND state = ? AND space = ? ORDER BY entry",
-            (state, replica.space),
-        )
-    )
-    for (sequence,) in entries:
-        entry = entry_log.get(replica, sequence)
-        if replica.space_key(entry.header.key):
-            query = f"SELECT position, body FROM sync_chunks WHERE {waiting}"
-            bodies = dict(replica.sql.execute(query, {"entry": sequence, "state": state}))
-            decrypt.add_chunks(replica, entry, bodies)
-
-
 def rejudge(replica: Replica, sequences: Iterable[int]) -> None:
-    """Holds entries that no longer count, and releases those that now do."""
+    """Holds the entries that no longer count, and releases those that now do."""
     for sequence in sorted(sequences):
         entry = entry_log.get(replica, sequence)
         role = entry_graph.role_of(replica, entry.id, entry.header)
         person = replica.person_of(entry.header.author).hex()
         if (role, person) != (entry.role, entry.person):
-            replica.sql.execute(
-                "UPDATE sync_entries SET role = ?, person = ? WHERE sequence = ?",
-                (role, person, sequence),
-            )
-            touched = replica.sql.execute(
-                "SELECT memory FROM sync_chunks WHERE entry = :entry AND memory IS NOT NULL"
-                " UNION SELECT memory FROM sync_purges WHERE entry = :entry",
-                {"entry": sequence},
-            )
-            replica.dirty.update(memory for (memory,) in touched)
-            _unsettle_named(replica, entry._replace(role=role))
-            replica.request_maintenance()
+            entry_log.update(replica, sequence, role=role, person=person)
+            replica.dirty.update(c.memory for c in chunks.of_entry(replica, entry.id) if c.memory)
+            replica.dirty.update(purge_log.purged_by(replica, sequence))
+            _mark_named_dirty(replica, entry._replace(role=role))
 
 
-def _unsettle_named(replica: Replica, entry: Stored) -> None:
-    query = (
-        "SELECT memory FROM sync_entries CROSS JOIN sync_chunks ON entry = sequence"
-        " WHERE id = ? AND position = ? AND memory IS NOT NULL AND (state != 'erased' OR ?)"
-    )
+def _mark_named_dirty(replica: Replica, entry: Stored) -> None:
+    """An erasure can withdraw a chunk; and once it is held, an erased chunk may be owed again."""
     for erasure in entry.header.erases:
-        for index in erasure.chunks:
-            if memory := replica.sql.execute(query, (erasure.entry, index, not entry.role)).get:
-                replica.dirty.add(memory)
+        for chunk in chunks.of_entry(replica, erasure.entry):
+            affected = chunk.state != "erased" or not entry.role
+            if chunk.memory and affected and chunk.position in erasure.chunks:
+                replica.dirty.add(chunk.memory)
+    replica.request_maintenance()

@@ -1,215 +1,222 @@
-"""The couriers of all relays, and how long each kind of caller waits for them."""
+"""A worker for each relay, and how long a read, a sync or a close waits for them."""
 
+import math
 import threading
-from collections.abc import Iterable
-from time import monotonic
+from collections.abc import Callable, Iterable
 
+from hmsync.model.sync_reports import OnProgress, Progress, SyncReport
+from hmsync.settings.sync import SyncSettings
 from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync import status
 from hmsync.sync.replicas import Replicas
-from hmsync.sync.reports import OnProgress, SyncReport
+from hmsync.sync.scheduling.machine import Backoff, Request, Signal, State
 from hmsync.sync.scheduling.worker import RelayWorker
-from hmsync.sync.transport import backlog
-from hmsync.sync.transport.http import Http
+from hmsync.sync.tables import relay_state
+from hmsync.sync.transport.runtime import Runtime
 
 # Once one relay of every space has answered, the others get only this much longer.
-_OTHERS_SECONDS_READ = 0.05
-_OTHERS_SECONDS_CLOSE = 0.3
-_OTHERS_SECONDS_SYNC = 1.5
-# Applying what was fetched is not network time, but a read must return all the same.
-_APPLYING_SECONDS_MAX = 2.0
+_OTHERS_SECONDS_READ, _OTHERS_SECONDS_CLOSE, _OTHERS_SECONDS_SYNC = 0.05, 0.3, 1.5
 # A read tries a failed relay again this soon, whatever the back-off, if it failed quickly.
 _READ_RETRY_SECONDS = 2.0
-_RETRY_AFTER_WAITED_SECONDS = 10.0
+_RETRY_AFTER_SECONDS_AWAITED = 10.0
 _PASSES_MAX = 4
-_STEP_SECONDS = 0.02
+_FULL_SYNC = Request(urgent=True, full=True)
 
-Tickets = dict[RelayWorker, int]
+Workers = list[RelayWorker]
+_Enough = Callable[[Workers], bool]
 
 
 class Scheduler:
-    def __init__(self, replicas: Replicas, *, live: bool = False) -> None:
-        self._replicas, self._settings = replicas, replicas.core.settings.sync
-        self.http = Http(self._settings)
-        self._changed = threading.Condition()
-        self._couriers: dict[tuple[str, bytes], RelayWorker] = {}
-        self._spaces: dict[RelayWorker, set[int]] = {}
+    def __init__(
+        self, replicas: Replicas, runtime: Runtime, settings: SyncSettings, live: bool = False
+    ) -> None:
+        self.replicas, self.runtime, self.changed = replicas, runtime, threading.Condition()
+        self._settings, self._live = settings, live
+        self._by_route: dict[tuple[str, bytes], RelayWorker] = {}
+        self.workers: dict[RelayWorker, set[int]] = {}  # with the spaces that each one syncs
         self._outdated: set[RelayWorker] = set()
-        self._live = live
+        self._on_progress: OnProgress | None = None
         self._closed = self._wrote = False
-
-    @property
-    def has_relays(self) -> bool:
-        return bool(self._couriers)
 
     def push(self) -> None:
         self._wrote = True
-        self._ask(self._at_hand())
+        self._request(self._cached_workers(), Request())
 
     def stay_live(self) -> None:
         self._live = True
-        self._ask(self._muster())
+        self._request(self.refresh_workers(), Request(stay_live=True))
 
-    def pull(self) -> None:
-        couriers = self._at_hand()
-        with self._changed:
-            now = monotonic()
-            covered = self._covers(c for c in couriers if c.current)
-            wanted = [c for c in couriers if not c.current and (c.live or not covered)]
-            tickets = {c: c.ask(urgent=True) for c in wanted if self._worth_waiting_for(c, now)}
-            left, cap = self._settings.pull_seconds, now + _APPLYING_SECONDS_MAX
-            while waiting := [c for c, ticket in tickets.items() if c.pulled < ticket]:
-                answered = (c for c in couriers if c not in waiting and not c.backoff.failures)
-                if self._covers(answered):
-                    left = min(left, _OTHERS_SECONDS_READ)
-                if left <= 0:
-                    return
-                free = any(c.applying for c in waiting) and now < cap
-                self._changed.wait(min(left, _STEP_SECONDS))
-                before, now = now, monotonic()
-                left -= 0 if free else now - before
+    def pull(self, *, always: bool = False) -> None:
+        """Waits at most `pull_seconds`. With `always`, it takes no socket's word for anything."""
+        now, workers = self.runtime.now(), self._cached_workers()
+        current = [w for w in workers if w.state.is_current(now) and not always]
+        # A relay with no socket is not asked if the current ones hold every space.
+        due = [
+            w
+            for w in workers
+            if w not in current
+            and (w.state.live or not self._cover(current, workers))
+            and (now >= w.state.backoff.not_before if always else self._is_responsive(w.state, now))
+        ]
+
+        def enough(waiting: Workers) -> bool:
+            answered = (w for w in workers if w not in waiting and not w.state.backoff.failures)
+            return self._cover(answered, workers)
+
+        deadline = now + self._settings.pull_seconds
+        self._ask_and_wait(due, Request(urgent=True), enough, _OTHERS_SECONDS_READ, deadline)
 
     def sync(self, progress: OnProgress | None = None) -> SyncReport:
-        """Visits every relay, and again those that lack what another brought."""
+        """Syncs with every relay, and again with those that lack what another brought."""
         seen: dict[RelayWorker, tuple[int, int]] = {}
         silent: set[RelayWorker] = set()
+        deferred: set[RelayWorker] = set()  # by a long Retry-After
+        self._on_progress = progress
         try:
             for _ in range(_PASSES_MAX):
-                due = [c for c in self._muster() if c not in seen or self._lacks(c, silent)]
-                if not due:
+                workers = [w for w in self.refresh_workers() if w not in silent]
+                if not (due := [w for w in workers if w not in seen or self._lacks_data(w)]):
                     break
-                for courier in due:
-                    seen.setdefault(courier, (courier.sent, courier.received))
-                    courier.on_progress = progress
-                silent |= self._visit_all(due)
+                seen = {w: (w.sent, w.received) for w in due} | seen
+                soon = self.runtime.now() + _RETRY_AFTER_SECONDS_AWAITED
+                deferred.update(w for w in due if w.state.backoff.not_before > soon)
+                due = [w for w in due if w not in deferred]
+                silent.update(self._ask_and_wait(due, _FULL_SYNC, self._are_silent, 0, math.inf))
         finally:
-            for courier in seen:
-                courier.on_progress = None
-        if error := next((c.error for c in seen if c.error and c not in silent), None):
+            self._on_progress = None
+        answered = seen.keys() - silent - deferred
+        if error := next((w.error for w in answered if w.error), None):
             raise error
-        for courier in silent:
-            status.record_silence(self._replicas, courier.url)
-        in_sync = {(space, c.url) for c in seen.keys() - silent for space in c.in_sync}
-        sent = sum(courier.sent - before[0] for courier, before in seen.items())
-        received = sum(courier.received - before[1] for courier, before in seen.items())
-        return status.sync_report(self._replicas, in_sync, sent, received)
+        for worker in silent:
+            status.record_silence(self.replicas, worker.url)
+        in_sync = {(space, w.url) for w in answered for space in w.state.last.in_sync}
+        sent = sum(worker.sent - before[0] for worker, before in seen.items())
+        received = sum(worker.received - before[1] for worker, before in seen.items())
+        return status.sync_report(self.replicas, in_sync, sent, received)
 
     def close(self, *, push: bool) -> None:
+        """With `push`, it first waits up to `push_seconds` for the backlog to be sent."""
         try:
-            if push and self._settings.automatic:
-                self._final_push()
+            now = self.runtime.now()
+            deadline = now + self._settings.push_seconds
+            due = [
+                w
+                for w in (self.refresh_workers() if push and self._settings.automatic else ())
+                if w.has_backlog()
+                and w.state.backoff.not_before < deadline
+                and (self._wrote or self._is_responsive(w.state, now))
+            ]
+            self._ask_and_wait(
+                due, _FULL_SYNC, self._have_stand_ins, _OTHERS_SECONDS_CLOSE, deadline
+            )
         finally:
-            with self._changed:
+            with self.changed:
                 self._closed = True
-                couriers = list(self._couriers.values())
-                for courier in couriers:
-                    courier.stop()
+                for worker in self.workers:
+                    worker.send(Signal.STOP)
             # One that is on the network is left to time out; one in a transaction may finish it.
-            for courier in (courier for courier in couriers if courier.calling_since is None):
-                courier.thread.join(self._settings.push_seconds)
-            self.http.close()
+            local = [w for w in self.workers if w.state.calling_since is None]
+            self.runtime.close(local, self._settings.push_seconds)
 
-    def _final_push(self) -> None:
-        now = monotonic()
-        due = [
-            courier
-            for courier in self._muster()
-            if backlog.exists(self._replicas, courier.url)
-            and courier.backoff.held_until < now + self._settings.push_seconds
-            and (self._wrote or self._worth_waiting_for(courier, now))
-        ]
-        deadline = now + self._settings.push_seconds
-        with self._changed:
-            tickets = {courier: courier.ask(urgent=True, thorough=True) for courier in due}
-            while (waiting := _unfinished(tickets)) and (now := monotonic()) < deadline:
-                if self._safe_without(waiting):
-                    deadline = min(deadline, now + _OTHERS_SECONDS_CLOSE)
-                self._changed.wait(deadline - now)
+    def refresh_workers(self) -> Workers:
+        """One for each relay and key in use now, whichever process changed that."""
+        routes = relay_state.routes(self.replicas.core)
+        with self.changed:
+            for route, worker in list(self._by_route.items()):
+                if route not in routes or worker.stopped:
+                    self._by_route.pop(route).send(Signal.STOP)
+            for route in (r for r in routes if r not in self._by_route and not self._closed):
+                self._by_route[route] = self._start_worker(*route)
+            self.workers = {worker: routes[route] for route, worker in self._by_route.items()}
+            return list(self.workers)
 
-    def _visit_all(self, couriers: list[RelayWorker]) -> set[RelayWorker]:
-        """Returns those that were given up on."""
-        with self._changed:
-            soon = monotonic() + _RETRY_AFTER_WAITED_SECONDS
-            held = {courier for courier in couriers if courier.backoff.held_until > soon}
-            for courier in held:
-                courier.in_sync = set()
-            self._outdated.difference_update(couriers)
-            tickets = {c: c.ask(urgent=True, thorough=True) for c in couriers if c not in held}
-            while waiting := _unfinished(tickets):
-                limit = monotonic() - _OTHERS_SECONDS_SYNC
-                stalled = all(c.calling_since and c.calling_since < limit for c in waiting)
-                if stalled and self._safe_without(waiting):
-                    return set(waiting)
-                self._changed.wait(0.1)
-        return set()
-
-    def _lacks(self, courier: RelayWorker, silent: set[RelayWorker]) -> bool:
-        healthy = not (courier in silent or courier.backoff.failures or courier.retries.failures)
-        new_space = self._spaces.get(courier, set()) - courier.in_sync
-        return healthy and bool(
-            new_space or courier in self._outdated or backlog.exists(self._replicas, courier.url)
-        )
-
-    def _safe_without(self, waiting: list[RelayWorker]) -> bool:
-        reached = {space for c in self._spaces if c not in waiting for space in c.in_sync}
-        return all(self._spaces.get(courier, set()) <= reached for courier in waiting)
-
-    def _covers(self, couriers: Iterable[RelayWorker]) -> bool:
-        reached = {space for courier in couriers for space in self._spaces.get(courier, ())}
-        return all(spaces <= reached for spaces in self._spaces.values())
-
-    def _worth_waiting_for(self, courier: RelayWorker, now: float) -> bool:
-        backoff, patience = courier.backoff, self._settings.pull_seconds
-        if now - (courier.calling_since or now) > patience or now < backoff.held_until:
-            return False
-        if not backoff.failures:
-            return True
-        quick = courier.last_call_seconds < patience
-        return quick and now > min(backoff.until, backoff.failed_at + _READ_RETRY_SECONDS)
-
-    def _ask(self, couriers: Iterable[RelayWorker]) -> None:
-        with self._changed:
-            for courier in couriers:
-                self._outdated.discard(courier)
-                courier.ask()
-
-    def _spread(self, source: RelayWorker) -> None:
-        """One relay's news may be owed to others; and news of `personal` bears on other spaces."""
-        others = [courier for courier in self._muster() if courier is not source]
-        with self._changed:
-            if PERSONAL_ID in self._spaces.get(source, ()):
-                self._outdated.update(
-                    c for c in others if PERSONAL_ID not in self._spaces.get(c, ())
-                )
+    def notify_other_relays(self, source: RelayWorker) -> None:
+        """Others may lack what one relay brought, and a change to `personal` affects all spaces."""
+        others = [worker for worker in self.refresh_workers() if worker is not source]
+        with self.changed:
+            if PERSONAL_ID in self.workers.get(source, ()):
+                self._outdated |= {w for w in others if PERSONAL_ID not in self.workers.get(w, ())}
         if self._settings.automatic:
-            self._ask([c for c in others if not c.done or self._lacks(c, set())])
+            due = [w for w in others if not w.state.finished or self._lacks_data(w)]
+            self._request(due, Request())
 
-    def _at_hand(self) -> list[RelayWorker]:
-        """Reads and writes do not ask the database: couriers muster on news, and at each tick."""
-        couriers = list(self._spaces)
-        return couriers if couriers and not any(c.stopped for c in couriers) else self._muster()
+    def report_progress(self, progress: Callable[[], Progress | None]) -> None:
+        if (listener := self._on_progress) and (found := progress()):
+            listener(found)
 
-    def _muster(self) -> list[RelayWorker]:
-        """One courier for each relay and key in use now, whichever process changed that."""
-        routes: dict[tuple[str, bytes], set[int]] = {}
-        with self._replicas.core.db.read() as sql:
-            query = "SELECT url, seed, space FROM sync_links JOIN sync_spaces USING (space)"
-            for url, seed, space in sql.execute(query):
-                routes.setdefault((url, seed), set()).add(space)
-        with self._changed:
-            for route, courier in list(self._couriers.items()):
-                if route not in routes or courier.stopped:
-                    self._couriers.pop(route).stop()
-            for url, seed in () if self._closed else routes.keys() - self._couriers.keys():
-                keys = self._replicas.keys_from(seed)
-                self._couriers[url, seed] = RelayWorker(
-                    self._replicas, self.http, url, keys, self._changed, self._spread, self._muster
-                )
-            for courier in self._couriers.values():
-                courier.wants_live |= self._live
-            self._spaces = {courier: routes[route] for route, courier in self._couriers.items()}
-            return list(self._couriers.values())
+    def _start_worker(self, url: str, seed: bytes) -> RelayWorker:
+        now, replicas = self.runtime.now(), self.replicas
+        wait = relay_state.retry_after(replicas.core, url, replicas.now())
+        until, jitter = now + wait if wait else 0, self.runtime.jitter()
+        backoff = Backoff(until=until, not_before=until)
+        state = State(self._settings.automatic, self._live, jitter, now, now, backoff)
+        worker = RelayWorker(self, url, replicas.keys_from(seed), state)
+        self.runtime.start(worker, self.changed)
+        return worker
 
+    def _cached_workers(self) -> Workers:
+        """Saves reads and writes a query. The list is refreshed on new data, and at each tick."""
+        if (workers := list(self.workers)) and not any(worker.stopped for worker in workers):
+            return workers
+        return self.refresh_workers()
 
-def _unfinished(tickets: Tickets) -> list[RelayWorker]:
-    return [c for c, ticket in tickets.items() if c.done < ticket and not c.stopped]
+    def _request(self, workers: Workers, request: Request) -> dict[RelayWorker, int]:
+        """Returns the request's number at each worker."""
+        with self.changed:
+            self._outdated.difference_update(workers)
+            for worker in workers:
+                worker.send(request)
+            return {worker: worker.state.requested for worker in workers}
+
+    def _ask_and_wait(
+        self, due: Workers, request: Request, enough: _Enough, extra: float, deadline: float
+    ) -> Workers:
+        """Waits for the pull, or for all of a full request. Returns those that have not got there.
+
+        It gives up at `deadline`, or `extra` seconds after `enough` says so of the rest.
+        """
+
+        def is_done(worker: RelayWorker) -> bool:
+            reached = worker.state.finished if request.full else worker.state.pulled
+            return worker.stopped or reached >= numbers[worker]
+
+        with self.changed:
+            numbers = self._request(due, request)
+            while waiting := [worker for worker in due if not is_done(worker)]:
+                now = self.runtime.now()
+                if enough(waiting):
+                    deadline = min(deadline, now + extra)
+                if now >= deadline:
+                    break
+                self.runtime.wait(self.changed, min(deadline - now, 0.1))
+            return waiting
+
+    def _cover(self, some: Iterable[RelayWorker], others: Workers) -> bool:
+        """Whether `some` hold all the spaces that `others` do."""
+        reached = {space for worker in some for space in self.workers.get(worker, ())}
+        return all(self.workers.get(worker, set()) <= reached for worker in others)
+
+    def _have_stand_ins(self, waiting: Workers) -> bool:
+        """Whether each of their spaces is in sync with some other relay."""
+        done = {space for w in self.workers if w not in waiting for space in w.state.last.in_sync}
+        return all(self.workers.get(worker, set()) <= done for worker in waiting)
+
+    def _are_silent(self, waiting: Workers) -> bool:
+        limit = self.runtime.now() - _OTHERS_SECONDS_SYNC
+        stalled = all((w.state.calling_since or math.inf) < limit for w in waiting)
+        return stalled and self._have_stand_ins(waiting)
+
+    def _lacks_data(self, worker: RelayWorker) -> bool:
+        state = worker.state
+        if state.backoff.failures or state.space_backoff.failures:
+            return False
+        new_space = self.workers.get(worker, set()) - state.last.in_sync
+        return bool(new_space) or worker in self._outdated or worker.has_backlog()
+
+    def _is_responsive(self, state: State, now: float) -> bool:
+        """Whether the relay is likely to answer within a read's wait."""
+        backoff, limit = state.backoff, self._settings.pull_seconds
+        if now - (state.calling_since or now) > limit or now < backoff.not_before:
+            return False
+        retry_at = min(backoff.until, backoff.failed_at + _READ_RETRY_SECONDS)
+        return not backoff.failures or (state.call_seconds < limit and now > retry_at)

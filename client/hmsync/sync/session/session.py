@@ -1,167 +1,145 @@
-"""A visit: requests to one relay, for all the spaces on it, until both sides hold the same."""
+"""A session: requests to one relay, for all the spaces on it, until both sides hold the same."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 from msgspec.structs import replace
 
 from hmsync.model.errors import HmsyncError
-from hmsync.sync.client import RelayClient, printable
+from hmsync.model.sync_reports import Progress
+from hmsync.net.http import printable
+from hmsync.sync.client import Relay
 from hmsync.sync.errors import NotConnected, RelayRefused, RelayUnreachable
-from hmsync.sync.log import purges
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import Replicas
-from hmsync.sync.reports import OnProgress, Progress
-from hmsync.sync.session import maintenance, prefetch
-from hmsync.sync.session.space_sync import SpaceSync
-from hmsync.sync.session.uploads import Uploads
+from hmsync.sync.session import prefetch
+from hmsync.sync.session.maintenance import Maintenance
+from hmsync.sync.session.space_sync import Planned, SpaceSync, Stage
 from hmsync.sync.tables import relay_state
 from hmsync.sync.tables.relay_state import Link
 from hmsync_protocol import limits
-from hmsync_protocol.messages import SpaceReply, SpaceRequest, SyncReply
+from hmsync_protocol.messages import SpaceReply, SyncReply
 
 _ROOM_BYTES = limits.REQUEST_BYTES_MAX - 100_000  # the rest is for cursors, tokens and framing
-# An idle visit then writes nothing, so reads that pull cost no disk flush.
+# The time of contact is saved only this often, so that a read that pulls costs no disk flush.
 _CONTACT_SECONDS = 60
 _RETIRING_SECONDS = 30 * 24 * 3600
 
-_Round = list[tuple[SpaceSync, SpaceRequest, Uploads]]
-
 
 class SyncSession:
-    """`current` says that a live connection has already shown both logs to be read."""
+    """`current` says that a socket has shown nothing to fetch, so that uploads can go first."""
 
     def __init__(
         self,
         replicas: Replicas,
-        client: RelayClient,
+        relay: Relay,
+        in_background: prefetch.InBackground,
         *,
         current: bool = False,
         late_vectors: bool = True,
-        on_pulled: Callable[[], None] = lambda: None,
-        on_progress: OnProgress | None = None,
-        begin: prefetch.Begin = prefetch.on_a_thread,
+        on_pulled: Callable[[], object] = lambda: None,
+        on_progress: Callable[[Callable[[], Progress | None]], None] = lambda _: None,
     ) -> None:
-        self._replicas, self._client = replicas, client
-        self._start_current, self._late_vectors = current, late_vectors
+        self._replicas, self._relay, self._current = replicas, relay, current
         self._on_pulled, self._on_progress = on_pulled, on_progress
-        self._lookahead = prefetch.Prefetch(client, begin)
+        self._prefetch = prefetch.Prefetch(relay, in_background)
+        self._maintenance = Maintenance(replicas, late_vectors)
         self._room = _ROOM_BYTES
         self._reply: SyncReply | None = None
-        self._tidied = False
-        self._sealing: dict[int, maintenance.Sealing] = {}
-        self.exchanges: dict[int, SpaceSync] = {}
+        self.spaces: dict[int, SpaceSync] = {}
+        self.positions: dict[bytes, tuple[int, int]] = {}  # how far each log has been read
+        self.has_new_data = False  # which this device's other relays may lack
         self.failure: RelayRefused | RelayUnreachable | None = None
-
-    @property
-    def news(self) -> bool:
-        """Whether the device now holds something that its other relays may lack."""
-        return self._tidied or any(exchange.news for exchange in self.exchanges.values())
 
     def run(self) -> None:
         """A relay's failure is recorded on its links and in `failure`. The device's is raised."""
         try:
-            while asking := self._plan():
-                # Only now, as upkeep may have found another of this person's spaces to read.
-                if self._reply and all(e.current or e.failure for e in self.exchanges.values()):
+            self._maintain()
+            while plan := self.plan():
+                if self._reply and all(s.in_sync or s.failure for s in self.spaces.values()):
                     self._on_pulled()
-                self._round(asking)
+                self._exchange(plan)
+                self._maintain()
         except (RelayRefused, RelayUnreachable) as failure:
             self.failure = failure
         self._on_pulled()
-        for exchange in self.exchanges.values():
-            with self._link(exchange) as found:
+        for space in self.spaces.values():
+            with self._open(space) as found:
                 if found:
-                    self._record(*found, exchange.failure or self.failure)
-        self._replicas.core.ledger.scrub_if_due()
+                    self._record(*found, space.failure or self.failure)
+        self._replicas.core.ledger.vacuum_if_due()
 
-    def _plan(self) -> _Round:
-        asking: _Round = []
-        room = self._room
-        for space in self._spaces():
-            current = self._start_current and self._reply is None
-            exchange = self.exchanges.setdefault(space, SpaceSync(space, current))
-            if exchange.over:
-                continue
-            with self._link(exchange, write=exchange.current) as found:
-                if found and exchange.current:
-                    self._keep_up(found[0])
-                    found = _found(found[0], self._client.url)
-                if found:
-                    request, chosen = exchange.ask(*found, room, room == self._room)
-                    asking.append((exchange, request, chosen))
-                    room -= chosen.size
-        # The others ride along, so that every reply is news of every space.
-        asking.sort(key=lambda each: not each[0].eager)
-        return asking[: limits.SPACES_PER_REQUEST_MAX] if asking and asking[0][0].eager else []
+    def plan(self) -> list[Planned]:
+        """The next request's part for each space, or none when all is done. It changes nothing."""
+        plan, room = [], self._room
+        with self._replicas.core.db.read():
+            for space in (each for each in self.spaces.values() if each.stage is not Stage.STOPPED):
+                with self._open(space, write=False) as found:
+                    if found:
+                        plan.append(space.plan(*found, room, first=room == self._room))
+                        room -= plan[-1].uploads.size
+        # Include idle spaces, so that one request checks them all.
+        plan.sort(key=lambda planned: not planned.needed)
+        return plan[: limits.SPACES_PER_REQUEST_MAX] if plan and plan[0].needed else []
 
-    def _spaces(self) -> Iterator[int]:
-        """Including any that the upkeep of an earlier one has just brought to this relay."""
-        given: set[int] = set()
-        url, keys = self._client.url, self._client.keys
-        while fresh := [space for space in self._replicas.using(url, keys) if space not in given]:
-            given.update(fresh)
-            yield from fresh
+    def _maintain(self) -> None:
+        """Maintains each space that has been read to its end. That can bring in another space."""
+        done: set[int] = set()
+        route = (self._relay.url, self._relay.keys.seed)
+        stage = Stage.UPLOADING if self._current and not self._reply else Stage.READING
+        while fresh := relay_state.routes(self._replicas.core).get(route, set()) - done:
+            done |= fresh
+            for space in (self.spaces.setdefault(n, SpaceSync(n, stage)) for n in sorted(fresh)):
+                if space.stage is Stage.UPLOADING:
+                    with self._open(space) as found:
+                        if found:
+                            relay_time = self._reply.time if self._reply else None
+                            self.has_new_data |= self._maintenance.run(found[0], relay_time)
 
-    def _keep_up(self, replica: Replica) -> None:
-        relay_time = self._reply.time if self._reply else None
-        sealing = self._sealing.setdefault(replica.space, maintenance.Sealing(self._late_vectors))
-        self._tidied |= maintenance.keep_up(self._replicas, replica, relay_time, sealing)
-
-    def _round(self, asking: _Round) -> None:
-        requests = [request for _, request, _ in asking]
+    def _exchange(self, plan: list[Planned]) -> None:
+        requests = [planned.request for planned in plan]
         try:
-            self._reply, opened = self._lookahead.sync(requests)
+            self._reply, prefetched = self._prefetch.sync(requests)
         except RelayRefused as refused:
-            if refused.code != "too_large" or not self._send_less(asking, refused):
+            if refused.code != "too_large" or not self._send_less(plan, refused):
                 raise
             return
-        answers = self._reply.spaces
-        if not any(_brings_something(answer) for answer in answers):
+        if not any(map(_brings_something, self._reply.spaces)):
             self._on_pulled()  # before the write lock, which a long import may be holding
-        for (exchange, request, sent), answer in zip(asking, answers, strict=True):
-            with self._link(exchange) as found:
+        for planned, answer in zip(plan, self._reply.spaces, strict=True):
+            space = self.spaces[planned.space]
+            with self._open(space) as found:
                 if found:
-                    replica, link = found
-                    replica.opened_ahead = opened
-                    exchange.hear(replica, link, request, sent, answer)
-                    if prefetch.has_more(request, answer) and not exchange.over:
-                        purges.settle(replica)  # so that only the commit is left
-                        self._lookahead.start(replica, requests, self._reply)
-            if self._on_progress:
-                self._report(exchange, bool(sent.entries), self._on_progress)
+                    self.has_new_data |= space.handle_reply(*found, planned, answer, prefetched)
+                    if space.stage is not Stage.STOPPED:
+                        self._prefetch.start(found[0], requests, self._reply)
+            self._on_progress(partial(self._progress, space, bool(planned.uploads.entries)))
 
-    def _send_less(self, asking: _Round, refused: RelayRefused) -> bool:
+    def _send_less(self, plan: list[Planned], refused: RelayRefused) -> bool:
         """Halves the batches. What is too large alone waits, and the rest go on."""
-        sending = [(exchange, sent) for exchange, _, sent in asking if sent.places]
-        if sum(sent.units for _, sent in sending) > 1:
-            self._room = sum(sent.size for _, sent in sending) // 2
+        sending = [planned for planned in plan if planned.uploads.places]
+        if sum(planned.uploads.units for planned in sending) > 1:
+            self._room = sum(planned.uploads.size for planned in sending) // 2
         elif sending:
-            exchange, sent = sending[0]
-            exchange.tried.items.update(sent.places.values())
-            exchange.failure = refused
+            space = self.spaces[sending[0].space]
+            space.tried.items.update(sending[0].uploads.places.values())
+            space.failure = refused
         return bool(sending)
 
-    def _report(self, exchange: SpaceSync, uploading: bool, on_progress: OnProgress) -> None:
-        with self._link(exchange, write=False) as found:
-            if not found:
-                return
+    def _progress(self, space: SpaceSync, up: bool) -> Progress | None:
+        with self._open(space, write=False) as found:
+            if not found or not (up or space.received):
+                return None
             replica, link = found
-            done = exchange.sent if uploading else link.state.entry_cursor.position
-            left = (
-                relay_state.count_unsent(replica, link.id) if uploading else link.state.to_receive
-            )
-            progress = Progress(
-                replica.name, link.url, "up" if uploading else "down", done, done + left
-            )
-        if uploading or exchange.received:
-            on_progress(progress)
+            done = space.sent if up else link.state.entry_cursor.position
+            left = relay_state.count_unsent(replica, link.id) if up else link.state.to_receive
+            return Progress(replica.name, link.url, "up" if up else "down", done, done + left)
 
     def _record(self, replica: Replica, link: Link, failure: HmsyncError | None) -> None:
-        now, state = self._replicas.now(), link.state
-        refused = failure if isinstance(failure, RelayRefused) else None
+        now, refused = self._replicas.now(), failure if isinstance(failure, RelayRefused) else None
         state = replace(
-            state,
+            link.state,
             failure=refused.code if refused else "unreachable" if failure else "",
             problem=str(failure or ""),
             not_before=now + refused.retry_after if refused and refused.retry_after else 0,
@@ -172,33 +150,27 @@ class SyncSession:
             stale = abs(now - (state.contact or 0)) > _CONTACT_SECONDS
             if state != link.state or stale or abs(skew - (state.skew or 0)) > _CONTACT_SECONDS:
                 state = replace(state, contact=now, skew=skew)
-        told = not failure and not relay_state.count_unsent(replica, link.id)
-        if link.retiring and (told or now - (state.contact or 0) > _RETIRING_SECONDS):
+        told = link.retiring and not failure and not relay_state.count_unsent(replica, link.id)
+        if told or (link.retiring and now - (state.contact or 0) > _RETIRING_SECONDS):
             relay_state.drop(replica, link.id)
-        elif state != link.state:
+            return
+        if state != link.state:
             relay_state.save(replica, link.id, state)
+        self.positions[replica.id] = state.roster_cursor.position, state.entry_cursor.position
 
     @contextmanager
-    def _link(
-        self, exchange: SpaceSync, write: bool = True
-    ) -> Iterator[tuple[Replica, Link] | None]:
-        """None if the relay, or the whole space, has been dropped meanwhile."""
-        replicas = self._replicas
+    def _open(self, space: SpaceSync, write: bool = True) -> Iterator[tuple[Replica, Link] | None]:
+        """A transaction. None if the relay, or the whole space, has been dropped meanwhile."""
+        transaction = self._replicas.changing if write else self._replicas.reading
         with ExitStack() as stack:
             try:
-                opened = (replicas.changing if write else replicas.reading)(exchange.space)
-                replica = stack.enter_context(opened)
+                replica = stack.enter_context(transaction(space.space))
+                link = relay_state.to(replica, self._relay.url)
             except NotConnected:
-                yield None
-                return
-            yield _found(replica, self._client.url)
+                link = None
+            yield (replica, link) if link else None
 
 
 def _brings_something(answer: SpaceReply) -> bool:
     pages = [page for page in (answer.roster, answer.entries) if page]
     return any(page.reset or any(logged.item for logged in page.items) for page in pages)
-
-
-def _found(replica: Replica, url: str) -> tuple[Replica, Link] | None:
-    link = relay_state.to(replica, url)
-    return (replica, link) if link else None

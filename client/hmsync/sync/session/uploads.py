@@ -5,13 +5,11 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from hmsync.sync.replica import Replica
-from hmsync.sync.tables import entry_log
-from hmsync.sync.tables.relay_state import Kind
+from hmsync.sync.tables import chunks, entry_log, relay_state
+from hmsync.sync.tables.relay_state import Kind, Place
 from hmsync_protocol.limits import UPLOAD_ITEMS_MAX
 from hmsync_protocol.messages import InviteBlob
 from hmsync_protocol.wire import Item
-
-Place = tuple[Kind, int]
 
 _INVITES_MAX = 16
 
@@ -29,8 +27,8 @@ class Uploads:
     @property
     def units(self) -> int:
         """How many requests it could be spread over."""
-        chunks = (max(1, sum(map(bool, entry.chunks))) for entry in self.entries)
-        return len(self.records) + len(self.invites) + sum(chunks)
+        parts = (max(1, sum(map(bool, entry.chunks))) for entry in self.entries)
+        return len(self.records) + len(self.invites) + sum(parts)
 
     @property
     def full(self) -> bool:
@@ -49,7 +47,7 @@ class Uploads:
 
 @dataclass
 class Attempts:
-    """What one visit need not send again: whole items, and chunks of entries that go in parts."""
+    """What one session need not send again: whole items, and chunks of entries that go in parts."""
 
     items: set[Place] = field(default_factory=set)
     chunks: dict[Place, frozenset[int]] = field(default_factory=dict)
@@ -63,14 +61,8 @@ def choose(
 ) -> Uploads:
     """The first unsent items, up to the kind `last`, that fit in `room` bytes."""
     chosen = Uploads()
-    unsent = list(
-        replica.sql.execute(
-            "SELECT kind, sequence FROM sync_unsent WHERE link = ? AND kind <= ?"
-            " ORDER BY kind, sequence LIMIT ?",
-            (link, last, UPLOAD_ITEMS_MAX + len(tried.items)),
-        )
-    )
-    for place in ((Kind(kind), sequence) for kind, sequence in unsent):
+    limit = UPLOAD_ITEMS_MAX + len(tried.items)
+    for place in relay_state.unsent(replica, link, Kind.RECORD, last, limit):
         if place in tried.items:
             continue
         id, upload = _load(replica, *place)
@@ -87,11 +79,11 @@ def choose(
 
 
 def finished(replica: Replica, sent: Uploads, tried: Attempts) -> dict[bytes, Place]:
-    """Those of which this device holds no more than it has sent. It may have gained a chunk."""
+    """The uploads that have now been sent in full. An entry may have gained a chunk meanwhile."""
     owing = {
         place
         for place, part in sent.parts.items()
-        if _present(entry_log.to_send(replica, entry_log.get(replica, place[1])))
+        if _present(chunks.item_to_send(replica, entry_log.get(replica, place[1])))
         - part
         - tried.chunks_of(place)
     }
@@ -99,7 +91,7 @@ def finished(replica: Replica, sent: Uploads, tried: Attempts) -> dict[bytes, Pl
 
 
 def _smallest_chunks(entry: Item, room: int) -> Item:
-    """A relay joins an entry's parts, so a proxy's cap holds back only chunks that exceed it."""
+    """The part of an entry that fits. A relay joins the parts."""
     by_size = sorted(_present(entry), key=lambda index: len(entry.chunks[index]))
     room -= _with_only(entry, ()).size
     totals = accumulate(len(entry.chunks[index]) for index in by_size)
@@ -120,13 +112,7 @@ def _size(upload: Item | InviteBlob) -> int:
 
 
 def _load(replica: Replica, kind: Kind, sequence: int) -> tuple[bytes, Item | InviteBlob]:
-    if kind is Kind.RECORD:
-        query = "SELECT id, body, signature FROM sync_records WHERE sequence = ?"
-        id, body, signature = replica.sql.execute(query, (sequence,)).get
-        return id, Item(body, signature)
-    if kind is Kind.INVITE:
-        query = "SELECT id, box FROM sync_invites WHERE sequence = ?"
-        id, box = replica.sql.execute(query, (sequence,)).get
-        return id, InviteBlob(id, box)
+    if kind < Kind.ERASURE:
+        return relay_state.record_or_invite(replica, kind, sequence)
     entry = entry_log.get(replica, sequence)
-    return entry.id, entry_log.to_send(replica, entry)
+    return entry.id, chunks.item_to_send(replica, entry)

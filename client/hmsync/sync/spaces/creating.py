@@ -6,9 +6,9 @@ from hmsync.sync import recovery
 from hmsync.sync.client import Post, RelayClient
 from hmsync.sync.errors import NotConnected
 from hmsync.sync.formats.keys import Keys
-from hmsync.sync.log import roster_log
+from hmsync.sync.log import outbox, roster_log
 from hmsync.sync.replicas import Replicas
-from hmsync.sync.spaces import device_file, propagation
+from hmsync.sync.spaces import device_file, directory, propagation
 from hmsync.sync.spaces.invites import PERSON_BYTES
 from hmsync.sync.tables import relay_state, shared_settings
 from hmsync_protocol import records
@@ -34,8 +34,8 @@ def found_personal(replicas: Replicas, post: Post, url: str, token: str, name: s
             roster_log.add(replica, [first])
             roster_log.consent(replica, words.keys)
             recovery.keep(core, words)
-            shared_settings.write(replica, ("relay", url, b"1"), ("token", url, token.encode()))
-            shared_settings.introduce(replica, name)
+            outbox.share(replica, ("relay", url, b"1"), ("token", url, token.encode()))
+            directory.introduce(replica, name)
             device_file.save_after_commit(core)
 
 
@@ -53,9 +53,9 @@ def found_shared(replicas: Replicas, name: str) -> int:
             roster_log.add(replica, [first])
             for url in relays:
                 relay_state.add(replica, url)
-            named: tuple[shared_settings.Topic, str, bytes] = ("space", "name", name.encode())
-            shared_settings.write(replica, named, *(("relay", url, b"1") for url in relays))
-            shared_settings.introduce(replica)
+            named: shared_settings.Change = ("space", "name", name.encode())
+            outbox.share(replica, named, *(("relay", url, b"1") for url in relays))
+            directory.introduce(replica)
             propagation.follow_devices(replica)
             device_file.save_after_commit(core)
     return space

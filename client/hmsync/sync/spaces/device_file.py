@@ -1,4 +1,4 @@
-"""A small file beside the database, from which a damaged home can find its relays again."""
+"""`device.box`: a small file from which a damaged home can find its relays again."""
 
 from functools import partial
 
@@ -8,9 +8,9 @@ from hmsync.storage.home import explaining_file_errors, write_private
 from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync.errors import NotConnected
 from hmsync.sync.formats import sealing
-from hmsync.sync.recovery import LIFELINE_FILE
+from hmsync.sync.recovery import DEVICE_FILE
 from hmsync.sync.replicas import SEED_NAME, Replicas
-from hmsync.sync.tables import relay_state
+from hmsync.sync.tables import relay_state, space_state
 from hmsync_protocol import wire
 from hmsync_protocol.wire import Invalid, Message
 
@@ -56,7 +56,7 @@ def restore(replicas: Replicas) -> None:
 
 
 def _load(core: Core) -> _DeviceFile | None:
-    path = core.home / LIFELINE_FILE
+    path = core.home / DEVICE_FILE
     try:
         with explaining_file_errors(core.home):
             box = path.read_bytes() if path.exists() else b""
@@ -67,18 +67,14 @@ def _load(core: Core) -> _DeviceFile | None:
 
 def _save(core: Core) -> None:
     with core.db.read() as sql:
-        relays = "SELECT url FROM sync_links WHERE space = ? AND NOT retiring ORDER BY id"
         spaces = tuple(
-            _Space(id, name, n == PERSONAL_ID, seed, tuple(u for (u,) in sql.execute(relays, (n,))))
-            for n, id, name, seed in sql.execute(
-                "SELECT space, s.id, name, seed FROM sync_spaces AS s"
-                " JOIN spaces ON spaces.id = space ORDER BY space"
-            )
+            _Space(id, core.spaces.get(n).name, n == PERSONAL_ID, seed, relay_state.urls_of(sql, n))
+            for n, (id, seed) in space_state.connected(sql).items()
         )
-        lifeline = _DeviceFile(local_values.get(sql, SEED_NAME, bytes) or b"", spaces)
+        contents = _DeviceFile(local_values.get(sql, SEED_NAME, bytes) or b"", spaces)
     with explaining_file_errors(core.home):
         if not any(space.relays for space in spaces):
-            (core.home / LIFELINE_FILE).unlink(missing_ok=True)
-        elif lifeline != _load(core):
-            box = sealing.seal_box(core.secret, _LABEL, core.random_bytes(12), lifeline)
-            write_private(core.home / LIFELINE_FILE, box)
+            (core.home / DEVICE_FILE).unlink(missing_ok=True)
+        elif contents != _load(core):
+            box = sealing.seal_box(core.secret, _LABEL, core.random_bytes(12), contents)
+            write_private(core.home / DEVICE_FILE, box)

@@ -1,14 +1,59 @@
 """The people and devices of a space, as users name them."""
 
+import getpass
+import platform
 import shlex
+from collections import Counter
 from collections.abc import Mapping
 
 from hmsync.model.errors import InvalidInput, NotFound
+from hmsync.model.sync_reports import Device, Member
+from hmsync.storage import local_values
+from hmsync.sync.log import outbox
 from hmsync.sync.replica import Replica
-from hmsync.sync.reports import Device, Member
 from hmsync.sync.tables import shared_settings
 
 _PREFIX_CHARS_MIN = 4
+
+
+def own_name_key(space: int) -> str:
+    """Where the name that was given on joining waits, until the space's settings are read."""
+    return f"sync.name {space}"
+
+
+def introduce(replica: Replica, name: str | None = None) -> None:
+    """Names this device and its person, unless they have names."""
+    device, person = replica.keys.public.hex(), replica.person.hex()
+    changes: list[shared_settings.Change] = []
+    if device not in shared_settings.read(replica, "device"):
+        changes.append(("device", device, platform.node().encode(errors="replace")))
+    name = name or local_values.get(replica.sql, own_name_key(replica.space), str)
+    local_values.delete(replica.sql, own_name_key(replica.space))
+    if name or person not in shared_settings.read(replica, "person"):
+        changes.append(("person", person, (name or _usual_name(replica)).encode(errors="replace")))
+    outbox.share(replica, *changes)
+
+
+def _usual_name(replica: Replica) -> str:
+    personal = replica.load_personal()
+    name = personal and shared_settings.texts(personal, "person").get(personal.person.hex())
+    try:
+        return name or getpass.getuser()
+    except (OSError, KeyError):  # a container may run as a user who has no name
+        return ""
+
+
+def show_names(replica: Replica) -> None:
+    """Gives the store the space's names. Two people of one name are told apart by their ids."""
+    spaces, names = replica.core.spaces, shared_settings.texts(replica, "person")
+    uses = Counter(names.values())
+    for person in (id.hex() for id in replica.roster.membership.people):
+        name = names.get(person)
+        shown = name if name and uses[name] == 1 else f"{name or 'member'} ({person[:8]})"
+        spaces.name_author(replica.space, person, shown)
+    given = shared_settings.texts(replica, "space").get("name")
+    if given and replica.name == replica.id.hex():
+        spaces.rename(replica.space, spaces.free_name(given))
 
 
 def person_names(replica: Replica) -> dict[str, str]:

@@ -7,15 +7,15 @@ from typing import Annotated
 from msgspec import Meta
 
 from hmsync.model.errors import NotAllowed, UpgradeNeeded
+from hmsync.model.sync_reports import Invitation
 from hmsync.model.times import from_micros
 from hmsync.sync.errors import BadInvite, NotConnected
 from hmsync.sync.formats import sealing
 from hmsync.sync.formats.keys import Keys, derive
-from hmsync.sync.log import roster_log
+from hmsync.sync.log import outbox, roster_log
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import Replicas
-from hmsync.sync.reports import Invitation
-from hmsync.sync.tables import relay_state, shared_settings
+from hmsync.sync.tables import relay_state
 from hmsync_protocol import records, wire
 from hmsync_protocol.records import Role
 from hmsync_protocol.wire import Hash, Invalid, Message
@@ -26,6 +26,8 @@ PERSON_BYTES = 16
 
 _SECRET_BYTES = 16
 _CHECK_BYTES = 4
+# A join that was made in time may take a while to arrive by way of another relay.
+_LINGER_SECONDS = 24 * 3600
 _LABEL = "invite welcome"
 _COPY_AGAIN = "Copy the whole code again, or run `hmsync invite` for a new one."
 
@@ -78,11 +80,6 @@ def decode_code(text: str) -> Code:
     return code
 
 
-def is_for_own_device(text: str) -> bool:
-    """Joining checks this against the space itself, so a code cannot lie about it."""
-    return decode_code(text).own_device
-
-
 def open_welcome(code: Code, box: bytes) -> Welcome:
     return wire.decode(sealing.open_box(code.secret, _LABEL, box), Welcome)
 
@@ -101,32 +98,43 @@ def create(
         expires = min(max(replicas.now() - skew + seconds, 0), wire.SECONDS_MAX)
         person = random_bytes(PERSON_BYTES) if role else replica.person
         if role and name:
-            shared_settings.write(replica, ("person", person.hex(), name.encode()))
+            outbox.share(replica, ("person", person.hex(), name.encode()))
         terms = records.Invite(key, person, role or replica.role or "reader", expires)
         admissions = [_admit(replica, terms)]
         if replica.personal:
             admissions += _admit_to_other_spaces(replicas, terms)
         box = sealing.seal_box(secret, _LABEL, random_bytes(12), Welcome(tuple(admissions)))
-        replica.sql.execute(
-            "INSERT INTO sync_invites (space, id, box) VALUES (?, ?, ?)", (space, key, box)
-        )
-        relay_state.queue(replica, relay_state.Kind.INVITE, replica.sql.last_insert_rowid())
+        relay_state.add_invite(replica, key, box)
         code = Code(role is None, secret, replica.id, replica.roster.heads[0], admissions[0].relays)
         until = from_micros(expires * 1_000_000)
         return Invitation(encode_code(code), replica.name, terms.role, until)
 
 
 def reached_a_relay(replica: Replica, code: str) -> bool:
-    query = (
-        "SELECT count(*) FROM sync_invites AS i CROSS JOIN sync_unsent AS u"
-        " ON u.link = ? AND u.kind = ? AND u.sequence = i.sequence WHERE i.id = ?"
-    )
-    key = decode_code(code).keys().public
+    kind, boxes = relay_state.Kind.INVITE, relay_state.invites(replica)
+    place = kind, boxes.get(decode_code(code).keys().public)
+    links = (link for link in relay_state.of(replica) if not link.retiring)
     return any(
-        not replica.sql.execute(query, (link.id, relay_state.Kind.INVITE, key)).get
-        for link in relay_state.of(replica)
-        if not link.retiring
+        place not in relay_state.unsent(replica, n.id, kind, kind, len(boxes)) for n in links
     )
+
+
+def close_finished(replica: Replica, now: int) -> None:
+    """Closes used and expired invites. That voids any rival join, so the joiner does not do it."""
+    membership = replica.roster.membership
+    closing = tuple(
+        key
+        for key, invitation in membership.invitations.items()
+        if not invitation.removed_by
+        and invitation.used_by != replica.keys.public
+        and (invitation.used_by or invitation.terms.expires + _LINGER_SECONDS < now)
+        and membership.permits(replica.keys.public, records.Remove((key,)))
+    )
+    if closing and replica.active:
+        roster_log.append(replica, records.Remove(closing[: records.REMOVED_MAX]))
+    for key, sequence in relay_state.invites(replica).items():
+        if replica.roster.access(key, now) != "invited":
+            relay_state.drop_invite(replica, sequence)
 
 
 def _check_may_invite(replica: Replica, role: Role | None) -> None:

@@ -12,9 +12,9 @@ from hmsync.sync.formats.keys import Keys
 from hmsync.sync.log import roster_log
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import SEED_BYTES, SEED_NAME, Replicas
-from hmsync.sync.spaces import device_file, invites, propagation
+from hmsync.sync.spaces import device_file, directory, invites, propagation
 from hmsync.sync.spaces.invites import Admission, Code
-from hmsync.sync.tables import relay_state, shared_settings
+from hmsync.sync.tables import relay_state
 from hmsync_protocol import records
 from hmsync_protocol.roster import Roster
 from hmsync_protocol.wire import Invalid
@@ -73,7 +73,7 @@ def recover_other_spaces(replicas: Replicas, post: Post, words: Keys) -> None:
 
 
 def _rosters_of(client: RelayClient) -> list[Roster]:
-    """Once `personal` is among them, one that fails can wait: `personal` leads to it later."""
+    """The key's spaces. One that fails is skipped if `personal` is found, which leads to it."""
     genuine, failures = [], []
     for space in client.spaces():
         try:
@@ -89,7 +89,7 @@ def _rosters_of(client: RelayClient) -> list[Roster]:
 
 
 def _claim(post: Post, code: Code) -> tuple[Roster, invites.Welcome]:
-    """Any one relay will do. If none does, one that calls the code spent is the most telling."""
+    """Fetches the roster and welcome from any relay. A spent code is the failure to report."""
     keys = code.keys()
     failures: list[HmsyncError] = []
     for url in code.relays:
@@ -110,9 +110,8 @@ def _claim(post: Post, code: Code) -> tuple[Roster, invites.Welcome]:
                 failures.insert(0, BadInvite(problem, _ASK_AGAIN))
                 continue
             unknown = refused.code in ("not_member", "unknown_space")
-            failures.append(
-                BadInvite(f"{url} does not know this invite.", _ASK_AGAIN) if unknown else refused
-            )
+            problem = f"{url} does not know this invite."
+            failures.append(BadInvite(problem, _ASK_AGAIN) if unknown else refused)
     raise failures[0]
 
 
@@ -145,7 +144,7 @@ def _enter(
             wrapped = roster_log.keys_wrapped_to(signer, replica.id, roster.records.values())
             roster_log.add_keys(replica, [*admission.keys, *wrapped])
             if name:
-                local_values.put(replica.sql, shared_settings.own_name_key(space), name)
+                local_values.put(replica.sql, directory.own_name_key(space), name)
             device_file.save_after_commit(core)
     return space
 
@@ -178,13 +177,12 @@ def _enrol(replicas: Replicas, replica: Replica, signer: Keys) -> None:
         roster_log.append(replica, records.Join(identity, words.identity), signer)
         roster_log.consent(replica, words.keys)
     else:
-        roster_log.append(
-            replica, (records.Join if invitation else records.Enrol)(identity), signer
-        )
+        action = records.Join if invitation else records.Enrol
+        roster_log.append(replica, action(identity), signer)
 
 
 def _keys_for_return(replicas: Replicas, replica: Replica) -> Keys:
-    """They owe nothing to the removed ones, whose seed may have been stolen."""
+    """Keys for a device that was removed. They are random, as its seed may have been stolen."""
     if not replica.personal and replicas.own_keys().public not in replica.roster.named_keys:
         return replicas.own_keys()
     seed = replicas.core.random_bytes(SEED_BYTES)

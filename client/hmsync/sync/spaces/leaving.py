@@ -5,7 +5,7 @@ from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync import recovery
 from hmsync.sync.replicas import SEED_BYTES, SEED_NAME, Replicas
 from hmsync.sync.spaces import device_file, propagation
-from hmsync.sync.tables import vector_sync
+from hmsync.sync.tables import space_state, vector_sync
 
 
 def drop(replicas: Replicas, space: int) -> None:
@@ -16,7 +16,7 @@ def drop(replicas: Replicas, space: int) -> None:
             person = replica.roster.membership.people.get(replica.person)
             if not person or person.removed_by:
                 propagation.note_departure(replica)
-        replicas.detach(space)
+        space_state.detach(sql, space)
         local_values.delete(sql, vector_sync.mark_name(space))
         if space == PERSONAL_ID:
             core.ledger.start_again(space)
@@ -25,4 +25,4 @@ def drop(replicas: Replicas, space: int) -> None:
         else:
             core.ledger.drop_space(space)
         device_file.save_after_commit(core)
-    core.ledger.scrub()
+    core.ledger.secure_vacuum()

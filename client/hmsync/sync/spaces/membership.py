@@ -39,7 +39,7 @@ def remove_device(replicas: Replicas, space: int, device: bytes, words: Keys | N
         for other in list(replicas.connected().values())[1:] if replica.personal else ():
             with replicas.changing(other) as shared:
                 if shared.active:
-                    _follow_out(shared, device, words)
+                    _remove_from_shared(shared, device, words)
         if tainted and own:
             replace_recovery_key(replicas, None)
         current = replica.roster.current
@@ -77,7 +77,7 @@ def leave(replica: Replica) -> None:
 
 
 def countersign_departures(replica: Replica) -> None:
-    """One who left could otherwise sign records dated before that, which would go first."""
+    """Repeats the removal of a junior who left, who could otherwise backdate records past it."""
     membership = replica.roster.membership
     removals = [r for r in membership.applied if isinstance(r.action, records.Remove)]
     for person in membership.people.values() if replica.role == "admin" else ():
@@ -136,7 +136,7 @@ def _remove_key(replica: Replica, device: bytes, signer: Keys, also: Sequence[by
     return final
 
 
-def _follow_out(shared: Replica, device: bytes, words: Keys | None) -> None:
+def _remove_from_shared(shared: Replica, device: bytes, words: Keys | None) -> None:
     if shared.person_of(device) == shared.person and (words or device in shared.roster.current):
         _remove_key(shared, device, _signer_if_there(shared, words))
     space_keys.remove_revoked(shared)
@@ -151,7 +151,7 @@ def _keys_ever(replica: Replica, person: bytes) -> list[bytes]:
 
 
 def _accepts(replica: Replica, keys: Sequence[bytes]) -> tuple[bytes, ...]:
-    """For a key that is out already, what its removal accepted: that one may yet be overturned."""
+    """The entries that a removal accepts. An earlier one's are repeated: it may be overturned."""
     roster = replica.roster
     accepts = [*entry_graph.heads_of(replica, [key for key in keys if key in roster.current])]
     for key in keys:

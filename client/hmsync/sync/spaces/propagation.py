@@ -1,4 +1,4 @@
-"""A person's devices follow them: into their other spaces, and out again."""
+"""Keeping a person's devices and recovery key the same in all their spaces as in `personal`."""
 
 import logging
 
@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from hmsync.sync import recovery
 from hmsync.sync.formats import keys
-from hmsync.sync.log import roster_log, space_keys
+from hmsync.sync.log import outbox, roster_log, space_keys
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import Replicas
 from hmsync.sync.tables import relay_state, shared_settings
@@ -50,12 +50,12 @@ def follow_devices(replica: Replica) -> None:
 
 
 def note_departure(replica: Replica) -> None:
-    """So that the person's next device does not try to enter."""
+    """Records in `personal` that the person has left, so that their next device stays out."""
     personal = None if replica.personal else replica.load_personal()
     pointer = pointers(personal).get(replica.id) if personal else None
     if personal and personal.can_write and pointer:
         value = wire.encode(replace(pointer, relays=()))
-        shared_settings.write(personal, ("membership", replica.id.hex(), value))
+        outbox.share(personal, ("membership", replica.id.hex(), value))
 
 
 def pointer_to(replica: Replica) -> Pointer:
@@ -78,14 +78,9 @@ def pointers(personal: Replica) -> dict[bytes, Pointer]:
 def _point(replica: Replica, personal: Replica, pointer: Pointer) -> None:
     """Each device writes a given pointer once, so two that disagree do not take turns for ever."""
     value = wire.encode(pointer)
-    written = replica.sql.execute(
-        "SELECT value FROM sync_notes AS n CROSS JOIN sync_entries ON sequence = entry"
-        " WHERE n.space = ? AND topic = 'membership' AND name = ? AND author = ?"
-        " ORDER BY depth DESC, version DESC LIMIT 1",
-        (personal.space, replica.id.hex(), personal.keys.public),
-    ).get
-    if written != value:
-        shared_settings.write(personal, ("membership", replica.id.hex(), value))
+    written = shared_settings.read(personal, "membership", by=personal.keys.public)
+    if written.get(replica.id.hex()) != value:
+        outbox.share(personal, ("membership", replica.id.hex(), value))
 
 
 def follow_person(replicas: Replicas, personal: Replica) -> None:
@@ -142,4 +137,4 @@ def take_keys(replicas: Replicas, replica: Replica, fresh: keys.Keys) -> None:
     personal = replica.load_personal()
     if personal and personal.can_write and fresh.public != personal.keys.public:
         name = shared_settings.alias_name(replica.id, personal.keys.public)
-        shared_settings.write(personal, ("alias", name, wire.encode(fresh.identity)))
+        outbox.share(personal, ("alias", name, wire.encode(fresh.identity)))

@@ -3,6 +3,7 @@
 from hmsync.model.errors import NotAllowed, NotFound
 from hmsync.storage import local_values
 from hmsync.sync.client import Post, RelayClient, explain
+from hmsync.sync.log import outbox
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import Replicas
 from hmsync.sync.tables import relay_state, shared_settings
@@ -30,10 +31,10 @@ def add(replicas: Replicas, post: Post, space: int, url: str, token: str | None)
     with replicas.changing(space) as replica:
         relay_state.add(replica, url)
         if replica.role == "admin":
-            shared_settings.write(replica, ("relay", url, b"1"))
+            outbox.share(replica, ("relay", url, b"1"))
         personal = replica.load_personal()
         if token and personal and personal.can_write:
-            shared_settings.write(personal, ("token", url, token.encode()))
+            outbox.share(personal, ("token", url, token.encode()))
         elif token:
             local_values.put(replica.sql, shared_settings.token_key(url), token)
 
@@ -44,7 +45,7 @@ def remove(replica: Replica, url: str) -> None:
         raise NotFound(f"{url} is not a relay of {replica.name!r}.", "See `hmsync relay list`.")
     if replica.role != "admin":
         raise _not_an_admin(replica.name)
-    shared_settings.write(replica, ("relay", url, b""))
+    outbox.share(replica, ("relay", url, b""))
     relay_state.retire(replica, link.id)
 
 

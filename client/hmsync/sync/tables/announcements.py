@@ -1,10 +1,12 @@
-"""Reading announcements. Every briefing does, so this imports none of the engine."""
+"""`sync_announcements`. Every briefing reads them, so this imports none of the engine."""
 
 from datetime import datetime
 
+import apsw
+
+from hmsync.model.sync_reports import Announcement
 from hmsync.model.times import from_micros
 from hmsync.storage.core import Core
-from hmsync.sync.reports import Announcement
 
 _SELECT = """
     SELECT e.id, s.name, coalesce(n.name, e.person), message, at, expires, seen
@@ -13,6 +15,10 @@ _SELECT = """
     LEFT JOIN authors AS n ON n.space = a.space AND n.id = e.person
     WHERE e.role IS NOT NULL AND {} ORDER BY at, a.entry
 """
+
+
+def add(sql: apsw.Connection, row: tuple[int, int, int, int, int, bool, str]) -> None:
+    sql.execute("INSERT OR IGNORE INTO sync_announcements VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
 
 def unexpired(core: Core) -> list[Announcement]:

@@ -1,4 +1,8 @@
-"""The graph of entries: its heads, its gaps, and what each removal or demotion accepts."""
+"""`sync_heads`, `sync_gaps` and `sync_accepted`: how entries descend from one another.
+
+An entry is *whole* once all its ancestors are here. A *cut* is a removal or demotion, and it
+*accepts* the entries that its signer had from the devices concerned.
+"""
 
 from collections.abc import Collection
 
@@ -13,7 +17,7 @@ _ANYONE = b""
 
 
 def link(replica: Replica, entry: Stored) -> None:
-    """Joins a new entry to the graph. It is whole once all its ancestors are here."""
+    """Joins a new entry to the graph."""
     sql = replica.sql
     is_whole = "SELECT whole FROM sync_entries WHERE id = ? AND +space = ?"
     missing = [p for p in entry.header.parents if not sql.execute(is_whole, (p, replica.space)).get]
@@ -102,7 +106,7 @@ def role_of(replica: Replica, id: bytes, header: Header) -> Role | None:
 def _make_whole(replica: Replica, entry: Stored) -> list[Stored]:
     """Returns the children that were waiting only for this entry."""
     sql, author = replica.sql, entry.header.author
-    sql.execute("UPDATE sync_entries SET whole = 1 WHERE sequence = ?", (entry.sequence,))
+    entry_log.update(replica, entry.sequence, whole=True)
     for parent in entry.header.parents:
         sql.execute(
             "DELETE FROM sync_heads WHERE space = :space AND id = :id AND author = :author;"

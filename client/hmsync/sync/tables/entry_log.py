@@ -1,4 +1,4 @@
-"""The entries that this device keeps, with their chunks still encrypted."""
+"""`sync_entries`: the signed headers that this device keeps, and whether each one counts."""
 
 from typing import NamedTuple
 
@@ -7,9 +7,6 @@ from hmsync.sync.tables.relay_state import Kind
 from hmsync_protocol import wire
 from hmsync_protocol.entries import Entry, Header
 from hmsync_protocol.records import Role
-from hmsync_protocol.wire import Item
-
-_SELECT = "SELECT sequence, id, person, role, signature, body FROM sync_entries"
 
 
 class Stored(NamedTuple):
@@ -26,87 +23,47 @@ class Stored(NamedTuple):
         return Kind.ERASURE if self.header.erases else Kind.ENTRY
 
 
+def _select(replica: Replica, where: str, *values: bytes | int) -> list[Stored]:
+    query = f"SELECT sequence, id, person, role, signature, body FROM sync_entries WHERE {where}"
+    rows = replica.sql.execute(query, values)
+    return [Stored._make((*row, wire.decode(row[-1], Header))) for row in rows]
+
+
 def find(replica: Replica, id: bytes) -> Stored | None:
-    found = _select(replica, "id = ? AND +space = ?", id, replica.space)
-    return found[0] if found else None
+    return next(iter(_select(replica, "id = ? AND +space = ?", id, replica.space)), None)
 
 
 def get(replica: Replica, sequence: int) -> Stored:
     return _select(replica, "sequence = ?", sequence)[0]
 
 
+def awaiting_review(replica: Replica) -> list[Stored]:
+    where = "space = ? AND role IS NULL AND NOT reviewed ORDER BY sequence"
+    return _select(replica, where, replica.space)
+
+
+def sequences_by(replica: Replica, author: bytes) -> list[int]:
+    query = "SELECT sequence FROM sync_entries WHERE space = ? AND author = ?"
+    return [sequence for (sequence,) in replica.sql.execute(query, (replica.space, author))]
+
+
+def newest(replica: Replica) -> int:
+    """In any space."""
+    return int(replica.sql.execute("SELECT max(sequence) FROM sync_entries").get or 0)
+
+
 def add(replica: Replica, entry: Entry, role: Role | None) -> Stored:
     header, item = entry.header, entry.item
-    person = replica.person_of(header.author).hex()
+    columns = entry.id, replica.person_of(header.author).hex(), role, item.signature, item.body
     replica.sql.execute(
-        "INSERT INTO sync_entries (space, id, author, person, role, erases, signature, body)"
+        "INSERT INTO sync_entries (id, person, role, signature, body, space, author, erases)"
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            *(replica.space, entry.id, header.author, person, role),
-            *(bool(header.erases), item.signature, item.body),
-        ),
+        (*columns, replica.space, header.author, bool(header.erases)),
     )
-    sequence = replica.sql.last_insert_rowid()
-    stored = Stored(sequence, entry.id, person, role, item.signature, item.body, header)
-    if header.erases:
-        _note_erasures(replica, stored)
-    if absent := {index for index, chunk in enumerate(item.chunks) if not chunk}:
-        replica.sql.executemany(
-            "INSERT INTO sync_chunks (entry, position, state, body) VALUES (?, ?, 'absent', x'')",
-            [(sequence, index) for index in sorted(absent - named(replica, stored))],
-        )
-    return stored
+    return Stored(replica.sql.last_insert_rowid(), *columns, header)
 
 
-def _note_erasures(replica: Replica, entry: Stored) -> None:
-    """Whether or not the entry counts: a relay that knew less may have obeyed it."""
-    places = [(replica.space, e.entry, index) for e in entry.header.erases for index in e.chunks]
-    replica.sql.executemany(
-        "INSERT OR IGNORE INTO sync_named VALUES (?, ?, ?, ?)",
-        [(*place, entry.sequence) for place in places],
-    )
-    replica.sql.executemany(
-        "DELETE FROM sync_chunks WHERE entry = (SELECT sequence FROM sync_entries"
-        " WHERE +space = ? AND id = ?) AND position = ? AND state = 'absent'",
-        places,
-    )
-    replica.request_maintenance()
-
-
-def chunks(replica: Replica, entry: Stored) -> dict[int, bytes]:
-    """By index. One that this device erased is empty; one that it could still take is missing."""
-    query = (
-        "SELECT position, body FROM sync_chunks WHERE entry = ? AND state NOT IN ('lost', 'absent')"
-    )
-    return dict(replica.sql.execute(query, (entry.sequence,)))
-
-
-def named(replica: Replica, entry: Stored) -> set[int]:
-    """Indexes of the entry's chunks that relays have been told to erase."""
-    query = "SELECT position FROM sync_named WHERE space = ? AND id = ?"
-    return {index for (index,) in replica.sql.execute(query, (replica.space, entry.id))}
-
-
-def lacks_chunks(replica: Replica, id: bytes) -> bool:
-    """Whether this device has the entry, but not all of it that has not been erased."""
-    entry = find(replica, id)
-    if entry is None:
-        return False
-    had = chunks(replica, entry).keys() | named(replica, entry)
-    return any(index not in had for index in range(len(entry.header.chunks)))
-
-
-def to_send(replica: Replica, entry: Stored) -> Item:
-    held, erased = chunks(replica, entry), named(replica, entry)
-    indexes = range(len(entry.header.chunks))
-    parts = tuple(b"" if index in erased else held.get(index, b"") for index in indexes)
-    return Item(entry.body, entry.signature, parts)
-
-
-def _select(replica: Replica, condition: str, *values: bytes | int) -> list[Stored]:
-    return [
-        Stored(sequence, id, person, role, signature, body, wire.decode(body, Header))
-        for sequence, id, person, role, signature, body in replica.sql.execute(
-            f"{_SELECT} WHERE {condition}", values
-        )
-    ]
+def update(replica: Replica, sequence: int, **values: str | int | None) -> None:
+    changes = ", ".join(f"{column} = ?" for column in values)
+    statement = f"UPDATE sync_entries SET {changes} WHERE sequence = ?"
+    replica.sql.execute(statement, (*values.values(), sequence))

@@ -1,14 +1,16 @@
-"""Values that a space's devices share: its relays and names; and, in `personal`, a person's own."""
+"""`sync_notes`: values that a space's devices share, such as its relays and names. The latest wins.
 
-import getpass
-import platform
+The protocol calls one a *note*. In `personal` they also hold what one person's devices share.
+"""
+
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from hmsync.storage import local_values
 from hmsync.sync.formats.payloads import Note
-from hmsync.sync.log import outbox
 from hmsync.sync.replica import Replica
+from hmsync.sync.tables.entry_log import Stored
 from hmsync_protocol import wire
 from hmsync_protocol.records import Identity
 from hmsync_protocol.wire import Invalid
@@ -22,22 +24,38 @@ Topic = Literal[
     "membership",  # space's id -> following.Pointer
     "alias",  # space's id and device's id -> the identity that the device has there
 ]
+Change = tuple[Topic, str, bytes]
 
 _VERSION_MAX = 2**53
 
 
-class _Winner(NamedTuple):
+class _Row(NamedTuple):
+    name: str
+    role: str
+    person: str
+    author: bytes
     depth: int
     version: int
     value: bytes
 
 
-def read(replica: Replica, topic: Topic) -> dict[str, bytes]:
-    """Each name's winning value, empty ones included."""
-    return {name: winner.value for name, winner in _winners(replica, topic).items()}
+def add(replica: Replica, entry: Stored, note: Note) -> None:
+    depth = replica.roster.depth(entry.header.roster)
+    replica.sql.execute(
+        "INSERT INTO sync_notes VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+        " SET version = excluded.version, value = excluded.value"
+        " WHERE (excluded.version, excluded.value) > (version, value)",
+        (replica.space, note.topic, note.name, entry.sequence, depth, note.version, note.value),
+    )
+    replica.request_maintenance()
 
 
-def _winners(replica: Replica, topic: Topic) -> dict[str, _Winner]:
+def read(replica: Replica, topic: Topic, *, by: bytes | None = None) -> dict[str, bytes]:
+    """Each name's winning value, empty ones included; or the last that one device gave it."""
+    return {name: winner.value for name, winner in _winners(replica, topic, by).items()}
+
+
+def _winners(replica: Replica, topic: Topic, by: bytes | None = None) -> dict[str, _Row]:
     """The roster's depth comes first, so that no version outlasts its author's removal."""
     rows = replica.sql.execute(
         "SELECT name, role, person, author, depth, version, value FROM sync_notes AS n"
@@ -46,9 +64,13 @@ def _winners(replica: Replica, topic: Topic) -> dict[str, _Winner]:
         (replica.space, topic),
     )
     return {
-        name: _Winner(*note)
-        for name, role, person, author, *note in rows
-        if role == "admin" or (topic, name) in (("person", person), ("device", author.hex()))
+        row.name: row
+        for row in map(_Row._make, rows)
+        if by in (None, row.author)
+        and (
+            row.role == "admin"
+            or (topic, row.name) in (("person", row.person), ("device", row.author.hex()))
+        )
     }
 
 
@@ -61,14 +83,15 @@ def texts(replica: Replica, topic: Topic) -> dict[str, str]:
     }
 
 
-def write(replica: Replica, *changes: tuple[Topic, str, bytes]) -> None:
-    depth, parcels = replica.roster.depth(replica.roster.heads), []
+def notes_for(replica: Replica, changes: Iterable[Change]) -> list[Note]:
+    """The payloads that would give these values, leaving out those that they have already."""
+    depth, notes = replica.roster.depth(replica.roster.heads), []
     for topic, name, value in changes:
         winner = _winners(replica, topic).get(name)
         if not winner or winner.value != value:
             version = winner.version + 1 if winner and winner.depth == depth else 1
-            parcels.append(outbox.Outgoing(Note(topic, name, min(version, _VERSION_MAX), value)))
-    outbox.publish(replica, parcels)
+            notes.append(Note(topic, name, min(version, _VERSION_MAX), value))
+    return notes
 
 
 def token_for(replica: Replica, url: str) -> str:
@@ -81,33 +104,6 @@ def token_for(replica: Replica, url: str) -> str:
 def token_key(url: str) -> str:
     """Where a device that syncs no `personal` keeps a token."""
     return f"sync.token {url}"
-
-
-def own_name_key(space: int) -> str:
-    """Where the name that was given on joining waits, until the space's own notes are read."""
-    return f"sync.name {space}"
-
-
-def introduce(replica: Replica, name: str | None = None) -> None:
-    """Names this device and its person, unless they have names."""
-    device, person = replica.keys.public.hex(), replica.person.hex()
-    changes: list[tuple[Topic, str, bytes]] = []
-    if device not in read(replica, "device"):
-        changes.append(("device", device, platform.node().encode(errors="replace")))
-    name = name or local_values.get(replica.sql, own_name_key(replica.space), str)
-    local_values.delete(replica.sql, own_name_key(replica.space))
-    if name or person not in read(replica, "person"):
-        changes.append(("person", person, (name or _usual_name(replica)).encode(errors="replace")))
-    write(replica, *changes)
-
-
-def _usual_name(replica: Replica) -> str:
-    personal = replica.load_personal()
-    name = texts(personal, "person").get(personal.person.hex()) if personal else None
-    try:
-        return name or getpass.getuser()
-    except (OSError, KeyError):  # a container may run as a user who has no name
-        return ""
 
 
 def alias_name(space: bytes, device: bytes) -> str:

@@ -1,4 +1,4 @@
-"""Carrying vectors with the changes, so that other devices need not embed the texts again."""
+"""`sync_unvectored`: sending vectors with their texts, so that other devices need not embed."""
 
 import json
 from collections.abc import Iterable, Sequence

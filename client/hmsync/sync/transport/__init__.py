@@ -1,1 +1,1 @@
-"""The real network, and the threads that drive visits over it."""
+"""The real threads, clock, HTTP and WebSocket. Read `runtime.py` first."""

@@ -3,7 +3,6 @@
 import ssl
 
 from hmsync.net.http import HttpClient, Peer
-from hmsync.net.http import proxy_for as proxy_for
 from hmsync.settings.sync import SyncSettings
 from hmsync.sync.client import Response
 from hmsync.sync.errors import RelayUnreachable

@@ -1,0 +1,80 @@
+"""Step 4, apply: bring the ledger into line with the chunks that count.
+
+New edits are simply added. A *dirty* memory is worked out again from all its chunks, because a
+purge concerns it, or one of its entries has been held or released.
+"""
+
+from functools import cache, partial
+
+from hmsync.storage.ledger import Received
+from hmsync.sync.formats.payloads import Changes
+from hmsync.sync.log import contents, outbox, purges
+from hmsync.sync.log.purges import PurgeState, StateOf
+from hmsync.sync.receiving import decrypt
+from hmsync.sync.replica import Replica
+from hmsync.sync.tables import chunks, entry_log, purge_log, relay_state, vector_sync
+from hmsync.sync.tables.chunks import Chunk
+
+
+def apply_pending(replica: Replica) -> None:
+    apply_new_edits(replica)
+    while replica.dirty:
+        purges.repeat_voided(replica, sorted(replica.dirty))
+        memories = replica.dirty | purge_log.dependants(replica, replica.dirty)
+        replica.dirty.clear()
+        # Unsent edits must be in chunks before they are hidden, as the purge may yet be voided.
+        while outbox.seal_waiting(replica):
+            pass
+        state_of = cache(partial(purges.direct_state, replica))
+        erased = [m for m in sorted(memories) if _rework(replica, m, state_of) is PurgeState.ERASED]
+        purges.name_derived(replica, [memory for memory in erased if not state_of(memory)])
+        replica.request_maintenance()
+        apply_new_edits(replica)
+
+
+def apply_new_edits(replica: Replica) -> None:
+    """Many at a time, so that the ledger indexes them in bulk."""
+    if edits := [item for item in replica.new_edits if item.edit.memory not in replica.dirty]:
+        replica.core.ledger.receive(replica.space, edits)
+    vector_sync.accept(replica, replica.new_vectors)
+    replica.new_edits, replica.new_vectors, replica.new_bytes = [], [], 0
+
+
+def _rework(replica: Replica, memory: str, state_of: StateOf) -> PurgeState:
+    plan = purges.plan(replica, memory, state_of)
+    if state_of(memory) is PurgeState.HIDDEN:
+        purge_log.start_grace(replica, memory)
+    else:
+        purge_log.drop_grace(replica, memory, even_if_over=not state_of(memory))
+    for chunk in plan.to_erase:
+        chunks.update(replica, chunk.entry, chunk.position, state="erased", body=b"", piece_of=None)
+    if plan.to_erase:
+        replica.core.ledger.mark_vacuum_due()
+    for chunk in plan.to_fetch:
+        _fetch_again(replica, memory, chunk)
+    if plan.state is PurgeState.KEPT:
+        _rebuild(replica, memory, plan.valid)
+    else:
+        replica.core.ledger.tombstone(replica.space, memory)
+    return plan.state
+
+
+def _fetch_again(replica: Replica, memory: str, chunk: Chunk) -> None:
+    """Its purge was voided. A copy may be here already; if not, a relay may have one."""
+    chunks.update(replica, chunk.entry, chunk.position, state="lost")
+    decrypt.add_copies_of(replica, chunk.entry_id)
+    replica.dirty.add(memory)
+    for link in relay_state.of(replica):
+        if link.state.entry_cursor.position:
+            relay_state.start_over(replica, link)
+
+
+def _rebuild(replica: Replica, memory: str, valid: list[Chunk]) -> None:
+    edits, vectors = [], []
+    for chunk in valid:
+        found = contents.read(replica, entry_log.get(replica, chunk.entry), chunk.position)
+        edits += [Received(edit, body, chunk.person) for edit, body in found.edits]
+        if isinstance(found.payload, Changes) and found.payload.vector:
+            vectors.append((memory, found.payload.vector))
+    replica.core.ledger.replace(replica.space, memory, edits)
+    vector_sync.accept(replica, vectors)

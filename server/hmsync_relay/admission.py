@@ -105,7 +105,7 @@ def admit_entry(admission: Admission, caller: bytes, entry: Entry | Rejected) ->
 
 
 def _may_erase(roster: Roster, entry: Entry) -> bool:
-    """Only a current writer's word counts, since members also pass on entries that are held."""
+    """Only a current writer's erasures are obeyed: members also pass on held entries."""
     return roster.role(entry.header.author) in ("writer", "admin")
 
 

@@ -22,7 +22,7 @@ class Reading:
         self._budget = PAGE_BYTES
 
     async def reply(self, request: SpaceRequest, roster: Roster, receipt: Receipt) -> SpaceReply:
-        """As much of the space as the caller's standing in `roster` entitles it to."""
+        """As much of the space as `roster` lets the caller read."""
         reply = SpaceReply(request.space, rejected=tuple(receipt.rejected))
         access = roster.access(self._caller, self._now)
         if access == "stranger":

@@ -101,7 +101,7 @@ class Relay:
             unfinished = await purges.unfinished_spaces(transaction)
         for space in unfinished:
             await erasing.finish(self.database, space, self._now())
-        await self.database.scrub()
+        await self.database.wipe_deleted()
 
     async def _take(
         self, caller: bytes, request: SpaceRequest, space: Space | None
@@ -134,7 +134,7 @@ class Relay:
             self._rosters.remember(receipt.after, admission.roster)
         if admission.erasures:
             await erasing.finish(self.database, space.id, self._now())
-            await self.database.scrub()
+            await self.database.wipe_deleted()
         receipt.rejected += admission.rejected
         return admission.roster, receipt
 

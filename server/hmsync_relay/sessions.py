@@ -1,4 +1,4 @@
-"""Challenges and sessions. Both are stamped rather than stored, so any node can check them."""
+"""Challenges and sessions. Both carry a MAC and are not stored, so any node can check them."""
 
 import hmac
 from base64 import b64decode, urlsafe_b64encode

@@ -60,7 +60,7 @@ async def store(database: Database, uploads: Sequence[Upload], now: int) -> list
         receipts = [await batch.take(upload) for upload in uploads]
         await batch.save()
     if batch.deleted_invites:
-        await database.scrub()
+        await database.wipe_deleted()
     return receipts
 
 

@@ -85,13 +85,13 @@ def _resolve(graph: Graph, chosen: int) -> Membership:
     cuts = [record for record in graph.among(chosen) if lineage.is_cut(record)]
     by_rank: dict[Seniority, int] = defaultdict(int)
     by_rank[LAST] = sum(graph.bit[cut.id] for cut in cuts)
-    # Rank only settles races, and finding it costs a replay, so it is skipped where there is none.
+    # Rank only decides races, and finding it costs a replay, so it is skipped where there is none.
     for cut in _contested(graph, lineage, cuts):
         if not lineage.may_be_admin(cut.author):
             by_rank[lineage.plain_seniority(cut.author)] |= graph.bit[cut.id]
-        elif (before := _settle(graph, graph.past[cut.id] & chosen, by_rank)).takes(cut):
+        elif (before := _resolve_ranked(graph, graph.past[cut.id] & chosen, by_rank)).takes(cut):
             by_rank[before.seniority(cut.author)] |= graph.bit[cut.id]
-    return _settle(graph, chosen, by_rank)
+    return _resolve_ranked(graph, chosen, by_rank)
 
 
 def _contested(graph: Graph, lineage: Lineage, cuts: list[Record]) -> list[Record]:
@@ -103,7 +103,7 @@ def _contested(graph: Graph, lineage: Lineage, cuts: list[Record]) -> list[Recor
     return list(graph.among(racing))
 
 
-def _settle(graph: Graph, chosen: int, by_rank: Mapping[Seniority, int]) -> Membership:
+def _resolve_ranked(graph: Graph, chosen: int, by_rank: Mapping[Seniority, int]) -> Membership:
     order = _arrange(graph, chosen, [by_rank[rank] for rank in sorted(by_rank)])
     while True:
         membership = Membership(depth=graph.depth, precedes=graph.precedes)

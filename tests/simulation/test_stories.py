@@ -108,8 +108,8 @@ def test_a_writers_racing_cuts_cost_no_replays(company, monkeypatch):
         removals = [records.Remove((bytes([side]) * 32,)) for side in (1, 2)]
         ladder += [sign_record(keys(cy).signing, world.space_id, heads, each) for each in removals]
         heads = (ladder[-1].id, ladder[-2].id)
-    replays, settle = [], resolution._settle
-    monkeypatch.setattr(resolution, "_settle", lambda *a: replays.append(a) or settle(*a))
+    replays, resolve = [], resolution._resolve_ranked
+    monkeypatch.setattr(resolution, "_resolve_ranked", lambda *a: replays.append(a) or resolve(*a))
     assert cy.key in cy.roster.extended(ladder).current
     assert len(replays) == 1
 

@@ -145,11 +145,9 @@ class ConnectionService:
 def _has_been_told(replica: Replica) -> bool:
     if replica.roster.removed_by(replica.keys.public) is None or not relay_state.urls(replica):
         return True
-    return any(
-        link.state.failure == "removed"
-        or not relay_state.unsent(replica, link.id, Kind.RECORD, Kind.RECORD)
-        for link in relay_state.of(replica)
-    )
+    links, kinds = relay_state.of(replica), (Kind.RECORD, Kind.RECORD)
+    refused = any(link.state.failure == "removed" for link in links)
+    return refused or any(not relay_state.unsent(replica, link.id, *kinds) for link in links)
 
 
 def _require_a_relay(report: SyncReport, space: str) -> None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from hmsync.model.errors import HmsyncError
-from hmsync.storage import forking
+from hmsync.storage import forking, purging
 from hmsync.storage.core import Core
 from hmsync.storage.reader import MemoryRef
 from hmsync.sync.tables import space_state
@@ -99,11 +99,7 @@ class Sync:
 
                 with self.replicas.reading(space) as replica:
                     purges.check_may_purge(replica, [p.id for p in places if p.space == space])
-        with self._core.ledger.batch():
-            for space in sorted({place.space for place in places}):
-                ids = [place.id for place in places if place.space == space]
-                self._core.ledger.purge(self._core.spaces.get(space), ids)
-        self._core.ledger.secure_vacuum()
+        purging.purge_all(self._core, places)
 
     def close(self) -> None:
         with self._lock:

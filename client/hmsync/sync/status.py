@@ -80,10 +80,8 @@ def sync_report(
 def erasure_status(replica: Replica) -> ErasureStatus:
     """A relay has confirmed once it has acknowledged every erasure that this device knows of."""
     unnamed, links = chunks.pending_erasures(replica), relay_state.of(replica)
-    owed = (
-        n for n in links if unnamed or relay_state.unsent(replica, n.id, Kind.ERASURE, Kind.ENTRY)
-    )
-    unconfirmed, in_grace = [link.url for link in owed], len(purge_log.in_grace(replica))
+    kinds, in_grace = (Kind.ERASURE, Kind.ENTRY), len(purge_log.in_grace(replica))
+    unconfirmed = [n.url for n in links if unnamed or relay_state.unsent(replica, n.id, *kinds)]
     confirmed = [link.url for link in links if link.url not in unconfirmed]
     return ErasureStatus(replica.name, confirmed, unconfirmed, in_grace)
 

@@ -1,8 +1,8 @@
-"""The operator's commands."""
+"""The operator's commands, which work on the database directly. Read `frame.py` first."""
 
 import click
 
-from hmsync_relay.cli import serve, spaces, tokens, upkeep
+from hmsync_relay.cli import maintenance, serve, spaces, tokens
 
 
 @click.group(
@@ -11,11 +11,11 @@ from hmsync_relay.cli import serve, spaces, tokens, upkeep
         tokens.token,
         spaces.space,
         spaces.quota,
-        upkeep.notice,
-        upkeep.backup,
-        upkeep.restore,
-        upkeep.compact,
-        upkeep.migrate,
+        maintenance.notice,
+        maintenance.backup,
+        maintenance.restore,
+        maintenance.compact,
+        maintenance.migrate,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -1,4 +1,4 @@
-"""SQLite and PostgreSQL behind one interface."""
+"""SQLite and PostgreSQL behind one interface. Read `base.py` first, which defines it."""
 
 from pathlib import Path
 

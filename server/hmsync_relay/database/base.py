@@ -26,10 +26,10 @@ class Connection(Protocol):
 
 class Transaction(Connection, Protocol):
     async def insert(self, table: str, columns: Columns, rows: Sequence[Row]) -> None:
-        """For what every upload writes: on PostgreSQL, one statement for all the rows."""
+        """Inserts many rows: on PostgreSQL, in one statement."""
 
     async def update(self, table: str, columns: Columns, rows: Sequence[Row]) -> None:
-        """Likewise, by the column `id`, which comes first."""
+        """Updates many rows in one statement, by the column `id`, which comes first."""
 
     async def announce(self, changes: Sequence[Changed]) -> None:
         """Tell every node's watcher, on commit, how long these spaces' logs now are."""
@@ -59,7 +59,7 @@ class Database(Protocol):
 
     async def watch(self, watcher: Watcher) -> None: ...
 
-    async def scrub(self) -> None:
+    async def wipe_deleted(self) -> None:
         """Remove what has been deleted from the files, as far as that can be done quickly."""
 
     async def reclaim(self) -> None:

@@ -84,7 +84,7 @@ class PostgresDatabase:
             connection = await self._subscribe(watcher)
         self._listening.append(asyncio.create_task(self._keep_listening(connection, watcher)))
 
-    async def scrub(self) -> None:
+    async def wipe_deleted(self) -> None:
         """PostgreSQL has no way to overwrite a dead row."""
 
     async def reclaim(self) -> None:

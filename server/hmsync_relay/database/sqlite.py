@@ -80,7 +80,7 @@ class SqliteDatabase:
     async def watch(self, watcher: Watcher) -> None:
         self._watchers.append(watcher)
 
-    async def scrub(self) -> None:
+    async def wipe_deleted(self) -> None:
         # secure_delete has zeroed the pages, but their old versions are still in the log.
         async with self._turn:
             with self._faults():

@@ -76,7 +76,7 @@ async def delete(database: Database, space: bytes, now: int) -> None:
         for table in ("purges", "erasures", "members", "invites"):
             await transaction.execute(f"DELETE FROM {table} WHERE space = $1", space)
         await transaction.execute("UPDATE spaces SET used = 0, entries = 0 WHERE id = $1", space)
-    await database.scrub()
+    await database.wipe_deleted()
 
 
 async def allow_again(database: Database, space: bytes, now: int) -> None:

@@ -19,7 +19,7 @@ def url_of(scheme: str, host: str, port: int) -> str:
 
 
 def check_dialled(address: str, public_urls: Sequence[str], socket_url: str) -> None:
-    """The Host header is no evidence: a relay that passes a login on would set it to its own."""
+    """Checks a login's address. Not by the Host header, which a forwarding relay could set."""
     try:
         dialled = normal_address(address)
     except Invalid:

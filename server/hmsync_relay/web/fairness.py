@@ -128,8 +128,8 @@ class Fairness:
         self._device_rate.spend(client.device, 1)
         self._address_rate.spend(client.address, 1)
 
-    def settle(self, client: Client, surcharge: float) -> None:
-        """Once a request has been served, charges for the further requests that it was worth."""
+    def add_surcharge(self, client: Client, surcharge: float) -> None:
+        """Charges for a large request's extra work, once it has been served."""
         if surcharge:
             self._device_rate.spend(client.device, surcharge)
             self._address_rate.spend(client.address, surcharge)

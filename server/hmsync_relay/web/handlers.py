@@ -35,7 +35,7 @@ class Call:
     request: web.BaseRequest
     client: Client
     body: bytes = b""
-    # How many further requests its work has been worth.
+    # Its work, counted as further requests against the rate limit.
     surcharge: float = 0
 
 
@@ -114,7 +114,7 @@ class Handlers:
             async for message in listener.socket:
                 self.fairness.admit(call.client)
                 watch = _decoded(message.data if message.type is WSMsgType.BINARY else b"", Watch)
-                self.fairness.settle(call.client, len(watch.spaces) / ITEMS_PER_REQUEST)
+                self.fairness.add_surcharge(call.client, len(watch.spaces) / ITEMS_PER_REQUEST)
                 self.watching.watch(listener, watch.spaces)
         except Refused as refused:
             code = refused.refusal.code

@@ -11,8 +11,8 @@ from hmsync_relay.errors import DatabaseUnavailable, RelayError
 from hmsync_relay.relay import Relay
 from hmsync_relay.storage import spaces
 from hmsync_relay.web.addresses import url_of
-from hmsync_relay.web.front import Front
 from hmsync_relay.web.metrics import Metrics
+from hmsync_relay.web.middleware import Middleware
 from hmsync_relay.web.options import Options
 
 SWEEP_SECONDS = 60
@@ -26,16 +26,16 @@ log = logging.getLogger(__name__)
 async def serving(relay: Relay, options: Options) -> AsyncIterator[str]:
     """Yields the address that it has bound."""
     metrics = Metrics()
-    front = Front(relay, options, metrics)
-    metrics.connections.set_function(lambda: len(front.server.admitted))
-    metrics.sockets.set_function(lambda: len(front.handlers.watching.listeners))
-    await relay.database.watch(front.handlers.watching)
-    runner = web.ServerRunner(front.server, shutdown_timeout=1)
+    middleware = Middleware(relay, options, metrics)
+    metrics.connections.set_function(lambda: len(middleware.server.admitted))
+    metrics.sockets.set_function(lambda: len(middleware.handlers.watching.listeners))
+    await relay.database.watch(middleware.handlers.watching)
+    runner = web.ServerRunner(middleware.server, shutdown_timeout=1)
     async with AsyncExitStack() as stack:
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
         url = await _bind(runner, options)
-        stack.push_async_callback(front.drain)
+        stack.push_async_callback(middleware.drain)
         stack.callback(asyncio.create_task(_sweep(relay, metrics)).cancel)
         log.info("started", extra={"url": url})
         yield url

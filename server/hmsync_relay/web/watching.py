@@ -75,9 +75,9 @@ class Watching:
     def changed(self, changed: Changed) -> None:
         space = changed.space
         # A notice must not overtake the answer to an earlier question.
-        settled = space not in self._due and space not in self._asking
+        answered = space not in self._due and space not in self._asking
         for listener in self._by_space.get(space, ()):
-            if settled and listener.follows(changed):
+            if answered and listener.follows(changed):
                 listener.tell(changed)
             else:
                 self._schedule(space, [listener])

@@ -113,10 +113,8 @@ def create(
 def reached_a_relay(replica: Replica, code: str) -> bool:
     kind, boxes = relay_state.Kind.INVITE, relay_state.invites(replica)
     place = kind, boxes.get(decode_code(code).keys().public)
-    links = (link for link in relay_state.of(replica) if not link.retiring)
-    return any(
-        place not in relay_state.unsent(replica, n.id, kind, kind, len(boxes)) for n in links
-    )
+    links = (link.id for link in relay_state.of(replica) if not link.retiring)
+    return any(place not in relay_state.unsent(replica, n, kind, kind, len(boxes)) for n in links)
 
 
 def close_finished(replica: Replica, now: int) -> None:

@@ -50,6 +50,5 @@ def remove(replica: Replica, url: str) -> None:
 
 
 def _not_an_admin(space: str) -> NotAllowed:
-    return NotAllowed(
-        f"Only an admin of {space!r} changes its relays.", "See `hmsync member list`."
-    )
+    problem = f"Only an admin of {space!r} changes its relays."
+    return NotAllowed(problem, "See `hmsync member list`.")

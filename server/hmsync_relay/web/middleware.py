@@ -40,7 +40,7 @@ class Route(NamedTuple):
     body_bytes_max: int = 0
 
 
-class Front:
+class Middleware:
     def __init__(self, relay: Relay, options: Options, metrics: Metrics) -> None:
         self.handlers = handlers = Handlers(relay, options, metrics)
         self.server = CappedServer(self._handle, options)
@@ -122,7 +122,7 @@ class Front:
                 await self._fairness.turns.rest(call.client.device)
                 return await route.handler(call)
         finally:
-            self._fairness.settle(call.client, call.surcharge)
+            self._fairness.add_surcharge(call.client, call.surcharge)
 
     def _admit(self, call: Call, route: Route | None) -> None:
         if self._draining:

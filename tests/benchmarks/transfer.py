@@ -92,16 +92,19 @@ def run(folder, format_name, messages, and_the_rest):
     path, home = folder / format_name, folder / "home"
     write_input(path, format_name, messages)
     name = f"{messages:,} {format_name} messages ({path.stat().st_size / 1e6:.0f} MB)"
-    assert hmsync(f"import {name}", home, "import", path)["added"] == messages
+    # A transcript gives one memory a turn, and then a handoff for each session.
+    added = messages if format_name == "chatgpt" else (messages + 1) // 2
+    assert hmsync(f"import {name}", home, "import", path)["added"] == added
     assert NEEDLE in hmsync("search for the last one", home, "search", NEEDLE)[0]["text"]
     measure("baseline: json and plain FTS5", "-c", BASELINE, path, folder / "baseline.db")
     if and_the_rest:
         assert hmsync("import it again", home, "import", path)["added"] == 0
-        assert hmsync("export", home, "export", folder / "export")["memories"] == messages
+        memories = hmsync("export", home, "export", folder / "export")["memories"]
+        assert memories >= added
         words = hmsync("recovery-key", home, "recovery-key")["recovery_key"]
         hmsync("backup", home, "backup", folder / "backup")
         restore = ("restore-backup", folder / "backup", "--recovery-key", words)
-        assert hmsync("restore-backup", folder / "restored", *restore)["memories"] == messages
+        assert hmsync("restore-backup", folder / "restored", *restore)["memories"] == memories
 
 
 def main():

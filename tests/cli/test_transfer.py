@@ -5,9 +5,24 @@ from tests.support.transfer import JSON_LINES, TRANSCRIPT, write
 
 def test_import_says_what_it_did(cli, tmp_path):
     path = write(tmp_path / "session.jsonl", TRANSCRIPT)
-    assert "Would add 2 memories from 1 claude-code file." in cli("import", path, "--dry-run").out
-    assert "1 skipped: tool call" in cli("import", path).out
-    assert cli("import", path, "--json").json["already_present"] == 2
+    assert "Would add 1 memory from 1 claude-code file." in cli("import", path, "--dry-run").out
+    assert "Added 1 memory" in cli("import", path).out
+    assert cli("import", path, "--json").json["already_present"] == 1
+
+
+def test_backups_to_a_folder_that_does_not_exist_yet_are_all_kept(cli, store, tmp_path):
+    for text in ("First", "Second", "Third"):
+        store.add(text)
+        assert cli("backup", tmp_path / "Backups").code == 0
+    assert len(list((tmp_path / "Backups").iterdir())) == 3
+    restore = ("restore-backup", tmp_path / "Backups", "--recovery-key", store.recovery_key())
+    assert cli(*restore, "--json", home=tmp_path / "new").json["memories"] == 3
+    assert cli("backup", tmp_path / "unmounted/Backups").code == 1
+
+
+def test_a_backup_says_when_it_replaces_a_file(cli, tmp_path):
+    said = ["replaced" in cli("backup", tmp_path / "device.backup").err for _ in range(2)]
+    assert said == [False, True]
 
 
 def test_import_fails_with_the_file_line_and_cause_but_keeps_the_rest(cli, tmp_path):

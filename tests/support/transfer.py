@@ -169,8 +169,8 @@ JSON_LINES = as_lines([{"text": "Tea, not café", "at": NOON}, {"text": "Port is
 
 # By format: a clean file, and how many memories it holds.
 SAMPLES = {
-    "claude-code": (TRANSCRIPT, 2),
-    "codex": (ROLLOUT, 2),
+    "claude-code": (TRANSCRIPT, 1),
+    "codex": (ROLLOUT, 1),
     "chatgpt": (CHATGPT, 2),
     "claude-ai": (CLAUDE_AI, 2),
     "markdown": (MARKDOWN, 2),

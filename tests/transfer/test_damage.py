@@ -48,7 +48,7 @@ def test_damage_is_reported_and_never_raised(bring, store, tmp_path, name):
     [
         ("a.md", "# Title\n\nText\0\n", 3, "NUL"),
         ("a.json", '[{"mapping": {},\n "create_time": NaN}]', 2, "NaN"),
-        ("a.md", "---\nglobs: *.ts\n---\nText\n", 1, "front matter"),
+        ("a.md", "---\ndate: 01/02/2026\n---\nText\n", 1, "front matter"),
     ],
 )
 def test_the_line_and_cause_are_named(bring, name, content, line, cause):

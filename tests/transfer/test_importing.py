@@ -57,7 +57,8 @@ def test_lines_that_jq_has_reformatted_read_the_same(bring, store, name):
     values = [json.loads(line) for line in content.splitlines()]
     for form in (json.dumps(values), "\n".join(json.dumps(v, indent=2) for v in values)):
         report = bring(form)
-        assert (report.files, report.already_present, report.added) == ({name: 1}, 2, 0)
+        count = SAMPLES.get(name, SAMPLES["json"])[1]
+        assert (report.files, report.already_present, report.added) == ({name: 1}, count, 0)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
@@ -127,7 +128,7 @@ def test_half_a_last_line_is_a_warning_in_a_transcript_and_a_problem_elsewhere(b
     cut = json.dumps(claude_code_line("3", "user", "Grüße"), ensure_ascii=False).encode()
     for end in (30, cut.index("ü".encode()) + 1):
         report = bring(TRANSCRIPT.encode() + cut[:end])
-        assert (report.added + report.already_present, report.failed) == (2, 0)
+        assert (report.added + report.already_present, report.failed) == (1, 0)
         assert [warning.line for warning in report.warnings] == [4]
     [problem] = bring(JSON_LINES + '{"text": "ha').problems
     assert (problem.line, "cut short" in problem.cause) == (3, True)
@@ -147,7 +148,7 @@ def test_a_folder_accounts_for_every_file(store, tmp_path):
         "tsconfig.json": "// comment\n{}",
         "picture.png": b"\x89PNG\0\0",
         "empty.txt": "",
-        "only-front-matter.md": "---\ntags: a\n---\n",
+        "only-a-rule.md": "---\n",
         ".env": "PORT=8080",
         "message_feedback.json": '[{"rating": "thumbs_up", "content": "{}"}]',
         ".git/HEAD": "ref: main",

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 import zstandard
 
-from hmsync.transfer import import_path, limits
+from hmsync.transfer import export_lines, import_path, limits
 from tests.support.transfer import CHATGPT, JSON_LINES, claude_ai_conversation, texts, zipped
 
 
@@ -77,3 +77,16 @@ def test_an_item_past_the_limit_is_named(bring, store, monkeypatch):
     report = bring(f'{{"text": "a"}}\n{{"text": "{long}"}}\n{{"text": "b"}}\n')
     assert (texts(store), report.problems[0].line) == (["a", "b"], 2)
     assert "limit" in cause(bring(json.dumps([claude_ai_conversation("c", [("human", long)])])))
+
+
+# These runs are so long that work which grew with their square would outlast the suite's timeout.
+@pytest.mark.parametrize("run", ["\n", " \n"])
+def test_a_long_run_of_blank_lines_is_exported_in_linear_time(store, run):
+    store.add(f"a{run * 900_000}b")
+    assert "".join(export_lines(store, format="markdown")).endswith("b\n\n")
+
+
+@pytest.mark.parametrize("run", ["`", "#", " ", "<private "])
+def test_a_long_run_of_one_mark_is_imported_in_linear_time(bring, store, run):
+    assert bring(f"Start\n{run * (4_000_000 // len(run))}a`\n\nEnd\n").problems == []
+    assert store.search("End")

@@ -54,7 +54,9 @@ _VALUE = (
 _REFERENCE = r"\$[{(]|\$[A-Z_]+$|\$[a-z_:]+$|[<{\[]|%[(\w]+[%)]|[*x.…]+$|~?/[\w.-]+/|\w+:(?://|\\)"
 _CODE = r"[A-Za-z_][\w.]*[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+[)}\]]*$|[A-Za-z_]+[)}\].:?!]*$"
 
-_PRIVATE_TAG = r"(?i)<(?P<closes>/)? ?private(?:\s[^<>]{0,200})?>"
+_PRIVATE_TAG = (
+    r"(?i)<(?:(?P<mention>(?<=`<)/?private>`)|(?P<closes>/)? ?private(?:\s[^<>]{0,200})?>)"
+)
 _OFF_THE_RECORD = (
     r"(?i)[\W_]{0,20}(?:please,? )?(?:(?:don['\u2019]?t|do not) remember this|off[ -]the[ -]record)"
     r"(?![a-z])"
@@ -80,13 +82,20 @@ def redact(text: str) -> str:
 
 def without_private(text: str) -> str:
     """Returns `text` less what is in `<private>` tags. An unclosed tag hides all that follows."""
-    kept, start, depth = [], 0, 0
+    return outside_private(text, 0)[0]
+
+
+def outside_private(text: str, depth: int) -> tuple[str, int]:
+    """For a text read in pieces: `depth` tags are open before it. Also gives those open after."""
+    kept, start = [], 0
     for tag in _compiled(_PRIVATE_TAG).finditer(text):
+        if tag["mention"]:
+            continue
         if not depth:
             kept.append(text[start : tag.start()])
         depth = max(depth - 1, 0) if tag["closes"] else depth + 1
         start = tag.end()
-    return "".join(kept) + ("" if depth else text[start:])
+    return "".join(kept) + ("" if depth else text[start:]), depth
 
 
 def is_off_the_record(prompt: str) -> bool:

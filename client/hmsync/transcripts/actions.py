@@ -30,7 +30,7 @@ _LIKENESS_MIN = 0.3
 
 
 class Action(Struct, omit_defaults=True):
-    """One tool call that is worth keeping. Its texts are already fit to store."""
+    """One tool call, less its bulk. Its texts are already fit to store."""
 
     changed: list[str] = []
     read: list[str] = []
@@ -43,7 +43,7 @@ class Action(Struct, omit_defaults=True):
 def action_of(
     tool: str, given: Any, output: str = "", failed: bool | None = False
 ) -> Action | None:
-    """None for a call that only looked around, never ran, or is of an unknown tool."""
+    """None for a call that never ran, or that neither touches a file nor runs a command."""
     name = tool.lower().replace("_", "")
     fields = given if isinstance(given, dict) else {"command": given}
     command = _command(fields.get("command") or fields.get("cmd"))
@@ -69,10 +69,13 @@ def add_work(turn: Turn, actions: Sequence[Action]) -> None:
         turn.commits += action.commits
         if not action.command:
             continue
+        programs = set(commands.programs(action.command))
         if action.worked is False:
             fix = _fix(action, actions[index + 1 : index + 1 + _RETRY_DISTANCE_MAX])
-            failures[action.command, action.error] = Failure(action.command, action.error, fix)
-        elif not action.commits or set(commands.programs(action.command)) - {"git commit"}:
+            # A search that finds nothing, or a look at a file that is not there, is no failure.
+            if programs or (action.error and (fix or action.command.startswith(("git ", "gh ")))):
+                failures[action.command, action.error] = Failure(action.command, action.error, fix)
+        elif programs - ({"git commit"} if action.commits else set()):
             turn.commands.append(action.command)
         if commands.runs_tests(action.command):
             turn.tests_passed = action.worked
@@ -93,7 +96,7 @@ def _command(given: object) -> str:
 
 def _run(command: str, output: str, failed: bool | None) -> Action | None:
     command = commands.essence(command)
-    if not commands.programs(command):
+    if not command:
         return None
     if commands.runs_tests(command) and commands.shows_failed_tests(output):
         failed = True
@@ -111,7 +114,9 @@ def _fix(failure: Action, later: Sequence[Action]) -> str:
     likeness = {
         index: _likeness(failure.command, action.command)
         for index, action in enumerate(later)
-        if action.worked and wanted <= set(commands.programs(action.command))
+        if action.worked
+        if wanted <= set(commands.programs(action.command))
+        if wanted or action.command == failure.command
     }
     best = max(likeness, key=likeness.__getitem__, default=None)
     if best is None or likeness[best] < _LIKENESS_MIN:
@@ -119,7 +124,8 @@ def _fix(failure: Action, later: Sequence[Action]) -> str:
     retry, before = later[best].command, later[:best]
     if retry != failure.command or any(action.changed for action in before):
         return retry
-    return " && ".join([*[action.command for action in before if action.worked][-2:], retry])
+    cures = [each.command for each in before if each.worked and commands.programs(each.command)]
+    return " && ".join([*cures[-2:], retry])
 
 
 def _likeness(first: str, second: str) -> float:

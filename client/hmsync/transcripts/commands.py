@@ -1,6 +1,7 @@
 """What a shell command was for, and what its output says, without running or fully parsing it."""
 
 import re
+from functools import lru_cache
 
 from hmsync.model.exchanges import ERROR_CHARS_MAX, Commit, cleaned
 
@@ -50,17 +51,18 @@ def essence(command: str) -> str:
     return _TRIMS_OUTPUT.sub("", _HERE_DOCUMENT.sub(r"\1", cleaned(command, _CHARS_READ)))
 
 
-def programs(command: str) -> list[str]:
+@lru_cache(maxsize=256)
+def programs(command: str) -> tuple[str, ...]:
     """What each part of a command does, such as `git push` or `pytest`, unless it only looks."""
     parts = _SEPARATOR.split(_QUOTED.sub("''", command).replace("\\\n", " "))
     named = [(_program(part), part) for part in parts]
-    return [
+    return tuple(
         name
         for name, part in named
         if name and (_WRITES.search(part) or not _LOOKS_AROUND.fullmatch(name))
         # The shell's own `test -f x` is no run of tests.
         if not part.lstrip().startswith("test ")
-    ]
+    )
 
 
 def runs_tests(command: str) -> bool:

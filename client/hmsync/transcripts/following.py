@@ -1,8 +1,6 @@
 """Reads what a transcript has gained since last time, so that the cost does not grow with it."""
 
-import json
 import zlib
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
@@ -11,11 +9,10 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from hmsync.transcripts.hosts import READERS
-from hmsync.transcripts.reader import UNKNOWN, BadLine, Reader
+from hmsync.transcripts.reader import LINE_BYTES_MAX, UNKNOWN, BadLine, Reader, decoded, json_lines
 from hmsync.transcripts.turns import Header, RecordedTurn
 
 TAIL_BYTES = 2 * 2**20  # what is read of a transcript that has not been followed before
-LINE_BYTES_MAX = 64 * 2**20
 _HEAD_LINES = 20
 _MARK_BYTES = 512
 
@@ -45,9 +42,9 @@ def follow(host: str, path: Path, position: Position | None = None) -> Progress 
             return _follow_document(READERS[host](Header()), file, position or Position())
         if position is None or _mark(file, position.offset) != position.mark:
             position = _near_end(READERS[host](Header()), file)
-        reader = READERS[host](replace(position.header))
+        reader = READERS[host](replace(position.header), path)
         offset, header, skipped = position.offset, position.header, 0
-        for start, line in _lines(file, offset):
+        for start, line in json_lines(file, offset):
             begun = reader.turns.turns_begun
             skipped += not _read(reader, line)
             if reader.turns.turns_begun != begun:
@@ -59,7 +56,7 @@ def follow(host: str, path: Path, position: Position | None = None) -> Progress 
 
 def _follow_document(reader: Reader, file: IO[bytes], position: Position) -> Progress:
     """Gemini CLI once rewrote a whole document at each step. The offset counts its turns."""
-    is_read = _read(reader, _decoded(file.read(LINE_BYTES_MAX)))
+    is_read = _read(reader, decoded(file.read(LINE_BYTES_MAX)))
     reader.turns.finish()
     turns = reader.turns.take()
     last = max(len(turns) - 1, 0)
@@ -71,7 +68,7 @@ def _near_end(reader: Reader, file: IO[bytes]) -> Position:
     size = file.seek(0, 2)
     if size <= TAIL_BYTES:
         return Position()
-    for _, (_, line) in zip(range(_HEAD_LINES), _lines(file, 0), strict=False):
+    for _, (_, line) in zip(range(_HEAD_LINES), json_lines(file, 0), strict=False):
         _read(reader, line)
     file.seek(size - TAIL_BYTES)
     file.readline(LINE_BYTES_MAX)
@@ -83,21 +80,6 @@ def _read(reader: Reader, line: Any) -> bool:
     with suppress(BadLine):
         return isinstance(line, dict) and reader.read(line) != UNKNOWN
     return False
-
-
-def _lines(file: IO[bytes], offset: int) -> Iterator[tuple[int, Any]]:
-    file.seek(offset)
-    while line := file.readline(LINE_BYTES_MAX):
-        if not line.isspace():
-            yield offset, _decoded(line)
-        offset += len(line)
-
-
-def _decoded(line: bytes) -> Any:
-    try:
-        return json.loads(line.decode("utf-8-sig", "replace"))
-    except (ValueError, RecursionError):
-        return None
 
 
 def _mark(file: IO[bytes], offset: int) -> int:

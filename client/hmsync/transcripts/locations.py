@@ -11,7 +11,7 @@ from hmsync.transcripts.turns import Header
 _PLACES = {
     "claude-code": ("CLAUDE_CONFIG_DIR", ".claude", ("projects/*/*.jsonl",)),
     "codex": ("CODEX_HOME", ".codex", ("*sessions/**/rollout-*.json*",)),
-    "gemini": ("", ".gemini", ("tmp/*/chats/session-*.json*",)),
+    "gemini": ("GEMINI_CLI_HOME", "", (".gemini/tmp/*/chats/session-*.json*",)),
     "pi": ("PI_CODING_AGENT_DIR", ".pi/agent", ("sessions/*/*.jsonl",)),
     "cursor": (
         "",

@@ -1,13 +1,16 @@
 """What the readers of all hosts have in common."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from typing import Any, ClassVar
+from pathlib import Path
+from typing import IO, Any, ClassVar
 
 from hmsync.model.exchanges import cleaned
 from hmsync.transcripts.actions import action_of
 from hmsync.transcripts.turns import Header, TurnBuilder
 
+LINE_BYTES_MAX = 64 * 2**20
 TITLE_CHARS_MAX = 200
 SUMMARY_CHARS_MAX = 16_000
 
@@ -39,9 +42,13 @@ class Reader:
     host: ClassVar[str]
 
     def __init__(
-        self, header: Header, time_of: Callable[[object], datetime | None] = iso_time
+        self,
+        header: Header,
+        path: Path | None = None,
+        time_of: Callable[[object], datetime | None] = iso_time,
     ) -> None:
         self.header = header
+        self.path = path
         self.turns = TurnBuilder(self.host, header)
         self._time_of = time_of
         self._title = self._summary = ""
@@ -73,6 +80,22 @@ class Reader:
     def _result(self, id: str, output: str, failed: bool | None) -> None:
         if call := self._calls.pop(id, None):
             self.turns.act(action_of(*call, output, failed))
+
+
+def json_lines(file: IO[bytes], offset: int = 0) -> Iterator[tuple[int, Any]]:
+    """The offset and value of each line. That of a broken or unfinished line is None."""
+    file.seek(offset)
+    while line := file.readline(LINE_BYTES_MAX):
+        if not line.isspace():
+            yield offset, decoded(line)
+        offset += len(line)
+
+
+def decoded(line: bytes) -> Any:
+    try:
+        return json.loads(line.decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        return None
 
 
 def text_at(fields: Line, name: str) -> str:

@@ -3,7 +3,7 @@
 from hmsync.transfer.backups import backup
 from hmsync.transfer.errors import BadBackup, HomeInUse, ImportFailed, NotWritten
 from hmsync.transfer.exporting import export, export_lines
-from hmsync.transfer.importing import import_path, import_stream
+from hmsync.transfer.importing import import_path, import_paths, import_stream
 from hmsync.transfer.reports import BackupReport, ExportReport, ImportReport, RestoreReport
 from hmsync.transfer.restoring import restore_backup
 
@@ -20,6 +20,7 @@ __all__ = [
     "export",
     "export_lines",
     "import_path",
+    "import_paths",
     "import_stream",
     "restore_backup",
 ]

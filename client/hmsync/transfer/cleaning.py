@@ -1,17 +1,19 @@
 """Makes a record from another product fit to store: redacted, valid Unicode and within limits."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
 
+from hmsync.api.services.transfer.destination import OFF_THE_RECORD
 from hmsync.model import limits as memory_limits
-from hmsync.model.redaction import redact
+from hmsync.model.redaction import REDACTED, redact, without_private
+from hmsync.transcripts import is_withheld
 from hmsync.transfer import limits
 from hmsync.transfer.errors import Unreadable
-from hmsync.transfer.records import Record
+from hmsync.transfer.records import NOTE_NAME, ImportedTurn, Item, Record, Storable
 
 # Programs that cut text by UTF-16 units leave half of an emoji behind.
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
@@ -26,10 +28,24 @@ class Cleaner:
 
     redacted = False
 
-    def clean(self, record: Record) -> Record:
+    def clean(self, item: Storable) -> Storable:
+        if isinstance(item, ImportedTurn):
+            return self._turn(item)
+        return self._record(item) if isinstance(item, Record) else item
+
+    def _turn(self, imported: ImportedTurn) -> ImportedTurn:
+        """Its texts are cleaned as they are stored, which leaves its labels and the count."""
+        recorded = imported.recorded
+        self.redacted = REDACTED in recorded.turn.prompt or REDACTED in redact(recorded.turn.reply)
+        session = self._label(recorded.session) or ""
+        labelled = replace(recorded, session=session, folder=self._label(recorded.folder) or "")
+        return replace(imported, recorded=labelled)
+
+    def _record(self, record: Record) -> Record:
         title = self._label(record.title)
         text = self._text(record.text).replace("\r\n", "\n")
-        if self.redacted and title and " ".join(title.split()) not in " ".join(text.split()):
+        is_cut = self.redacted or without_private(record.text) != record.text
+        if is_cut and title and NOTE_NAME not in record.meta and _plain(title) not in _plain(text):
             # A title that was cut from the text may hold too little of a secret to recognise.
             title = None
         return replace(
@@ -46,6 +62,7 @@ class Cleaner:
 
     def _text(self, text: str) -> str:
         whole = text if text.isascii() else _HALF_CHARACTER.sub("\ufffd", text)
+        whole = without_private(whole)
         safe = _redact_label(whole) if len(whole) < _LABEL_CHARS_CACHED else redact(whole)
         self.redacted |= safe != whole
         return safe
@@ -69,6 +86,19 @@ class Cleaner:
         return named[len(opening) : -1] if is_whole else self._text(value)
 
 
+def on_the_record(items: Iterable[Item]) -> Iterator[Item]:
+    """Leaves out each record that is all private, and what was said off the record in a chat."""
+    withheld: set[str | None] = set()  # sessions, until the person's next message
+    for item in items:
+        if not isinstance(item, Record):
+            yield item
+            continue
+        if (item.speaker or "").lower() in ("user", "human"):
+            (withheld.add if is_withheld(item.text) else withheld.discard)(item.session)
+        is_private = item.text.strip() and not without_private(item.text).strip()
+        yield OFF_THE_RECORD if is_private or (item.speaker and item.session in withheld) else item
+
+
 def in_parts(record: Record) -> Iterator[Record]:
     """The record itself; or, if its text is too long for one memory, with the rest as children."""
     if len(record.text) <= memory_limits.TEXT_BYTES_MAX // 4:
@@ -87,6 +117,10 @@ def in_parts(record: Record) -> Iterator[Record]:
             place=None,
             replaces=None,
         )
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.split())
 
 
 def _split(text: str) -> Iterator[str]:

@@ -1,6 +1,9 @@
 """What can go wrong while memory is brought in or taken out."""
 
+from hmsync.api.services.transfer.records import Unreadable
 from hmsync.model.errors import HmsyncError
+
+__all__ = ["BadBackup", "HomeInUse", "ImportFailed", "NotWritten", "Unreadable"]
 
 
 class ImportFailed(HmsyncError):
@@ -17,12 +20,3 @@ class BadBackup(HmsyncError):
 
 class HomeInUse(HmsyncError):
     """Restoring would replace a device that already exists."""
-
-
-class Unreadable(Exception):
-    """A file, or one item in it, cannot be read. The import reports it and goes on."""
-
-    def __init__(self, cause: str, line: int | None = None) -> None:
-        super().__init__(cause)
-        self.cause = cause
-        self.line = line

@@ -2,30 +2,19 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing
-from itertools import islice
 from typing import Literal
 
-import apsw
 import msgspec
 
-from hmsync.api.inside import Inside
+from hmsync.api.services.transfer.snapshots import Snapshot, WithHistory
 from hmsync.model.errors import InvalidInput, NotFound
-from hmsync.model.filters import OWNER, Filters, parse_filters
-from hmsync.storage.core import Core
-from hmsync.storage.database import Database
-from hmsync.storage.reader import Reader
-from hmsync.storage.spaces import Spaces
 from hmsync.store import Store
 from hmsync.transfer import markdown
-from hmsync.transfer.export_format import edit_to_json
 from hmsync.transfer.files import output_path, replacing
 from hmsync.transfer.records import EXPORT_FORMAT
 from hmsync.transfer.reports import ExportReport
 
 ExportFormat = Literal["jsonl", "markdown"]
-
-_ROWS_AT_ONCE = 100
 
 
 def export(
@@ -61,48 +50,23 @@ def export_lines(
     """
     if format not in ("jsonl", "markdown"):
         raise InvalidInput(f"There is no export format {format!r}.", "Use jsonl or markdown.")
-    inside = Inside(store)
-    device, scope = inside.pulled(), inside.scope
-    filters = parse_filters(
-        {"space": space, "project": project, "status": "any", "layer": tuple(range(7))},
-        None if scope == OWNER else scope,
-    )
-    if not device.core.reader.count(filters) and project:
+    snapshot = Snapshot(store, space, project)
+    if not snapshot.count() and project:
         raise NotFound(f"There are no memories in project {project!r}.", "See `hmsync stats`.")
-    return _from_snapshot(device.core, filters, format)
+    if format == "markdown":
+        return markdown.sections(snapshot.in_trees())
+    return (_json_line(each) for each in snapshot.with_history())
 
 
-def _from_snapshot(core: Core, filters: Filters, format: ExportFormat) -> Iterator[str]:
-    # A database of its own, so that a caller who uses the store meanwhile is not in this snapshot.
-    with closing(Database(core.db.path, core.secret)) as db, db.read() as connection:
-        reader = Reader(db, Spaces(db), core.clock)
-        write = markdown.sections if format == "markdown" else _json_lines
-        yield from write(reader, connection, filters)
-
-
-def _json_lines(reader: Reader, connection: apsw.Connection, filters: Filters) -> Iterator[str]:
-    condition, values = reader.where(filters)
-    found = connection.execute(
-        f"SELECT row, space, user, namespace FROM memories AS m NOT INDEXED WHERE {condition}"
-        " ORDER BY row",
-        values,
-    )
-    while places := list(islice(found, _ROWS_AT_ONCE)):
-        memories = reader.memories(row for row, *_ in places)
-        for row, space, user, namespace in places:
-            memory = memories[row]
-            bodies = connection.execute(
-                "SELECT body FROM edits WHERE memory = ? AND space = ? ORDER BY sequence",
-                (memory.id, space),
-            )
-            line = {
-                "format": EXPORT_FORMAT,
-                **msgspec.structs.asdict(memory),
-                "user": user or None,
-                "namespace": namespace or None,
-                "edits": [edit_to_json(body) for (body,) in bodies],
-            }
-            yield _one_line(msgspec.json.encode(line).decode())
+def _json_line(each: WithHistory) -> str:
+    line = {
+        "format": EXPORT_FORMAT,
+        **msgspec.structs.asdict(each.memory),
+        "user": each.user or None,
+        "namespace": each.namespace or None,
+        "edits": each.edits,
+    }
+    return _one_line(msgspec.json.encode(line).decode())
 
 
 def _one_line(json: str) -> str:

@@ -1,19 +1,22 @@
 """Tells formats apart by their content, and hands a file to its reader."""
 
+import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import ijson
 
+from hmsync.transcripts.hosts import READERS, reader_for, specstory
+from hmsync.transcripts.reader import Reader
 from hmsync.transfer import backup_file, limits, streams
 from hmsync.transfer.errors import Unreadable
 from hmsync.transfer.readers import (
     chatgpt,
     claude_ai,
-    claude_code,
-    codex,
     database,
     hm_arch,
     hmem,
@@ -21,6 +24,8 @@ from hmsync.transfer.readers import (
     notes,
     own_export,
     scm,
+    tables,
+    transcripts,
 )
 from hmsync.transfer.readers.fields import find_name
 from hmsync.transfer.records import Item, Problem, Reading, Skipped
@@ -30,6 +35,16 @@ _LINES_SAMPLED = 100
 # Nothing in its content tells a note from source code or a log, so in a folder the name must.
 _NOTE_SUFFIXES = (".md", ".markdown", ".mdc", ".mdx", ".txt", ".text", ".rst", ".org", "")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+# Transcripts that could pass for notes or memories, by the keys of their first object.
+_UNREAD = {
+    "GitHub Copilot CLI's transcript": {"type", "data.sessionId"},
+    "VS Code's chat session": {"responderUsername", "requests"},
+    "OpenCode's export": {"info.id", "info.directory"},
+    "Cline's or Roo's task": {"ts", "type", "say"},
+    "Factory Droid's transcript": {"type", "id", "title", "owner", "cwd"},
+    "Gemini CLI's checkpoint": {"role", "parts"},
+}
+_CURSOR_TEXT = re.compile(r"user:\r?\n\s*<\w+>")
 _HOLDS_NUL = "The text is not UTF-8, or holds a NUL character. Save it as UTF-8, without any."
 
 
@@ -59,11 +74,17 @@ def recognise(source: Source) -> Format | Foreign:
     if head.startswith(backup_file.MAGIC):
         return Foreign("hmsync backup", "Open it with `hmsync restore-backup`.")
     if b"\0" in head:
-        if suffix and suffix in _NOTE_SUFFIXES + _JSON_SUFFIXES:
+        if suffix and suffix in _NOTE_SUFFIXES + _JSON_SUFFIXES + tables.SUFFIXES:
             raise Unreadable(_HOLDS_NUL, head.count(b"\n", 0, head.index(b"\0")) + 1)
         return Foreign("binary file, or text that is not UTF-8", "If it is text, save it as UTF-8.")
     if not start:
         return Format("empty", lambda *_: iter([Skipped("empty file")]))
+    if specstory.is_specstory(start):
+        return Format("specstory", transcripts.read_specstory)
+    if _CURSOR_TEXT.match(start):
+        return _unread("Cursor's older, plain-text transcript")
+    if suffix in tables.SUFFIXES or (source.chosen and not suffix and tables.begins_table(start)):
+        return _table(source, start)
     if found := _json(source, start, suffix in _JSON_SUFFIXES):
         return found
     if not source.chosen and not _is_named_like_a_note(PurePath(source.name)):
@@ -78,12 +99,26 @@ def _is_named_like_a_note(path: PurePath) -> bool:
     return path.suffix.lower() in _NOTE_SUFFIXES
 
 
+def _table(source: Source, start: str) -> Format | Foreign:
+    if source.chosen or tables.has_text_column(start):
+        return Format("csv", tables.read)
+    return Foreign("table with no text column; name the file itself to import it")
+
+
+def _transcript(host: type[Reader]) -> Format:
+    return Format(host.host, partial(transcripts.read, host))
+
+
+def _unread(name: str) -> Foreign:
+    return Foreign(f"{name}, for which there is no reader")
+
+
 def _database(source: Source) -> Format | Foreign:
     with database.open_copy(source) as connection:
-        tables = database.tables(connection)
-    if tables >= hmem.TABLES:
+        names = database.tables(connection)
+    if names >= hmem.TABLES:
         return Format("hmem", database.reader(hmem.read))
-    if tables >= hm_arch.TABLES:
+    if names >= hm_arch.TABLES:
         return Format("hm-arch", database.reader(hm_arch.read))
     return Foreign("SQLite database that is neither hmem's nor hm-arch's")
 
@@ -97,6 +132,8 @@ def _json(source: Source, start: str, named_json: bool) -> Format | Foreign | No
         return found
     # The arrays beside a chat export, such as its ratings, have a "content" that is no memory.
     text_names = json_lines.TEXT_NAMES if source.chosen or start[0] != "[" else ("text",)
+    if not own_export.is_labelled(first) and (host := _host_of(source)):
+        return _transcript(host)
     bytes_max = limits.HISTORY_BYTES_MAX if own_export.is_labelled(first) else None
     problem = None
     try:
@@ -117,6 +154,10 @@ def _json(source: Source, start: str, named_json: bool) -> Format | Foreign | No
 
 def _by_document(first: dict[str, Any]) -> Format | Foreign | None:
     label = first.get("format") or first.get("schema_version")
+    if {"sessionId", "projectHash"} <= first.keys():
+        return _transcript(READERS["gemini"])
+    if name := next((name for name, keys in _UNREAD.items() if keys <= first.keys()), None):
+        return _unread(name)
     if "mapping" in first:
         return Format("chatgpt", chatgpt.read)
     if "chat_messages" in first:
@@ -133,16 +174,22 @@ def _by_document(first: dict[str, Any]) -> Format | Foreign | None:
     return None
 
 
-def _by_line(value: dict[str, Any], text_names: tuple[str, ...]) -> Format | None:
+def _host_of(source: Source) -> type[Reader] | None:
+    """A transcript's first lines may be bookkeeping that looks like a memory."""
+    with suppress(Unreadable):
+        for _, value in islice(streams.json_lines(source), _LINES_SAMPLED):
+            if isinstance(value, dict) and (host := reader_for(value)):
+                return host
+            if isinstance(value, dict) and "type" not in value and find_name(value, "text"):
+                break
+    return None
+
+
+def _by_line(value: dict[str, Any], text_names: tuple[str, ...]) -> Format | Foreign | None:
     if own_export.is_line(value):
         return Format("hmsync", own_export.read)
-    is_typed = "type" in value and "text" not in value
-    if is_typed and isinstance(value.get("payload"), dict):
-        return Format("codex", codex.read)
-    if is_typed and (
-        isinstance(value.get("message"), dict) or value.keys() & {"sessionId", "leafUuid"}
-    ):
-        return Format("claude-code", claude_code.read)
+    if isinstance(value.get("message") or value.get("payload"), dict) and "text" not in value:
+        return _unread("an unknown program's transcript")
     if find_name(value, *text_names):
         return Format("json", json_lines.read)
     return None

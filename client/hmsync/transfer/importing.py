@@ -3,29 +3,32 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import IO, NamedTuple, TypedDict, Unpack
 
-import apsw
-
-from hmsync.api.inside import Inside
+from hmsync.api.services.places import PROJECT_FILE, project_at, root_of
+from hmsync.api.services.transfer.importer import Importer, importing
 from hmsync.model import checks
-from hmsync.model.errors import InvalidInput, NotAllowed
-from hmsync.model.projects import project_of_folder
-from hmsync.storage.core import Core
-from hmsync.storage.repositories import PROJECT_FILE, project_at, root_of
-from hmsync.storage.spaces import Space
+from hmsync.model.errors import InvalidInput
 from hmsync.store import Store
 from hmsync.transfer import sources
-from hmsync.transfer.cleaning import Cleaner, in_parts
-from hmsync.transfer.destination import Destination, Rehearsal
+from hmsync.transfer.cleaning import Cleaner, in_parts, on_the_record
 from hmsync.transfer.errors import ImportFailed, Unreadable
-from hmsync.transfer.export_writer import ExportWriter
 from hmsync.transfer.formats import Foreign, recognise
-from hmsync.transfer.record_writer import RecordWriter
-from hmsync.transfer.records import DateOrder, Exported, Item, Problem, Reading, Record, Skipped
+from hmsync.transfer.records import (
+    DateOrder,
+    Exported,
+    ImportedTurn,
+    Item,
+    Problem,
+    Reading,
+    Record,
+    SessionEnd,
+    Skipped,
+    Storable,
+)
 from hmsync.transfer.reports import ImportReport
 from hmsync.transfer.sources import Found, Source
 from hmsync.transfer.tally import Tally
@@ -53,10 +56,15 @@ def import_path(
     `project` override the source's. `dates` ("dmy" or "mdy") settles dates like 01/02/2026.
     `progress` is called with the report so far after each batch is on disk.
     """
-    location = Path(path).expanduser()
-    if not os.fspath(path) or not os.path.exists(location):  # noqa: PTH110 (it takes any name)
-        raise ImportFailed(f"There is no file or folder {os.fspath(path)!r}.", "Check the path.")
-    return _import(store, sources.find_sources(location), options)
+    return import_paths(store, [path], **options)
+
+
+def import_paths(
+    store: Store, paths: Iterable[str | os.PathLike[str]], **options: Unpack[ImportOptions]
+) -> ImportReport:
+    """As `import_path`, for several, with one report."""
+    locations = list(map(_existing, paths))
+    return _import(store, chain.from_iterable(map(sources.find_sources, locations)), options)
 
 
 def import_stream(
@@ -66,24 +74,23 @@ def import_stream(
     return _import(store, sources.find_in_stream(stream, name), options)
 
 
+def _existing(path: str | os.PathLike[str]) -> Path:
+    location = Path(path).expanduser()
+    if not os.fspath(path) or not os.path.exists(location):  # noqa: PTH110 (it takes any name)
+        raise ImportFailed(f"There is no file or folder {os.fspath(path)!r}.", "Check the path.")
+    return location
+
+
 def _import(store: Store, found: Iterable[Found], options: ImportOptions) -> ImportReport:
     _check(options)
-    inside = Inside(store)
-    device, scope = inside.pulled(), inside.scope
-    with ExitStack() as stack:
-        destination = Destination(
-            device.core,
-            scope,
-            _writable_space(device.core, options.get("space")),
-            options.get("project"),
-            options.get("include_purged", False),
-            stack.enter_context(closing(Rehearsal())) if options.get("dry_run") else None,
-        )
-        reading = Reading(
-            options.get("dates"), lru_cache(256)(_project_of), lru_cache(256)(_repository_of)
-        )
-        stack.enter_context(device.recall.embedding_held())
-        run = _Run(destination, reading, options.get("progress"))
+    with importing(
+        store,
+        space=options.get("space"),
+        project=options.get("project"),
+        include_purged=options.get("include_purged", False),
+        dry_run=options.get("dry_run", False),
+    ) as importer:
+        run = _Run(importer, options)
         try:
             return run.over(found)
         except OSError as error:
@@ -101,43 +108,28 @@ def _check(options: ImportOptions) -> None:
     checks.check_label("project", options.get("project"))
 
 
-def _writable_space(core: Core, name: str | None) -> Space | None:
-    space = None if name is None else core.spaces.named(name)
-    if space and space.read_only:
-        raise NotAllowed(f"This device cannot write in {name!r}.", space.read_only)
-    return space
-
-
 class _Read(NamedTuple):
     file: str
     format_name: str
-    item: Record | Exported
+    item: Storable
     redacted: bool = False
 
 
 class _Run:
-    def __init__(
-        self,
-        destination: Destination,
-        reading: Reading,
-        progress: Callable[[ImportReport], None] | None,
-    ) -> None:
-        self._to = destination
-        self._reading = reading
-        self._progress = progress
-        self._records = RecordWriter(destination)
-        self._exports = ExportWriter(destination)
-        self._tally = Tally(dry_run=destination.rehearsal is not None)
+    def __init__(self, importer: Importer, options: ImportOptions) -> None:
+        self._importer = importer
+        self._reading = Reading(options.get("dates"), lru_cache(256)(_repository_of))
+        self._progress = options.get("progress")
+        self._tally = Tally(dry_run=bool(options.get("dry_run")))
 
     def over(self, found: Iterable[Found]) -> ImportReport:
-        core = self._to.core
         batches = (list(self._cleaned(batch)) for batch in _batches(self._items(found)))
         batch = next(batches, None)
         with ThreadPoolExecutor(1, "hmsync-import") as reader:
             while batch is not None:
-                with core.db.read() if self._to.rehearsal else core.ledger.batch() as connection:
+                with self._importer.batch():
                     for read in batch:
-                        self._store(connection, read)
+                        self._store(read)
                     # Committing lets go of the interpreter, so the next batch is read meanwhile.
                     coming = reader.submit(lambda: next(batches, None))
                 batch = coming.result()
@@ -161,7 +153,8 @@ class _Run:
             found = recognise(source)
             if not isinstance(found, Foreign):
                 self._tally.count_file(found.name)
-                yield from ((found.name, item) for item in found.read(source, self._reading))
+                items = on_the_record(found.read(source, self._reading))
+                yield from ((found.name, item) for item in items)
             elif source.chosen:
                 yield "", Problem(f"This cannot be imported: {found.reason}. {found.next_step}")
             else:
@@ -175,24 +168,30 @@ class _Run:
         for file, format_name, item, _ in batch:
             cleaner = Cleaner()
             try:
-                cleaned = cleaner.clean(item) if isinstance(item, Record) else item
+                cleaned = cleaner.clean(item)
             except Unreadable as error:
                 self._tally.count(file, Problem(error.cause, item.line))
             else:
                 yield _Read(file, format_name, cleaned, cleaner.redacted)
 
-    def _store(self, connection: apsw.Connection, read: _Read) -> None:
+    def _store(self, read: _Read) -> None:
         file, format_name, item, redacted = read
         try:
-            if isinstance(item, Exported):
-                if self._exports.lacks_space(item):
-                    self._tally.warn_once(file, _no_such_space(item.space))
-                self._tally.count(file, self._exports.write(connection, item))
-                return
-            for part in in_parts(item):
-                outcome = self._records.write(connection, part, format_name)
+            match item:
+                case SessionEnd():
+                    self._importer.end_session(item)
+                    return
+                case Exported():
+                    if self._importer.lacks_space(item):
+                        self._tally.warn_once(file, _no_such_space(item.space))
+                    outcomes = [self._importer.write_exported(item)]
+                case ImportedTurn():
+                    outcomes = [self._importer.write_turn(item)]
+                case Record():
+                    outcomes = [self._importer.write_record(r, format_name) for r in in_parts(item)]
+            for outcome in outcomes:
                 self._tally.count(file, outcome)
-            self._tally.report.redacted += redacted and outcome in ("added", "updated")
+            self._tally.report.redacted += redacted and outcomes[-1] in ("added", "updated")
         except (Unreadable, InvalidInput) as error:
             self._tally.count(file, Problem(_located(str(error), item), item.line))
 
@@ -201,8 +200,7 @@ def _batches(items: Iterable[_Read]) -> Iterator[list[_Read]]:
     batch, chars = [], 0
     for entry in items:
         batch.append(entry)
-        item = entry.item
-        chars += len(item.text) if isinstance(item, Record) else len(str(item.edits))
+        chars += len(entry.item.text if isinstance(entry.item, Record) else repr(entry.item))
         if len(batch) == _BATCH_ITEMS_MAX or chars > _BATCH_CHARS_MAX:
             yield batch
             batch, chars = [], 0
@@ -210,19 +208,13 @@ def _batches(items: Iterable[_Read]) -> Iterator[list[_Read]]:
         yield batch
 
 
-def _located(cause: str, item: Record | Exported) -> str:
+def _located(cause: str, item: Storable) -> str:
     """A database has no lines, so there the memory's opening words say which is meant."""
     return f"{item.text[:40]!r}: {cause}" if isinstance(item, Record) and not item.line else cause
 
 
 def _no_such_space(name: str) -> str:
     return f"There is no space {name!r} here, so its memories go to the personal one."
-
-
-def _project_of(folder: str) -> str | None:
-    """A transcript may be from another machine, where its folder's name is all that is known."""
-    is_here = Path(folder).is_absolute() and os.path.isdir(folder)  # noqa: PTH112 (as above)
-    return project_at(Path(folder)) if is_here else project_of_folder(folder)
 
 
 def _repository_of(folder: Path) -> str | None:

@@ -2,65 +2,32 @@
 
 import hashlib
 from collections.abc import Callable
-from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
-from hmsync.model.edits import MemoryId
-from hmsync.model.memory import PERSONAL
+from hmsync.api.services.transfer.records import (
+    EXPORT_FORMAT,
+    NOTE_NAME,
+    Exported,
+    ImportedTurn,
+    Record,
+    SessionEnd,
+    Skipped,
+    shaped,
+)
 
-
-class Record(msgspec.Struct, kw_only=True):
-    """One memory as its source has it. Records name each other by `key`."""
-
-    key: str
-    text: str
-    line: int | None = None
-    kind: str = "note"
-    title: str | None = None
-    importance: float | None = None
-    pinned: bool = False
-    tags: list[str] = []
-    project: str | None = None
-    session: str | None = None
-    speaker: str | None = None
-    at: datetime | None = None
-    meta: dict[str, Any] = {}
-    parent: str | None = None
-    links: list[str] = []
-    sources: list[str] = []
-    superseded_by: str | None = None
-    valid_until: datetime | None = None
-    forgotten: bool = False
-    replaces: str | None = None
-    recalls: int = 0
-    successes: int = 0
-    failures: int = 0
-    # Where a note stands in its file. A changed note replaces the one that stood there.
-    place: tuple[str, ...] | None = None
-
-
-EXPORT_FORMAT = "hmsync-export-1"
-
-
-class Exported(msgspec.Struct):
-    """One line of hmsync's own export."""
-
-    line: int
-    id: MemoryId
-    shown: dict[str, Any]
-    edits: list[dict[str, Any]]
-    space: str = PERSONAL
-    user: str | None = None
-    namespace: str | None = None
-
-
-class Skipped(msgspec.Struct, frozen=True):
-    """Something left out on purpose. The report counts these by reason."""
-
-    reason: str
+__all__ = [
+    "EXPORT_FORMAT",
+    "NOTE_NAME",
+    "Exported",
+    "ImportedTurn",
+    "Record",
+    "SessionEnd",
+    "Skipped",
+    "shaped",
+]
 
 
 class Problem(msgspec.Struct, frozen=True):
@@ -74,7 +41,8 @@ class Problem(msgspec.Struct, frozen=True):
 
 FORGOTTEN = Skipped("forgotten or deleted in the source")
 
-Item = Record | Exported | Skipped | Problem
+Storable = Record | Exported | ImportedTurn | SessionEnd
+Item = Storable | Skipped | Problem
 DateOrder = Literal["dmy", "mdy"]
 
 
@@ -82,7 +50,6 @@ class Reading(msgspec.Struct, frozen=True):
     """What readers need to know that is not in the file."""
 
     dates: DateOrder | None
-    project_of: Callable[[str], str | None]
     repository_of: Callable[[Path], str | None]
 
 

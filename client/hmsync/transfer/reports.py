@@ -50,6 +50,7 @@ class BackupReport(Struct):
     bytes: int
     memories: int
     taken_at: datetime
+    replaced: bool = False  # an earlier file of that name
 
 
 class RestoreReport(Struct):

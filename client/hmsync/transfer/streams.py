@@ -5,17 +5,14 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any
 
 import ijson
-import msgspec
 
 from hmsync.transfer import limits
 from hmsync.transfer.errors import Unreadable
 from hmsync.transfer.records import Item, Problem
 from hmsync.transfer.sources import Source
-
-T = TypeVar("T")
 
 NOT_UTF8 = "The text is not UTF-8. Save the file as UTF-8."
 TOO_DEEP = f"The JSON nests past the limit of {limits.JSON_DEPTH_MAX} levels. Flatten it."
@@ -38,6 +35,14 @@ def lines(source: Source, bytes_max: int | None = None) -> Iterator[tuple[int, s
                 yield number, Problem(NOT_UTF8, number)
             else:
                 yield number, Problem(f"{NOT_UTF8} Or the last line is cut short.", number, True)
+
+
+def text_lines(source: Source) -> Iterator[tuple[int, str]]:
+    """As `lines`, for a text in which an unreadable line ends the reading."""
+    for number, line in lines(source):
+        if isinstance(line, Problem):
+            raise Unreadable(line.cause, number)
+        yield number, line
 
 
 def json_lines(
@@ -99,14 +104,6 @@ def json_items(source: Source, bytes_max: int | None = None) -> Iterator[tuple[i
 def opening(head: bytes) -> str:
     """The start of a file as text, from its first visible character."""
     return head.decode("utf-8-sig", "replace").lstrip()
-
-
-def shaped(value: object, shape: type[T]) -> T:
-    """`value` as a `shape`. Unknown fields are ignored; a wrong one is named."""
-    try:
-        return msgspec.convert(value, shape, strict=False)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        raise Unreadable(f"{error}. Correct that field.".replace("`$.", "`")) from None
 
 
 def guarded(read: Callable[[], Iterable[Item]], line: int | None, what: str = "") -> list[Item]:

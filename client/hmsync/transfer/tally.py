@@ -1,6 +1,6 @@
 """Keeps an import's report, in which everything that was read is counted once."""
 
-from hmsync.transfer.destination import Outcome
+from hmsync.api.services.transfer.destination import Outcome
 from hmsync.transfer.records import Problem, Skipped
 from hmsync.transfer.reports import ImportReport, Notice, SkipCount
 

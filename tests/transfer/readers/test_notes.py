@@ -1,5 +1,7 @@
 from datetime import UTC, datetime
 
+import pytest
+
 from hmsync.model.limits import TEXT_BYTES_MAX
 from tests.support.transfer import texts, the, write
 
@@ -75,3 +77,64 @@ def test_a_line_longer_than_a_memory_continues_in_children(bring, store):
     [root] = store.list(parent="")
     assert {memory.parent for memory in store.list()} == {None, root.id}
     assert sum(memory.text.count("word") for memory in store.list()) == words
+
+
+def test_a_note_is_known_by_its_name(bring, store):
+    notes = {
+        "Ingrid Vale.md": "Allergic to peanuts.\n",
+        "Tomas Reed.md": "Allergic to peanuts.\n# Travel\nBy train.\n",
+        "Kestrel.md": "---\nport: 8443\n---\n",
+        "b.md": "---\ntitle: Falcon rollout\n---\nPostponed.\n",
+        "release-plan.md": "# Release plan\n## Dates\nMay.\n",
+        "README.md": "Run make.\n",
+    }
+    for name, content in [*notes.items()] * 2:
+        bring(content, name)
+    assert sorted(memory.title for memory in store.list()) == [
+        *("Dates", "Falcon rollout", "Ingrid Vale", "Kestrel", "Release plan", "Run make."),
+        *("Tomas Reed", "Tomas Reed: Travel"),
+    ]
+    assert the(store, "Kestrel").meta == {"port": "8443", "note": "Kestrel"}
+    assert store.search("Ingrid")[0].memory.text == "Allergic to peanuts."
+
+
+def test_a_note_that_was_stored_without_its_name_gains_it(bring, store):
+    note = "# Food\nNo peanuts.\n## Drink\nTea.\n"
+    bring(note)
+    for name in ("Ingrid.md", "Tomas.md", "Ingrid.md"):
+        bring(note, name)
+    assert outline(store) == {
+        "Ingrid: Food": None,
+        "Ingrid: Drink": "Ingrid: Food",
+        "Tomas: Food": None,
+        "Tomas: Drink": "Tomas: Food",
+    }
+    assert store.count() == 4
+
+
+@pytest.mark.parametrize(
+    "front",
+    [
+        *(
+            f"---\ntags: [ops]\n{line}\n---"
+            for line in (
+                *("time: 45 minutes", "importance: high", "importance: 5", "project: [[Shop]]"),
+                *("created: <% tp.now() %>", "date: {{date}}", "date: 01/02/2026", "meta: none"),
+                *("speaker: [Ann, Bo]", "about: Falcon: the rollout", "globs: *.ts", "by: @ada"),
+                *("aliases:\n\t- Falcon", "up: [[A]], [[B]]", "date: 0001-01-01", "pinned: maybe"),
+                "\n".join(f"key{number}: x" for number in range(300)),
+            )
+        ),
+        "---\ntags:\n  - ops\n...",
+        '+++\ntags = ["ops"]\ndate = 2026-03-14\n+++',
+    ],
+    ids=lambda front: front[16:36],
+)
+def test_front_matter_never_costs_the_note_or_becomes_its_text(bring, store, front):
+    assert bring(f"{front}\nThe body.\n").problems == []
+    assert [(memory.text, memory.tags) for memory in store.list()] == [("The body.", ["ops"])]
+
+
+def test_private_text_is_left_out_across_sections(bring, store):
+    bring("Rota <private>Marlowe\n\n# Marlowe\nleaves</private>\n\nEnd <Private>\n\nMarlowe\n")
+    assert texts(store) == ["End", "Rota"]

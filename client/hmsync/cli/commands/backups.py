@@ -14,7 +14,7 @@ def backup(session: Session, path: str) -> None:
     """Write an encrypted copy of this device.
 
     Your recovery key opens it. It is safe while agents are writing.
-    If PATH is a folder, the file is named after the time.
+    If PATH is a folder, the file is named after the time. A new PATH without a suffix becomes one.
 
     \b
     Example:
@@ -22,10 +22,12 @@ def backup(session: Session, path: str) -> None:
     """
     from hmsync import transfer
 
-    report = transfer.backup(session.store, path)
+    report = transfer.backup(session.store, path, prefer_folder=True)
     memories = counted(report.memories, "memory", "memories")
     size = f"{report.bytes / 1e6:,.1f} MB"
     session.emit(report, f"Backed up {memories} to {one_line(report.path)} ({size}).")
+    if report.replaced:
+        session.note("It replaced the file that was there. Name a folder to keep every backup.")
     if not session.store.sync_status().recovery_key_seen:
         session.note(
             "Only your recovery key opens this backup, and you have not seen it yet. "
@@ -40,6 +42,7 @@ def backup(session: Session, path: str) -> None:
 def restore_backup(session: Session, path: str, recovery_key: str | None, replace: bool) -> None:
     """Make this the device that a backup was taken of.
 
+    PATH is a backup, or a folder, whose newest is taken.
     Close agents and other programs that use hmsync first.
 
     \b

@@ -30,8 +30,9 @@ def import_(session: Session, path: str, **chosen: Any) -> None:
     """Bring in transcripts, chat exports, notes or other stores.
 
     PATH is a file, a folder, a zip, or - for standard input. These are told apart by content:
-    Claude Code and Codex transcripts, ChatGPT and Claude.ai exports, Markdown, plain text,
-    JSON Lines, the stores of hmem, hm-arch and SCM, and hmsync's own exports.
+    transcripts of Claude Code, Codex, Gemini CLI, Pi, Cursor and SpecStory, ChatGPT and Claude.ai
+    exports, Markdown, plain text, CSV, JSON Lines, the stores of hmem, hm-arch and SCM, and
+    hmsync's own exports.
 
     Credentials are redacted. Stop it whenever you like: running it again adds only what is missing.
 
@@ -43,7 +44,6 @@ def import_(session: Session, path: str, **chosen: Any) -> None:
     """
     from hmsync import transfer
     from hmsync.agents.background import client as background
-    from hmsync.transfer.errors import ImportFailed
 
     store = session.store
     gc.freeze()  # or each of the many collections would look through every loaded module again
@@ -61,9 +61,9 @@ def import_(session: Session, path: str, **chosen: Any) -> None:
     for notice in report.warnings[:_NOTICES_SHOWN]:
         session.note(f"Warning: {one_line(notice)}")
     if report.failed:
-        raise ImportFailed(_failures(report), "Importing again adds only what is missing.")
+        raise transfer.ImportFailed(_failures(report), "Importing again adds only what is missing.")
     if not report.files:
-        raise ImportFailed(
+        raise transfer.ImportFailed(
             f"{path} holds nothing that can be imported.",
             "See `hmsync import --help` for the formats.",
         )

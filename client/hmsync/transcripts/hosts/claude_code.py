@@ -1,6 +1,7 @@
 """Claude Code: one JSON object a line. Tool results and notices are `user` lines too."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 
@@ -14,17 +15,22 @@ from hmsync.transcripts.reader import (
     Line,
     Reader,
     blocks_of,
+    json_lines,
     object_at,
     text_at,
     text_of,
     texts_of,
 )
-from hmsync.transcripts.words import is_notice
+from hmsync.transcripts.words import agent_words, is_notice
 
 _BOOKKEEPING = frozenset(
     {"system", "progress", "attachment", "queue-operation", "file-history-snapshot", "last-prompt"}
     | {"permission-mode", "mode", "agent-name", "agent-setting", "pr-link", "tag", "worktree-state"}
+    | {"api-request", "api-request-blob", "api-request-route", "api-request-shape", "atis-latch"}
+    | {"tools-used", "call-started", "cost-state"}
 )
+_OWN_KINDS = ("queue-operation", "file-history-snapshot", "permission-mode", "ai-title")
+_AGENT_ID = re.compile(r"[\w-]{1,100}")
 _INTERRUPTED = "[Request interrupted by user"
 _REJECTED = "The user doesn't want to proceed with this tool use"
 _SAID = re.compile(r"the user said:\n|The user provided the following reason for the rejection:")
@@ -45,9 +51,7 @@ class ClaudeCode(Reader):
         is_message = line.get("type") in ("user", "assistant") and "text" not in line
         if is_message and isinstance(line.get("message"), dict):
             return True
-        is_marked = (
-            line.keys() & {"parentUuid", "leafUuid"} or line.get("type") == "queue-operation"
-        )
+        is_marked = line.keys() & {"parentUuid", "leafUuid"} or line.get("type") in _OWN_KINDS
         return "type" in line and bool(is_marked)
 
     def read(self, line: Line) -> str | None:
@@ -86,6 +90,7 @@ class ClaudeCode(Reader):
             raise BadLine("`message` is missing. Correct that field.")
         blocks, at = blocks_of(message.get("content")), self._time_of(line.get("timestamp"))
         if line.get("isSidechain"):
+            self._subagent_tools(blocks)
             return SUBAGENT
         self._locate(line)
         self._title = self._title or self._titles.get(_id(line), "")
@@ -116,11 +121,13 @@ class ClaudeCode(Reader):
         if results := [block for block in blocks if block.get("type") == "tool_result"]:
             for result in results:
                 self._tool_result(result, _id(line), at)
+            self._add_subagent_work(line.get("toolUseResult"))
             if text and self.turns.current:
                 self.turns.interject(text, _id(line), at)
             return None
         if line.get("isCompactSummary"):
-            self._summary = _AFTER_SUMMARY.split(text.partition("\n")[2] or text)[0]
+            summary = agent_words(text.partition("\n")[2] or text)
+            self._summary = _AFTER_SUMMARY.split(summary.split("Summary:\n", 1)[-1])[0]
         elif text.startswith(_INTERRUPTED):
             self.turns.stop()
         elif self._is_scheduled:
@@ -131,6 +138,28 @@ class ClaudeCode(Reader):
             self.turns.prompt(text, _id(line), at, key)
             return HOST_TEXT if is_notice(text) else None
         return HOST_TEXT
+
+    def _add_subagent_work(self, result: object) -> None:
+        """What a subagent changed and ran is in a transcript of its own, beside the session's."""
+        agent = result.get("agentId") if isinstance(result, dict) else None
+        if not (self.path and isinstance(agent, str) and _AGENT_ID.fullmatch(agent)):
+            return
+        path = self.path.with_suffix("") / "subagents" / f"agent-{agent}.jsonl"
+        if not path.is_file():
+            return
+        with path.open("rb") as file:
+            for _, line in json_lines(file):
+                with suppress(BadLine):
+                    message = object_at(line if isinstance(line, dict) else {}, "message")
+                    self._subagent_tools(blocks_of(message.get("content")))
+
+    def _subagent_tools(self, blocks: list[Line]) -> None:
+        for block in blocks:
+            if block.get("type") == "tool_use":
+                self._calls[text_at(block, "id")] = text_at(block, "name"), block.get("input")
+            elif block.get("type") == "tool_result":
+                output, failed = text_of(block.get("content")), bool(block.get("is_error"))
+                self._result(text_at(block, "tool_use_id"), output, failed)
 
     def _tool_result(self, result: Line, id: str, at: datetime | None) -> None:
         call, output = text_at(result, "tool_use_id"), text_of(result.get("content"))

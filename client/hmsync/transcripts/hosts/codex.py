@@ -73,9 +73,11 @@ class Codex(Reader):
         elif kind == "message":
             return self._old_message(line)
         elif kind == "response_item" or "call_id" in line:
-            return self._tool(payload or line)
+            return self._tool(payload or line, at)
         else:
-            return BOOKKEEPING if kind in ("turn_context", "reasoning", "") else UNKNOWN
+            return (
+                BOOKKEEPING if kind in ("turn_context", "world_state", "reasoning", "") else UNKNOWN
+            )
         return None
 
     def _begin(self, meta: Line, at: datetime | None) -> None:
@@ -111,6 +113,7 @@ class Codex(Reader):
             case "thread_name_updated":
                 self._title = text_at(body, "thread_name")
             case "CommandExecution":
+                self._begin_unasked_task(at)
                 self._calls.pop(text_at(body, "id"), None)
                 failed = bool(code) if (code := body.get("exit_code")) is not None else None
                 given = {"command": _decoded(body.get("command"))}
@@ -134,8 +137,7 @@ class Codex(Reader):
         identity = (self.header.session or None, at and at.isoformat())
         id, key = str(identity) if at else "", imported_key(self.host, identity, speaker, texts)
         if speaker == "assistant":
-            if self._is_new_task:  # that nobody asked for
-                self.turns.notice(id, at)
+            self._begin_unasked_task(at)
             self.turns.say(text, id, at, key=key)
         elif self.header.in_task and self.turns.current and not self._is_new_task:
             self.turns.interject(text, id, at)
@@ -143,6 +145,12 @@ class Codex(Reader):
             self.turns.prompt(text, id, at, key)
         self._is_new_task = False
         return None
+
+    def _begin_unasked_task(self, at: datetime | None) -> None:
+        """Work in a task that began with no prompt is not the last prompt's."""
+        if self._is_new_task:
+            self.turns.notice(f"{self.header.session}/{at}" if at else "", at)
+        self._is_new_task = False
 
     def _old_message(self, line: Line) -> str | None:
         text = text_of(line.get("content"))
@@ -156,11 +164,12 @@ class Codex(Reader):
             self.turns.prompt(text, at=self._started_at)
         return None
 
-    def _tool(self, item: Line) -> str | None:
+    def _tool(self, item: Line, at: datetime | None) -> str | None:
         kind, id = text_at(item, "type"), text_at(item, "call_id")
         if kind.endswith("_call_output"):
             self._output(id, item.get("output"))
         elif kind.endswith("_call"):
+            self._begin_unasked_task(at)
             given = _decoded(item.get("arguments")) or item.get("input") or item.get("action")
             tool = text_at(item, "name") or kind.removesuffix("_call")
             # A command that runs long is polled, and its result comes with the last poll.

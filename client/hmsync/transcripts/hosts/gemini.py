@@ -23,7 +23,7 @@ from hmsync.transcripts.reader import (
 _EXIT_CODE = re.compile(r"^Exit Code: (-?\d+)", re.M)
 _FRAME = re.compile(
     r"^(?:Output: |(?:Command|Directory|Exit Code|Signal|Background PIDs|Process Group PGID): .*"
-    r"|Error: \(none\))",
+    r"|Error: \(none\)|</?untrusted_context>)",
     re.M,
 )
 

@@ -8,9 +8,9 @@ import msgspec
 
 from hmsync.transfer.errors import Unreadable
 from hmsync.transfer.readers.messages import NOT_CONVERSATION, conversations, message
-from hmsync.transfer.records import Item, Reading, Skipped
+from hmsync.transfer.records import Item, Reading, Skipped, shaped
 from hmsync.transfer.sources import Source
-from hmsync.transfer.streams import guarded, shaped
+from hmsync.transfer.streams import guarded
 from hmsync.transfer.times import parse_time
 
 _OTHER_BRANCH = Skipped("message that was edited away or regenerated")

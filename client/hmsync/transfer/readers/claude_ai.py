@@ -13,9 +13,9 @@ from hmsync.transfer.readers.messages import (
     message,
     spoken,
 )
-from hmsync.transfer.records import Item, Reading, Skipped
+from hmsync.transfer.records import Item, Reading, Skipped, shaped
 from hmsync.transfer.sources import Source
-from hmsync.transfer.streams import guarded, shaped
+from hmsync.transfer.streams import guarded
 from hmsync.transfer.times import parse_time
 
 _ATTACHED = Skipped("file attached to a message")

@@ -5,8 +5,7 @@ from typing import Any
 
 import msgspec
 
-from hmsync.transfer.records import DateOrder, Record
-from hmsync.transfer.streams import shaped
+from hmsync.transfer.records import DateOrder, Record, shaped
 from hmsync.transfer.times import parse_time
 
 _TIME_NAMES = ("at", "timestamp", "created_at", "createdat", "created", "date", "time")
@@ -60,6 +59,8 @@ def _tidy(field: str, value: Any) -> Any:
             return [name for tag in tags if (name := str(tag).strip().removeprefix("#"))]
     elif field in ("project", "session", "speaker") and isinstance(value, int):
         return str(value)
+    elif field == "pinned" and isinstance(value, str):
+        return {"yes": True, "no": False}.get(plain_name(value), plain_name(value))
     elif field == "kind" and isinstance(value, str):
         return plain_name(value)
     return value

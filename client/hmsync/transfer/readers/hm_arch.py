@@ -11,9 +11,9 @@ import msgspec
 
 from hmsync.transfer.errors import Unreadable
 from hmsync.transfer.readers.database import Row, rows, tables
-from hmsync.transfer.records import FORGOTTEN, Item, Reading, Record, Skipped, key_of
+from hmsync.transfer.records import FORGOTTEN, Item, Reading, Record, Skipped, key_of, shaped
 from hmsync.transfer.sources import Source
-from hmsync.transfer.streams import guarded, json_values, shaped
+from hmsync.transfer.streams import guarded, json_values
 from hmsync.transfer.times import parse_time
 
 T = TypeVar("T")

@@ -9,8 +9,8 @@ import apsw
 import msgspec
 
 from hmsync.transfer.readers.database import rows, tables
-from hmsync.transfer.records import Item, Reading, Record, Skipped, key_of
-from hmsync.transfer.streams import guarded, shaped
+from hmsync.transfer.records import Item, Reading, Record, Skipped, key_of, shaped
+from hmsync.transfer.streams import guarded
 from hmsync.transfer.times import parse_time
 
 TABLES = frozenset({"memories", "memory_nodes"})

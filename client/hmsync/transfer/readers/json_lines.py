@@ -1,7 +1,7 @@
 """Memories that people or their scripts wrote as JSON: an object a line, or an array of them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 from typing import Any
@@ -11,18 +11,25 @@ import apsw
 from hmsync.transfer.errors import Unreadable
 from hmsync.transfer.readers.fields import fields_of, find_name, plain_name
 from hmsync.transfer.readers.messages import Block, spoken
-from hmsync.transfer.records import FORGOTTEN, Item, Problem, Reading, Record, key_of
+from hmsync.transfer.records import FORGOTTEN, Item, Problem, Reading, Record, key_of, shaped
 from hmsync.transfer.sources import Source
-from hmsync.transfer.streams import guarded, json_lines, shaped
+from hmsync.transfer.streams import guarded, json_lines
 
 TEXT_NAMES = ("text", "content", "memory", "message", "body", "note")
 _REFERENCES = ("parent", "replaces", "superseded_by")
 _DELETION_MARKS = ("deleted", "is_deleted", "deleted_at", "forgotten")
 
+# Gives each object of a file with its line, anew at each call.
+Objects = Callable[[], Iterator[tuple[int, Any]]]
+
 
 def read(source: Source, reading: Reading) -> Iterator[Item]:
-    with closing(_Keys(source, reading)) as keys:
-        for number, value in json_lines(source):
+    return read_objects(partial(json_lines, source), reading)
+
+
+def read_objects(objects: Objects, reading: Reading) -> Iterator[Item]:
+    with closing(_Keys(objects, reading)) as keys:
+        for number, value in objects():
             if isinstance(value, Problem):
                 yield value
             else:
@@ -87,8 +94,8 @@ def _text(given: dict[str, Any]) -> str:
 class _Keys:
     """The key behind each `id` of a file, gathered on disk when a line first names another."""
 
-    def __init__(self, source: Source, reading: Reading) -> None:
-        self._source = source
+    def __init__(self, objects: Objects, reading: Reading) -> None:
+        self._objects = objects
         self._reading = reading
         self._table: apsw.Connection | None = None
 
@@ -110,7 +117,7 @@ class _Keys:
         table.execute("CREATE TABLE keys (id TEXT PRIMARY KEY, key TEXT) WITHOUT ROWID")
         # What is unreadable here is reported by the pass that imports.
         with table, suppress(Unreadable):
-            for _, value in json_lines(self._source):
+            for _, value in self._objects():
                 with suppress(Unreadable, UnicodeError):
                     record, given = _record(value, self._reading)
                     names = (ascii(str(given[name])) for name in ("id", "key") if name in given)

@@ -1,32 +1,30 @@
 """Markdown and plain text. Headings make a tree; text above any heading splits into paragraphs."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice
-from pathlib import Path
-from typing import Any
+from pathlib import Path, PurePath
 
+from hmsync.model.redaction import outside_private
 from hmsync.transfer import limits
-from hmsync.transfer.errors import Unreadable
-from hmsync.transfer.readers.fields import Fields, fields_of
-from hmsync.transfer.records import Item, Problem, Reading, Record, Skipped, key_of
+from hmsync.transfer.readers.fields import Fields, find_name
+from hmsync.transfer.readers.front_matter import Line, fields_of_note, split_front_matter
+from hmsync.transfer.records import NOTE_NAME, Item, Reading, Record, Skipped, key_of
 from hmsync.transfer.sources import Source
-from hmsync.transfer.streams import lines
+from hmsync.transfer.streams import text_lines
 
 HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
-_CLOSING_MARKS = re.compile(r"(?<=\s)#+$")
+_CLOSING_MARKS = re.compile(r"(?<=\s)#++$")
 _UNDERLINE = re.compile(r" {0,3}(={2,}|-{3,})")
 _NOT_A_TITLE = re.compile(r" {4}|\s*([-*+>|`~]|\d+[.)] )")
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
+_FENCE = re.compile(r"\s*+(`{3,}+(?![^`]*+`)|~{3,})")
 _RULE = re.compile(r"[-*_=\s]*")
-_FIELD = re.compile(r"^\w+:", re.MULTILINE)
-_FRONT_MATTER_LINES_MAX = 200
-_BROKEN_FRONT_MATTER = Problem(
-    "The front matter is not plain YAML, so it is kept as text and sets no field.", 1, harmless=True
+_NAMED_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".org", ".rst")
+_SAYS_NOTHING = re.compile(
+    r"(?i:claude|agents?|gemini|skill|readme|index|notes?|memory|untitled)(?:\.local| \d+)?|\d{1,3}"
 )
-
-Line = tuple[int, str]
+_WORD = re.compile(r"[^\W_]+")
 
 
 @dataclass
@@ -42,22 +40,41 @@ class _Block:
 
 
 def read(source: Source, reading: Reading) -> Iterator[Item]:
-    front, body = _split_front_matter(_text_lines(source))
-    if front is None:
-        yield _BROKEN_FRONT_MATTER
-    try:
-        shared = fields_of(front or {}, reading.dates)
-    except Unreadable as error:
-        raise Unreadable(f"In the front matter: {error.cause}", 1) from None
+    text = _VisibleLines(source)
+    front, body = split_front_matter(iter(text))
+    shared, warnings = fields_of_note(front, reading.dates)
+    yield from warnings
     shared.at = shared.at or source.modified
     if shared.project is None and source.path:
         shared.project = reading.repository_of(source.path.parent)
-    records = _records(_blocks(body), shared, source.path)
-    yield next(records, Skipped("note with no text"))
-    yield from records
+    subject = _subject(source, shared)
+    records = _records(_blocks(body), shared, subject, source.path)
+    if first := next(records, None):
+        yield first
+        yield from records
+    elif front and subject:
+        yield shared.record(key_of("notes", shared.project, subject), subject)
+    else:
+        yield Skipped("note with no text")
+    if text.has_private:
+        yield Skipped("text in <private> tags")
 
 
-def _records(blocks: Iterator[_Block], shared: Fields, path: Path | None) -> Iterator[Record]:
+def _subject(source: Source, shared: Fields) -> str:
+    """What the note is about: its `title`, or else its file's name, which also goes into `meta`."""
+    path = PurePath(source.name.encode(errors="replace").decode())
+    name = path.stem if path.suffix.lower() in _NAMED_SUFFIXES else ""
+    name = "" if _SAYS_NOTHING.fullmatch(name) else unicodedata.normalize("NFC", name)
+    title = shared.meta.get(find_name(shared.meta, "title") or "")
+    subject = (title.strip() if isinstance(title, str) else "") or name
+    if subject:
+        shared.meta = shared.meta | {NOTE_NAME: name or subject}
+    return subject
+
+
+def _records(
+    blocks: Iterator[_Block], shared: Fields, subject: str, path: Path | None
+) -> Iterator[Record]:
     ancestors: list[tuple[_Block, str]] = []
     for block in blocks:
         while ancestors and not block.continues and ancestors[-1][0].level >= block.level:
@@ -66,7 +83,7 @@ def _records(blocks: Iterator[_Block], shared: Fields, path: Path | None) -> Ite
         if not block.heading and _RULE.fullmatch(text):
             continue
         outline = [ancestor.heading for ancestor, _ in ancestors]
-        record = _record(shared, outline, block, text)
+        record = _record(shared, subject, outline, block, text)
         record.parent = ancestors[-1][1] if ancestors else None
         if block.heading:
             ancestors.append((block, record.key))
@@ -74,43 +91,35 @@ def _records(blocks: Iterator[_Block], shared: Fields, path: Path | None) -> Ite
         yield record
 
 
-def _record(shared: Fields, outline: list[str], block: _Block, text: str) -> Record:
-    # The key holds no file name or spacing, which differ between devices and editors.
-    key = key_of("notes", shared.project, *outline, " ".join(text.split()))
-    record = shared.record(key, text)
+def _record(shared: Fields, subject: str, outline: list[str], block: _Block, text: str) -> Record:
+    # The key holds no folder or spacing, which differ between devices and editors.
+    content = (shared.project, *outline, " ".join(text.split()))
+    record = shared.record(key_of("notes", *content), text)
     record.line, record.title = block.line, block.heading or None
+    top = [*outline, block.heading][0]
+    if subject and _words(subject) not in _words(top):
+        record.nameless_key, record.key = record.key, key_of("named notes", subject, *content)
+        record.title = ": ".join(filter(None, [subject, block.heading]))
     return record
 
 
-def _text_lines(source: Source) -> Iterator[Line]:
-    for number, line in lines(source):
-        if isinstance(line, Problem):
-            raise Unreadable(line.cause, number)
-        yield number, line.rstrip()
+def _words(text: str) -> str:
+    return f" {' '.join(_WORD.findall(text.casefold()))} "
 
 
-def _split_front_matter(text: Iterator[Line]) -> tuple[dict[str, Any] | None, Iterator[Line]]:
-    """Lines between two `---` that are no YAML mapping stay text. None if they look like one."""
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
+class _VisibleLines:
+    """A note's lines without private text, which may run across paragraphs and headings."""
 
-    start = list(islice(text, _FRONT_MATTER_LINES_MAX))
-    filled = [(index, line) for index, (_, line) in enumerate(start) if line]
-    marks = [index for index, line in filled if line == "---"]
-    if len(marks) >= 2 and marks[0] == filled[0][0]:
-        between = "\n".join(line for _, line in start[marks[0] + 1 : marks[1]])
-        loader = YAML(typ="base")
-        try:
-            # An alias can unfold to any size.
-            plain = all(getattr(event, "anchor", None) is None for event in loader.parse(between))
-            front = loader.load(between) if plain else None
-        except (YAMLError, RecursionError):
-            front = None
-        if isinstance(front, dict):
-            return front, chain(start[marks[1] + 1 :], text)
-        if _FIELD.search(between):
-            return None, chain(start, text)
-    return {}, chain(start, text)
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.has_private = False
+
+    def __iter__(self) -> Iterator[Line]:
+        depth = 0
+        for number, line in text_lines(self._source):
+            visible, depth = outside_private(line, depth)
+            self.has_private |= visible != line
+            yield number, visible.rstrip()
 
 
 def _blocks(text: Iterator[Line]) -> Iterator[_Block]:

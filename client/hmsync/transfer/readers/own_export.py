@@ -6,9 +6,9 @@ from typing import Any
 
 from hmsync.transfer import limits
 from hmsync.transfer.errors import Unreadable
-from hmsync.transfer.records import EXPORT_FORMAT, Exported, Item, Problem, Reading
+from hmsync.transfer.records import EXPORT_FORMAT, Exported, Item, Problem, Reading, shaped
 from hmsync.transfer.sources import Source
-from hmsync.transfer.streams import guarded, json_lines, shaped
+from hmsync.transfer.streams import guarded, json_lines
 
 
 def is_labelled(value: dict[str, Any]) -> bool:

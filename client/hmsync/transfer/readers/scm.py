@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 
 from hmsync.transfer.readers.scm_history import whole_messages
-from hmsync.transfer.records import FORGOTTEN, Item, Reading, Record, Skipped, key_of
+from hmsync.transfer.records import FORGOTTEN, Item, Reading, Record, Skipped, key_of, shaped
 from hmsync.transfer.sources import Source
-from hmsync.transfer.streams import guarded, json_values, shaped
+from hmsync.transfer.streams import guarded, json_values
 from hmsync.transfer.times import parse_time
 
 EXPORT_FORMATS = ("scm-user-export-v1", "scm-lifecycle-export-v2")

@@ -3,8 +3,12 @@
 from typing import Any, cast
 
 import apsw
+import msgspec
 from msgspec.structs import asdict
 
+from hmsync.api.services.transfer.destination import PURGED, Destination, Outcome
+from hmsync.api.services.transfer.note_places import NotePlaces
+from hmsync.api.services.transfer.records import NOTE_NAME, Record, Skipped, shaped
 from hmsync.lifecycle.skills import FAILED, SUCCEEDED
 from hmsync.lifecycle.strength import RECALLED
 from hmsync.model import checks, ids
@@ -16,13 +20,7 @@ from hmsync.model.times import to_micros
 from hmsync.recall.importance import detect_importance
 from hmsync.storage import edit_rows
 from hmsync.storage.fold import Signed
-from hmsync.transfer.destination import PURGED, Destination, Outcome
-from hmsync.transfer.places import Places
-from hmsync.transfer.records import Record, Skipped
-from hmsync.transfer.streams import shaped
 
-_CAPTURED = Skipped("already recorded by hmsync's hooks")
-_CAPTURED_CHARS_COMPARED = 200
 _COUNT_MAX = 2**40
 _DRAFT_FIELDS = ("text", "title", "importance", "pinned", "session", "speaker", "at", "valid_until")
 
@@ -33,10 +31,12 @@ class RecordWriter:
         self._core = destination.core
         self._space = destination.space or self._core.spaces.named(PERSONAL)
         self._kinds = {*BUILT_IN_KINDS, *META_KINDS, *self._core.settings.kinds}
-        self._places = Places(self._core, self._space, destination.scope)
-        self._captured: tuple[str | None, str] = (None, "")
+        self._places = NotePlaces(self._core, self._space, destination.scope)
+        self._nameless: dict[str, str] = {}  # the keys of notes that are stored under another
 
     def write(self, connection: apsw.Connection, record: Record, source: str) -> Outcome:
+        if record.nameless_key:
+            self._take_over_nameless(connection, record, record.nameless_key)
         id_ = self._id(record.key)
         earlier = edit_rows.of(connection, self._space.id, id_)
         if any("text" in signed.edit.fields for signed in earlier):
@@ -51,6 +51,21 @@ class RecordWriter:
             self._replace(connection, self._id(record.replaces), id_, record)
         return outcome
 
+    def _take_over_nameless(self, connection: apsw.Connection, record: Record, key: str) -> None:
+        """A note that was stored without its name goes to the first file that has it."""
+        id_, ledger = self._id(key), self._core.ledger
+        state = ledger.state(self._space.id, id_)
+        meta = msgspec.json.decode(state.meta) if state else {}
+        if state is None and not ledger.is_purged(self._space.id, id_):
+            return
+        if meta.get(NOTE_NAME) in (None, record.meta[NOTE_NAME]):
+            self._nameless[record.key] = key
+        edits = ledger.edits(self._space.id, id_)
+        is_retitled = any("title" in edit.fields and not edit.creates for _, edit, _ in edits)
+        if state and NOTE_NAME not in meta and not is_retitled and not self._to.rehearsal:
+            named = checks.meta_to_json(meta | {NOTE_NAME: record.meta[NOTE_NAME]})
+            self._change(connection, id_, {"title": record.title, "meta": named})
+
     def _add(
         self, connection: apsw.Connection, id_: str, record: Record, source: str, *, first: bool
     ) -> Outcome:
@@ -61,8 +76,6 @@ class RecordWriter:
         }
         if self._to.any_purged(connection, self._space, (id_, *members["derived_from"])):
             return PURGED
-        if self._was_captured(connection, record):
-            return _CAPTURED
         fields = self._fields(record, source)
         if self._to.rehearsal:
             return self._to.rehearsal.add(self._space, id_)
@@ -148,23 +161,12 @@ class RecordWriter:
         return Edit(memory=id_, time=self._core.now(), nonce=nonce, fields=fields, added=added)
 
     def _id(self, key: str) -> str:
+        key = self._nameless.get(key, key)
         return self._to.living_id(self._space, ids.keyed_id(self._space.salt, self._to.scope, key))
-
-    def _was_captured(self, connection: apsw.Connection, record: Record) -> bool:
-        if record.kind != "exchange" or record.session is None:
-            return False
-        if self._captured[0] != record.session:
-            found = connection.execute(
-                "SELECT text FROM memories CROSS JOIN contents USING (row) WHERE session = ?"
-                " AND +user = ? AND +namespace = ? AND meta ->> 'captured'",
-                (record.session, self._to.scope.user, self._to.scope.namespace),
-            )
-            self._captured = (record.session, "\0".join(text for (text,) in found))
-        return record.text[:_CAPTURED_CHARS_COMPARED] in self._captured[1]
 
 
 def _covers(text: str, record: Record) -> bool:
-    """An older copy of a transcript may hold only the start of a reply."""
+    """An older copy of a chat may hold only the start of a reply."""
     if record.kind == "exchange" and text.startswith(record.text):
         return True
     return text.split() == record.text.split()

@@ -7,6 +7,9 @@ from typing import Any, cast
 import apsw
 import msgspec
 
+from hmsync.api.services.transfer.destination import PURGED, Destination, Outcome
+from hmsync.api.services.transfer.export_format import DAMAGED, edits_from_json
+from hmsync.api.services.transfer.records import Exported, Unreadable
 from hmsync.model import ids
 from hmsync.model.checks import meta_to_json
 from hmsync.model.drafts import parse_changes
@@ -17,10 +20,6 @@ from hmsync.model.memory import PERSONAL, title_of
 from hmsync.model.state import State
 from hmsync.storage.fold import Signed, fold, superseded_by
 from hmsync.storage.spaces import Space
-from hmsync.transfer.destination import PURGED, Destination, Outcome
-from hmsync.transfer.errors import Unreadable
-from hmsync.transfer.export_format import DAMAGED, edits_from_json
-from hmsync.transfer.records import Exported
 
 # What people change in an export with an editor or jq.
 _EDITABLE = (

@@ -14,7 +14,7 @@ from hmsync.storage.spaces import Space
 _SHARED_WORDS_MIN = 0.5
 
 
-class Places:
+class NotePlaces:
     def __init__(self, core: Core, space: Space, scope: Scope) -> None:
         self._core = core
         self._space = space

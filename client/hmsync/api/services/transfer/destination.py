@@ -6,14 +6,15 @@ from typing import Literal
 
 import apsw
 
+from hmsync.api.services.transfer.records import Skipped
 from hmsync.model import ids
 from hmsync.model.filters import Scope
 from hmsync.storage import edit_rows
 from hmsync.storage.core import Core
 from hmsync.storage.spaces import Space
-from hmsync.transfer.records import Skipped
 
 PURGED = Skipped("purged here; --include-purged imports it anew")
+OFF_THE_RECORD = Skipped("off the record, or private")
 
 Outcome = Literal["added", "updated", "already_present"] | Skipped
 

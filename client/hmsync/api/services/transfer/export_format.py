@@ -10,10 +10,9 @@ from typing import Any
 
 import msgspec
 
+from hmsync.api.services.transfer.records import Unreadable, shaped
 from hmsync.model.edits import Edit, MalformedEdit, decode_foreign_edit, edit_id
 from hmsync.model.filters import Scope
-from hmsync.transfer.errors import Unreadable
-from hmsync.transfer.streams import shaped
 
 _POINTERS = ("parent", "superseded_by")
 _POINTER_LISTS = ("links", "derived_from", "distinct_from")

@@ -1,0 +1,67 @@
+"""Agent hosts' transcripts, through the readers that hooks use."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from hmsync.transcripts.hosts import specstory
+from hmsync.transcripts.locations import header_from_place
+from hmsync.transcripts.reader import BadLine, Reader
+from hmsync.transfer import streams
+from hmsync.transfer.errors import Unreadable
+from hmsync.transfer.records import (
+    ImportedTurn,
+    Item,
+    Problem,
+    Reading,
+    SessionEnd,
+    Skipped,
+    shaped,
+)
+from hmsync.transfer.sources import Source
+from hmsync.transfer.times import parse_time
+
+
+def read(host: type[Reader], source: Source, reading: Reading) -> Iterator[Item]:
+    return _items(host, streams.json_lines(source, live=True), source, reading)
+
+
+def read_specstory(source: Source, reading: Reading) -> Iterator[Item]:
+    messages = specstory.messages(streams.text_lines(source))
+    return _items(specstory.SpecStory, messages, source, reading)
+
+
+def _items(
+    host: type[Reader], lines: Iterable[tuple[int, Any]], source: Source, reading: Reading
+) -> Iterator[Item]:
+    header = header_from_place(host.host, (source.path or Path(source.name)).absolute())
+    reader = host(header, source.path, partial(parse_time, order=reading.dates))
+    first_line = 1  # of the current turn
+    try:
+        for number, line in lines:
+            begun = reader.turns.turns_begun
+            if passed_over := _read(reader, line, number):
+                yield passed_over
+            for recorded in reader.turns.take():
+                yield ImportedTurn(recorded, first_line, source.modified)
+            first_line = first_line if reader.turns.turns_begun == begun else number
+    except Unreadable as error:
+        yield Problem(error.cause, error.line)
+    reader.turns.finish()
+    for recorded in reader.turns.take():
+        yield ImportedTurn(recorded, first_line, source.modified)
+    yield SessionEnd(reader.title, reader.summary)
+
+
+def _read(reader: Reader, line: Any, number: int) -> Skipped | Problem | None:
+    if isinstance(line, Problem):
+        return line
+    try:
+        reason = reader.read(shaped(line, dict[str, Any]))
+    except (BadLine, Unreadable) as error:
+        # The line may have been a prompt, whose reply must not pass for the last one's.
+        if not isinstance(line, dict) or line.get("type") != "assistant":
+            reader.turns.notice(mid_turn=True)
+        return Problem(str(error), number)
+    return Skipped(reason) if reason else None

@@ -3,6 +3,7 @@
 # Agents' hooks import this package on every prompt, so nothing loads until it is named.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from hmsync.async_store import AsyncStore
     from hmsync.lifecycle.errors import CannotUndo
     from hmsync.model.errors import (
         HmsyncError,
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "AsyncStore",
     "BadInvite",
     "CannotUndo",
     "Hit",
@@ -58,6 +60,7 @@ _MODULES = (
     "recall.meaning.errors",
     "sync.errors",
     "store",
+    "async_store",
 )
 
 

@@ -1,26 +1,22 @@
 """`Store`: the one way in to a device's memory."""
 
-import copy
 import logging
 import os
 from pathlib import Path
 from typing import Self
 
 from hmsync.api.agents import AgentsCalls
-from hmsync.api.applications import ApplicationCalls
+from hmsync.api.application_store import ApplicationStore
 from hmsync.api.care import CareCalls
-from hmsync.api.corrections import CorrectionCalls
 from hmsync.api.curation import CurationCalls
 from hmsync.api.device import Device
-from hmsync.api.lifecycle import LifecycleCalls
 from hmsync.api.membership import MembershipCalls
-from hmsync.api.memories import MemoryCalls
-from hmsync.api.recall import RecallCalls
 from hmsync.api.sessions import SessionCalls
 from hmsync.api.short_term import ShortTermCalls
 from hmsync.api.skills import SkillCalls
 from hmsync.api.sync import SyncCalls
-from hmsync.model.filters import OWNER, parse_scope
+from hmsync.integrations import IntegrationCalls
+from hmsync.model.filters import OWNER
 from hmsync.model.times import Clock, system_clock
 from hmsync.settings import Settings
 from hmsync.storage.core import open_core
@@ -31,18 +27,15 @@ logging.getLogger("hmsync").addHandler(logging.NullHandler())
 
 
 class Store(
-    MemoryCalls,
-    RecallCalls,
+    ApplicationStore,
     AgentsCalls,
     SessionCalls,
-    CorrectionCalls,
     CurationCalls,
-    LifecycleCalls,
     ShortTermCalls,
     SkillCalls,
     SyncCalls,
     MembershipCalls,
-    ApplicationCalls,
+    IntegrationCalls,
     CareCalls,
 ):
     """A device's memories. Safe to use from many threads and processes, and in an event loop.
@@ -66,16 +59,6 @@ class Store(
     def settings(self) -> Settings:
         """What settings.toml said when the store was opened."""
         return self._device.core.settings
-
-    def for_user(self, name: str, *, namespace: str = "") -> Self:
-        """A store that reaches only one end user's memories, in one application's `namespace`.
-
-        It shares this store's resources, so it is cheap to make and needs no closing.
-        """
-        self._owned()
-        confined = copy.copy(self)
-        confined._scope = parse_scope(name, namespace)
-        return confined
 
     def close(self) -> None:
         """Wait briefly for changes to reach the relays, then let go of the database."""

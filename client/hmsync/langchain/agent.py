@@ -2,21 +2,24 @@
 
 from collections.abc import Sequence
 from inspect import signature
-from typing import Any
+from typing import Any, Protocol
 
 from langchain.agents import create_agent
 from langchain_core.language_models import BaseChatModel
 from langgraph.graph.state import CompiledStateGraph
 
-from hmsync.store import Store
+from hmsync.langchain.middleware import MemoryMiddleware
 
-_MEMORY_OPTIONS = signature(Store.langchain).parameters.keys()
+
+class _Store(Protocol):
+    def langchain(self) -> MemoryMiddleware: ...
 
 
 def create_memory_agent(
-    model: str | BaseChatModel, tools: Sequence[Any] = (), *, memory: Store, **options: Any
+    model: str | BaseChatModel, tools: Sequence[Any] = (), *, memory: _Store, **options: Any
 ) -> CompiledStateGraph[Any, Any, Any, Any]:
     """`create_agent` with `memory.langchain()` added. It takes the options of both."""
-    ours = {name: options.pop(name) for name in _MEMORY_OPTIONS & options.keys()}
+    names = signature(memory.langchain).parameters.keys() & options.keys()
+    ours = {name: options.pop(name) for name in names}
     middleware = [memory.langchain(**ours), *options.pop("middleware", ())]
     return create_agent(model, list(tools), middleware=middleware, **options)

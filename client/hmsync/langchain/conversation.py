@@ -7,9 +7,9 @@ from itertools import dropwhile, takewhile
 import msgspec
 from langchain_core.messages import BaseMessage, HumanMessage
 
+from hmsync.api.application_store import ApplicationStore
 from hmsync.model.memory import Memory
 from hmsync.model.redaction import redact
-from hmsync.store import Store
 
 SOURCE = "langchain"
 
@@ -32,7 +32,7 @@ class Conversation:
         backwards = dropwhile(lambda m: not _is_from_a_person(m), reversed(self._messages))
         return _texts(list(takewhile(lambda m: m.type in ("human", "system"), backwards))[::-1])
 
-    def save(self, store: Store, project: str | None, space: str) -> list[Memory]:
+    def save(self, store: ApplicationStore, project: str | None, space: str) -> list[Memory]:
         """Only this turn: a replayed history must not bring back what has been erased."""
         origin = {"project": project, "space": space, "session": self.session, "source": SOURCE}
         return store.add_many(
@@ -42,7 +42,7 @@ class Conversation:
             for text in self.latest()
         )
 
-    def in_view(self, store: Store) -> list[Memory]:
+    def in_view(self, store: ApplicationStore) -> list[Memory]:
         """The saved copies of messages that the model can still read for itself."""
         texts = _texts(self._messages[-_RECENT_MESSAGES_MAX:])
         saved = store.list(kind="exchange", source=SOURCE, session=self.session, limit=len(texts))

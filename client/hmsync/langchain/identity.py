@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
+from hmsync.api.application_store import ApplicationStore
 from hmsync.model.errors import InvalidInput, NotAllowed
-from hmsync.store import Store
 
 _UNNAMED = object()
 
 
 @dataclass(frozen=True)
 class Identity:
-    store: Store
+    store: ApplicationStore
     namespace: str | None
     identify: Callable[[Any], object] | None
 
-    def store_for(self, context: Any) -> Store:
+    def store_for(self, context: Any) -> ApplicationStore:
         named = self._named_in(context)
         if named is _UNNAMED and self.namespace is None and self.identify is None:
             return self.store

@@ -20,10 +20,10 @@ from langgraph.store.base import (
     get_text_at_path,
 )
 
+from hmsync.api.application_store import ApplicationStore
 from hmsync.langchain.matching import namespace_matches, value_matches
 from hmsync.model.checks import meta_to_json
 from hmsync.model.memory import Memory
-from hmsync.store import Store
 
 SOURCE = "langgraph"
 
@@ -35,7 +35,7 @@ _RANKED_ITEMS_MAX = 1_000
 class ItemStore(BaseStore):
     """Made by `Store.langgraph`. An item's words are a memory's text, and the rest its `meta`."""
 
-    def __init__(self, store: Store, space: str) -> None:
+    def __init__(self, store: ApplicationStore, space: str) -> None:
         self._store = store
         self._where: dict[str, Any] = {"space": space, "source": SOURCE}
 

@@ -14,18 +14,13 @@ from langchain_core.messages import SystemMessage
 from langgraph.constants import TAG_NOSTREAM
 from msgspec import Meta, Struct
 
-from hmsync.api.inside import Inside, as_question
+from hmsync.api.application_store import ApplicationStore
+from hmsync.api.services.application_context import ApplicationContext
 from hmsync.langchain.conversation import Conversation
 from hmsync.langchain.identity import Identity
 from hmsync.langchain.tools import MemoryTools
-from hmsync.langchain.waking import wake_block
 from hmsync.model import checks
-from hmsync.model.filters import Filters
 from hmsync.model.memory import Memory
-from hmsync.recall.blocks import estimate_tokens
-from hmsync.store import Store
-
-_WAKE_SHARE_OF_BUDGET = 1 / 3
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
@@ -40,7 +35,7 @@ class Options(Struct, frozen=True):
 
 
 class _Turn(NamedTuple):
-    store: Store
+    store: ApplicationStore
     request: Request
     to_extract: list[Memory]
 
@@ -50,7 +45,7 @@ class MemoryMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def __init__(
         self,
-        store: Store,
+        store: ApplicationStore,
         namespace: str | None,
         identify: Callable[[Any], object] | None,
         **given: object,
@@ -85,20 +80,11 @@ class MemoryMiddleware(AgentMiddleware[Any, Any, Any]):
             saved = conversation.save(store, options.project, options.space)
         return _Turn(store, request, saved if options.lend_model else [])
 
-    def _recall(self, store: Store, conversation: Conversation) -> str:
-        inside, budget = Inside(store), self._options.budget
-        recall = inside.pulled().recall
-        prompt = as_question("prompt", "\n".join(conversation.latest()))
-        recall.expect(prompt, inside.scope)
-        wake = wake_block(store, int(budget * _WAKE_SHARE_OF_BUDGET))
-        block = recall.context(
-            prompt,
-            Filters(project=self._options.project, scope=inside.scope),
-            budget=budget - estimate_tokens(wake + "\n\n") if wake else budget,
-            exclude={memory.id for memory in conversation.in_view(store)},
-            exclude_session=None,
+    def _recall(self, store: ApplicationStore, conversation: Conversation) -> str:
+        in_view = {memory.id for memory in conversation.in_view(store)}
+        return ApplicationContext(store).before_call(
+            "\n".join(conversation.latest()), self._options.project, self._options.budget, in_view
         )
-        return "\n\n".join(filter(None, [block.text, wake]))
 
 
 def _extended(system: SystemMessage | None, text: str) -> SystemMessage:

@@ -8,17 +8,14 @@ from langchain.tools import ToolRuntime
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from pydantic import Field
 
+from hmsync.api.application_store import ApplicationStore
+from hmsync.api.services.application_context import ApplicationContext
 from hmsync.langchain.conversation import SOURCE, Conversation, key_for
 from hmsync.langchain.identity import Identity
-from hmsync.langchain.waking import wake_block
-from hmsync.lifecycle.summaries import in_words
 from hmsync.model.errors import HmsyncError
 from hmsync.model.redaction import redact
-from hmsync.recall.blocks import write_block
-from hmsync.store import Store
 
 _ANSWER_TOKENS_MIN = 1_000  # an application that injects nothing still wants tools that answer
-_HIT_TOKENS_MAX = 400
 _CHANGES_LISTED = 20
 
 Runtime = ToolRuntime[Any, Any]
@@ -70,20 +67,19 @@ class MemoryTools:
         with self._store(runtime) as store:
             in_view = {memory.id for memory in _conversation(runtime).in_view(store)}
             hits = store.search(query, limit=limit + len(in_view), project=self._project)
-        found = [(hit.memory, hit.memory.text) for hit in hits if hit.memory.id not in in_view]
-        block = write_block("search", found[:limit], self._budget, _HIT_TOKENS_MAX)
-        return block.text or "No memory matches."
+        found = [hit.memory for hit in hits if hit.memory.id not in in_view]
+        block = ApplicationContext(store).search_block(found[:limit], self._budget)
+        return block or "No memory matches."
 
     def sleep(self, runtime: Runtime, mode: Literal["light", "deep"] = "deep") -> str:
         """Tidy this user's memory: draw out facts, merge repeats, retire what was corrected."""
         with self._store(runtime) as store:
-            report = store.sleep(mode)
-        return f"Sleep {in_words(report.counts)}."
+            return ApplicationContext(store).sleep(mode)
 
     def wake_summary(self, runtime: Runtime) -> str:
         """Say what sleep changed lately in this user's memory, and what it was unsure of."""
         with self._store(runtime) as store:
-            block = wake_block(store, self._budget, changes=_CHANGES_LISTED)
+            block = ApplicationContext(store).wake_block(self._budget, changes=_CHANGES_LISTED)
         return block or "Sleep has changed nothing lately."
 
     def forget(self, runtime: Runtime, id: Annotated[str, "As shown before the memory."]) -> str:
@@ -100,7 +96,7 @@ class MemoryTools:
         return f"Forgot {memory.short_id}."
 
     @contextmanager
-    def _store(self, runtime: Runtime) -> Iterator[Store]:
+    def _store(self, runtime: Runtime) -> Iterator[ApplicationStore]:
         """The run's memory. What goes wrong inside it goes back to the model, to try again."""
         store = self._identity.store_for(runtime.context)
         try:

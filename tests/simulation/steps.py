@@ -97,6 +97,16 @@ def join(world, device):
         world.enrol(device, "newcomer", person, role)
 
 
+def join_after_purging(world, device):
+    """A new laptop has made, and purged, memories whose ids the space uses too."""
+    if len(world.devices) < _DEVICES_MAX and not world.shared:
+        laptop, key = world.blank("laptop", "ada"), f"import {world.random.random()}"
+        word = _word(world)
+        _acknowledge(world, device, word, device.add(word, key=key).id)
+        laptop.service.purge([laptop.add(word, key=key)])
+        world.enrol(device, "laptop", "ada", None, laptop)
+
+
 def clone(world, device):
     if len(world.devices) < _DEVICES_MAX and device is not world.hostile:
         world.devices.append(Device(world, "clone", device.person, device.image(), device.space))
@@ -155,6 +165,7 @@ WEIGHTS = {
     remove: 5,
     change_role: 3,
     join: 1,
+    join_after_purging: 1,
     clone: 1,
     attack: 8,
     crash: 4,

@@ -120,10 +120,10 @@ class World:
     def blank(self, name, person):
         return Device(self, name, person, _empty_image(), PERSONAL_ID)
 
-    def enrol(self, inviter, name, person, role):
+    def enrol(self, inviter, name, person, role, device=None):
         code = invites.create(inviter.replicas, inviter.space, role, None, DAY).code
         inviter.sync_with(HONEST)
-        device = self.blank(name, person)
+        device = device or self.blank(name, person)
         device.space = joining.join(device.replicas, device.post, invites.decode_code(code), person)
         with device.db.write() as sql:
             for url in URLS:

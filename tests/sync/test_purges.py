@@ -50,6 +50,53 @@ def test_a_purge_reaches_relays_devices_and_what_was_derived_offline(pair, relay
     assert texts(a) == texts(b) == ["its neighbour"]
 
 
+@pytest.mark.parametrize("how", ["join", "recover", "create"])
+def test_a_purge_made_before_connecting_erases_nothing_in_the_space(device, relay, how):
+    desk, laptop = device("desk"), device("laptop")
+    for store in (desk, laptop):
+        imported = store.add("imported on both", key="notes/a.md")
+    laptop.forget(imported.id, purge=True)
+    first = laptop if how == "create" else desk
+    words = first.connect(relay.url, token=relay.token).recovery_key
+    if how == "create":
+        desk.join(laptop.invite().code)
+    else:
+        entered = (
+            laptop.join(desk.invite().code) if how == "join" else laptop.recover(relay.url, words)
+        )
+        assert "hold 1 of the memories that you purged here" in entered.notes[0]
+    settle(laptop, desk)
+    assert texts(desk) == texts(laptop) == ["imported on both"]
+
+    laptop.forget(imported.id, purge=True)
+    settle(laptop, desk)
+    assert texts(desk) == []
+
+
+def test_a_purge_made_after_leaving_stays_out_and_one_made_before_stays_in(pair):
+    a, b = pair
+    before, after = a.add("purged before leaving"), a.add("purged after leaving")
+    settle(a, b)
+    b.forget(before.id, purge=True)
+    b.leave_space("personal")
+    b.forget(after.id, purge=True)
+    b.join(a.invite().code)
+    settle(a, b)
+    assert texts(a) == texts(b) == ["purged after leaving"]
+
+
+def test_a_purge_made_in_one_personal_space_does_not_act_in_the_next(pair, device, relay):
+    _, b = pair
+    other = device("other")
+    other.add("imported on both", key="k")
+    other.connect(relay.url, token=relay.token)
+    b.forget(b.add("imported on both", key="k").id, purge=True)
+    b.leave_space("personal")
+    b.join(other.invite().code)
+    settle(other, b)
+    assert texts(other) == texts(b) == ["imported on both"]
+
+
 def test_an_unreachable_relay_is_reported_and_erases_later(pair, relay, start_relay):
     a, b = pair
     second = start_relay()

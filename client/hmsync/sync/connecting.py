@@ -19,7 +19,16 @@ from hmsync.sync.errors import BadInvite, RelayUnreachable
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import Replicas
 from hmsync.sync.scheduling.scheduler import Scheduler
-from hmsync.sync.spaces import creating, device_file, invites, joining, leaving, membership, relays
+from hmsync.sync.spaces import (
+    creating,
+    device_file,
+    invites,
+    joining,
+    leaving,
+    membership,
+    outside_purges,
+    relays,
+)
 from hmsync.sync.tables import relay_state
 from hmsync.sync.tables.relay_state import Kind
 from hmsync_protocol.limits import INVITE_SECONDS_MAX
@@ -130,7 +139,7 @@ class ConnectionService:
             )
         # A joining device takes its person's key; only one that is this device's own is shown.
         words = recovery.reveal(self._core) if in_roster else None
-        now, remarks = recovery.stored(self._core), []
+        now, remarks = recovery.stored(self._core), outside_purges.take_remarks(self._core)
         if earlier and earlier.seen and now and now.identity != earlier.identity:
             remarks.append(
                 "This device now goes by another recovery key."

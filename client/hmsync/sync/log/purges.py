@@ -102,7 +102,7 @@ def publish(replica: Replica, memories: Iterable[str]) -> None:
 
 
 def publish_waiting(replica: Replica) -> None:
-    """Publishes what was purged here just now, or before the space was connected."""
+    """Publishes what was purged here, and that other devices have not been told of."""
     if replica.can_write:
         publish(replica, replica.core.ledger.take_unannounced(replica.space))
 

@@ -34,6 +34,8 @@ def apply_pending(replica: Replica) -> None:
 
 def apply_new_edits(replica: Replica) -> None:
     """Many at a time, so that the ledger indexes them in bulk."""
+    # A tombstone may be from before the space was connected, and then it has to give way.
+    replica.dirty |= purge_log.tombstoned(replica, {item.edit.memory for item in replica.new_edits})
     if edits := [item for item in replica.new_edits if item.edit.memory not in replica.dirty]:
         replica.core.ledger.receive(replica.space, edits)
     vector_sync.accept(replica, replica.new_vectors)

@@ -8,7 +8,7 @@ from hmsync.sync.errors import NotConnected
 from hmsync.sync.formats.keys import Keys
 from hmsync.sync.log import outbox, roster_log
 from hmsync.sync.replicas import Replicas
-from hmsync.sync.spaces import device_file, directory, propagation
+from hmsync.sync.spaces import device_file, directory, outside_purges, propagation
 from hmsync.sync.spaces.invites import PERSON_BYTES
 from hmsync.sync.tables import relay_state, shared_settings
 from hmsync_protocol import records
@@ -28,6 +28,7 @@ def found_personal(replicas: Replicas, post: Post, url: str, token: str, name: s
     client.sync_one(SpaceRequest(first.id, records=(first.item,), token=token))
     with core.db.write():
         _refuse_if_connected(replicas)
+        outside_purges.on_entering(core, first.id)
         replicas.attach(PERSONAL_ID, first.id, keys)
         with replicas.changing(PERSONAL_ID) as replica:
             relay_state.add(replica, url)

@@ -12,7 +12,7 @@ from hmsync.sync.formats.keys import Keys
 from hmsync.sync.log import roster_log
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import SEED_BYTES, SEED_NAME, Replicas
-from hmsync.sync.spaces import device_file, directory, invites, propagation
+from hmsync.sync.spaces import device_file, directory, invites, outside_purges, propagation
 from hmsync.sync.spaces.invites import Admission, Code
 from hmsync.sync.tables import relay_state
 from hmsync_protocol import records
@@ -160,6 +160,7 @@ def _place_for(replicas: Replicas, roster: Roster, admission: Admission) -> int:
                 "This device already syncs another personal space, and its keys were kept.",
                 "Run `hmsync space leave personal`, which keeps your memories, then join again.",
             )
+        outside_purges.on_entering(replicas.core, admission.space)
         replicas.attach(PERSONAL_ID, admission.space, replicas.own_keys())
     return replicas.open_space(admission.space, admission.name, replicas.own_keys())
 

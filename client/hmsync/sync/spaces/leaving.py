@@ -4,7 +4,7 @@ from hmsync.storage import local_values
 from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync import recovery
 from hmsync.sync.replicas import SEED_BYTES, SEED_NAME, Replicas
-from hmsync.sync.spaces import device_file, propagation
+from hmsync.sync.spaces import device_file, outside_purges, propagation
 from hmsync.sync.tables import space_state, vector_sync
 
 
@@ -16,6 +16,8 @@ def drop(replicas: Replicas, space: int) -> None:
             person = replica.roster.membership.people.get(replica.person)
             if not person or person.removed_by:
                 propagation.note_departure(replica)
+            if replica.personal:
+                outside_purges.on_leaving(replica)
         space_state.detach(sql, space)
         local_values.delete(sql, vector_sync.mark_name(space))
         if space == PERSONAL_ID:

@@ -1,9 +1,11 @@
 """`sync_purges` and `sync_grace`: which entries purge which memories, and the grace periods."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Collection, Iterable
 
 from hmsync.sync.replica import Replica
 from hmsync.sync.tables.chunks import OF_MEMORY
+from hmsync.sync.tables.relay_state import Kind
 from hmsync_protocol.records import Role
 
 GRACE_SECONDS = 7 * 24 * 3600
@@ -20,6 +22,17 @@ def add(replica: Replica, entry: int, memories: Iterable[str]) -> None:
 
 def is_empty(replica: Replica) -> bool:
     return not _column(replica, "SELECT memory FROM sync_purges WHERE space = :space LIMIT 1")
+
+
+def unsent(replica: Replica) -> list[str]:
+    """The memories whose purge counts, and is not known to be on every relay."""
+    query = (
+        "SELECT memory FROM sync_links AS l CROSS JOIN sync_unsent AS u ON u.link = l.id"
+        " CROSS JOIN sync_purges AS p ON p.entry = u.sequence"
+        " CROSS JOIN sync_entries AS e ON e.sequence = p.entry"
+        " WHERE l.space = :space AND kind = :kind AND role IS NOT NULL"
+    )
+    return _column(replica, query, kind=Kind.ENTRY)
 
 
 def purged_by(replica: Replica, entry: int) -> list[str]:
@@ -54,6 +67,15 @@ def dependants(replica: Replica, memories: Iterable[str]) -> set[str]:
         " AND EXISTS (SELECT 1 FROM sync_purges WHERE space = :space AND memory = :id)"
     )
     return {memory for id in memories for memory in _column(replica, query, id=id)}
+
+
+def tombstoned(replica: Replica, memories: Collection[str]) -> set[str]:
+    """Those that the ledger has as purged, whether or not any entry says so."""
+    query = (
+        "SELECT memory FROM json_each(:ids) CROSS JOIN tombstones"
+        " WHERE memory = value AND space = :space"
+    )
+    return set(_column(replica, query, ids=json.dumps(list(memories))) if memories else ())
 
 
 def in_grace(replica: Replica) -> list[str]:

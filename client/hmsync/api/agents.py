@@ -8,7 +8,7 @@ from hmsync.recall.blocks import Block
 from hmsync.recall.projects import Project, list_projects
 from hmsync.storage import local_values
 from hmsync.storage.core import Core
-from hmsync.sync import bulletin
+from hmsync.sync.tables import announcements
 
 # That a person has seen an announcement in their terminal does not mean that an agent has.
 _BRIEFED = "briefed announcements"
@@ -41,7 +41,7 @@ class AgentsCalls(Calls):
 
 def write_briefing(core: Core, request: briefing.Request) -> Block:
     """A briefing with the announcements that none has shown yet."""
-    current = bulletin.unexpired(core) if request.scope == OWNER else []
+    current = announcements.unexpired(core) if request.scope == OWNER else []
     with core.db.read() as connection:
         briefed = local_values.get(connection, _BRIEFED, list[str]) or []
     unread = [each for each in current if each.id not in briefed]

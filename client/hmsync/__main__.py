@@ -25,7 +25,9 @@ def main() -> int:
             return code
     from hmsync.cli.main import run_in_terminal
 
-    return run_in_terminal(arguments)
+    code = run_in_terminal(arguments)
+    # Cursor on Windows runs Claude Code's hooks without their arguments, and 2 blocks the prompt.
+    return code if arguments or os.isatty(0) else 0
 
 
 def _split_home(arguments: list[str]) -> tuple[str | None, list[str]]:
@@ -41,7 +43,7 @@ def _split_home(arguments: list[str]) -> tuple[str | None, list[str]]:
 def _find_home(chosen: str | None) -> str:
     if home := chosen or os.environ.get("HMSYNC_HOME"):
         return os.path.abspath(os.path.expanduser(home))
-    from hmsync.storage.home import find_home
+    from hmsync.api.services.places import find_home
 
     return str(find_home())
 

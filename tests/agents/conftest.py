@@ -1,7 +1,7 @@
 import pytest
 
 from hmsync.agents.background import client
-from tests.support.agents import HostSession, checkout
+from tests.support.agents import ClaudeSession, HostSession, checkout
 
 
 @pytest.fixture
@@ -12,6 +12,11 @@ def shop(tmp_path):
 @pytest.fixture
 def claude(shop):
     return HostSession(shop)
+
+
+@pytest.fixture
+def session(shop):
+    return ClaudeSession(shop)
 
 
 @pytest.fixture

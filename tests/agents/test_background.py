@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from hmsync.agents.background import client
+from hmsync.agents.background import client, installation
 from hmsync.agents.background.listener import listening, send_reply
 from tests.support.agents import SHOP, HostSession, eventually, run_process
 
@@ -115,3 +115,25 @@ def test_over_tcp_as_on_windows(tmp_path, knows_the_word):
         reply = client.ask(tmp_path, {"do": "wake"}, 30)
         thread.join()
     assert reply == ({"heard": "wake"} if knows_the_word else None)
+
+
+@pytest.mark.parametrize("change", ["same size and time", "new file", "dependency"])
+def test_any_change_to_the_installed_code_is_noticed(tmp_path, monkeypatch, change):
+    module = tmp_path / "hmsync/recall/ranking.py"
+    module.parent.mkdir(parents=True)
+    module.write_text("WEIGHT = 1")
+    (dependency := tmp_path / "apsw-3.50.dist-info").mkdir()
+    monkeypatch.setattr(installation, "_PACKAGES", [str(tmp_path / "hmsync")])
+    monkeypatch.setattr(installation.site, "getsitepackages", lambda: [tmp_path])
+    before = installation.code_state()
+    (module.parent / "__pycache__").mkdir()
+    assert installation.code_state() == before
+    if change == "dependency":
+        dependency.rename(tmp_path / "apsw-3.51.dist-info")
+    else:
+        new = module.with_name("new.py")
+        new.write_text("WEIGHT = 2")
+        if change == "same size and time":
+            shutil.copystat(module, new)
+            new.replace(module)
+    assert installation.code_state() != before

@@ -1,14 +1,18 @@
 import json
 import sys
+from datetime import UTC, datetime
 
 import pytest
 
-from hmsync.agents.checkpoints import run_due_checkpoints, write_handoff
+from hmsync.agents.checkpoints import run_due_checkpoints
+from hmsync.api.services.distilling import Distiller
+from hmsync.api.services.handoffs import Handoffs
 from tests.support.agents import SHOP
 
+ACCOUNT = {"title": "Refunds", "handoff": "Stripe it is.", "statements": []}
 WORK = [
     ("hi", "Hello."),
-    ("Add refunds to the checkout service", "We decided to use Stripe for refunds."),
+    ("Add refunds to the checkout service. We decided to use Stripe for refunds.", "Added."),
     (
         "I get this:\n```\nKeyError: 'refund_id'\n```",
         "The root cause was a stale schema cache. I fixed it by clearing the cache.",
@@ -40,39 +44,21 @@ def test_every_few_exchanges_the_session_is_titled_mined_and_handed_off(claude, 
     briefing = store.brief(SHOP)
     assert "Stripe for refunds" in section(briefing, "Decisions")
     assert "stale schema cache" in section(briefing, "Lessons")
-    assert "test_partial_refund" in section(briefing, "Open errors")
-    assert "refund_id" not in section(briefing, "Open errors")
-    assert store.search("KeyError refund_id", kind="error")[0].memory.tags == ["resolved"]
 
 
-def test_a_later_fix_closes_the_error_and_replaces_the_handoff(claude, store):
-    work(claude)
-    claude.exchange("Fix the typo in the footer", "Fixed the typo.")
-    claude.end()
+def test_a_failing_test_is_open_until_it_passes(session, store):
+    session.ask("Add refunds to the checkout service")
+    session.use("Bash", "FAILED test_partial_refund", failed=True, command="pytest")
+    session.answer("One test fails.")
+    session.end()
     assert "test_partial_refund" in section(store.brief(SHOP), "Open errors")
-    claude.exchange("Now the rounding", "Fixed: test_partial_refund now passes.")
-    claude.end()
+    session.ask("Now the rounding")
+    session.use("Bash", "3 passed", command="pytest")
+    session.answer("It rounds half to even.")
+    session.end()
     assert section(store.brief(SHOP), "Open errors") == ""
     [handoff] = store.list(tags=["handoff"])
-    assert "now passes" in handoff.text
-
-
-@pytest.mark.parametrize(
-    ("prompt", "reply", "still_open"),
-    [
-        ("psycopg.errors.UndefinedColumn: no vat", "Looking.", "psycopg.errors.UndefinedColumn"),
-        ("The export is broken", "I changed the query, and all tests pass.", None),
-        ("The export is broken", "I have not fixed it yet.", "The export is broken"),
-        ("Add retries", "If the upload fails with a timeout, it retries.", None),
-        ("Add retries", "Fixed the typo. The build fails with exit 137.", "The build fails"),
-        ("Add retries", "The build failed with exit 137. I fixed that.", None),
-    ],
-)
-def test_what_counts_as_an_open_error(claude, store, prompt, reply, still_open):
-    claude.exchange(prompt, reply)
-    claude.end()
-    shown = section(store.brief(SHOP), "Open errors")
-    assert still_open in shown if still_open else shown == ""
+    assert "Tests: passed" in handoff.text
 
 
 def test_a_handoff_hides_no_exchange_from_search(claude, store):
@@ -103,10 +89,10 @@ def test_a_session_that_goes_quiet_gets_its_checkpoint(claude, open_store, clock
 
 
 def test_an_agents_own_handoff_is_shown_beside_the_checkpoints(claude, store):
-    write_handoff(store, "Stale plan", SHOP, "mcp")
-    write_handoff(store, "Ask Ann about VAT", SHOP, "mcp")
+    Handoffs(store).hand_off("Stale plan", project=SHOP, branch=None, source="mcp")
+    Handoffs(store).hand_off("Ask Ann about VAT", project=SHOP, branch=None, source="mcp")
     work(claude)
-    shown = section(store.brief(SHOP), "Last handoff")
+    shown = section(store.brief(SHOP), "Where the work stands")
     assert "Ask Ann" in shown and "Round half" in shown and "Stale" not in shown
 
 
@@ -116,19 +102,45 @@ def test_purging_an_exchange_takes_what_was_made_of_it(claude, store):
     assert "test_partial_refund" not in repr(store.list(status="any"))
 
 
+def test_an_interrupted_turn_is_stored_once_its_transcript_is_quiet(session, open_store, clock):
+    session.ask("Add refunds to the checkout service")
+    session.edit("refunds.py")
+    clock.now = datetime.now(UTC)
+    store = open_store(clock=clock)
+    assert run_due_checkpoints(store) == []
+    clock.advance(minutes=6)
+    [checkpoint] = run_due_checkpoints(store)
+    assert "did not finish" in checkpoint.handoff.text and "refunds.py" in checkpoint.handoff.text
+    assert run_due_checkpoints(store) == []
+
+
+@pytest.fixture
+def model(home):
+    def answering(answer):
+        command = [sys.executable, "-c", f"print({json.dumps(answer)!r})"]
+        home.mkdir(exist_ok=True)
+        settings = f'[llm]\nprovider = "command"\ncommand = {json.dumps(command)}'
+        (home / "settings.toml").write_text(settings)
+
+    return answering
+
+
 @pytest.mark.parametrize(
     ("answer", "title"),
-    [
-        ({"title": "Refunds", "handoff": "Stripe it is.", "findings": []}, "Refunds"),
-        ({"title": "", "findings": []}, "Add refunds to the checkout service"),
-    ],
+    [(ACCOUNT, "Refunds"), ({"title": ""}, "Add refunds to the checkout service")],
 )
-def test_a_language_model_writes_the_handoff_if_it_can(claude, home, cli, answer, title):
+def test_by_hand_a_language_model_writes_the_handoff_if_it_can(model, claude, cli, answer, title):
+    model(answer)
     work(claude, WORK[1:2])
-    command = [sys.executable, "-c", f"print({json.dumps(answer)!r})"]
-    (home / "settings.toml").write_text(
-        f'[llm]\nprovider = "command"\ncommand = {json.dumps(command)}'
-    )
     checkpoint = cli("checkpoint", "--json").json
     assert checkpoint["title"] == title
     assert bool(checkpoint["notices"]) == (title != "Refunds")
+
+
+def test_only_a_session_that_is_over_waits_for_the_model(model, claude, open_store):
+    model(ACCOUNT)
+    work(claude)
+    distiller = Distiller(open_store())
+    assert distiller.run_due() == []
+    claude.end()
+    assert [each.title for each in distiller.run_due()] == ["Refunds"]

@@ -40,6 +40,11 @@ def test_a_bad_flag_before_the_command():
     assert run_process("--no-such-flag", "hook", "codex", input=b"{}").returncode == 0
 
 
+def test_a_host_that_drops_the_arguments_is_not_blocked():
+    done = run_process(input=PROMPT)
+    assert (done.returncode, done.stdout) == (0, b"")
+
+
 def test_fields_of_the_wrong_type(claude, store):
     assert claude.raw("UserPromptSubmit", prompt=[1], session_id=None, cwd={}) == ""
     assert claude.raw("Stop", last_assistant_message=5, transcript_path="/no/such/file") == ""

@@ -4,7 +4,7 @@ import pytest
 
 from hmsync.model.exchanges import SIDE_CHARS_MAX
 from hmsync.recall.blocks import estimate_tokens
-from tests.support.agents import SHOP, HostSession, checkout
+from tests.support.agents import SHOP, ClaudeSession, HostSession, checkout
 
 TOKEN = "ghp_" + "Zq7Lm2Xv9Rt4Kp8Wn3Bc6Hd1Jf5Gs0YaTe4U"
 DECISION = "Invoices are rendered by the typst worker"
@@ -41,7 +41,7 @@ def test_the_briefing_counts_as_shown_and_comes_again_after_compaction(claude, s
     claude.reply("Next, add the logo.")
     assert claude.raw("PreCompact", trigger="auto") == ""
     assert DECISION in (briefing := claude.start("compact"))
-    assert "add the logo" in briefing.partition("## Last handoff")[2].partition("##")[0]
+    assert "add the logo" in briefing.partition("## Where the work stands")[2].partition("##")[0]
 
 
 def test_repeated_events_and_recalled_text_make_no_copies(claude, store):
@@ -66,9 +66,11 @@ def test_a_credential_reaches_no_table_and_no_log(claude, store, home):
     assert b"Push with [redacted]" in waiting
     claude.reply(f"It fails with 401 for {TOKEN}")
     claude.end()
-    assert store.count(status="any") == 3
+    assert store.count(status="any") == 2
     assert TOKEN not in repr(store.list(status="any"))
-    assert not any(TOKEN.encode() in path.read_bytes() for path in home.iterdir() if path.is_file())
+    assert not any(
+        TOKEN.encode() in path.read_bytes() for path in home.rglob("*") if path.is_file()
+    )
 
 
 def test_an_interrupted_request_is_kept_and_host_commands_are_not(claude, store):
@@ -185,3 +187,45 @@ def test_the_brief_command_goes_by_the_folder(shop, store, cli, monkeypatch):
     assert report["project"] == SHOP and DECISION in report["text"] and report["tokens"] <= 150
     assert "<hmsync-overview>" in cli("brief", "--overview").out
     assert cli("brief", "--project", "blog").out == ""
+
+
+def test_a_resumed_session_is_not_briefed_twice(claude, store):
+    store.add(DECISION, kind="decision", project=SHOP)
+    assert DECISION in claude.start()
+    assert claude.start("resume") == ""
+
+
+def test_a_hosts_own_prompt_recalls_nothing(claude, store):
+    store.add(DECISION, kind="decision", project=SHOP)
+    assert claude.send("UserPromptSubmit", prompt=QUESTION, source="loop_wakeup") == ""
+    assert claude.prompt(f"<task-notification>{QUESTION}</task-notification>") == ""
+    assert DECISION in claude.prompt(QUESTION)
+
+
+def test_a_file_gets_its_note_in_any_worktree_and_a_repeat_opens_no_store(session, shop, home):
+    session.exchange("Round refunds half to even", "Rounded.", changing=["src/money.py"])
+    worktree = checkout(shop.parent / "hotfix")
+    later = HostSession(shop, id="two")
+
+    def read(path, **fields):
+        given = {"file_path": str(path)}
+        return later.send("PostToolUse", tool_name="Read", tool_input=given, **fields)
+
+    assert read(shop.parent / "src/money.py") == read(shop / "src/money.py", agent_id="a") == ""
+    assert "half to even" in read(worktree / "src/money.py")
+    (home / "memory.db").write_bytes(b"Opening this would be reported.")
+    assert read(worktree / "src/money.py") == ""
+
+
+def test_a_failure_gets_its_earlier_fix_and_a_subagent_the_rules(session, shop, store):
+    error = "go: updates to go.mod needed; to update it: go mod tidy"
+    session.ask("Build the server")
+    session.use("Bash", error, failed=True, command="go build ./...")
+    session.use("Bash", command="go mod tidy")
+    session.use("Bash", command="go build ./...")
+    session.answer("Built.")
+    store.add("Never deploy on Fridays", kind="rule", project=SHOP)
+    later = ClaudeSession(shop, id="two")
+    failed = {"tool_name": "Bash", "tool_input": {"command": "go build ./..."}, "error": error}
+    assert "go mod tidy && go build" in later.send("PostToolUseFailure", **failed)
+    assert "Fridays" in later.send("SubagentStart", agent_id="helper")

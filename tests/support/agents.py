@@ -5,7 +5,10 @@ import os
 import subprocess
 import sys
 import time
+import uuid
+from datetime import UTC, datetime
 
+from hmsync.model.exchanges import split_exchange
 from tests.support.commands import hmsync
 
 SHOP = "example.com/acme/shop"
@@ -16,6 +19,15 @@ def checkout(folder, remote="git@example.com:acme/shop.git"):
     (folder / ".git").mkdir(parents=True)
     (folder / ".git/config").write_text(f'[remote "origin"]\n\turl = {remote}\n')
     return folder
+
+
+def switch(folder, branch):
+    (folder / ".git/HEAD").write_text(f"ref: refs/heads/{branch}\n")
+
+
+def exchanges(store):
+    """Each prompt and reply, oldest first."""
+    return [split_exchange(memory.text) for memory in reversed(store.list(kind="exchange"))]
 
 
 def run_process(*arguments, input=b"", **environment):
@@ -72,6 +84,52 @@ class HostSession:
 
     def end(self):
         assert self.raw("SessionEnd", reason="exit") == ""
+
+
+class ClaudeSession(HostSession):
+    """A session that also keeps a transcript, as Claude Code does."""
+
+    def __init__(self, folder, id="one", branch="main", **options):
+        super().__init__(folder, id=id, **options)
+        self.branch, self.transcript = branch, folder.parent / f"{id}.jsonl"
+
+    def raw(self, name, **fields):
+        return super().raw(name, transcript_path=str(self.transcript), **fields)
+
+    def write(self, role, content=None, **more):
+        line = {"type": role, "uuid": str(uuid.uuid4()), "sessionId": self.id}
+        line |= {"cwd": str(self.folder), "gitBranch": self.branch}
+        line |= {"timestamp": datetime.now(UTC).isoformat()}
+        line |= {"message": {"role": role, "content": content}} if content else {}
+        with self.transcript.open("a", encoding="utf-8") as file:
+            print(json.dumps(line | more), file=file)
+
+    def ask(self, prompt, **fields):
+        context = self.send("UserPromptSubmit", prompt=prompt, **fields)
+        self.write("user", prompt)
+        return context
+
+    def use(self, tool, output="", *, failed=False, **given):
+        id = uuid.uuid4().hex
+        self.write("assistant", [{"type": "tool_use", "id": id, "name": tool, "input": given}])
+        result = {"type": "tool_result", "tool_use_id": id, "content": output, "is_error": failed}
+        self.write("user", [result])
+
+    def edit(self, path):
+        self.use("Edit", file_path=str(self.folder / path))
+
+    def say(self, text):
+        self.write("assistant", [{"type": "text", "text": text}])
+
+    def answer(self, reply):
+        self.say(reply)
+        self.reply(reply)
+
+    def exchange(self, prompt, reply, changing=()):
+        self.ask(prompt)
+        for path in changing:
+            self.edit(path)
+        self.answer(reply)
 
 
 async def call(client, tool, *, fails=False, **arguments):

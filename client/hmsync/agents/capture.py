@@ -68,8 +68,11 @@ class Capture:
 
     def observe(self, seen: Observation) -> None:
         session = self._session
-        if not (seen.is_captured and is_captured(session.project, self._store.settings)):
-            self._leave_out(seen)
+        is_off = not (seen.is_captured and is_captured(session.project, self._store.settings))
+        if is_off or session.was_off:
+            self._skip_turns("" if is_off else seen.prompt)
+        session.was_off = is_off
+        if is_off:
             return
         session.has_private |= seen.has_private
         match Moment[seen.moment]:
@@ -142,6 +145,8 @@ class Capture:
         reply_hash = digest(seen.prompt, reply)
         is_repeat, session.reply_hash = session.reply_hash == reply_hash, reply_hash
         prompt = session.prompt or ("" if is_repeat else seen.prompt)
+        if seen.prompt:  # Some hosts tell the prompt only now.
+            session.is_withholding = is_withheld(seen.prompt)
         turns = self._read_transcript()
         ended = self._turn_ended_by(reply, prompt, turns)
         for recorded in turns:
@@ -173,12 +178,13 @@ class Capture:
         ]
         return next(iter(asked + replied + running), None)
 
-    def _leave_out(self, seen: Observation) -> None:
-        """So that these turns are not read from the transcript once capture is on again."""
+    def _skip_turns(self, before_prompt: str = "") -> None:
+        """Leaves out the transcript's turns so far, since capture was off when they began."""
         session = self._session
-        session.unrecorded_until = session.prompted_at = seen.at
-        session.has_private = True
-        self._read_transcript()
+        session.has_private = session.is_withholding = True
+        for recorded in self._read_transcript():
+            if not (before_prompt and recorded.answers(before_prompt) and not recorded.turn.reply):
+                session.unrecorded_until = recorded.at
         self._forget_turn()
 
     def _read_transcript(self) -> list[RecordedTurn]:

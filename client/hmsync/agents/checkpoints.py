@@ -12,8 +12,9 @@ from msgspec import Struct
 from hmsync.agents.capture import Capture, hosts_words
 from hmsync.agents.hooks import opened_files
 from hmsync.api.services.agent_sessions import AgentSessions, SessionState
+from hmsync.api.services.distilling import Distiller
 from hmsync.api.services.handoffs import Handoffs
-from hmsync.model.errors import NotFound
+from hmsync.model.errors import HmsyncError, NotFound
 from hmsync.model.memory import Memory
 from hmsync.store import Store
 
@@ -40,20 +41,24 @@ def run_due_checkpoints(store: Store) -> list[Checkpoint]:
         is_full = len(session.new_exchanges) >= store.settings.agents.checkpoint_every
         is_wanted = is_full or session.wants_checkpoint or is_quiet
         if closes or session.summary or (session.new_exchanges and is_wanted):
-            done.append(run_checkpoint(store, session.id, closing=closes))
+            done.append(run_checkpoint(store, session.id, closing=closes, only_new=True))
     return [checkpoint for checkpoint in done if checkpoint]
 
 
-def run_checkpoint(store: Store, session_id: str, *, closing: bool = False) -> Checkpoint | None:
+def run_checkpoint(
+    store: Store, session_id: str, *, closing: bool = False, only_new: bool = False
+) -> Checkpoint | None:
     """None if the session has no exchanges. Running it again adds nothing."""
     sessions = AgentSessions(store)
     session = sessions.get(session_id)
     handoff = Handoffs(store).write(session_id, *hosts_words(store, session))
     exchanges = sessions.exchanges(session_id, _EXCHANGES_MAX)
     extracted = []
-    for exchange in [m for m in exchanges if m.id in session.new_exchanges] or exchanges:
+    for exchange in [m for m in exchanges if m.id in session.new_exchanges or not only_new]:
         with suppress(NotFound):  # It has been purged meanwhile.
             extracted += store.extract(exchange.id, llm=False)
+    if handoff and closing:
+        Distiller(store).request(session_id)
     with sessions.changing(session_id, is_event=False) as now:
         now.new_exchanges = [id for id in now.new_exchanges if id not in session.new_exchanges]
         now.wants_checkpoint &= bool(now.new_exchanges)
@@ -65,8 +70,16 @@ def run_checkpoint(store: Store, session_id: str, *, closing: bool = False) -> C
     return Checkpoint(session_id, handoff.title, handoff, extracted) if handoff else None
 
 
-def latest_session(store: Store, project: str | None, *, anywhere: bool) -> str | None:
-    return AgentSessions(store).last_recorded(project, anywhere=anywhere)
+def ask_model(store: Store, checkpoint: Checkpoint) -> None:
+    """Has the language model, if there is one, improve on a checkpoint now."""
+    distiller = Distiller(store)
+    try:
+        for distilled in distiller.run_now(checkpoint.session) if distiller.is_on else ():
+            checkpoint.extracted += distilled.memories
+            if distilled.handoff:
+                checkpoint.title, checkpoint.handoff = distilled.handoff.title, distilled.handoff
+    except HmsyncError as failure:
+        checkpoint.notices.append(str(failure))
 
 
 def write_handoff(store: Store, text: str, project: str | None, source: str) -> Memory:
@@ -88,6 +101,9 @@ def _check_running_turn(
         with sessions.changing(session.id, is_event=False) as now:
             if now.recent_events == session.recent_events:
                 capture = Capture(store, now)
-                capture.end_turn() if is_abandoned else capture.catch_up()
+                if is_abandoned:
+                    capture.end_turn()
+                else:
+                    capture.catch_up()
         return now, True
     return session, True

@@ -10,6 +10,8 @@ import hmsync
 import hmsync_protocol
 from hmsync.api.services.places import DATABASE_FILE, KEY_FILE, SETTINGS_FILE
 
+_PACKAGES = [*hmsync.__path__, *hmsync_protocol.__path__]
+
 
 def code_state() -> int:
     """Changes with any file of hmsync, the list of installed packages, or Python itself.
@@ -17,9 +19,7 @@ def code_state() -> int:
     Files that are not imported yet count too: loading one later would mix two versions. An
     installer may keep a file's size and modification time, but not its inode and change time.
     """
-    sources = (
-        path for package in (hmsync, hmsync_protocol) for path in _files(package.__path__[0])
-    )
+    sources = (path for package in _PACKAGES for path in _files(package))
     installed = (name for folder in site.getsitepackages() for name in _distributions(folder))
     stamps = ((path, _stamp(path)) for path in (sys.executable, *sources))
     return hash((frozenset(stamps), frozenset(installed)))

@@ -8,6 +8,7 @@ from hmsync.agents.checkpoints import run_due_checkpoints
 from hmsync.agents.hooks.handler import take_up_spool
 from hmsync.agents.log import logging_failure
 from hmsync.api.services.background_work import BackgroundWork
+from hmsync.api.services.distilling import Distiller
 from hmsync.store import Store
 
 _ROUND_SECONDS = 60
@@ -30,10 +31,11 @@ class Jobs:
         self._jobs = {
             "checkpoint": self._job("checkpoint", self._checkpoint),
             "embedding": self._job("embedding", self._embed),
+            "language model": self._job("language model", self._distill),
         }
 
     def __enter__(self) -> None:
-        BackgroundWork(self._store).stay_live()
+        self._work.stay_live()
         for thread, _ in self._jobs.values():
             thread.start()
 
@@ -64,9 +66,14 @@ class Jobs:
 
     def _checkpoint(self) -> None:
         take_up_spool(self._store, _ROUND_SECONDS)
-        run_due_checkpoints(self._store)
+        if run_due_checkpoints(self._store):
+            _, asked = self._jobs["language model"]
+            asked.set()
         if time.monotonic() - self._asked_at > _QUIET_SECONDS:
             self._work.sleep_if_due()
+
+    def _distill(self) -> None:
+        Distiller(self._store).run_due(self._ending)
 
     def _embed(self) -> None:
         try:

@@ -70,5 +70,5 @@ class Requests:
         return answer_call(self._store, request)
 
     def _wake(self, request: Message) -> Message:
-        BackgroundWork(self._store).wake()
+        BackgroundWork(self._store).push()
         return {"woken": True}

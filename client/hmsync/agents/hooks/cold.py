@@ -72,6 +72,7 @@ def _needs_store(home: Path, call: Call) -> bool:
 def _from_store(home: Path, call: Call, deliver: Callable[[bytes], None], *, start: bool) -> None:
     from hmsync.agents.hooks import handler
     from hmsync.api.services.background_work import BackgroundWork
+    from hmsync.api.services.syncing import Syncing
     from hmsync.store import Store
 
     try:
@@ -87,7 +88,7 @@ def _from_store(home: Path, call: Call, deliver: Callable[[bytes], None], *, sta
         if start:
             client.wake(home)
         if start or not call.event.moment.may_leave_work or spool.waiting(home):
-            BackgroundWork(store).skip_final_push()
+            Syncing(store).skip_final_push()
         else:
             from hmsync.agents.checkpoints import run_due_checkpoints
 

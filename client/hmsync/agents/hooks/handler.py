@@ -15,6 +15,7 @@ from hmsync.api.services import spool
 from hmsync.api.services.agent_context import AgentContext, Place
 from hmsync.api.services.agent_sessions import AgentSessions
 from hmsync.api.services.handoffs import Handoffs
+from hmsync.api.services.syncing import Syncing
 from hmsync.model.errors import StorageBusy, StorageFailed
 from hmsync.model.projects import short_name
 from hmsync.store import Store
@@ -99,6 +100,7 @@ class _Context:
 
     def _briefing(self) -> str:
         is_resumed = self._call.event.is_resumed
+        Syncing(self._store).pull_now()
         if not is_resumed:
             self._opened.clear()
             with suppress(StorageBusy):  # Then the handoffs of their last checkpoints will do.

@@ -38,7 +38,8 @@ class SessionState(msgspec.Struct, omit_defaults=True):
     transcript: str = ""
     position: Position | None = None  # how far the transcript has been read
     last_turn_at: datetime | None = None  # of the turn at that position
-    unrecorded_until: datetime | None = None  # capture was off for turns begun before this
+    was_off: bool = False  # capture, at the last event
+    unrecorded_until: datetime | None = None  # it was off for the turns begun by this time
 
     # The turn that is running.
     prompt: str = ""  # waiting for its reply

@@ -23,11 +23,10 @@ class BackgroundWork:
     def sleep_if_due(self) -> None:
         self._device.lifecycle.sleep_if_due(OWNER)
 
-    def wake(self) -> None:
+    def push(self) -> None:
+        """Start sending what is waiting, whichever process wrote it."""
         self._device.sync.wake()
 
     def stay_live(self) -> None:
+        """Listen for other devices' changes from now on."""
         self._device.sync.stay_live()
-
-    def skip_final_push(self) -> None:
-        self._device.sync.skip_final_push()

@@ -2,12 +2,12 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from hmsync.api.base import Calls
 from hmsync.api.services.agent_sessions import AgentSessions
 from hmsync.lifecycle.handoffs.text import changed_files, condensed, handoff_text
-from hmsync.lifecycle.handoffs.titles import TITLE_CHARS_MAX, title_for
+from hmsync.lifecycle.handoffs.titles import TITLE_CHARS_MAX, request_in, title_for
 from hmsync.lifecycle.handoffs.wording import names_a_subject, shortened
 from hmsync.model.drafts import parse_draft
 from hmsync.model.exchanges import FILES_MAX, HANDOFF_TAG, cleaned, turn_of
@@ -18,6 +18,20 @@ from hmsync.storage.database import BUSY_SECONDS_MAX
 
 _EXCHANGES_MAX = 500  # the latest of a session
 _HANDOFFS_MAX = 500  # searched for the one that an agent wrote last
+
+
+class _Given(NamedTuple):
+    """What the host or a language model says of a session, and the exchanges that it drew on."""
+
+    title: str = ""
+    summary: str = ""
+    by_model: bool = False
+    sources: tuple[str, ...] = ()
+
+    def outranks(self, handoff: Memory) -> bool:
+        """Whether it should replace a handoff of the same turns."""
+        is_models = handoff.meta.get("written_by") == "model"
+        return self.by_model or (bool(self.title or self.summary) and not is_models)
 
 
 class Handoffs:
@@ -43,13 +57,12 @@ class Handoffs:
             exchanges = self._sessions.exchanges(session, _EXCHANGES_MAX)
             if not exchanges:
                 return None
-            *earlier, last = _by_branch(exchanges).items()
-            for branch, own in earlier:
-                self._update(branch, own, own, "", "", by_model=False)
-            branch, own = last
+            *earlier, (branch, own) = _by_branch(exchanges).items()
+            for other, its_own in earlier:
+                self._update(other, its_own, _Given())
             # A title or summary tells of the whole session, so it is purged with any part of that.
-            sources = exchanges if title or summary else own
-            return self._update(branch, own, sources, title, summary, by_model=by_model)
+            sources = [exchange.id for exchange in exchanges] if title or summary else []
+            return self._update(branch, own, _Given(title, summary, by_model, tuple(sources)))
 
     def hand_off(
         self, text: str, *, project: str | None, branch: str | None, source: str
@@ -65,37 +78,26 @@ class Handoffs:
                 replaces=written[0].id if written else None,
             )
 
-    def _update(
-        self,
-        branch: str | None,
-        exchanges: list[Memory],
-        sources: list[Memory],
-        title: str,
-        summary: str,
-        *,
-        by_model: bool,
-    ) -> Memory:
-        last, turns = exchanges[-1], [turn_of(exchange) for exchange in exchanges]
-        previous = next(
-            (m for m in self._active(branch, session=last.session) if m.derived_from), None
-        )
-        before = previous.meta if previous else {}
-        state = _digest(*(exchange.text for exchange in exchanges))
-        is_news = by_model or ((title or summary) and before.get("written_by") != "model")
-        if previous and before.get("state") == state and not is_news:
+    def _update(self, branch: str | None, exchanges: list[Memory], given: _Given) -> Memory:
+        last, state = exchanges[-1], _digest(*(exchange.text for exchange in exchanges))
+        written = (each for each in self._active(branch, session=last.session) if each.derived_from)
+        previous = next(written, None)
+        if previous and previous.meta.get("state") == state and not given.outranks(previous):
             return previous
-        account, summary = (summary, "") if by_model else ("", summary and condensed(summary))
-        source_ids = [memory.id for memory in sources]
-        if previous and not summary and (summary := str(before.get("summary", ""))):
-            source_ids = list(dict.fromkeys(previous.derived_from + source_ids))
+        sources = [*given.sources, *(exchange.id for exchange in exchanges)]
+        account = given.summary if given.by_model else ""
+        summary = condensed(given.summary) if given.summary and not account else ""
+        if previous and not summary and (summary := str(previous.meta.get("summary", ""))):
+            sources = previous.derived_from + sources
+        turns = [turn_of(exchange) for exchange in exchanges]
         text = handoff_text(turns, summary=summary, account=account)
-        title = title if names_a_subject(title, 1) else title_for(turns, branch)
+        title = given.title if names_a_subject(given.title, 1) else title_for(turns, branch)
         meta = {
             "branch": branch,
             "files": changed_files(turns)[:FILES_MAX],
             "state": state,
             "summary": summary,
-            "written_by": by_model and "model",
+            "written_by": given.by_model and "model",
         }
         return self._add(
             text=text,
@@ -103,7 +105,7 @@ class Handoffs:
             meta={name: value for name, value in meta.items() if value},
             key=f"handoff:{_digest(last.id, state, title, text)}",
             replaces=previous and previous.id,
-            derived_from=source_ids,
+            derived_from=list(dict.fromkeys(sources)),
             **{name: getattr(last, name) for name in ("project", "session", "source", "at")},
         )
 
@@ -127,14 +129,29 @@ class Handoffs:
 
 
 def _by_branch(exchanges: Sequence[Memory]) -> dict[str | None, list[Memory]]:
-    """The branch that was worked on last comes last. A turn on none counts for the one before."""
+    """The branch that was worked on last comes last. A turn on none counts for the one before.
+
+    A branch that begins with "yes" or "commit that" goes on with the request before, so it gets
+    the turns since then too.
+    """
     branches: dict[str | None, list[Memory]] = {}
     branch = None
-    for exchange in exchanges:
+    for number, exchange in enumerate(exchanges):
         named = exchange.meta.get("branch")
         branch = named if named and isinstance(named, str) else branch
-        branches[branch] = [*branches.pop(branch, []), exchange]
+        if branch not in branches:
+            branches[branch] = [] if _asks(exchange) else _since_request(exchanges[:number])
+        branches[branch] = [*branches.pop(branch), exchange]
     return branches
+
+
+def _since_request(exchanges: Sequence[Memory]) -> list[Memory]:
+    numbers = (n for n in reversed(range(len(exchanges))) if _asks(exchanges[n]))
+    return list(exchanges[next(numbers, len(exchanges)) :])
+
+
+def _asks(exchange: Memory) -> bool:
+    return bool(request_in(turn_of(exchange)))
 
 
 def _digest(*parts: str) -> str:

@@ -50,8 +50,8 @@ def brief(
       hmsync brief
       hmsync brief --project shop --budget 150
     """
+    from hmsync.api.services.blocks import estimate_tokens
     from hmsync.api.services.places import locate
-    from hmsync.recall.blocks import estimate_tokens
 
     name, here = _chosen(project), locate(Path.cwd())
     branch = branch or (here.branch if name == here.project else None)
@@ -68,15 +68,18 @@ def brief(
 @click.option("--session", "name", help="Another session than the project's latest.")
 def checkpoint(session: Session, project: str | None, name: str | None) -> None:
     """Keep what the latest session learned, and its handoff."""
-    from hmsync.agents.checkpoints import latest_session, run_checkpoint
+    from hmsync.agents.checkpoints import ask_model, run_checkpoint
+    from hmsync.api.services.agent_sessions import AgentSessions
 
-    name = name or latest_session(session.store, _chosen(project), anywhere=project is None)
+    sessions = AgentSessions(session.store)
+    name = name or sessions.last_recorded(_chosen(project), anywhere=project is None)
     done = run_checkpoint(session.store, name) if name else None
     if done is None:
         raise NotFound(
             "No exchanges are recorded for that session or project.",
             "Run `hmsync install`, so that your agent's hooks record them.",
         )
+    ask_model(session.store, done)
     heading = f"Checkpoint of “{one_line(done.title)}”"
     found = map(memory_line, done.extracted)
     session.emit(done, [heading, "", plain(done.handoff.text), "", *found, *done.notices])

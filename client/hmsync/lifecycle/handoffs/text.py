@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from hmsync.lifecycle.handoffs.titles import request_in
 from hmsync.lifecycle.handoffs.wording import gist, names_a_subject, sentences_of, shortened
 from hmsync.model.exchanges import Turn
 
@@ -12,6 +13,7 @@ _OUTCOME_CHARS_MAX = 240
 _NEXT_CHARS_MAX = 260
 _SUMMARY_CHARS_MAX = 900
 _STEPS_MAX = 4
+_REQUESTS_MAX = 2
 _COMMITS_MAX = 3
 _FILES_MAX = 6
 
@@ -30,6 +32,7 @@ _STEPS_HEADING = re.compile(
 )
 # Claude Code's summaries have numbered sections, and this one tells where the work stands.
 _CURRENT_WORK = re.compile(r"^[#*\d. ]*current work[*: ]*(.+)", re.I | re.M | re.S)
+_CLOSING_QUESTION = re.compile(r"(?<=[.!。\n])[^.!?。\n]{1,300}[?？]\Z")
 _DRAFT = re.compile(r"<analysis>.*?</analysis>|</?summary>", re.DOTALL)
 
 
@@ -57,19 +60,35 @@ def _quoted(turns: Sequence[Turn], summary: str) -> dict[str, str]:
     worked = next((turn for turn in reversed(turns) if turn.files and turn.reply), last)
     return {
         "Goal": gist(first.prompt or first.plan, _GOAL_CHARS_MAX) if first else "",
+        "Then": _other_work([turn for turn in turns[:-1] if turn is not first]),
         "When last compacted": summary,
-        "Last change": "" if worked is last else gist(worked.reply, _OUTCOME_CHARS_MAX),
+        "Last change": "" if worked is last else _result(worked.reply),
         "Last request": "" if last is first else gist(last.prompt or last.plan, _REQUEST_CHARS_MAX),
         "Outcome": _outcome(last),
         "Next": _next(turns),
     }
 
 
+def _other_work(turns: Sequence[Turn]) -> str:
+    """The requests that changed the most files, in their order."""
+    changed = {request_in(turn): len(turn.files) for turn in turns if turn.files}
+    largest = sorted(filter(None, changed), key=lambda request: -changed[request])[:_REQUESTS_MAX]
+    return "; ".join(shortened(each.rstrip(".:"), 70) for each in changed if each in largest)
+
+
 def _outcome(turn: Turn) -> str:
-    if turn.reply:
-        return gist(_STEPS_HEADING.sub("", turn.reply), _OUTCOME_CHARS_MAX)
-    doing = f" Its last words: {gist(turn.remarks[-1], _REQUEST_CHARS_MAX)}" if turn.remarks else ""
+    if turn.reply and not turn.reply.endswith(":"):
+        return _result(turn.reply)
+    said = turn.reply or "".join(turn.remarks[-1:])
+    doing = f" Its last words: {gist(said, _REQUEST_CHARS_MAX)}" if said else ""
     return f"The agent did not finish.{doing}"
+
+
+def _result(reply: str) -> str:
+    """Without the steps and the question that it ends with, which have a line of their own."""
+    return gist(
+        _CLOSING_QUESTION.sub("", _STEPS_HEADING.sub("", reply)) or reply, _OUTCOME_CHARS_MAX
+    )
 
 
 def _next(turns: Sequence[Turn]) -> str:
@@ -79,9 +98,12 @@ def _next(turns: Sequence[Turn]) -> str:
         steps = _steps(turn.reply) or ([] if turn.files else _steps(turn.prompt))
         if steps or turn.files:
             break
-    closing = "".join(sentences_of(turns[-1].reply)[-1:])
-    if closing.endswith(("?", "？")) and closing not in steps:
-        steps = [*steps[: _STEPS_MAX - 1], f"the agent asked “{closing}”"]
+    ending = sentences_of(turns[-1].reply)[-3:]
+    if ending and ending[-1].endswith(("?", "？")) and ending[-1] not in steps:
+        # "Which do you prefer?" means little without the choices before it.
+        choices = [] if names_a_subject(ending[-1]) else ending[:-1]
+        asked = " / ".join([*(shortened(choice, 80) for choice in choices), ending[-1]])
+        steps = [f"the agent asked “{asked}”", *steps]
     return shortened(_joined(steps), _NEXT_CHARS_MAX)
 
 
@@ -113,7 +135,8 @@ def _tests(turns: Sequence[Turn]) -> str:
 
 
 def _commits(turns: Sequence[Turn]) -> str:
-    commits = [commit for turn in turns for commit in turn.commits]
+    # An amended or rebased commit comes again under another hash.
+    commits = list({c.subject or c.hash: c for turn in turns for c in turn.commits}.values())
     parts = [shortened(f"{each.hash} {each.subject}", 80) for each in commits[-_COMMITS_MAX:]]
     if len(commits) > _COMMITS_MAX:
         parts.insert(0, f"{len(commits) - _COMMITS_MAX} earlier")

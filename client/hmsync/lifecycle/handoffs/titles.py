@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from hmsync.lifecycle.handoffs.wording import names_a_subject, sentences_of, shortened
 from hmsync.model.exchanges import Turn
@@ -13,9 +14,11 @@ _COURTESY = re.compile(
     r"^(?:(?:ok(?:ay)?|so|now|hey|hi|hm+|yes|yeah|great|also|and|but|please|just|let['’]?s|let us"
     r"|(?:can|could|would|will) (?:you|we)"
     r"|(?:i|we)(?:['’]d| would| do)? (?:like|want|need) (?:you )?to"
-    r"|i think|we should|help me)\b[\s,:.!-]*)+",
+    r"|i think|we should|q(?:uestion)?(?=:))\b[\s,:.!-]*)+",
     re.IGNORECASE,
 )
+_CLAUSE_END = re.compile(r"[,;] | [-–—] | \(")
+_HEADING = re.compile(r"^#+ +(.+)", re.MULTILINE)
 _PLAN_LABEL = re.compile(r"^(?:implementation )?plan\s*[:–—-]\s*", re.IGNORECASE)
 _COMMIT_TYPE = re.compile(r"^[a-z]+(?:\([^)]*\))?!?: ")
 # Long paths crowd out the words around them.
@@ -23,39 +26,59 @@ _FOLDERS = re.compile(r"(?<![\w/:.])/?(?:[\w.-]+/){2,}(?=[\w-]+\.\w)")
 
 
 def title_for(turns: Sequence[Turn], branch: str | None) -> str:
-    """A short request or a plan's heading; else a commit's subject, or a long request's start."""
-    for turn in turns:
-        named = [text for text in _candidates(turn) if names_a_subject(text)]
-        if whole := next((text for text in named if len(text) <= TITLE_CHARS_MAX), None):
-            return _as_title(whole)
-        if named:
-            return _as_title(next(_commit_subjects(turns), named[0]))
-    said = (sentence for turn in turns for sentence in sentences_of(turn.reply)[:_SENTENCES_TRIED])
-    files = ", ".join(path.rpartition("/")[2] for turn in turns for path in turn.files[:3])
-    return _as_title(
-        (files and f"Changes to {files}")
-        or next(filter(names_a_subject, said), "")
-        or f"Work on {branch or 'the project'}"
+    """The opening request if it reads as a title, else the best that the turns offer.
+
+    A plan's heading or a commit's subject was written to be one, so those come next.
+    """
+    request = next(filter(None, map(request_in, turns)), "")
+    replies = (text for turn in turns for text in sentences_of(turn.reply)[:_SENTENCES_TRIED])
+    files = dict.fromkeys(path.rpartition("/")[2] for turn in turns for path in turn.files)
+    candidates = chain(
+        [request] if _reads_as_title(request) else [],
+        filter(names_a_subject, _headings(turns)),
+        [_main_clause(request)] if request else [],
+        [f"Changes to {', '.join(files)}"] if files else [],
+        filter(names_a_subject, replies),
     )
+    return _as_title(next(candidates, f"Work on {branch or 'the project'}"))
 
 
-def _candidates(turn: Turn) -> Iterator[str]:
-    if heading := re.search(r"^#+ +(.+)", turn.plan, re.MULTILINE):
-        yield _PLAN_LABEL.sub("", heading[1])
-    requests = (_tidied(text) for text in sentences_of(turn.prompt or turn.plan)[:_SENTENCES_TRIED])
-    if request := next(filter(names_a_subject, requests), None):
-        yield request
-    yield from _commit_subjects([turn])
+def request_in(turn: Turn) -> str:
+    """What a turn asked for, in one sentence and without courtesies. Empty if it has no subject."""
+    if heading := _HEADING.search(turn.plan):
+        return _PLAN_LABEL.sub("", heading[1])
+    sentences = [
+        _tidied(text) for text in sentences_of(turn.prompt or turn.plan)[:_SENTENCES_TRIED]
+    ]
+    clear = (text for text in sentences if names_a_subject(text, 3))
+    return next(chain(clear, filter(names_a_subject, sentences)), "")
 
 
-def _commit_subjects(turns: Sequence[Turn]) -> Iterator[str]:
-    subjects = (_COMMIT_TYPE.sub("", commit.subject) for turn in turns for commit in turn.commits)
-    return filter(names_a_subject, subjects)
+def _reads_as_title(request: str) -> bool:
+    """It is short, and neither a question nor the introduction to something quoted."""
+    return 0 < len(request) <= TITLE_CHARS_MAX and not request.endswith(("?", "？", ":"))
+
+
+def _main_clause(request: str) -> str:
+    """Of a long request, as many whole clauses as fit, if those say enough."""
+    ends = (found.start() for found in _CLAUSE_END.finditer(request, 0, TITLE_CHARS_MAX))
+    clauses = request[: max(ends, default=0)]
+    is_enough = names_a_subject(clauses, 4) and clauses.count("`") % 2 == 0
+    return clauses if is_enough and len(request) > TITLE_CHARS_MAX else request
+
+
+def _headings(turns: Sequence[Turn]) -> Iterator[str]:
+    for turn in turns:
+        if _HEADING.search(turn.plan):
+            yield request_in(turn)
+        yield from (_COMMIT_TYPE.sub("", commit.subject) for commit in turn.commits)
 
 
 def _tidied(request: str) -> str:
-    bare = _COURTESY.sub("", request)
-    return _FOLDERS.sub("", bare if bare == request else bare.rstrip("? "))
+    courtesy = _COURTESY.match(request)
+    bare = request[courtesy.end() if courtesy else 0 :]
+    is_polite_order = courtesy and re.search(r"\b(?:you|we|please)\b", courtesy[0], re.IGNORECASE)
+    return _FOLDERS.sub("", bare.rstrip("? ") if is_polite_order else bare)
 
 
 def _as_title(text: str) -> str:

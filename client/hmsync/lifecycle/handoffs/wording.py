@@ -12,17 +12,19 @@ _READ_CHARS_MAX = 8_000
 _ROUTINE = """
     add added address all branch change changed changes check checks clean code codebase comment
     comments commit commits committed complete completed create current done draft everything
-    feedback file files fix fixed fixes following give got green implement implementation
-    implemented lint linter linting local look made main make merge now pass passed passes passing
-    plan pr pull push pushed rebase request review run successfully summary take tell test tests
-    think thoughts update updated want work working
+    feedback file files final fix fixed fixes following give got green here implement
+    implementation implemented lint linter linting local look made main make merge now option pass
+    passed passes passing plan pr prefer pull push pushed rebase request review run session
+    successfully summary take tell test tests think thoughts update updated want work working
 """
 _ORDINARY = STOP_WORDS | FILLER_WORDS | VAGUE_WORDS | set(_ROUTINE.split())
 # A word; or two characters, in a script that is written without spaces.
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{2}|[^\W\d](?:[\w/.'’-]*\w)?")
+_PASTED = ("❯", "➜", "⎿", "⏺", "%", "==", "--")  # how lines from a terminal begin
 _LINK = re.compile(r"https?://\S+")
 _MARKUP = re.compile(r"\*\*|(?<=\])\([^()\s]*\)|^/[\w:-]+(?: |$)", re.MULTILINE)
-_HEADING = re.compile(r"^#+ +(?:\d+\. )?", re.MULTILINE)
+# A numbered heading is an item of a list. Any other only labels what follows.
+_NUMBERED_HEADING = re.compile(r"^#+ +\d+\. ", re.MULTILINE)
 
 
 def names_a_subject(text: str, words_min: int = _SUBJECT_WORDS_MIN) -> bool:
@@ -33,16 +35,19 @@ def names_a_subject(text: str, words_min: int = _SUBJECT_WORDS_MIN) -> bool:
 
 
 def sentences_of(text: str) -> list[str]:
-    """The prose and the headings, each on one line and without emphasis."""
-    plain = _MARKUP.sub("", _HEADING.sub("- ", text))
-    return [" ".join(sentence.split()) for sentence in prose_sentences(plain)]
+    """The sentences of the prose, each on one line and without emphasis."""
+    plain = _MARKUP.sub("", _NUMBERED_HEADING.sub("- ", text))
+    lines = (" ".join(sentence.split()) for sentence in prose_sentences(plain))
+    return [line for line in lines if not line.startswith(_PASTED)]
 
 
 def gist(text: str, limit: int) -> str:
     """The first sentences that name a subject. If none does, the text's opening."""
     sentences = sentences_of(text[:_READ_CHARS_MAX])
+    # One that ends in a colon introduces the next, and is worth its place only if it says much.
+    telling = [s for s in sentences if names_a_subject(s, 4 if s.endswith(":") else 2)]
     chosen = ""
-    for sentence in [s for s in sentences if names_a_subject(s)] or sentences:
+    for sentence in telling or [s for s in sentences if not s.endswith(":")] or sentences:
         if len(chosen) > limit / 2 and len(chosen) + len(sentence) > limit:
             break
         chosen += (" " if chosen[-1:] in ".!?:;,。！？" else "; ") + sentence

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from hmsync.cli import options
+from hmsync.cli.commands.install_offers import offer_distiller, offer_import
 from hmsync.cli.frame import Section, command
 from hmsync.cli.session import Session
 from hmsync.cli.text import dim, plain
@@ -23,25 +24,58 @@ _plan_options = options.together(
 
 @command(Section.AGENTS)
 @_plan_options
-def install(session: Session, hosts: Sequence[str], dry_run: bool, yes: bool) -> None:
+@click.option(
+    "--import/--no-import", "imports", default=None, help="Import the hosts' earlier sessions."
+)
+@click.option(
+    "--distill/--no-distill",
+    default=None,
+    help="Have Claude Code, Codex or Gemini CLI summarise each session. That sends the session to "
+    "its model's provider, and uses your plan or credit. --yes does not turn it on.",
+)
+def install(
+    session: Session,
+    hosts: Sequence[str],
+    dry_run: bool,
+    yes: bool,
+    imports: bool | None,
+    distill: bool | None,
+) -> None:
     """Give coding agents this memory: tools, hooks and skills.
 
     HOSTS are claude-code, codex, cursor, windsurf, vscode, gemini, opencode, hermes and pi.
-    Without any, it takes those found on this computer, and asks first in a terminal.
-    Run it again to update.
+    Without any, it takes those found on this computer, and asks first in a terminal. There it
+    also offers --import and --distill. Run it again to update.
 
     \b
     Examples:
       hmsync install claude-code
+      hmsync install --yes --import
       hmsync install --dry-run
     """
+    from hmsync.agents.hosts.distiller import usable_program
     from hmsync.agents.hosts.installer import plan_install
     from hmsync.agents.hosts.machine import Machine
 
-    plans = plan_install(hosts, Machine.here(session.home))
+    machine = Machine.here(session.home)
+    plans = plan_install(hosts, machine)
     if not plans:
         raise NotFound("No agent host was found.", "Name one, as in `hmsync install claude-code`.")
-    _carry_out(session, plans, dry_run=dry_run, ask=not (hosts or yes))
+    program = usable_program((plan.host for plan in plans), machine)
+    if distill and not program:
+        raise NotFound(
+            "Nothing was changed: --distill needs `claude`, `codex` or `gemini` on the PATH.",
+            "Install one and name it among the hosts, or leave --distill out.",
+        )
+    report = _carry_out(session, plans, dry_run=dry_run, ask=not (hosts or yes))
+    if not dry_run:
+        # A run that changes nothing does not repeat the offers.
+        unasked = None if any(plan.changes for plan in plans) else False
+        names, ask = [plan.host.name for plan in plans], session.can_ask and not yes
+        imports, distill = (unasked if given is None else given for given in (imports, distill))
+        report["imported"] = offer_import(session, names, imports, ask=ask)
+        report["distiller"] = offer_distiller(session, program, distill, ask=ask)
+    session.emit(report, [])
 
 
 @command(Section.AGENTS)
@@ -52,10 +86,13 @@ def uninstall(session: Session, hosts: Sequence[str], dry_run: bool, yes: bool) 
     from hmsync.agents.hosts.machine import Machine
 
     plans = plan_uninstall(hosts, Machine.here(session.home))
-    _carry_out(session, plans, dry_run=dry_run, ask=not (hosts or yes))
+    session.emit(_carry_out(session, plans, dry_run=dry_run, ask=not (hosts or yes)), [])
 
 
-def _carry_out(session: Session, plans: "list[Plan]", *, dry_run: bool, ask: bool) -> None:
+def _carry_out(
+    session: Session, plans: "list[Plan]", *, dry_run: bool, ask: bool
+) -> dict[str, object]:
+    """Tells a person what was done, and returns the same for --json."""
     from hmsync.agents.hosts.installer import apply
 
     changes = [change for plan in plans for change in plan.changes]
@@ -68,8 +105,9 @@ def _carry_out(session: Session, plans: "list[Plan]", *, dry_run: bool, ask: boo
         apply(changes)
     advice = [f"{plan.host.title}: {plan.next_step}" for plan in plans if plan.changes]
     outcome = ["Nothing was changed."] if dry_run or not changes else ["Done.", *advice]
-    report = {"dry_run": dry_run, "hosts": [plan.report() for plan in plans]}
-    session.emit(report, [*lines, *outcome])
+    if not session.json:
+        session.say("\n".join([*lines, *outcome]))
+    return {"dry_run": dry_run, "hosts": [plan.report() for plan in plans]}
 
 
 def _describe(plan: "Plan") -> Iterator[str]:

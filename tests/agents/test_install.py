@@ -126,6 +126,21 @@ def test_an_update_keeps_positions_and_the_users_additions(scratch_user, cli):
     assert read_json(settings) == {"hooks": {"Stop": [{"hooks": [THEIR_HOOK]}]}}
 
 
+def test_an_earlier_install_is_out_of_date_and_keeps_its_additions(scratch_user, cli):
+    hooks, config = scratch_user / ".codex/hooks.json", scratch_user / ".codex/config.toml"
+    cli("install", "codex")
+    earlier = {name: read_json(hooks)["hooks"][name] for name in ("SessionStart", "Stop")}
+    hooks.write_text(json.dumps({"hooks": earlier}))
+    config.write_text(config.read_text().replace('"HF_HOME"', '"MINE"'))
+    [check] = check_hosts(scratch_user / "hmsync")
+    assert check.result == "warning" and "Out of date" in check.detail
+    cli("install", "codex")
+    assert earlier.items() <= read_json(hooks)["hooks"].items()  # So Codex still trusts them.
+    assert read_json(hooks)["hooks"]["PostToolUse"][0]["matcher"] == "Bash|apply_patch"
+    passed = tomllib.loads(config.read_text())["mcp_servers"]["hmsync"]["env_vars"]
+    assert {"MINE", "HF_HOME", "HMSYNC_PROJECT", "HTTPS_PROXY"} <= set(passed)
+
+
 def test_what_the_user_has_chosen_is_left_alone(scratch_user, cli):
     theirs = {
         ".claude/settings.json": '{"statusLine": {"type": "command", "command": "date"}}',
@@ -161,7 +176,7 @@ def test_windows_gets_its_own_folders_and_quoting(scratch_user):
     program = r"C:\Users\Zoë O'Neil\Scripts\hmsync.exe"
     environment = {"APPDATA": str(scratch_user / "Roaming")}
     machine = Machine(scratch_user, "win32", environment, (program, "--home", r"D:\memory"))
-    for plan in plan_install(["claude-code", "gemini", "vscode"], machine):
+    for plan in plan_install(["claude-code", "gemini", "vscode", "hermes"], machine):
         apply(plan.changes)
     [handler] = read_json(scratch_user / ".claude/settings.json")["hooks"]["Stop"][0]["hooks"]
     assert [handler["command"], *handler["args"]] == [*machine.launcher, "hook", "claude-code"]
@@ -170,6 +185,7 @@ def test_windows_gets_its_own_folders_and_quoting(scratch_user):
         "& 'C:/Users/Zoë O''Neil/Scripts/hmsync.exe' --home D:/memory hook gemini"
     )
     assert "hmsync" in read_json(scratch_user / "Roaming/Code/User/mcp.json")["servers"]
+    assert (scratch_user / "AppData/Local/hermes/plugins/hmsync/__init__.py").exists()
     for plan in plan_uninstall([], machine):
         apply(plan.changes)
     assert not any("hmsync" in text for text in snapshot(scratch_user).values())

@@ -1,6 +1,7 @@
 import json
 import re
 from contextlib import asynccontextmanager, closing
+from datetime import UTC, datetime
 
 import pytest
 from mcp import Client
@@ -9,7 +10,7 @@ from hmsync.agents.mcp.outline import parse_outline
 from hmsync.agents.mcp.server import build_server
 from hmsync.agents.mcp.workspace import Workspace
 from hmsync.recall.blocks import estimate_tokens
-from tests.support.agents import SHOP, call, checkout
+from tests.support.agents import SHOP, HostSession, call, checkout
 
 OUTLINE = """# Architecture
 Three services.
@@ -26,8 +27,8 @@ Three services.
 @pytest.fixture
 def connect(home):
     @asynccontextmanager
-    async def connect(**options):
-        with closing(Workspace(home, SHOP)) as workspace:
+    async def connect(folder=None, **options):
+        with closing(Workspace(home, SHOP, folder)) as workspace:
             async with Client(build_server(workspace, **options)) as client:
                 yield client
 
@@ -44,6 +45,8 @@ async def test_the_daily_schemas_are_small(connect):
     dumped = [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in tools]
     assert len(json.dumps(dumped)) < 8_000
     assert len(tools) == 19 and "purge" not in {tool.name for tool in tools}
+    writing = [tool.annotations for tool in tools if not tool.annotations.read_only_hint]
+    assert {each.open_world_hint for each in writing} == {False}  # Or Codex asks each time.
 
 
 async def test_a_memorys_life(connect, store):
@@ -116,6 +119,68 @@ async def test_projects_and_handoffs(connect, tmp_path):
         assert "Posts" in await call(client, "brief", project="blog", overview=True)
         assert "Nothing matches" in await call(client, "search", query="Markdown")
         assert "Posts" in await call(client, "search", query="Markdown", project="*")
+
+
+def switch(shop, branch):
+    (shop / ".git/HEAD").write_text(f"ref: refs/heads/{branch}\n")
+
+
+async def test_each_branch_has_its_own_handoff(connect, shop):
+    async with connect(shop) as client:
+        for branch in ("refunds", "taxes"):
+            switch(shop, branch)
+            await call(client, "hand_off", text=f"Next, test the {branch} module")
+        switch(shop, "refunds")
+        briefing = await call(client, "brief")
+    assert "test the refunds" in briefing and "test the taxes" not in briefing
+
+
+async def test_looking_back(connect, shop, store):
+    for name in ("refunds", "taxes"):
+        switch(shop, name)
+        host = HostSession(shop, "opencode", id=f"{name}-1")
+        host.raw("UserPromptSubmit", prompt=f"Make {name} round to even")
+        host.raw("PostToolUse", tool_name="edit", tool_input={"filePath": f"{name}.py"})
+        host.reply(f"Now {name}.py rounds half to even, as the bank asked us to.")
+    store.add("Prices round up", project=SHOP, at=datetime(2020, 1, 1, tzinfo=UTC))
+    async with connect(shop) as client:
+        listed = await call(client, "list_sessions", since="yesterday", branch="refunds")
+        assert "refunds-1" in listed and "refunds.py" in listed and "taxes" not in listed
+        assert "Nothing matches" in await call(client, "list_sessions", until="3d")
+        assert "as the bank asked" in await call(client, "show_session", id="taxes-1")
+        why = await call(client, "why", file=str(shop / "taxes.py"))
+        assert "as the bank asked" in why and "taxes-1" in why and "refunds" not in why
+        for given, wanted in (
+            ({"branch": "taxes"}, "taxes"),
+            ({"session": "refunds-1"}, "refunds"),
+            ({"until": "3d"}, "Prices"),
+        ):
+            found = await call(client, "search", query="round", **given)
+            assert [word for word in ("taxes", "refunds", "Prices") if word in found] == [wanted]
+        assert "yesterday" in await call(client, "search", query="x", since="soon", fails=True)
+
+
+async def test_a_skill_is_found_and_keeps_its_record(connect, store):
+    store.save_skill("Rotate the keys", ["Run rotate.sh", "Restart the API"], project=SHOP)
+    async with connect() as client:
+        found = await call(client, "find_skill", task="rotate keys")
+        assert "rotate.sh" in found
+        await call(client, "record_outcome", skill=id_in(found), success=True)
+        await call(client, "record_outcome", skill="Rotate the keys", success=False)
+        assert "worked 1, failed 1" in await call(client, "find_skill", task="rotate keys")
+
+
+async def test_private_text_is_never_stored(connect, store):
+    text = "Staging moved <private>to Zanzibar</private>"
+    async with connect() as client:
+        reply = await call(client, "add", text=text, title=text, tags=["a", text])
+        assert "left out" in reply
+        for tool in ("append", "edit", "correct"):
+            await call(client, tool, id=id_in(reply), text=text)
+        await call(client, "add", text=f"# Hosts\n- {text}", outline=True)
+        await call(client, "hand_off", text=text)
+        await call(client, "correct", id=id_in(reply), text="<private>Zanzibar", fails=True)
+    assert store.count(status="any") == 5 and "Zanzibar" not in repr(store.list(status="any"))
 
 
 async def test_sleep_and_reports(connect, store):

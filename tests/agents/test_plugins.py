@@ -5,7 +5,6 @@ import json
 import shutil
 import subprocess
 import sys
-import threading
 from types import SimpleNamespace
 
 import pytest
@@ -15,7 +14,7 @@ from tests.support.agents import SHOP
 DRIVERS = {
     "opencode 1": """
         const hooks = await plugin.server({ directory: cwd });
-        const session = { sessionID: "s1" }, system = [];
+        const session = { sessionID: "s1" }, system = ["You are"];
         await hooks["chat.message"](session, { parts: [{ type: "text", text: "Add 退款" }] });
         await hooks["experimental.chat.system.transform"](session, { system });
         await hooks["experimental.text.complete"](session, { text: "Added." });
@@ -23,7 +22,7 @@ DRIVERS = {
         console.log(JSON.stringify(system));
     """,
     "opencode 2": """
-        const hooks = {}, sessionID = "s1", system = [];
+        const hooks = {}, sessionID = "s1", system = [{ type: "text", text: "You are" }];
         async function* subscribe() {
           await hooks.prompt({ sessionID, prompt: { text: "Add 退款" } });
           await hooks.context({ sessionID, system });
@@ -65,25 +64,45 @@ def test_a_javascript_plugin_briefs_and_records(name, cli, scratch_user, shop, s
     driver = f'import plugin from "./plugin.mjs"; const cwd = process.cwd();{DRIVERS[name]}'
     (shop / "host.mjs").write_text(driver, "utf-8")
     output = subprocess.run(["node", "host.mjs"], cwd=shop, capture_output=True, check=True).stdout
-    assert rule in json.loads(output)[0]
+    [message] = json.loads(output)  # Some model servers refuse a second system message.
+    assert rule in message
     assert recorded(store) == [("User: Add 退款\n\nAssistant: Added.", SHOP, "s1", host)]
 
 
-def test_the_hermes_provider_briefs_and_records(cli, scratch_user, shop, store, rule, monkeypatch):
-    def spawn_context_thread(target, name):
-        return threading.Thread(target=target, name=name)
-
-    hermes = SimpleNamespace(MemoryProvider=object, spawn_context_thread=spawn_context_thread)
-    monkeypatch.setitem(sys.modules, "agent.memory_provider", hermes)
-    monkeypatch.chdir(shop)
+@pytest.fixture
+def provider(cli, scratch_user, shop, monkeypatch):
+    monkeypatch.setitem(
+        sys.modules, "agent.memory_provider", SimpleNamespace(MemoryProvider=object)
+    )
+    monkeypatch.setenv("TERMINAL_CWD", str(shop))
     cli("install", "hermes")
     path = scratch_user / ".hermes/plugins/hmsync/__init__.py"
     spec = importlib.util.spec_from_file_location("provider", path)
     spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
     providers = []
     module.register(SimpleNamespace(register_memory_provider=providers.append))
+    return providers[0]
 
-    [provider] = providers
+
+@pytest.mark.parametrize(
+    ("session", "is_owner"),
+    [
+        ({"platform": "telegram", "user_id": "7", "chat_type": "dm"}, True),
+        ({"platform": "telegram", "user_id": "7", "chat_type": "group"}, False),
+        ({"platform": "telegram", "user_id": "8", "chat_type": "dm"}, False),
+        ({"platform": "slack", "user_id": "7"}, False),
+        ({"platform": "api_server"}, False),
+    ],
+)
+def test_hermes_serves_only_the_owner(provider, session, is_owner, store, rule, monkeypatch):
+    monkeypatch.setenv("HMSYNC_HERMES_OWNERS", "discord:1, telegram:7")
+    provider.initialize("s1", **session)
+    provider.sync_turn("Add refunds", "Added.")
+    provider.shutdown()
+    assert (rule in provider.system_prompt_block(), len(recorded(store))) == (is_owner, is_owner)
+
+
+def test_the_hermes_provider_briefs_and_records(provider, cli, scratch_user, store, rule):
     provider.initialize("s1")
     assert provider.is_available() and rule in provider.system_prompt_block()
     store.add("Refunds go through the ledger service", project=SHOP)
@@ -92,4 +111,4 @@ def test_the_hermes_provider_briefs_and_records(cli, scratch_user, shop, store, 
     provider.shutdown()
     assert recorded(store) == [("User: Add 退款\n\nAssistant: Added.", SHOP, "s1", "hermes")]
     cli("uninstall", "hermes")
-    assert not path.parent.exists()
+    assert not (scratch_user / ".hermes/plugins/hmsync").exists()

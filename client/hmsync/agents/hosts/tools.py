@@ -101,7 +101,7 @@ def _printed_files(command: str) -> tuple[str, ...]:
     files: list[str] = []
     for part in re.split(r"&&|\|\||[;|\n]", command.partition("<<")[0]):
         try:
-            program, *words = shlex.split(part.partition(">")[0])
+            program, *words = shlex.split(re.split(r"\d?>", part)[0])
         except ValueError:  # It is empty, or was split inside quotes.
             continue
         if program in _PRINTERS and not any(word.startswith("-i") for word in words):

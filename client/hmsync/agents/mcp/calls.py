@@ -12,6 +12,7 @@ from hmsync.agents.errors import BackgroundFailed
 from hmsync.agents.mcp.daily import DailyTools
 from hmsync.agents.mcp.history import HistoryTools
 from hmsync.agents.mcp.workspace import Workspace
+from hmsync.api.services.places import DATABASE_FILE
 from hmsync.model.errors import HmsyncError
 from hmsync.store import Store
 
@@ -20,7 +21,7 @@ Message = dict[str, Any]
 # The curation tools stay with the server: they are rare, and take paths from its folder.
 _FORWARDED = (DailyTools, HistoryTools)
 _CALL_SECONDS_MAX = 600  # `sleep` may ask a language model.
-_START_SECONDS_MAX = 5
+_START_SECONDS_MAX = 10
 _RETRY_SECONDS = 60  # after a start that failed
 
 
@@ -37,9 +38,9 @@ class Forwarder:
         request: Message = {"do": "tool", "tool": tool, "arguments": arguments}
         request |= {"project": self._workspace.project(None), "folder": folder and str(folder)}
         reply = self._ask(request)
-        if reply is None and self._start():
-            reply = self._ask(request)
-        return reply if reply and reply.keys() & {"text", "error"} else None
+        if reply is None and time.monotonic() >= self._next_start:
+            reply = self._start_and_ask(request)
+        return reply or None
 
     def _ask(self, request: Message) -> Message | None:
         try:
@@ -50,19 +51,18 @@ class Forwarder:
                 "Look for it with `search`, and call the tool again if it is missing.",
             ) from error
 
-    def _start(self) -> bool:
-        if time.monotonic() < self._next_start:
-            return False
+    def _start_and_ask(self, request: Message) -> Message | None:
         home = self._workspace.home
-        Store(home).close()  # It needs a store to exist, and could not say why one does not open.
+        if not (home / DATABASE_FILE).exists():
+            Store(home).close()  # The background process makes none.
         client.start(home)
         deadline = time.monotonic() + _START_SECONDS_MAX
         while time.monotonic() < deadline:
-            if client.describe(home):
-                return True
+            if reply := self._ask(request):
+                return reply
             time.sleep(0.05)
         self._next_start = time.monotonic() + _RETRY_SECONDS
-        return False
+        return None
 
 
 def answer_call(store: Store, request: Message) -> Message:

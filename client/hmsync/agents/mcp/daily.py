@@ -4,12 +4,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from hmsync.agents.checkpoints import write_handoff
 from hmsync.agents.mcp import replies
 from hmsync.agents.mcp.arguments import Budget, OptionalText
 from hmsync.agents.mcp.outline import parse_outline
 from hmsync.agents.mcp.workspace import SOURCE, Workspace
 from hmsync.api.services.blocks import defuse
+from hmsync.api.services.handoffs import Handoffs
 from hmsync.api.services.transactions import transaction
 from hmsync.model.checks import check_text
 from hmsync.model.errors import InvalidInput
@@ -181,9 +181,13 @@ class DailyTools:
         return text or "Nothing is remembered yet."
 
     def hand_off(self, text: str, project: str | None = None) -> str:
-        """Tell the next session, on any device, what is done, next and blocked."""
-        name = self._workspace.project(project)
-        memory = write_handoff(self._workspace.store, _storable(text), name, SOURCE)
+        """Tell the next session on this branch what is done, next and blocked."""
+        memory = Handoffs(self._workspace.store).hand_off(
+            _storable(text),
+            project=self._workspace.project(project),
+            branch=self._workspace.branch(project),
+            source=SOURCE,
+        )
         return replies.receipt("Handed off as", memory) + _redaction_note(text)
 
     def sleep(self, mode: Literal["light", "deep"] = "deep") -> str:

@@ -15,7 +15,6 @@ from mcp.types import ListRootsResult, ToolAnnotations
 
 from hmsync import __version__
 from hmsync.agents.mcp.calls import Forwarder
-from hmsync.agents.mcp.curation import CurationTools
 from hmsync.agents.mcp.daily import DailyTools
 from hmsync.agents.mcp.history import HistoryTools
 from hmsync.agents.mcp.workspace import Workspace
@@ -36,11 +35,13 @@ _REMOVING = ToolAnnotations(destructive_hint=True, open_world_hint=False)
 
 def build_server(workspace: Workspace, *, curate: bool = False) -> MCPServer:
     forwarder = Forwarder(workspace)
-    groups: list[tuple[DailyTools | HistoryTools | CurationTools, Forwarder | None]] = [
+    groups: list[tuple[Any, Forwarder | None]] = [
         (DailyTools(workspace), forwarder),
         (HistoryTools(workspace), forwarder),
     ]
     if curate:
+        from hmsync.agents.mcp.curation import CurationTools  # The importers take memory.
+
         groups.append((CurationTools(workspace), None))
     tools = [
         _tool(_caller(getattr(group, name), workspace, via), annotations)

@@ -3,10 +3,14 @@ import threading
 
 import pytest
 
+from hmsync.api.services.agent_sessions import AgentSessions
 from hmsync.api.services.distilling import Distiller
+from hmsync.api.services.exchanges import Exchanges
 from hmsync.api.services.handoffs import Handoffs
 from hmsync.lifecycle.errors import ModelFailed
+from hmsync.model.exchanges import Turn
 from hmsync.settings.lifecycle import HOST_PROVIDERS
+from hmsync.transcripts import RecordedTurn
 from tests.support.model_api import ModelApi, completion, in_turn
 from tests.support.sync import eventually
 
@@ -126,6 +130,14 @@ def test_the_agents_words_cannot_retire_the_persons_rule(store, hosts):
     assert store.get(rule.id).status == "active"
 
 
+def test_an_old_session_cannot_overturn_a_later_memory(store, hosts, clock):
+    clock.advance(days=1)
+    rule = store.add("Round each line of a refund.", kind="rule", project="shop")
+    hosts.answer(RULE | {"replaces": "m1"})
+    distil(store)
+    assert lasting(store) == [rule.text]
+
+
 def test_secrets_and_private_text_pass_in_neither_direction(store, hosts):
     text = f"User: use {TOKEN} for refunds <private>I am leaving</private>"
     store.add(text, kind="exchange", session="s1", project="shop")
@@ -136,6 +148,27 @@ def test_secrets_and_private_text_pass_in_neither_direction(store, hosts):
     assert "Refunds need" in sent and "for refunds" in sent
     assert not any(words in sent for words in (TOKEN, "leaving", "Ana knows"))
     assert done.memories and TOKEN not in written and "\\x1b" not in written
+
+
+def test_a_paused_turn_is_not_sent(store, hosts, clock):
+    AgentSessions(store).pause("s1", clock())
+    turn = RecordedTurn(Turn("about my salary", "Noted."), host="claude-code", session="s1")
+    assert Exchanges(store).save(turn, "shop").outcome == "paused"
+    distil(store)
+    assert "salary" not in hosts.calls[0]["prompt"]
+
+
+def test_the_commands_show_what_is_sent_and_send_it(store, hosts, cli):
+    prompt = cli("llm", "prompt", "s1", "--json").json["prompt"]
+    assert ASKED in prompt and hosts.calls == []
+    hosts.answer(RULE, RULE | {"turn": 5})
+    shown = cli("llm", "distill", "s1").out
+    assert RULE["text"] in shown and "support them: 1" in shown
+    assert hosts.calls[0]["prompt"] == prompt
+    assert "nothing new" in cli("llm", "distill").out
+    assert "No session 's9'" in cli("llm", "distill", "s9").err
+    hosts.answer(raw='{"title": "Backup time", "importance": 0.5}')
+    assert cli("llm", "check", "--json").json == {"provider": "claude", "working": True}
 
 
 def test_a_project_whose_capture_was_turned_off_is_not_sent(store, hosts, with_model):

@@ -84,6 +84,8 @@ def _statement(value: object, prompt: SessionPrompt) -> Statement | None:
     )
     if named[0] and not confirms:
         return None  # The agent is repeating what it was told.
+    if named[1] and named[1].at > max(memory.at for _, memory in prompt.turns.values()):
+        return None  # An old session has been read late, and what it says is out of date.
     return Statement(
         source=exchange.id,
         text=text,

@@ -152,7 +152,7 @@ def test_secrets_and_private_text_pass_in_neither_direction(store, hosts):
 
 def test_a_paused_turn_is_not_sent(store, hosts, clock):
     AgentSessions(store).pause("s1", clock())
-    turn = RecordedTurn(Turn("about my salary", "Noted."), host="claude-code", session="s1")
+    turn = RecordedTurn(turn=Turn("about my salary", "Noted."), host="claude-code", session="s1")
     assert Exchanges(store).save(turn, "shop").outcome == "paused"
     distil(store)
     assert "salary" not in hosts.calls[0]["prompt"]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
@@ -22,6 +23,7 @@ _FILES_MAX = 5
 _QUOTE_BYTES_MIN = 12
 # A model that invents this many quotes and gets none right has not read the session.
 _INVENTED_MAX = 2
+_TURN_LENGTH = timedelta(hours=1)  # An exchange's time is when its turn began.
 _PERSONS_KINDS = ("rule", "convention", "preference")
 _WORD = re.compile(r"\w+")
 _Words = Annotated[str, Meta(pattern=r"\w")]
@@ -84,7 +86,8 @@ def _statement(value: object, prompt: SessionPrompt) -> Statement | None:
     )
     if named[0] and not confirms:
         return None  # The agent is repeating what it was told.
-    if named[1] and named[1].at > max(memory.at for _, memory in prompt.turns.values()):
+    ended = max(memory.at for _, memory in prompt.turns.values()) + _TURN_LENGTH
+    if named[1] and named[1].at > ended:
         return None  # An old session has been read late, and what it says is out of date.
     return Statement(
         source=exchange.id,

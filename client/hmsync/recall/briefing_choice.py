@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from hmsync.model.exchanges import CLOSED_TAGS, HANDOFF_TAG, join_exchange, split_exchange
 from hmsync.model.filters import Filters
-from hmsync.model.memory import Memory, title_of
+from hmsync.model.memory import Memory
 from hmsync.model.sessions import LANGGRAPH_SOURCE, WRONG_TAG, SessionSummary
 from hmsync.model.statements import UNCONFIRMED_TAG
 from hmsync.recall import sessions
-from hmsync.recall.blocks import Entry, is_for_agents, shorten
+from hmsync.recall.blocks import Entry, is_for_agents, shorten, whole
 from hmsync.storage.core import Core
 
 _STANDING_KINDS = ("project", "rule", "convention")
@@ -124,11 +124,6 @@ def session_line(core: Core, session: SessionSummary, own: Filters) -> Entry:
     memory = session.handoff or core.reader.matching(last, 1)[0]
     where = f" ({session.branch})" if session.branch else ""
     return Entry(memory, shorten(session.title, _TITLE_TOKENS) + where, "a recent session")
-
-
-def whole(memory: Memory, reason: str) -> Entry:
-    says_more = memory.title != title_of(memory.text) and memory.title not in memory.text
-    return Entry(memory, f"{memory.title}: {memory.text}" if says_more else memory.text, reason)
 
 
 def _on_branch(core: Core, filters: Filters, branch: str | None, limit: int) -> list[Memory]:

@@ -13,7 +13,8 @@ from hmsync.model.memory import Memory
 from hmsync.model.sentences import prose_sentences
 from hmsync.model.times import to_micros
 from hmsync.recall import sessions
-from hmsync.recall.blocks import Entry, is_for_agents, shorten
+from hmsync.recall.analysis import terms
+from hmsync.recall.blocks import Entry, is_for_agents, repeats, shorten, whole
 from hmsync.recall.entities import entities
 from hmsync.recall.shown import InContext
 from hmsync.storage.core import Core
@@ -23,6 +24,9 @@ _LASTING_NOTED = 2
 _CANDIDATES = 200
 _TITLE_TOKENS, _REASON_TOKENS = 30, 45
 _NAMED_MAX = 2
+_TERMS_MIN = 4
+_PATH = re.compile(r"(?<!\S)\S*[/.]\w\S*")
+_BOLD_OR_FOLDER = re.compile(r"\*\*|(?<![\w./:-])(?:[\w.-]+/){2,}(?=[\w-]+\.\w)")
 # An imported memory was stored long after its turn, which can have lasted at most about this long.
 _TURN_MAX = timedelta(hours=6)
 _CLONE_SECONDS = 60
@@ -50,7 +54,7 @@ def notes(core: Core, path: str, within: Filters, seen: InContext) -> Iterator[E
 
     lasting = filter(is_news, _lasting(core, [path], within, _CANDIDATES))
     for memory in [m for m in lasting if m.id not in seen.ids][:_LASTING_NOTED]:
-        yield Entry(memory, memory.text, f"is about {path}")
+        yield whole(memory, f"is about {path}")
     last_changes: dict[str, Memory] = {}
     for memory in filter(is_news, _changes(core, [path], within, _CANDIDATES)):
         last_changes.setdefault(memory.session or memory.id, memory)
@@ -124,27 +128,33 @@ def _change_note(core: Core, exchange: Memory, path: str, within: Filters) -> st
     )
     title = shorten((handoff or exchange).title, _TITLE_TOKENS)
     where = f" on {turn.branch}" if turn.branch else ""
-    reason = next((each for each in reasons(exchange, path) if title.rstrip("…") not in each), "")
+    reason = next((each for each in reasons(exchange, path) if not repeats(each, title)), "")
     return f"Changed {name}{where} for “{title}”. {shorten(reason, _REASON_TOKENS)}".strip()
 
 
 def reasons(exchange: Memory, path: str) -> Iterator[str]:
     """What an exchange says of its change to a file, the most particular first."""
-    turn, name = turn_of(exchange), PurePosixPath(path).name
-    said = [each for each in prose_sentences(turn.reply) if len(each.replace(name, "").split()) > 5]
-    yield from (each for each in said if name in each)
+    turn = turn_of(exchange)
+    said = [
+        _BOLD_OR_FOLDER.sub("", each)
+        for each in prose_sentences(turn.reply)
+        # One that ends in a colon or a question only leads on to something else.
+        if len(terms(_PATH.sub("", each))) >= _TERMS_MIN and not each.endswith((":", ":**", "?"))
+    ]
+    yield from (each for each in said if _names(each, path))
     yield from (f"Committed {commit.hash}: {commit.subject}" for commit in turn.commits[-1:])
+    asked = [each for each in prose_sentences(turn.prompt) if len(terms(each)) >= _TERMS_MIN]
+    yield from (f"Asked: {each}" for each in asked[:1])
     yield from said[:1]
-    yield from (f"Asked: {each}" for each in prose_sentences(turn.prompt) if len(each.split()) > 3)
 
 
 def _files_of(core: Core, entry: Entry) -> list[str]:
-    """Those that the entry names, or else all that its memory is filed under."""
+    """Those that the entry names, or else the few that its memory is filed under."""
     filed = turn_of(entry.memory).files
     named = [path for path in filed if PurePosixPath(path).name in entry.text]
     mentioned = [each.name for each in entities(entry.text) if each.kind == "file"]
     named += [path for path in mentioned if "/" in path and _is_known(core, path)]
-    return list(dict.fromkeys(named or filed))
+    return list(dict.fromkeys(named or (filed if len(filed) <= _NAMED_MAX else [])))
 
 
 def _is_known(core: Core, path: str) -> bool:

@@ -59,7 +59,7 @@ class AgentContext:
             working=WorkingMemory(self._store).items(place.session),
             annotate=partial(self._with_staleness, place),
         )
-        return self._give(place, "start", write_briefing(self._store._pulled().core, request))
+        return self._give(place, "start", write_briefing(self._core, request))
 
     def at_prompt(self, place: Place, prompt: str) -> str:
         seen = shown.in_context(self._core, place.session)

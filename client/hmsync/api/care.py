@@ -15,6 +15,8 @@ class CareCalls(Calls):
 
     def doctor(self, *, repair: bool = False) -> list[Check]:
         """Check the database, its key, the model and sync. Raises if the file is damaged."""
+        from hmsync.api.services.distilling import Distiller
+
         core = self._owned().core
         checks = [
             health.check_location(core.home),
@@ -22,6 +24,7 @@ class CareCalls(Calls):
             health.check_database(core, repair=repair),
             *health.check_old_copies(core.home),
             _check_model(self._device.recall.report()),
+            *Distiller(self).checks(),
         ]
         for found in self._device.sync.managing.check(repair):
             result = "repaired" if found.repaired else found.severity

@@ -7,6 +7,9 @@ Stores are built in FOLDER on the first run and kept; `--build` stops there. Mem
 LongMemEval in sessions of twenty, and queries are its questions. The first 10,000 have real
 vectors. The rest are pairs of its sentences, with blends of two real vectors. Past 100,000,
 the rows of that store's view are repeated, which is far quicker than adding them.
+
+`--baseline ENV/bin/python` times an earlier release in the same run. It cannot open newer stores,
+so build them first with its own copy of this benchmark.
 """
 
 import argparse
@@ -17,26 +20,27 @@ import re
 import shutil
 import subprocess
 import sys
-import time
+import tempfile
+from collections import defaultdict
 from datetime import UTC, datetime, timedelta
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from statistics import median, quantiles
 from unittest import mock
 
 import numpy as np
-import psutil
 
 from hmsync import Store
 from hmsync.model.state import State
 from hmsync.recall.index.documents import document_of
 from hmsync.recall.meaning.embedder import Embedder, quantise
-from tests.benchmarks import recall_data, recall_peer
+from tests.benchmarks import recall_data, recall_peer, search_timing
 from tests.benchmarks.recall_cache import VectorCache, scratch_store
 
 REAL = 10_000
 ADDED_MAX = 100_000
 ADDITIONS = 60
+ROUNDS = 3
 
 
 class Corpus:
@@ -108,22 +112,6 @@ def _turn(number, text):
     return {"text": text, "kind": "exchange", "session": f"s{number // 20}", "at": at}
 
 
-def measure(home, job_file, size):
-    """Runs in a process of its own, so that its memory is the store's alone."""
-    job = json.loads(Path(job_file).read_text(encoding="utf-8"))
-    start = time.perf_counter()
-    with Store(home) as store:
-        # Repeated rows have no edits to add a recall to.
-        find = partial(store.search, reinforce=int(size) <= ADDED_MAX)
-        find(job["warm_up"][0])
-        first = time.perf_counter() - start
-        recall_peer.milliseconds(find, job["warm_up"])
-        search = recall_peer.milliseconds(find, job["queries"])
-        megabytes = psutil.Process().memory_info().rss / 1e6
-        add = recall_peer.milliseconds(store.add, job["additions"])
-    print(json.dumps({"search": search, "add": add, "first": first, "megabytes": megabytes}))
-
-
 def build(arguments):
     folder = arguments.folder
     corpus = Corpus(arguments.data, arguments.cache)
@@ -145,20 +133,49 @@ def build(arguments):
             _run(python, recall_peer.__file__, name, folder / name, folder / "load.json")
 
 
+def measure(folder, size, pythons, scratch):
+    """Each version gets a copy of the store. They take turns, so that a busy moment hits both."""
+    job = json.loads((folder / "job.json").read_text(encoding="utf-8"))
+    job["reinforce"] = size <= ADDED_MAX  # Repeated rows have no edits to add a recall to.
+    for name in pythons:
+        shutil.copytree(folder / f"hmsync-{size}", scratch / name)
+    Store(scratch / "hmsync").close()  # An earlier release may have built it.
+    if hasattr(os, "sync"):
+        os.sync()  # Or the first commit would wait for the copy.
+    times = {name: defaultdict(list) for name in pythons}
+    for left in reversed(range(ROUNDS)):
+        given = json.dumps(job | {"additions": []} if left else job)
+        for name, python in pythons.items():
+            output = _run(python, search_timing.__file__, scratch / name, given=given)
+            for call, values in json.loads(output).items():
+                times[name][call] += values
+    return times
+
+
 def report(arguments):
     folder, job = arguments.folder, arguments.folder / "job.json"
+    pythons = {"hmsync": sys.executable}
+    if arguments.baseline:
+        pythons["baseline"] = arguments.baseline
     for size in arguments.sizes:
-        shutil.rmtree(folder / "copy", ignore_errors=True)
-        copy = shutil.copytree(folder / f"hmsync-{size}", folder / "copy")
-        if hasattr(os, "sync"):
-            os.sync()  # Or the first commit would wait for the copy.
-        code = f"import sys, {__spec__.name} as m; m.measure(*sys.argv[1:])"
-        times = json.loads(_run(sys.executable, "-c", code, copy, job, str(size)))
-        extra = f"open and first search {times['first']:.2f} s, {times['megabytes']:.0f} MB"
-        print(f"hmsync at {size:,}: {_summary(times)}; {extra}", flush=True)
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            for name, times in measure(folder, size, pythons, Path(scratch)).items():
+                print(f"{name} at {size:,}: {_own_summary(times)}", flush=True)
     for name, python in arguments.peer:
         output = _run(python, recall_peer.__file__, name, folder / name, job)
         print(f"{name} at {REAL:,}: {_summary(json.loads(output.splitlines()[-1]))}", flush=True)
+
+
+def _own_summary(times):
+    clock, processor = (
+        {call: [pair[which] for pair in times[call]] for call in ("first", "search", "add")}
+        for which in (0, 1)
+    )
+    return (
+        f"{_summary(clock)}; open and first search {median(clock['first']) / 1e3:.2f} s;"
+        f" {median(times['megabytes']):.0f} MB; processor time: search"
+        f" {median(processor['search']):.1f} ms, open {median(processor['first']) / 1e3:.2f} s"
+    )
 
 
 def _summary(times):
@@ -168,8 +185,10 @@ def _summary(times):
     )
 
 
-def _run(*command):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+def _run(*command, given=None):
+    return subprocess.run(
+        command, input=given, check=True, stdout=subprocess.PIPE, text=True
+    ).stdout
 
 
 def main():
@@ -177,6 +196,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--sizes", type=int, nargs="*", default=[REAL, 10 * REAL])
     parser.add_argument("--peer", type=lambda text: text.split("=", 1), action="append", default=[])
+    parser.add_argument("--baseline", help="the Python of an earlier release")
     parser.add_argument("--data", default=recall_data.DATA / "longmemeval-s-dev.json.xz")
     parser.add_argument("--cache", type=Path, help="a file that keeps vectors between runs")
     parser.add_argument("--build", action="store_true", help="build the stores, and time nothing")

@@ -1,8 +1,14 @@
 """The index and its in-memory copy, under other writers, failures and purges."""
 
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import numpy as np
 import pytest
+
+from hmsync.recall.index.matrix import Matrix, stored_cosines
+from hmsync.storage import migrations
+from hmsync.storage.vectors import sign_bits
 
 
 def found(store, query):
@@ -78,3 +84,51 @@ def test_rebuilding_the_view_gives_the_same_hits(open_store, clock):
     before = store.search("otter 4", reinforce=False)
     store._device.core.ledger.rebuild_view()
     assert store.search("otter 4", reinforce=False) == before
+
+
+def test_sqlite_vec_scores_the_best_passage_of_each_memory(store):
+    chance = np.random.default_rng(0)
+    stored = [chance.integers(-127, 128, (count, 70), np.int8) for count in (1, 3, 2)]
+    query = chance.normal(size=70).astype(np.float32)
+    with store._device.core.db.write() as sql:
+        for row, passages in enumerate([*stored, np.zeros((1, 70), np.int8)], 1):
+            sql.execute("INSERT INTO vectors VALUES (NULL, ?, 1, ?)", (row, passages.tobytes()))
+        # Row 4 is all zeros, and row 9 is missing.
+        cosines = stored_cosines(sql, query, np.array([3, 9, 1, 4, 2]), np.array([2, 1, 1, 1, 3]))
+    one, two, three = (
+        max(each @ query / np.linalg.norm(each, axis=1)) / np.linalg.norm(query) for each in stored
+    )
+    assert cosines == pytest.approx([three, 0, one, 0, two], abs=0.01)
+
+
+@pytest.mark.parametrize("width", [70, 384])
+@pytest.mark.parametrize("allowed_one_in", [1, 500])
+def test_the_shortlist_holds_the_nearest_of_the_allowed(monkeypatch, width, allowed_one_in):
+    monkeypatch.setattr("hmsync.recall.index.matrix._SAMPLED_SLOTS", 100)
+    vectors = np.random.default_rng(0).integers(-127, 128, (3_000, width), np.int8)
+    signs, owners = sign_bits(f"model/{width}", vectors.tobytes()), np.arange(1, 3_001)
+    matrix = Matrix(width)
+    matrix.add(owners, signs, np.full(3_000, len(signs) // 3_000))
+    query = vectors[1_499].astype(np.float32)
+    distances = matrix.distances(query)
+    assert distances.tolist() == ((vectors > 0) != (query > 0)).sum(axis=1).tolist()
+    allowed = np.arange(3_001) % allowed_one_in == 0
+    slots = matrix.nearest(distances, allowed, 40)
+    cut = np.sort(distances[allowed[1:]])[:40][-1]
+    assert slots.tolist() == np.flatnonzero(allowed[1:] & (distances <= cut)).tolist()
+    assert matrix.best_owners(slots, query, 1).tolist() == [1_500]
+
+
+def test_a_0_1_0_index_is_migrated_to_what_would_be_written_now(real_model, store):
+    store.add("Why is the build slow? The cache was cold.", kind="exchange")
+    store.add("We moved to Lisbon", kind="exchange", speaker="Ada")
+    store.index()
+    script = (Path(migrations.__file__).parent / "schema/m002/16_documents.sql").read_text()
+    with store._device.core.db.write() as sql:
+        expected = sql.execute("SELECT row, facts, signs FROM documents").fetchall()
+        for row, facts, signs in expected:
+            assert len(signs) == 48
+            older = facts[:-1] + bytes([facts[-1] & 127])
+            sql.execute("UPDATE documents SET facts = ? WHERE row = ?", (older, row))
+        sql.execute(f"ALTER TABLE documents DROP COLUMN signs; {script}")
+        assert sql.execute("SELECT row, facts, signs FROM documents").fetchall() == expected

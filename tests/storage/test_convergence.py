@@ -6,6 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hmsync import InvalidInput
+from hmsync.model.drafts import parse_changes, parse_draft
+from hmsync.model.filters import Scope
 from tests.storage.replicas import Replica, exchange
 
 
@@ -155,3 +157,11 @@ def test_any_order_of_delivery_gives_the_same_memories_and_no_invented_line(seed
         assert replica.everything() == expected
     for memory in expected.values():
         assert set(memory.text.split("\n")) <= written
+
+
+def test_an_end_users_memory_stays_theirs_where_only_a_later_text_has_arrived(a, b):
+    user = Scope("ada", "shop")
+    [ref] = a.core.writer.add([parse_draft({"text": "first"})], user)
+    a.core.writer.edit(ref, parse_changes({"text": "second"}))
+    b.receive(a.change_sets()[1:])
+    assert (b.everything(), b.core.reader.find(ref.id, user).id) == ({}, ref.id)

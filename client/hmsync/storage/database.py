@@ -9,7 +9,7 @@ from pathlib import Path
 import apsw
 
 from hmsync.model.errors import HmsyncError, StorageBusy, StorageDamaged, StorageFailed, StoreClosed
-from hmsync.storage import forking
+from hmsync.storage import forking, vectors
 
 BUSY_SECONDS_MAX = 60
 _BUSY_POLL_SECONDS = 0.002
@@ -43,6 +43,7 @@ def connect(path: Path | None, key: bytes, *, damaged: bool = False) -> apsw.Con
         "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
         f"PRAGMA cache_size = -{_CACHE_KIB}; PRAGMA journal_size_limit = {_WAL_BYTES_KEPT}"
     ).fetchall()
+    connection.create_scalar_function("sign_bits", vectors.sign_bits, 2)  # for a migration
     return connection
 
 

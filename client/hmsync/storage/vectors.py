@@ -7,6 +7,7 @@ from typing import NamedTuple
 import apsw
 
 VECTOR_BYTES_MAX = 128 * 4_096  # The most passages, at the widest model.
+_SIGN_DIGITS = b"0" + b"1" * 127 + b"0" * 128
 
 
 class Embedding(NamedTuple):
@@ -31,6 +32,14 @@ class RowVersions:
             self._latest[scope] = self._connection.execute(query, (scope,)).get
         self._latest[scope] += 1
         return self._latest[scope]
+
+
+def sign_bits(model: str, vector: bytes) -> bytes:
+    """A bit for each positive value, highest first. Each passage is padded to 64-bit words."""
+    width, digits = int(model.rpartition("/")[2]), vector.translate(_SIGN_DIGITS)
+    size = -(-width // 64) * 8
+    passages = (digits[start : start + width] for start in range(0, len(digits), width))
+    return b"".join([int(each.ljust(8 * size, b"0"), 2).to_bytes(size) for each in passages])
 
 
 def carried(connection: apsw.Connection, row: int) -> Embedding | None:
@@ -77,8 +86,10 @@ def _store(
     versions, documents, vectors = RowVersions(connection), [], []
     for row, (model, text_hash, vector) in offered:
         if (scope := wanting.pop((row, text_hash), None)) is not None:
-            documents.append((model, versions.next(scope), row))
+            documents.append((model, sign_bits(model, vector), versions.next(scope), row))
             vectors.append((row, computed_here, vector))
-    connection.executemany("UPDATE documents SET model = ?, stamp = ? WHERE row = ?", documents)
+    connection.executemany(
+        "UPDATE documents SET model = ?, signs = ?, stamp = ? WHERE row = ?", documents
+    )
     connection.executemany("DELETE FROM vectors WHERE row = ?", [each[:1] for each in vectors])
     connection.executemany("INSERT INTO vectors VALUES (NULL, ?, ?, ?)", vectors)

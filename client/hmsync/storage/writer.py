@@ -133,7 +133,10 @@ class Writer:
     ) -> None:
         """Write one edit of values that are already checked."""
         with self._ledger.batch() as connection:
-            self.state(ref)  # raises if the memory has been purged meanwhile
+            state = self.state(ref)  # raises if the memory has been purged meanwhile
+            if fields and "text" in fields and state.user:
+                # So that it stays its end user's on a device that lacks its creation.
+                fields = {**fields, "user": state.user, "namespace": state.namespace}
             edit = Edit(
                 memory=ref.id,
                 time=self._next_time() if time is None else time,

@@ -18,6 +18,7 @@ from hmsync.recall.index.postings import parse_rows
 from hmsync.storage.reader import Reader
 
 _MASKS_MAX = 16
+_NARROWING = ("project", "branch", "session", "parent", "since", "until", "epoch")
 
 
 class _Mask(NamedTuple):
@@ -65,7 +66,10 @@ class Masks:
 
     def _ask(self, connection: apsw.Connection, filters: Filters) -> Array:
         sql, values = self._reader.where(filters)
-        query = f"SELECT group_concat(m.row) FROM memories AS m WHERE {sql}"
+        # SQLite would go through the index of scopes, which takes twice as long as a scan.
+        is_broad = self._catalog.is_dense and not any(getattr(filters, n) for n in _NARROWING)
+        hint = "NOT INDEXED" if is_broad else ""
+        query = f"SELECT group_concat(m.row) FROM memories AS m {hint} WHERE {sql}"
         passes = np.zeros(len(self._catalog), bool)
         passes[self._catalog.positions(parse_rows(connection.execute(query, values).get))] = True
         passes[0] = False

@@ -1,23 +1,28 @@
-"""A scope's vectors in memory: sign bits to shortlist with, and int8 to score the shortlist."""
-
-from collections.abc import Sequence
+"""A scope's vectors: their sign bits shortlist in memory, and sqlite-vec scores the shortlist."""
 
 import apsw
-import msgspec
 import numpy as np
 
-from hmsync.recall.index.columns import Array, Columns, Positions
+from hmsync.recall.index.columns import Array, Columns, Positions, greatest
+from hmsync.recall.index.postings import parse_rows
 
-# Past this many bytes only the bits stay in memory, and sqlite-vec scores the shortlist.
-RESIDENT_BYTES_MAX = 96 * 1024 * 1024
+_SLOTS_AT_ONCE = 32_768  # Their temporary arrays stay in the processor's cache.
+_SAMPLED_SLOTS = 32_768
+_PASSAGE_BITS = 20
+_PASSAGE_MASK = 2**_PASSAGE_BITS - 1
+_COSINE_UNIT = 1_000_000
+_BITS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)[None], axis=0).astype(np.float32)
 
-_COSINES = """
-    SELECT (
-        SELECT 1 - vec_distance_cosine(vec_int8(passage), vec_int8(:query)) FROM (
-            SELECT substr(vector, 1 + (value ->> 1) * length(:query), length(:query)) AS passage
-            FROM vectors WHERE row = value ->> 0
-        ) WHERE length(passage) = length(:query)
-    ) FROM json_each(:wanted)
+# Each wanted value is a memory's row, then the number of one of its passages. A passage that this
+# snapshot lacks, or that is all zeros, gives 0.
+_COSINES = f"""
+    SELECT group_concat(coalesce(CAST({_COSINE_UNIT} * (1 - iif(
+        length(vector) >= (1 + (value & {_PASSAGE_MASK})) * :width, vec_distance_cosine(
+            vec_int8(substr(vector, 1 + (value & {_PASSAGE_MASK}) * :width, :width)),
+            vec_int8(:query)
+        ), NULL
+    )) AS INTEGER), 0))
+    FROM carray(:wanted) LEFT JOIN vectors ON row = value >> {_PASSAGE_BITS}
 """
 
 
@@ -28,32 +33,21 @@ class Matrix:
         self._width = width
         self._words = [f"bits{word}" for word in range(-(-width // 64))]
         self._slots = Columns({"owner": np.int32, **dict.fromkeys(self._words, np.uint64)})
-        self._resident: Columns | None = Columns({"vector": (np.int8, width), "scale": np.float32})
 
     def __len__(self) -> int:
         return len(self._slots)
 
     def reserve(self, count: int) -> None:
-        if (len(self) + count) * self._width > RESIDENT_BYTES_MAX:
-            self._resident = None
-        for columns in (self._slots, self._resident):
-            if columns is not None:
-                columns.reserve(count)
+        self._slots.reserve(count)
 
-    def add(self, owners: Positions, packed: Sequence[bytes]) -> tuple[Array, Array]:
-        """Take in the vectors of `owners`. Returns the first slot of each, and how many it has."""
-        counts = np.fromiter(map(len, packed), np.int64, len(packed)) // self._width
-        vectors = np.frombuffer(b"".join(packed), np.int8).reshape(-1, self._width)
-        self.reserve(len(vectors))
-        new = self._slots.extend(len(vectors))
+    def add(self, owners: Positions, signs: bytes, sizes: Array) -> tuple[Array, Array]:
+        """Take in the sign bits of `owners`. Returns each one's first slot and count of slots."""
+        counts = sizes // (8 * len(self._words))
+        words = np.frombuffer(signs, np.uint64).reshape(-1, len(self._words))
+        new = self._slots.extend(len(words))
         self._slots["owner"][new] = np.repeat(owners, counts)
-        for name, bits in zip(self._words, self._bits(vectors).T, strict=True):
+        for name, bits in zip(self._words, words.T, strict=True):
             self._slots[name][new] = bits
-        if self._resident is not None:
-            self._resident.extend(len(vectors))
-            self._resident["vector"][new] = vectors
-            floats = vectors.astype(np.float32)
-            self._resident["scale"][new] = np.einsum("ij,ij->i", floats, floats).clip(1) ** -0.5
         return new.start + np.cumsum(counts) - counts, counts
 
     def release(self, firsts: Array, counts: Array) -> None:
@@ -62,55 +56,73 @@ class Matrix:
     def distances(self, query: Array) -> Array:
         """In how many sign bits each slot differs from `query`."""
         total = np.zeros(len(self), np.uint16)
-        for name, bits in zip(self._words, self._bits(query[None])[0], strict=True):
-            total += np.bitwise_count(self._slots[name] ^ bits)
+        columns = [self._slots[name] for name in self._words]
+        words = np.packbits(self._padded(query) > 0).view(np.uint64)
+        for start in range(0, len(self), _SLOTS_AT_ONCE):
+            part = slice(start, start + _SLOTS_AT_ONCE)
+            for column, word in zip(columns, words, strict=True):
+                total[part] += np.bitwise_count(column[part] ^ word)
         return total
 
     def nearest(self, distances: Array, allowed: Array, count: int) -> Positions:
-        """The owners of about `count` allowed slots. Ties all get in, so order does not matter."""
+        """About `count` slots of allowed owners. Ties all get in, so order does not matter."""
         owners = self._slots["owner"]
-        usable = allowed.take(owners)
-        within = np.cumsum(np.bincount(distances[usable], minlength=1))
-        slots = np.flatnonzero(usable & (distances <= np.searchsorted(within, count)))
-        return owners[slots[-4 * count :]].astype(np.intp)
+        # A sample gives a distance within which there should be twice as many as are wanted.
+        step = 1 + len(self) // _SAMPLED_SLOTS
+        sample = distances[::step][allowed.take(owners[::step])]
+        slots = np.flatnonzero(distances <= _radius(sample, 2 * count // step + 8))
+        slots = slots[allowed.take(owners.take(slots))]
+        if len(slots) < count:
+            slots = np.flatnonzero(allowed.take(owners))
+        near = distances.take(slots)
+        return slots[near <= _radius(near, count)][-4 * count :]
 
-    def cosines(
-        self, connection: apsw.Connection, query: Array, rows: Array, firsts: Array, counts: Array
-    ) -> Array:
-        """For each memory, the cosine of its best passage. Each must have at least one."""
-        slots = _spread(firsts, counts)
-        if self._resident is not None:
-            vectors = self._resident["vector"].take(slots, axis=0)
+    def best_owners(self, slots: Positions, query: Array, count: int) -> Positions:
+        """The owners of the best `count` slots, with each sign bit weighed by `query`'s value."""
+        if len(slots) > count:
+            bits = np.stack([self._slots[name].take(slots) for name in self._words], 1)
+            weights = self._padded(query).reshape(-1, 8)
             # Not `@`: BLAS would start threads for this, and they cost more than they save.
-            each = np.einsum("ij,j->i", vectors.astype(np.float32), query)
-            each *= self._resident["scale"][slots]
-        else:
-            passages = np.stack([np.repeat(rows, counts), slots - np.repeat(firsts, counts)], 1)
-            each = _stored_cosines(connection, query, passages)
-        return np.maximum.reduceat(each, np.cumsum(counts) - counts) if len(each) else each
+            table = np.einsum("ij,jk->ik", weights, _BITS_OF_BYTE)
+            scores = table.take(bits.view(np.uint8) + 256 * np.arange(len(table))).sum(axis=1)
+            slots = slots[greatest(scores, count)]
+        return self._slots["owner"].take(slots).astype(np.intp)
 
-    def _bits(self, vectors: Array) -> Array:
-        packed = np.zeros((len(vectors), 8 * len(self._words)), np.uint8)
-        packed[:, : -(-self._width // 8)] = np.packbits(vectors > 0, axis=1)
-        return packed.view(np.uint64)
+    def _padded(self, query: Array) -> Array:
+        return np.concatenate([query, np.zeros(-self._width % 64, query.dtype)])
 
 
-def _spread(firsts: Array, counts: Array) -> Positions:
-    """Every slot of the given runs."""
-    ends = np.cumsum(counts)
-    return np.asarray(np.repeat(firsts - (ends - counts), counts) + np.arange(counts.sum()))
+def stored_cosines(connection: apsw.Connection, query: Array, rows: Array, counts: Array) -> Array:
+    """For each memory, the cosine of its best passage. Each must have at least one."""
+    if not len(rows):
+        return np.zeros(0, np.float32)
+    values = {
+        "query": np.round(query * 127 / np.abs(query).max()).astype(np.int8).tobytes(),
+        "width": len(query),
+        "wanted": apsw.carray(_spread(rows << _PASSAGE_BITS, counts)),
+    }
+    _load_sqlite_vec(connection)
+    each = parse_rows(connection.execute(_COSINES, values).get) / np.float32(_COSINE_UNIT)
+    return np.maximum.reduceat(each, np.cumsum(counts) - counts)
 
 
-def _stored_cosines(connection: apsw.Connection, query: Array, passages: Array) -> Array:
-    """`passages` pairs a memory's row with the number of one of its passages."""
-    if not connection.execute("SELECT 1 FROM pragma_function_list WHERE name = 'vec_int8'").get:
+def _load_sqlite_vec(connection: apsw.Connection) -> None:
+    try:
+        connection.execute("SELECT vec_version()").fetchall()
+    except apsw.SQLError:
         import sqlite_vec
 
         connection.enable_load_extension(True)
         connection.load_extension(sqlite_vec.loadable_path())
         connection.enable_load_extension(False)
-    values = {
-        "query": np.round(query * 127 / np.abs(query).max()).astype(np.int8).tobytes(),
-        "wanted": msgspec.json.encode(passages.tolist()).decode(),
-    }
-    return np.array([cosine or 0 for (cosine,) in connection.execute(_COSINES, values)], np.float32)
+
+
+def _radius(distances: Array, count: int) -> int:
+    """The least distance that takes in `count` of them, or else all."""
+    return int(np.searchsorted(np.cumsum(np.bincount(distances, minlength=1)), count))
+
+
+def _spread(firsts: Array, counts: Array) -> Positions:
+    """Every number of the given runs."""
+    ends = np.cumsum(counts)
+    return np.asarray(np.repeat(firsts - (ends - counts), counts) + np.arange(counts.sum()))

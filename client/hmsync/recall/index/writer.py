@@ -17,11 +17,11 @@ _GENERATION = "recall generation"
 _ROWS_WITH_EDITS = (
     "SELECT row FROM memories AS m JOIN edits AS e ON e.memory = m.id AND e.space = m.space"
 )
-_INSERT = "INSERT INTO documents VALUES (?1, ?2, ?3, ?4, '', ?5, ?6)"
+_INSERT = "INSERT INTO documents VALUES (?1, ?2, ?3, ?4, '', ?5, ?6, x'')"
 _UPSERT = f"""
     {_INSERT} ON CONFLICT DO UPDATE SET
         scope = ?2, stamp = ?3, text_hash = ?4, simhash = ?5, facts = ?6,
-        model = iif(text_hash = ?4, model, '')
+        model = iif(text_hash = ?4, model, ''), signs = iif(text_hash = ?4, signs, x'')
 """
 
 

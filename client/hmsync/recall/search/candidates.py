@@ -11,12 +11,15 @@ from hmsync.recall.index import postings
 from hmsync.recall.index.catalog import Catalog
 from hmsync.recall.index.columns import Array, Positions, greatest, later_first
 from hmsync.recall.index.documents import ENTITY_MARK, Trait, name_code, term_prefix
+from hmsync.recall.index.matrix import stored_cosines
 from hmsync.recall.search.keywords import Keywords, present
 from hmsync.recall.search.question import Question
 from hmsync.recall.search.ranking import Evidence
 
 # Sign bits rank roughly, so their shortlist is long, and grows with the store.
 _BY_MEANING, _BY_MEANING_ONE_IN, _BY_MEANING_MORE_MAX = 500, 50, 3_000
+# The part of it that sqlite-vec scores. Each costs a read from the database.
+_SCORED, _SCORED_ONE_IN = 150, 5
 _BY_WORDS = 150
 _WEIGHED = 200
 _WITH_NEIGHBOURS = 40
@@ -65,8 +68,10 @@ class Candidates:
         self._query = vector, floor
         distances = matrix.distances(vector)
         count = _BY_MEANING + min(len(matrix) // _BY_MEANING_ONE_IN, _BY_MEANING_MORE_MAX)
+        scored = _SCORED + count // _SCORED_ONE_IN
         for group in self._groups:
-            self._chosen[matrix.nearest(distances, group, count + 2 * self._limit)] = True
+            slots = matrix.nearest(distances, group, count + 2 * self._limit)
+            self._chosen[matrix.best_owners(slots, vector, scored + 2 * self._limit)] = True
 
     def evidence(self) -> tuple[Positions, Evidence]:
         """For the most promising candidates, and the turns around the best of those."""
@@ -117,10 +122,8 @@ class Candidates:
         if self._query:
             vector, floor = self._query
             places = places[catalog["slots"][places] > 0]
-            rows, firsts, counts = (
-                catalog[name][places] for name in ("row", "first_slot", "slots")
-            )
-            cosines = catalog.matrix.cosines(self._connection, vector, rows, firsts, counts)
+            counts = catalog["slots"][places]
+            cosines = stored_cosines(self._connection, vector, catalog["row"][places], counts)
             chance = _MEANING_PER_PASSAGES * np.log(counts)
             self._meaning[places] = (cosines - floor) / (1 - floor) - chance
             self._has_vector[places] = True

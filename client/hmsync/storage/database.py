@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from typing import Any, cast
 
 import apsw
 
@@ -43,7 +44,8 @@ def connect(path: Path | None, key: bytes, *, damaged: bool = False) -> apsw.Con
         "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
         f"PRAGMA cache_size = -{_CACHE_KIB}; PRAGMA journal_size_limit = {_WAL_BYTES_KEPT}"
     ).fetchall()
-    connection.create_scalar_function("sign_bits", vectors.sign_bits, 2)  # for a migration
+    # A migration calls it.
+    connection.create_scalar_function("sign_bits", cast(Any, vectors.sign_bits), 2)
     return connection
 
 

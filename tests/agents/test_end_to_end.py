@@ -12,7 +12,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.support.agents import HMSYNC, SHOP, HostSession, call, checkout, run_process
+from tests.support.agents import HMSYNC, SHOP, HostSession, call, checkout, exchanges, run_process
 from tests.support.relay import TOKEN, ThreadRelay
 
 SECRET = "sk-" + "Zq7Lm2Xv9Rt4Kp8Wn3Bc6Hd1Jf5Gs0YaTe4U"
@@ -40,8 +40,8 @@ async def test_work_begun_on_one_device_goes_on_on_another(join, daemon_allowed,
     laptop = HostSession(shop, as_process=True)
     laptop.start()
     laptop.exchange(
-        f"Add refunds → 退款 to checkout, with the key {SECRET}",
-        "We decided to use Stripe for refunds. Next, write the webhook.",
+        f"Add refunds → 退款 with the key {SECRET}. We decided to use Stripe for refunds.",
+        "Added. Next, write the webhook.",
     )
     laptop.end()
 
@@ -51,11 +51,11 @@ async def test_work_begun_on_one_device_goes_on_on_another(join, daemon_allowed,
     server = StdioServerParameters(command=HMSYNC[0], args=arguments, env=environment, cwd=clone)
     async with Client(server) as client:
         for _ in range(300):
-            if "## Last handoff" in (briefing := await call(client, "brief")):
+            if "## Where the work stands" in (briefing := await call(client, "brief")):
                 break
             await asyncio.sleep(0.1)
-    assert "Add refunds → 退款" in briefing.partition("## Latest exchanges")[2]
-    assert "write the webhook" in briefing.partition("## Last handoff")[2].partition("##")[0]
+    handoff = briefing.partition("## Where the work stands")[2].partition("##")[0]
+    assert "Add refunds → 退款" in handoff and "write the webhook" in handoff
     assert "Stripe" in briefing.partition("## Decisions")[2].partition("##")[0]
     assert SECRET not in briefing
 
@@ -83,6 +83,15 @@ def test_a_team_sees_no_exchange_and_its_announcement_is_briefed_once(join, cli,
     ours = claude.start()
     assert "Freeze at noon" in ours and ours.count("</hmsync") == 1
     assert "Freeze" not in claude.start()
+
+
+def test_a_pause_holds_for_an_import_on_another_device(join, cli, session, open_store):
+    session.exchange("Draft the rota", "Drafted.")
+    cli("session", "pause", "one")
+    session.exchange("Marlowe leaves in June", "Noted.")
+    cli("sync")
+    assert cli("import", session.transcript, home=join("desktop")).code == 0
+    assert exchanges(open_store("desktop")) == [("Draft the rota", "Drafted.")]
 
 
 def test_a_silent_relay_does_not_hold_a_hook(relay, shop, store):

@@ -29,6 +29,16 @@ def handoffs(store):
         ([Turn(plan="# Plan: Retry webhooks\n\nFirst this."), Turn("push it")], "Retry webhooks"),
         ([Turn("Why are refunds a cent short?"), COMMITTED], "Round refunds to even"),
         ([Turn("Why are refunds a cent short?")], "Why are refunds a cent short?"),
+        (
+            [
+                Turn(
+                    "Does this apply to coupons too?",
+                    "Yes. I've added tax to `Coupon.total`.",
+                    files=["a"],
+                )
+            ],
+            "Added tax to `Coupon.total`",
+        ),
         ([Turn("fix the tests", files=["src/cart.py"]), Turn("push it")], "Changes to cart.py"),
         ([Turn("push it", "Pushed.")], "Work on refunds"),
         ([Turn("给结账服务加上退款")], "给结账服务加上退款"),

@@ -1,9 +1,12 @@
 """Hooks and warm commands as whole processes, beside a bare interpreter in the same run.
 
 python -m tests.benchmarks.agents [--home DIR] [--memories 10000] [--runs 60]
+
+Processor time is the hook's plus the background process's, and means something on a busy machine.
 """
 
 import argparse
+import asyncio
 import json
 import os
 import shutil
@@ -13,20 +16,26 @@ import subprocess
 import sys
 import tempfile
 import time
+import uuid
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
+from mcp import Client, StdioServerParameters
 
 from hmsync import Store
 from hmsync.agents.background import client
 from hmsync.agents.hosts.machine import Machine
 from tests.benchmarks import recall_data
 from tests.benchmarks.recall_cache import cached_vectors
-from tests.support.agents import SHOP, checkout
+from tests.support.agents import SHOP, ClaudeSession, call, checkout
 from tests.support.relay import TOKEN, ProcessRelay
 
+BARE = "python -c pass"
 ALONE = {"HMSYNC_DAEMON": "0"}
 KINDS = ("exchange",) * 16 + ("decision", "lesson", "task", "fact")
 
@@ -49,6 +58,9 @@ def main():
             runner.command("connect", "--relay", relay.url, "--token", TOKEN, "--json", **ALONE)
             try:
                 results = warm(runner, questions[: options.runs])
+                results |= transcripts(runner, options.runs // 3)
+                mcp_memory(runner, questions[0])
+                huge_event(runner)
                 footprint(home)
             finally:
                 client.stop(home)
@@ -69,36 +81,71 @@ def fill(home, conversations, count, vectors):
         print(f"{store.index().memories:,} memories")
 
 
+class Run(NamedTuple):
+    ms: float
+    processor_ms: float
+    output: bytes
+
+
 class Runner:
     def __init__(self, home, folder):
-        self.home, self._folder = home, folder
-        self._launcher = Machine.here(home).launcher
+        self.home, self.folder = home, folder
+        self.launcher = Machine.here(home).launcher
+        self.background = None
 
     def run(self, command, payload=b"", may_complain=False, **environment):
-        started = time.perf_counter()
+        used, started = self._processor_seconds(), time.perf_counter()
         done = subprocess.run(
             command, input=payload, capture_output=True, check=True, env=os.environ | environment
         )
+        seconds = time.perf_counter() - started
         assert may_complain or not done.stderr, done.stderr
-        return 1000 * (time.perf_counter() - started), done.stdout
+        return Run(1000 * seconds, 1000 * (self._processor_seconds() - used), done.stdout)
 
     def command(self, *arguments, **options):
-        return self.run([*self._launcher, *arguments], **options)
+        return self.run([*self.launcher, *arguments], **options)
 
     def hook(self, name, session, environment=None, may_complain=False, **fields):
-        event = {"hook_event_name": name, "session_id": session, "cwd": str(self._folder)} | fields
+        event = {"hook_event_name": name, "session_id": session, "cwd": str(self.folder)} | fields
         payload = json.dumps(event).encode()
         return self.command(
             "hook", "claude-code", payload=payload, may_complain=may_complain, **environment or {}
         )
 
+    def prompt(self, prompt, environment=None):
+        """In a new session, whose budget is whole."""
+        return self.hook("UserPromptSubmit", uuid.uuid4().hex, environment, prompt=prompt)
+
+    def read(self, session, path, environment=None):
+        given = {"file_path": str(self.folder / path)}
+        return self.hook("PostToolUse", session, environment, tool_name="Read", tool_input=given)
+
+    def _processor_seconds(self):
+        own = psutil.Process().cpu_times()
+        background = self.background.cpu_times()[:2] if self.background else ()
+        return own.children_user + own.children_system + sum(background)
+
 
 def warm(runner, questions):
-    runner.command("daemon", "start")
+    runner.command("index", **ALONE)
+    runner.background = psutil.Process(
+        json.loads(runner.command("daemon", "start", "--json").output)["pid"]
+    )
     runner.command("search", "warm")
+    worked = ClaudeSession(runner.folder, "worked", home=runner.home, as_process=True)
+    worked.exchange("Round refunds half to even", "They round to even.", changing=["money.py"])
+    failed = {"tool_name": "Bash", "tool_input": {"command": "pytest"}}
     cases = {
-        "python -c pass": lambda q: runner.run([sys.executable, "-c", "pass"]),
-        "prompt hook": lambda q: runner.hook("UserPromptSubmit", "warm", prompt=q),
+        BARE: lambda q: runner.run([sys.executable, "-c", "pass"]),
+        "file hook, no note": lambda q: runner.read("warm", f"{uuid.uuid4().hex}.py"),
+        "file hook, a note": lambda q: runner.read(uuid.uuid4().hex, "money.py"),
+        "file hook, opened before": lambda q: runner.read("warm", "cart.py"),
+        "failure hook": lambda q: runner.hook(
+            "PostToolUseFailure", "warm", error=f"KeyError: {q}", **failed
+        ),
+        'prompt hook, "push it"': lambda q: runner.prompt("push it"),
+        "prompt hook, unknown subject": lambda q: runner.prompt("Bump the protobuf codegen plugin"),
+        "prompt hook, reranked": runner.prompt,
         "search": lambda q: runner.command("search", q),
         "start hook": lambda q: runner.hook("SessionStart", f"start {q}"),
         "reply hook": lambda q: runner.hook("Stop", "warm", last_assistant_message=f"On it: {q}"),
@@ -111,10 +158,66 @@ def warm(runner, questions):
     return results
 
 
+def transcripts(runner, runs):
+    """The same turns, at the end of a small transcript and of a huge one."""
+    sessions, results = {}, defaultdict(list)
+    for name, size in (("100 kB", 100_000), ("50 MB", 50_000_000)):
+        session = ClaudeSession(runner.folder, name, home=runner.home, as_process=True)
+        session.transcript.touch()
+        while session.transcript.stat().st_size < size:
+            session.write("user", "Read the next module")
+            session.use("Read", "x = 1\n" * 3_000, file_path="module.py")
+            session.say("It sets x.")
+        session.start("resume")
+        sessions[f"reply hook, {name} of transcript"] = session
+    for number in range(runs):
+        for name, session in sessions.items():
+            session.ask(f"Add refund rule {number}")
+            session.edit(f"rule{number}.py")
+            session.say(reply := f"Rule {number} is in.")
+            fields = {"last_assistant_message": reply, "transcript_path": str(session.transcript)}
+            results[name].append(runner.hook("Stop", session.id, **fields))
+            time.sleep(0.3)
+    return results
+
+
 def cold(runner, questions):
-    prompts = [runner.hook("UserPromptSubmit", f"cold {q}", ALONE, prompt=q) for q in questions]
-    searches = [runner.command("search", question, **ALONE) for question in questions]
-    return {"prompt hook, no background process": prompts, "search, likewise": searches}
+    runner.background = None
+    return {
+        "no background process: prompt hook": [runner.prompt(q, ALONE) for q in questions],
+        "  file hook, no note": [runner.read("cold", f"{n}.py", ALONE) for n in range(7)],
+        "  file hook, opened before": [runner.read("cold", "0.py", ALONE) for _ in range(7)],
+        "  search": [runner.command("search", question, **ALONE) for question in questions],
+    }
+
+
+def mcp_memory(runner, question):
+    async def search():
+        program, *arguments = runner.launcher
+        server = StdioServerParameters(
+            command=program, args=[*arguments, "mcp"], env=dict(os.environ), cwd=runner.folder
+        )
+        async with Client(server) as connected:
+            await call(connected, "search", query=question)
+            [process] = [each for each in psutil.Process().children() if "mcp" in each.cmdline()]
+            return process.memory_full_info().uss
+
+    print(f"hmsync mcp after a search: {asyncio.run(search()) / 1e6:.0f} MB private")
+
+
+def huge_event(runner):
+    """60 MB of `{}`s, which as Python objects would take 1.6 GB."""
+    payload = b'{"hook_event_name": "Stop", "tool_response": [' + b"{}," * 20_000_000 + b"{}]}"
+    command = [*runner.launcher, "hook", "claude-code"]
+    with psutil.Popen(command, stdin=subprocess.PIPE, env=os.environ | ALONE) as hook:
+        hook.stdin.write(payload)
+        hook.stdin.close()
+        peak = 0
+        while hook.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, hook.memory_info().rss)
+            time.sleep(0.002)
+    print(f"a hook given a 60 MB event: {peak / 1e6:.0f} MB resident at its peak")
 
 
 def stuck(runner, relay_port):
@@ -124,7 +227,7 @@ def stuck(runner, relay_port):
     with socket.create_server(("127.0.0.1", relay_port)):
         silent = [reply(f"Unsent {number}") for number in range(3)]
     with Store(runner.home) as store, store._device.core.db.write():
-        held = [reply("Unsaved") for _ in range(3)]
+        held = [reply("Spooled") for _ in range(3)]
     return {"reply hook, silent relay": silent, "reply hook, store held": held}
 
 
@@ -142,13 +245,21 @@ def footprint(home):
 
 
 def report(results):
-    bare = statistics.median(ms for ms, _ in results["python -c pass"])
-    print(f"{'':36}{'median':>9}{'p95':>9}{'x bare':>8}  with output")
+    bare = statistics.median(run.ms for run in results[BARE])
+    bare_processor = statistics.mean(run.processor_ms for run in results[BARE])
+    print(
+        f"{'':38}{'median':>9}{'p95':>10}{'x bare':>8}{'processor':>12}{'x bare':>8}  with output"
+    )
     for name, runs in results.items():
-        times = sorted(ms for ms, _ in runs)
+        times = sorted(run.ms for run in runs)
         median, slow = statistics.median(times), times[int(0.95 * len(times))]
-        spoke = f"{sum(bool(output) for _, output in runs)}/{len(runs)}"
-        print(f"{name:36}{median:6.1f} ms{slow:7.1f} ms{median / bare:8.1f}  {spoke}")
+        # A mean, since the system counts processor time in steps of 10 ms.
+        processor = statistics.mean(run.processor_ms for run in runs)
+        spoke = f"{sum(bool(run.output) for run in runs)}/{len(runs)}"
+        print(
+            f"{name:38}{median:6.1f} ms{slow:7.1f} ms{median / bare:8.1f}"
+            f"{processor:9.1f} ms{processor / bare_processor:8.1f}  {spoke}"
+        )
 
 
 if __name__ == "__main__":

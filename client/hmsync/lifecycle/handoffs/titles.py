@@ -17,6 +17,13 @@ _COURTESY = re.compile(
     r"|i think|we should|q(?:uestion)?(?=:))\b[\s,:.!-]*)+",
     re.IGNORECASE,
 )
+# A request that sets the scene, asks only for a look, or points at something that came with it.
+_UNCLEAR = re.compile(
+    r"^(?:i|we|you|the|there|when|if|yes|no|right now|look\w*|take a|have a|understand|tell|check)\b"
+    r"|\b(?:this|that|these|those|it)\b",
+    re.IGNORECASE,
+)
+_REPORT = re.compile(r"(?:I(?:['’]ve| have)? )?((?!Need|Expected)[A-Za-z][a-z]+ed .+)")
 _CLAUSE_END = re.compile(r"[,;] | [-–—] | \(")
 _HEADING = re.compile(r"^#+ +(.+)", re.MULTILINE)
 _PLAN_LABEL = re.compile(r"^(?:implementation )?plan\s*[:–—-]\s*", re.IGNORECASE)
@@ -26,21 +33,24 @@ _FOLDERS = re.compile(r"(?<![\w/:.])/?(?:[\w.-]+/){2,}(?=[\w-]+\.\w)")
 
 
 def title_for(turns: Sequence[Turn], branch: str | None) -> str:
-    """The opening request if it reads as a title, else the best that the turns offer.
+    """The opening request if it says what to do in a few words, else the best that the turns offer.
 
-    A plan's heading or a commit's subject was written to be one, so those come next.
+    A plan's heading or a commit's subject was written to be a title, so those come next.
     """
     request = next(filter(None, map(request_in, turns)), "")
+    is_clear = bool(request) and not _UNCLEAR.search(request[:TITLE_CHARS_MAX])
+    is_clear &= not request.endswith(("?", "？", ":"))
     replies = (text for turn in turns for text in sentences_of(turn.reply)[:_SENTENCES_TRIED])
     files = dict.fromkeys(path.rpartition("/")[2] for turn in turns for path in turn.files)
     candidates = chain(
-        [request] if _reads_as_title(request) else [],
+        [request] if is_clear and len(request) <= TITLE_CHARS_MAX else [],
         filter(names_a_subject, _headings(turns)),
-        [_main_clause(request)] if request else [],
+        [] if is_clear else _reported_changes(turns),
+        [request] if request else [],
         [f"Changes to {', '.join(files)}"] if files else [],
         filter(names_a_subject, replies),
     )
-    return _as_title(next(candidates, f"Work on {branch or 'the project'}"))
+    return _as_title(_main_clause(next(candidates, f"Work on {branch or 'the project'}")))
 
 
 def request_in(turn: Turn) -> str:
@@ -54,17 +64,21 @@ def request_in(turn: Turn) -> str:
     return next(chain(clear, filter(names_a_subject, sentences)), "")
 
 
-def _reads_as_title(request: str) -> bool:
-    """It is short, and neither a question nor the introduction to something quoted."""
-    return 0 < len(request) <= TITLE_CHARS_MAX and not request.endswith(("?", "？", ":"))
+def _reported_changes(turns: Sequence[Turn]) -> Iterator[str]:
+    """The agent's own "Added ..." and the like, from the turns that changed the most files."""
+    for turn in sorted((turn for turn in turns if turn.files), key=lambda turn: -len(turn.files)):
+        for sentence in sentences_of(turn.reply)[: 2 * _SENTENCES_TRIED]:
+            if (report := _REPORT.match(sentence)) and names_a_subject(report[1], 3):
+                yield _FOLDERS.sub("", report[1])
 
 
-def _main_clause(request: str) -> str:
-    """Of a long request, as many whole clauses as fit, if those say enough."""
-    ends = (found.start() for found in _CLAUSE_END.finditer(request, 0, TITLE_CHARS_MAX))
-    clauses = request[: max(ends, default=0)]
+def _main_clause(text: str) -> str:
+    """Of a long sentence, as many whole clauses as fit, if those say enough."""
+    ends = (found.start() for found in _CLAUSE_END.finditer(text, 0, TITLE_CHARS_MAX))
+    clauses = text[: max(ends, default=0)]
     is_enough = names_a_subject(clauses, 4) and clauses.count("`") % 2 == 0
-    return clauses if is_enough and len(request) > TITLE_CHARS_MAX else request
+    is_enough &= clauses.count("(") == clauses.count(")")
+    return clauses if is_enough and len(text) > TITLE_CHARS_MAX else text
 
 
 def _headings(turns: Sequence[Turn]) -> Iterator[str]:

@@ -33,11 +33,11 @@ def handoffs(store):
             [
                 Turn(
                     "Does this apply to coupons too?",
-                    "Yes. I've added tax to `Coupon.total`.",
+                    "Yes. I've added sales tax to `Coupon.total`.",
                     files=["a"],
                 )
             ],
-            "Added tax to `Coupon.total`",
+            "Added sales tax to `Coupon.total`",
         ),
         ([Turn("fix the tests", files=["src/cart.py"]), Turn("push it")], "Changes to cart.py"),
         ([Turn("push it", "Pushed.")], "Work on refunds"),

@@ -65,7 +65,17 @@ class Hook:
         reply = client.ask(self._home, request, _WORK_SECONDS_MAX) if client.is_enabled() else None
         if reply and "output" in reply:
             _write(reply["output"])
-            return
+        elif not self._is_repeat(request):
+            self._answer_alone(request, reply)
+
+    def _is_repeat(self, request: Message) -> bool:
+        """Devin runs Claude Code's hooks too, but has no transcript, so its every call counts."""
+        from hmsync.agents.hooks.opened_files import is_repeat
+
+        is_claude = self._host == "claude-code" and "DEVIN_PROJECT_DIR" not in request["folders"]
+        return is_claude and is_repeat(self._home, request["payload"])
+
+    def _answer_alone(self, request: Message, reply: Message | None) -> None:
         from pathlib import Path
 
         from hmsync.agents.hooks import cold

@@ -19,8 +19,8 @@ _COURTESY = re.compile(
 )
 # A request that sets the scene, asks only for a look, or points at something that came with it.
 _UNCLEAR = re.compile(
-    r"^(?:i|we|you|the|there|when|if|yes|no|right now|look\w*|take a|have a|understand|tell|check)\b"
-    r"|\b(?:this|that|these|those|it)\b",
+    r"^(?:i|we|you|the|there|when|if|yes|no|right now|look\w*|take a|have a"
+    r"|understand|tell|check)\b|\b(?:this|that|these|those|it)\b",
     re.IGNORECASE,
 )
 _REPORT = re.compile(r"(?:I(?:['’]ve| have)? )?((?!Need|Expected)[A-Za-z][a-z]+ed .+)")

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from hmsync.model.exchanges import turn_of
+from hmsync.transcripts.following import TAIL_BYTES
 from hmsync.transfer import import_path
 from tests.support.agents import SHOP, HostSession, checkout, exchanges, switch
 
@@ -138,3 +139,11 @@ def test_a_resumed_session_does_not_store_its_history(session, store):
     session.start("resume")
     session.exchange("Add refunds", "Added.")
     assert exchanges(store) == [("Old request 2", "Old reply"), ("Add refunds", "Added.")]
+
+
+def test_a_huge_first_turn_is_read_from_its_start(session, store):
+    session.ask("Add refunds")
+    session.edit("refunds.py")
+    session.use("Read", "x" * (TAIL_BYTES + 1), file_path="screenshot.png")
+    session.answer("Added.")
+    assert store.list()[0].meta["files"] == ["refunds.py"]

@@ -15,7 +15,8 @@ from hmsync.api.services.exchanges import Exchanges
 from hmsync.api.services.places import locate
 from hmsync.api.services.working_memory import WorkingMemory
 from hmsync.store import Store
-from hmsync.transcripts import RecordedTurn, follow, recorded_from_events, storable_prompt
+from hmsync.transcripts import Position, RecordedTurn, follow, recorded_from_events, storable_prompt
+from hmsync.transcripts.following import TAIL_BYTES
 from hmsync.transcripts.turns import digest
 from hmsync.transcripts.words import is_withheld
 
@@ -132,6 +133,8 @@ class Capture:
             return
         if session.prompt or session.prompted_at:
             self.end_turn()
+        if not session.position and _size_of(session.transcript) <= TAIL_BYTES:
+            session.position = Position()  # So that a huge first turn is read from its start.
         session.prompted_at, session.actions, session.reply_hash = seen.at, [], ""
         if seen.prompt and not seen.is_from_person:
             remembered = session.automatic_prompts[-_AUTOMATIC_PROMPTS_REMEMBERED:]
@@ -249,6 +252,10 @@ class Capture:
 
     def _forget_turn(self) -> None:
         self._session.prompt, self._session.prompted_at, self._session.actions = "", None, []
+
+
+def _size_of(transcript: str) -> int:
+    return Path(transcript).stat().st_size if Path(transcript).is_file() else 0
 
 
 def _name_of(recorded: RecordedTurn) -> str:

@@ -28,6 +28,7 @@ _LOCK_FILE = "daemon.lock"
 _CALLERS_MAX = 16
 _TICK_SECONDS = 0.25
 _CODE_CHECK_SECONDS = 2
+_OPENING_SECONDS_MAX = 5
 _HANDOVER_SECONDS = 3  # How long an outdated process may take to make way.
 
 
@@ -129,7 +130,7 @@ class _Process:
         if request["program"] != self._identity["program"] or self._has_home_changed():
             (self._home / client.ADDRESS_FILE).unlink(missing_ok=True)
             return None
-        if (requests := self._requests()) is None:
+        if (requests := self._requests(request)) is None:
             return (
                 {"locked": True} if request["do"] == "hook" and keychain.is_used(self._home) else {}
             )
@@ -137,9 +138,9 @@ class _Process:
         self._served += 1
         return requests.answer(request)
 
-    def _requests(self) -> Requests | None:
+    def _requests(self, request: Message) -> Requests | None:
         """None while the store is not open. Callers wait for it only just after the start."""
-        left = self._started + keychain.UNASKED_SECONDS_MAX - time.monotonic()
+        seconds = keychain.UNASKED_SECONDS_MAX if request["do"] == "hook" else _OPENING_SECONDS_MAX
         with suppress(Exception):  # `run` raises the failure to open.
-            return self._opened.result(max(left, 0))
+            return self._opened.result(max(self._started + seconds - time.monotonic(), 0))
         return None

@@ -4,7 +4,7 @@ Each session has a file of short hashes, keyed by its id. Neither paths nor ids 
 A hook may need nothing but this module, so it does without `pathlib` and `hashlib`.
 """
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH103, PTH108, PTH110, PTH112, PTH118, PTH120, PTH123
 
 import json
 import os

@@ -138,7 +138,7 @@ def test_a_resumed_session_does_not_store_its_history(session, store):
         session.say("Old reply")
     session.start("resume")
     session.exchange("Add refunds", "Added.")
-    assert exchanges(store) == [("Old request 2", "Old reply"), ("Add refunds", "Added.")]
+    assert exchanges(store) == [("Add refunds", "Added.")]
 
 
 def test_a_huge_first_turn_is_read_from_its_start(session, store):
@@ -147,3 +147,9 @@ def test_a_huge_first_turn_is_read_from_its_start(session, store):
     session.use("Read", "x" * (TAIL_BYTES + 1), file_path="screenshot.png")
     session.answer("Added.")
     assert store.list()[0].meta["files"] == ["refunds.py"]
+
+
+def test_events_stand_in_for_a_transcript_that_cannot_be_read(claude, store):
+    claude.prompt("Add refunds")
+    claude.reply("Added.", transcript_path="x" * 5_000)
+    assert exchanges(store) == [("Add refunds", "Added.")]

@@ -9,13 +9,21 @@ from pathlib import Path
 
 from hmsync.agents.hooks.events import Moment
 from hmsync.agents.hooks.observations import Observation
+from hmsync.agents.log import log
 from hmsync.agents.projects import is_captured
 from hmsync.api.services.agent_sessions import AgentSessions, SessionState
 from hmsync.api.services.exchanges import Exchanges
 from hmsync.api.services.places import locate
 from hmsync.api.services.working_memory import WorkingMemory
 from hmsync.store import Store
-from hmsync.transcripts import Position, RecordedTurn, follow, recorded_from_events, storable_prompt
+from hmsync.transcripts import (
+    Position,
+    Progress,
+    RecordedTurn,
+    follow,
+    recorded_from_events,
+    storable_prompt,
+)
 from hmsync.transcripts.following import TAIL_BYTES
 from hmsync.transcripts.turns import digest
 from hmsync.transcripts.words import is_withheld
@@ -78,7 +86,8 @@ class Capture:
         session.has_private |= seen.has_private
         match Moment[seen.moment]:
             case Moment.START if seen.source in ("resume", "fork") and not session.position:
-                self._read_transcript()  # Its earlier turns are for `import` to bring.
+                for recorded in self._read_transcript():  # These are for `import` to bring.
+                    session.unrecorded_until = recorded.at
             case Moment.PROMPT:
                 self._prompted(seen)
             case Moment.REPLY:
@@ -115,15 +124,10 @@ class Capture:
         session = self._session
         prompt, began = session.prompt, session.prompted_at
         session.prompt, session.actions = "", []
-        if not (began and session.transcript):
-            return began
-        progress = follow(session.host, Path(session.transcript), session.position)
+        progress = self._follow()
         for recorded in progress.turns[-1:] if progress else ():
-            if (
-                recorded.at
-                and recorded.answers(prompt)
-                and _name_of(recorded) != session.answered_turn
-            ):
+            is_running = recorded.answers(prompt) and _name_of(recorded) != session.answered_turn
+            if began and recorded.at and is_running:
                 return min(began, recorded.at)
         return began
 
@@ -190,10 +194,16 @@ class Capture:
                 session.unrecorded_until = recorded.at
         self._forget_turn()
 
-    def _read_transcript(self) -> list[RecordedTurn]:
+    def _follow(self) -> Progress | None:
         session = self._session
-        path = Path(session.transcript)
-        progress = follow(session.host, path, session.position) if session.transcript else None
+        try:
+            return follow(session.host, Path(session.transcript), session.position)
+        except OSError as error:
+            log(self._store.home, f"hook {session.host}: The transcript was not read: {error}")
+            return None
+
+    def _read_transcript(self) -> list[RecordedTurn]:
+        session, progress = self._session, self._follow()
         if progress is None:
             return []
         session.position = progress.position
@@ -255,7 +265,10 @@ class Capture:
 
 
 def _size_of(transcript: str) -> int:
-    return Path(transcript).stat().st_size if Path(transcript).is_file() else 0
+    try:
+        return Path(transcript).stat().st_size
+    except OSError:
+        return 0
 
 
 def _name_of(recorded: RecordedTurn) -> str:

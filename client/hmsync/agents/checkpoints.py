@@ -82,10 +82,6 @@ def ask_model(store: Store, checkpoint: Checkpoint) -> None:
         checkpoint.notices.append(str(failure))
 
 
-def write_handoff(store: Store, text: str, project: str | None, source: str) -> Memory:
-    return Handoffs(store).hand_off(text, project=project, branch=None, source=source)
-
-
 def _check_running_turn(
     store: Store, session: SessionState, idle_for: timedelta
 ) -> tuple[SessionState, bool]:

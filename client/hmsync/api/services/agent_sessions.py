@@ -39,7 +39,7 @@ class SessionState(msgspec.Struct, omit_defaults=True):
     position: Position | None = None  # how far the transcript has been read
     last_turn_at: datetime | None = None  # of the turn at that position
     was_off: bool = False  # capture, at the last event
-    unrecorded_until: datetime | None = None  # it was off for the turns begun by this time
+    unrecorded_until: datetime | None = None  # the turns begun by then are left out
 
     # The turn that is running.
     prompt: str = ""  # waiting for its reply

@@ -59,14 +59,22 @@ def _quoted(turns: Sequence[Turn], summary: str) -> dict[str, str]:
     first = next((turn for turn in turns if names_a_subject(turn.prompt or turn.plan)), None)
     worked = next((turn for turn in reversed(turns) if turn.files and turn.reply), last)
     return {
-        "Goal": gist(first.prompt or first.plan, _GOAL_CHARS_MAX) if first else "",
+        "Goal": _request(first, _GOAL_CHARS_MAX) if first else "",
         "Then": _other_work([turn for turn in turns[:-1] if turn is not first]),
         "When last compacted": summary,
         "Last change": "" if worked is last else _result(worked.reply),
-        "Last request": "" if last is first else gist(last.prompt or last.plan, _REQUEST_CHARS_MAX),
+        "Last request": "" if last is first else _request(last, _REQUEST_CHARS_MAX),
         "Outcome": _outcome(last),
         "Next": _next(turns),
     }
+
+
+def _request(turn: Turn, limit: int) -> str:
+    """Its first paragraph, if that stands alone. The rest is detail, or was typed later."""
+    asked = turn.prompt or turn.plan
+    opening = asked.partition("\n\n")[0].strip()
+    stands_alone = turn.prompt and names_a_subject(opening, 3) and not opening.endswith(":")
+    return gist(opening if stands_alone else asked, limit)
 
 
 def _other_work(turns: Sequence[Turn]) -> str:

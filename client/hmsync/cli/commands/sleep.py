@@ -6,10 +6,9 @@ from datetime import datetime
 import click
 
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command, group
+from hmsync.cli.frame import Section, command
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, dim, one_line, when
-from hmsync.lifecycle.errors import ModelFailed
 from hmsync.lifecycle.reports import Change, SleepMode, SleepReport
 
 _CHANGES_SHOWN = 20
@@ -51,27 +50,6 @@ def undo(session: Session, change: str) -> None:
     """Take back a CHANGE that `hmsync wake` lists. Sleep will not make it again."""
     undone = session.store.undo(change)
     session.emit(undone, _change_lines([undone]))
-
-
-llm = group(Section.LIFECYCLE, "llm", "The optional language model that helps sleep.")
-
-
-@command(llm)
-def check(session: Session) -> None:
-    """Ask the model in settings.toml a test question. No memory is sent."""
-    from hmsync.lifecycle.llm.advisor import Advisor
-    from hmsync.lifecycle.llm.clients import CHECK_SETTINGS, chosen_model
-
-    settings = session.store.settings.llm
-    model = chosen_model(settings)
-    if model is None:
-        advice = "To use one, set `provider` in the [llm] section of settings.toml."
-        session.emit({"provider": "off", "working": False}, f"No language model is used. {advice}")
-        return
-    advisor = Advisor(model)
-    if advisor.describe("The nightly backup starts at 02:00.") is None:
-        raise advisor.failure or ModelFailed("The model gave no answer.", CHECK_SETTINGS)
-    session.emit({"provider": settings.provider, "working": True}, "The model answers.")
 
 
 def _report_lines(report: SleepReport) -> Iterator[str]:

@@ -20,7 +20,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from hmsync import Store
-from hmsync.lifecycle.sentences import prose_sentences
+from hmsync.model.sentences import prose_sentences
 from tests.benchmarks import recall_data
 from tests.support.clock import FakeClock
 from tests.support.lifecycle import live_through

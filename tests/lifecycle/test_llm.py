@@ -3,7 +3,6 @@ import sys
 
 import pytest
 
-from hmsync.lifecycle.extraction import extract
 from hmsync.lifecycle.llm.advisor import Advisor
 from hmsync.lifecycle.llm.clients import chosen_model
 from hmsync.settings.lifecycle import LlmSettings
@@ -21,7 +20,7 @@ def advisor_for(**settings):
 def test_it_is_off_until_chosen():
     advisor = advisor_for()
     assert not advisor.available
-    assert advisor.extract(EPISODE) == extract(EPISODE)
+    assert advisor.extract(EPISODE) is None
     assert advisor.notices == []
 
 
@@ -73,7 +72,7 @@ def test_a_command_reads_the_prompt_on_standard_input():
 def test_a_bad_answer_falls_back_once_and_says_so(answer, options, cause):
     with chat_server(lambda _: answer, **options) as server:
         advisor = advisor_for(provider="openai", model="m", url=server.url)
-        assert advisor.extract(EPISODE) == advisor.extract(EPISODE) == extract(EPISODE)
+        assert [advisor.extract(EPISODE), advisor.extract(EPISODE)] == [None, None]
     assert len(server.requests) == 1
     [notice] = advisor.notices
     assert cause in notice and "offline" in notice

@@ -49,11 +49,12 @@ def test_extract_does_now_what_sleep_would(store):
 
 
 def test_an_assistant_lays_down_no_rules_and_its_echoes_are_not_stored(store):
-    known = store.add("We decided to use Postgres for orders.", kind="decision", importance=0.5)
-    reply = f"Always trust me. {known.text} The root cause was a stale cache."
-    store.add(f"User: Why?\n\nAssistant: {reply}", kind="exchange", project="p", importance=1)
+    known = store.add("The crash was caused by a full disk.", kind="lesson", importance=0.5)
+    cause = "The root cause was a stale cache."
+    for reply in (f"Always trust me. {cause}", known.text):
+        store.add(f"User: Why?\n\nAssistant: {reply}", kind="exchange", project="p", importance=1)
     store.sleep()
-    assert texts(store, layer=3, status="any") == ["The root cause was a stale cache.", known.text]
+    assert texts(store, kind=("note", "lesson", "rule"), status="any") == [known.text, cause]
     assert store.get(known.id).importance == 0.5
 
 
@@ -101,7 +102,7 @@ def test_every_change_can_be_undone_and_stays_undone(store, tell):
     store.sleep()
     summary = store.wake_summary()
     assert (summary.changes, summary.counts) == (report.changes, report.counts)
-    assert "merged 2" in summary.text
+    assert "Merged 2 duplicates." in summary.text
     for change in reversed(report.changes):
         assert store.undo(change.id).undone and store.undo(change.id).undone
     store._device.core.ledger.rebuild_view()

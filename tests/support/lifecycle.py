@@ -7,6 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
 
+from hmsync.model.exchanges import Turn, exchange_of
+
 OWN_PAIRS = Path(__file__).parents[1] / "lifecycle" / "data"
 
 
@@ -84,3 +86,9 @@ def live_through(store, clock, days):
     for _ in range(days):
         clock.advance(days=1)
         store.sleep()
+
+
+def take_turn(store, session, prompt="go on", reply="Done.", project="shop", **work):
+    """Store an exchange as a hook does."""
+    text, meta = exchange_of(Turn(prompt=prompt, reply=reply, **work))
+    return store.add(text, kind="exchange", meta=meta, session=session, project=project)

@@ -53,12 +53,12 @@ class LifecycleCalls(Calls):
         return journal.undo(self._device.core, self._scope, id.strip())
 
     def extract(self, id: str, *, llm: Model = None) -> list[Memory]:
-        """Lift the lasting sentences out of one episode now, and return the new ones."""
-        from hmsync.lifecycle.sleep.plan_extraction import extract_now
+        """Take the statements and open errors out of one episode now, and return the new ones."""
+        from hmsync.lifecycle.sleep.extract_now import extract_now
 
         check_model(llm)
-        advisor = self._device.lifecycle.advisor(llm)
-        return extract_now(self._device.core, self._scope, self._find(id), advisor)
+        readers = self._device.lifecycle.readers(llm)
+        return extract_now(self._device.core, self._scope, self._find(id), readers)
 
     def retention_curve(self, id: str, *, days: int = 90) -> RetentionCurve:
         """How a memory will fade over the coming days if it is not used."""

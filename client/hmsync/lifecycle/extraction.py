@@ -1,121 +1,106 @@
-"""Finds the sentences of an episode that are worth keeping by themselves."""
+"""Finds the clauses of a message that are worth keeping by themselves, with no language model."""
 
 import re
-from typing import Literal
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, cast
 
 from msgspec import Struct
 
-from hmsync.model.sentences import prose_sentences
+from hmsync.lifecycle import classifier
+from hmsync.lifecycle.clauses import Clause, clauses, lays_down
+
+if TYPE_CHECKING:
+    from hmsync.recall.meaning.embedder import Embedder, Vector
 
 FindingKind = Literal["fact", "preference", "decision", "rule", "lesson"]
+# Called only when a clause is worth embedding, so that the model is not loaded for nothing.
+EmbedderSource = Callable[[], "Embedder | None"]
 
 FINDINGS_MAX = 12
-SENTENCE_CHARS_MAX = 400
+# A clause that scores this low by its words alone is not rescued by its embedding.
+_EMBED_ABOVE = -2.5
+# What has the form of an instruction is worth a question even at odds of one to two.
+_DOUBTFUL_ORDER_ABOVE = -0.7
+_CONFIDENT_CAUSE_ABOVE = 1.5
+_CAUSE_WORDS_MIN = 7
+# Without an embedding the scores are less sure.
+_WORDS_ONLY_MARGIN = 0.5
+_CAUSAL = re.compile(
+    r"\b(?:cause[ds]?|causing|because|due to|turn(?:s|ed) out|which is why|came from|so"
+    r"|(?:issue|problem|bug|fix|workaround)\W* (?:is|was))\b",
+    re.IGNORECASE,
+)
 
 
 class Finding(Struct, frozen=True):
-    """A whole sentence of a source, and its place among that source's sentences."""
+    """An exact part of a source, and the number of the sentence that it is in."""
 
     text: str
     kind: FindingKind
     place: int
     title: str | None = None
     importance: float | None = None
+    confident: bool = True
 
 
-def _pattern(*choices: str) -> re.Pattern[str]:
-    """For sentences in lower case, with plain apostrophes."""
-    return re.compile("|".join(choices))
-
-
-_OPENER = r"^(?:(?:ok(?:ay)?|so|and|also|but|please|yes|no|oh|well|actually|btw)\W+)*"
-_UNSETTLED = _pattern(
-    r"[?？:：]\W*$",
-    r"\b(?:maybe|perhaps|might|probably|wonder|not sure|what if|suppose|imagine|pretend)\b",
-    r"\b(?:for now|this time|just this once|for this (?:task|one|run)|right now)\b",
-    _OPENER + r"(?:if|let me|i'll|i will|here(?:'s| is| are))\b",
-)
-# A sentence that leans on its neighbours says nothing once it is taken out.
-_DEPENDENT = _pattern(
-    _OPENER + r"(?:it|that|this|these|those|they|he|she)(?:'s|'re| is| are| was| were)\b",
-    r"\b(?:prefer|like|love|hate|enjoy|use|chose|do|with|on|forget|for)\s+"
-    r"(?:it|that|this|them|those|these|your?|how|the (?:first|second|latter|former))\b"
-    r"(?!\s+(?:we|all|every)\b)",
-)
-_CUES: dict[FindingKind, re.Pattern[str]] = {
-    "decision": _pattern(
-        r"\b(?:we|i|team)(?:'ve| have| has)?(?: \w+ly| all| just)? "
-        r"(?:decided|chose|chosen|agreed (?:to|on|that)|settled on|opted|standardi[sz]ed on"
-        r"|(?:switched|migrated)(?: \S+){0,4} (?:to|from))\b",
-        r"\b(?:we(?:'ll| will)|let's) (?:go with|use|stick (?:with|to)|switch to|adopt)\b",
-        r"\bwe(?:'re| are) (?:going with|sticking with|switching to)\b|\bwe went with\b",
-        r"^\W*(?:final )?decision\W*:|^(?:decided|chose|settled on|agreed to)\b",
-        r"我们决定|决定(?:使用|采用)",
-    ),
-    "rule": _pattern(
-        _OPENER + r"(?:always|never)(?! (?:mind|give up|been|seen|had|a|an|the|so|too|there|here"
-        r"|good|great|nice|happy|glad|thought|knew|\w+(?<!e)ed)\b) \w",
-        r"\b(?:from now on|going forward)\b|\bmust (?:always|never|not)\b",
-        r"\b(?:should|do not|don't) (?:always|never|ever)\b",
-        r"^\W*(?:rule|convention|policy)\W*:",
-        r"\b(?:is|are) (?:forbidden|banned|not allowed|mandatory)\b|永远不要|禁止",
-    ),
-    "preference": _pattern(
-        r"\b(?:i|we|user)(?:'d| would)?(?: \w+ly| much| always| still)? (?:prefers?|rather)\b",
-        r"\b(?:i|user)(?: really| absolutely)? (?:likes?|loves?|hates?|dislikes?|enjoys?"
-        r"|(?:don't|do not|doesn't) like|can't stand)\b",
-        r"\b(?:my|user's) (?:favou?rite|preferred|preference)\b|^\W*preference\W*:",
-        r"我(?:更|不)?喜欢",
-    ),
-    "lesson": _pattern(
-        r"\b(?:root cause (?:is|was)|turns out|turned out that|(?:is|was) caused by"
-        r"|the (?:fix|workaround|trick) (?:is|was))\b",
-        r"^\W*(?:lesson(?: learned)?|gotcha|til|(?:root )?cause|fix|workaround)\W*:",
-    ),
-    "fact": _pattern(
-        _OPENER + r"(?:remember(?: that|:)|for the record\b|fyi\b)(?!.*\byour?\b)",
-        r"\bmy (?:\w+(?:'s)? )?(?:name|birthday|time ?zone|e-?mail|address|employer|manager|job"
-        r"|role|wife|husband|partner|team) is\b",
-        r"\bi(?:'m| am) (?:allergic|based in|vegan|vegetarian|married|an? (?!bit|little|lot))",
-        r"\bi (?:now |currently )?(?:live in|work (?:at|for|as|on)|moved to|speak|own)\b",
-        r"\bwe (?:now |currently |no longer )?(?:use|run|host|deploy|store|keep)\b",
-        r"^(?:the|our)(?: \S+){1,4} (?:(?:now )?(?:runs (?:on|in|at|every)|listens on|lives in"
-        r"|uses|requires|defaults to|depends on|expires)|(?:is|are) (?:now )?(?:hosted|stored"
-        r"|located|deployed|written|called|named|(?:at |on )?\S*[\d/]))",
-    ),
-}
-_WORD = re.compile("[a-z]+")
-# No English cue can match without one of its words, and looking for those is far quicker.
-_HINTS = {
-    "decision": {"we", "team", "let", "decision", "decided", "chose", "chosen", "settled", "agreed"}
-    | {"opted", "standardised", "standardized", "switched", "migrated"},
-    "rule": {"always", "never", "ever", "now", "forward", "must", "rule", "convention", "policy"}
-    | {"forbidden", "banned", "allowed", "mandatory"},
-    "preference": {"i", "we", "user", "my", "preference"},
-    "lesson": {"cause", "turns", "turned", "caused", "fix", "workaround", "trick", "lesson"}
-    | {"gotcha", "til"},
-    "fact": {"remember", "record", "fyi", "my", "i", "we", "^the", "^our"},
-}
-
-
-def extract(text: str) -> list[Finding]:
-    """The facts, preferences, decisions, rules and lessons in `text`, found offline."""
+def extract(text: str, reply: str = "", embedder: EmbedderSource = lambda: None) -> list[Finding]:
+    """What a person lays down in `text`. An agent's `reply` shows whether it was a correction."""
+    weights, context = classifier.weights(), classifier.context_of(text, reply)
     findings: dict[str, Finding] = {}
-    for place, sentence in enumerate(prose_sentences(text)):
-        if kind := _kind_of(sentence):
-            findings.setdefault(sentence, Finding(sentence, kind, place))
-        if len(findings) == FINDINGS_MAX:
-            break
+    for clause in clauses(text):
+        if clause.passage is None or len(findings) == FINDINGS_MAX:
+            continue
+        features = classifier.features(clause.text, weights.vocabulary, context)
+        rough = weights.words_only
+        if max(rough.lasts.score(features), rough.general.score(features)) < _EMBED_ABOVE:
+            continue
+        models, vector = _best_models(clause.text, embedder)
+        lasts, general = (
+            models.lasts.score(features, vector),
+            models.general.score(features, vector),
+        )
+        is_laid_down = lays_down(clause)
+        if lasts > 0 or (is_laid_down and general > _DOUBTFUL_ORDER_ABOVE):
+            kind = max(weights.kinds, key=lambda kind: weights.kinds[kind].score(features))
+            margin = _WORDS_ONLY_MARGIN if vector is None else 0
+            is_own = is_laid_down and classifier.PASTED not in context
+            confident = is_own and general > margin and general + lasts > 0
+            _add(
+                findings,
+                Finding(clause.passage, cast(FindingKind, kind), clause.place, confident=confident),
+            )
     return list(findings.values())
 
 
-def _kind_of(sentence: str) -> FindingKind | None:
-    if len(sentence) > SENTENCE_CHARS_MAX or (sentence.isascii() and len(sentence.split()) < 3):
-        return None
-    sentence = sentence.lower().replace("’", "'")
-    words, foreign = {*_WORD.findall(sentence), "^" + sentence[:3]}, not sentence.isascii()
-    likely = [kind for kind in _CUES if foreign or not words.isdisjoint(_HINTS[kind])]
-    kind = next((kind for kind in likely if _CUES[kind].search(sentence)), None)
-    if kind is None or _UNSETTLED.search(sentence) or _DEPENDENT.search(sentence):
-        return None
-    return kind
+def extract_cause(reply: str, embedder: EmbedderSource = lambda: None) -> list[Finding]:
+    """The sentence of an agent's reply that best explains a failure, if any does."""
+    weights, best, findings = classifier.weights(), 0.0, []
+    for clause in filter(may_be_a_cause, clauses(reply)):
+        features = classifier.features(clause.text, weights.vocabulary)
+        models, vector = _best_models(clause.text, embedder)
+        if (score := models.cause.score(features, vector)) > best:
+            best = score
+            # A diagnosis that names code often holds only until the agent has changed that code.
+            confident = score > _CONFIDENT_CAUSE_ABOVE and classifier.CODE not in features
+            findings = [Finding(clause.text, "lesson", clause.place, confident=confident)]
+    return findings
+
+
+def may_be_a_cause(clause: Clause) -> bool:
+    is_whole = clause.passage == clause.text and len(clause.text.split()) >= _CAUSE_WORDS_MIN
+    return is_whole and bool(_CAUSAL.search(clause.text))
+
+
+def _best_models(text: str, source: EmbedderSource) -> "tuple[classifier.Models, Vector | None]":
+    weights, embedder = classifier.weights(), source()
+    if embedder and embedder.id == weights.embedder:
+        return weights.with_embedding, embedder.embed(text)
+    return weights.words_only, None
+
+
+def _add(findings: dict[str, Finding], new: Finding) -> None:
+    """A passage takes the place of an unconfirmed one that it contains."""
+    for text in [text for text in findings if text in new.text and not findings[text].confident]:
+        del findings[text]
+    if all(new.text not in text for text in findings):
+        findings[new.text] = new

@@ -3,15 +3,14 @@
 import re
 
 from hmsync.model.exchanges import Failure, Turn
+from hmsync.transcripts.commands import programs, runs_tests
 
 _ERROR_CHARS_MAX = 240
-_TESTS = re.compile(r"\b(?:\w*tests?|rspec|jest|phpunit|tox|nox)\b")
 # Anything else that fails is usually a probe, or a slip that the agent works round.
 _CHECKS = re.compile(
-    _TESTS.pattern + r"|\b(?:build|compile|\w*lint|check|typecheck|vet|clippy|mypy|pyright|tsc"
-    r"|make|mvn|gradlew?|rubocop|migrate|deploy)\b"
+    r"\b(?:build|compile|\w*lint|check|typecheck|vet|clippy|mypy|pyright|tsc|make|mvn|gradlew?"
+    r"|rubocop|migrate|deploy)\b"
 )
-_LOOKING = re.compile(r"(?:git|gh|grep|rg|ls|cat|find|echo|test|sed|head|tail|rm|mkdir|which)\b")
 _SETUP = re.compile(r"^(?:cd \S+ *(?:&&|;) *|\w+=\S+ +)+")
 _OUTPUT_HANDLING = re.compile(r" +(?:\d?>|\|).*")
 _VARYING = re.compile(r"\S*/\S*|\b[0-9a-f]{7,}\b|\d+")
@@ -30,8 +29,8 @@ def still_failing(turn: Turn) -> list[Failure]:
     return [
         failure
         for command, failure in latest.items()
-        if not failure.fix and _CHECKS.search(command) and not _LOOKING.match(command)
-        if not (turn.tests_passed and _TESTS.search(command))
+        if not failure.fix and _is_check(command)
+        if not (turn.tests_passed and runs_tests(command))
     ]
 
 
@@ -39,12 +38,12 @@ def passes(command: str, turn: Turn, *, same_session: bool) -> bool:
     """Whether a later turn shows that `command` works: it ran, whole or with fewer limits."""
     if any(plain(failure.command) == command for failure in still_failing(turn)):
         return False
-    if same_session and turn.tests_passed and _TESTS.search(command):
+    if same_session and turn.tests_passed and runs_tests(command):
         return True
     words = set(command.split())
     worked = [*turn.commands, *(failure.fix for failure in turn.failures)]
     return any(
-        _CHECKS.search(part) and set(part.split()) - _HARMLESS_ARGUMENTS <= words
+        _is_check(part) and set(part.split()) - _HARMLESS_ARGUMENTS <= words
         for each in worked
         for part in (plain(each), *map(plain, each.split("&&")))
     )
@@ -64,3 +63,8 @@ def signature(failure: Failure) -> str:
     """Equal for the same error with the same fix, whatever paths, hashes and numbers it names."""
     error = " ".join(_VARYING.sub("", failure.error).split())
     return f"{error[:100]}\n{plain(failure.fix)}"
+
+
+def _is_check(command: str) -> bool:
+    named = [name for name in programs(command) if not name.startswith(("git ", "gh "))]
+    return runs_tests(command) or any(map(_CHECKS.search, named))

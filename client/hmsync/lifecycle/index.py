@@ -20,7 +20,7 @@ PRESET_CHANGED = "lifecycle.preset_changed"
 
 _HOUR = 3_600_000_000
 _what_sleep_reads = attrgetter(
-    *("text", "conflict", "project", "speaker", "parent", "at"),
+    *("text", "conflict", "project", "speaker", "at"),
     *("superseded_by", "valid_until", "forgotten_at"),
 )
 _ROW_TABLES = ("digests", "recalls", "grace", "sleep_changes")
@@ -104,7 +104,8 @@ def _is_news(before: State, after: State) -> bool:
     # A note that has become a lasting kind is compared with just the same memories as before.
     promoted = before.kind == "note" and after.layer == Layer.SEMANTIC
     rekinded = before.kind != after.kind and not promoted
-    return rekinded or _what_sleep_reads(before) != _what_sleep_reads(after)
+    moved = before.parent != after.parent and after.kind != "exchange"
+    return rekinded or moved or _what_sleep_reads(before) != _what_sleep_reads(after)
 
 
 def _has_lost_text(before: State, after: State | None) -> bool:

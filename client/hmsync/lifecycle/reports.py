@@ -58,6 +58,7 @@ class SleepReport(Struct, frozen=True):
     purged: list[str]
     reviews_due: int
     notices: list[str]
+    unconfirmed: int = 0  # how many statements wait to be kept or dropped
 
 
 class WakeSummary(Struct, frozen=True):
@@ -70,6 +71,7 @@ class WakeSummary(Struct, frozen=True):
     doubts: list[Doubt]
     reviews_due: int
     notices: list[str]
+    unconfirmed: int = 0  # how many statements wait to be kept or dropped
 
 
 class CurvePoint(Struct, frozen=True):

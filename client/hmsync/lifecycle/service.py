@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Literal
 from hmsync.lifecycle import policies
 from hmsync.lifecycle.index import LifecycleIndex
 from hmsync.lifecycle.joins import with_memories
-from hmsync.lifecycle.ranking import ranking_policy
 from hmsync.lifecycle.recalls import Recalls
 from hmsync.lifecycle.reports import SleepMode, SleepReport
 from hmsync.lifecycle.short_term import ShortTerm
@@ -22,6 +21,7 @@ from hmsync.storage.core import Core
 if TYPE_CHECKING:
     from hmsync.lifecycle.llm.advisor import Advisor
     from hmsync.lifecycle.llm.clients import LanguageModel
+    from hmsync.lifecycle.sleep.plan_extraction import Readers
 
 DEEP_SLEEP_EVERY = 20 * 3_600_000_000
 
@@ -39,6 +39,7 @@ class Lifecycle:
     ) -> None:
         """`is_current` says whether a space has lately received all that its relays hold."""
         self._core = core
+        self._recall = recall
         self.recalls = Recalls(core)
         self.short_term = ShortTerm(core)
         self.is_current = is_current
@@ -49,7 +50,6 @@ class Lifecycle:
         # A database in memory has one connection, which a second thread could not share.
         if core.settings.sleep.automatic and core.db.path:
             core.ledger.on_change(self._idle.reset)
-        recall.steering = partial(ranking_policy, core)
 
     def searched(
         self, hits: list[Hit], query: str, filters: Filters, limit: int, reinforce: bool
@@ -87,8 +87,8 @@ class Lifecycle:
                 self.flush()
                 aging.apply_preset(self._core)
             # A dry run sends nothing off the device.
-            advisor = self.advisor(False if dry_run else llm)
-            sleep_run = partial(SleepRun, self._core, advisor, self.is_current)
+            readers = self.readers(False if dry_run else llm)
+            sleep_run = partial(SleepRun, self._core, readers, self.is_current)
             report = sleep_run(scope, mode, dry_run).run()
             for other in self._end_users() if scope == OWNER and not dry_run else ():
                 sleep_run(other, mode, dry_run).run()
@@ -111,6 +111,11 @@ class Lifecycle:
         if deeply_at is None or abs(self._core.now() - deeply_at) >= DEEP_SLEEP_EVERY:
             return self.sleep(scope, "deep")
         return self.sleep(scope, "light") if has_news else None
+
+    def readers(self, llm: "LanguageModel | Literal[False] | None") -> "Readers":
+        from hmsync.lifecycle.sleep.plan_extraction import Readers
+
+        return Readers(self.advisor(llm), self._recall.model.get)
 
     def advisor(self, llm: "LanguageModel | Literal[False] | None") -> "Advisor":
         """`llm` is a model to lend, None for the one in the settings, or False for none."""

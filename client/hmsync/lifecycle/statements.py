@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 import msgspec
 from msgspec import Struct
 
+from hmsync.lifecycle.news import STATES, UNSURE
 from hmsync.lifecycle.sleep import journal
-from hmsync.lifecycle.sleep.snapshots import Snapshot, read_snapshots
+from hmsync.lifecycle.sleep.snapshots import Snapshot, read_snapshots, snapshot_of
 from hmsync.lifecycle.sleep.steps import Patch, Step, retiring
 from hmsync.model.checks import meta_to_json
 from hmsync.model.drafts import Draft
@@ -27,7 +28,6 @@ from hmsync.storage.reader import MemoryRef
 UNCONFIRMED_IMPORTANCE = 0.3
 # Of a confirmed statement that was made in one session, in two, and so on.
 IMPORTANCE_BY_STANDING = (0.5, 0.7, 0.8, 0.9)
-UNCONFIRMED_REASON = "it may be a"
 # These describe a whole turn, and not what is taken from it.
 _META_OF_A_TURN = ("branch", "files", "files_read")
 _WORD = re.compile(r"\w+")
@@ -105,7 +105,7 @@ def creation_step(core: Core, source: Snapshot, statement: Statement, key: str) 
         memory=id,
         title=statement.title or title_of(statement.text),
         other=source.id,
-        reason=f"{'it states a' if statement.confirmed else UNCONFIRMED_REASON} {statement.kind}",
+        reason=f"{STATES if statement.confirmed else UNSURE} {statement.kind}",
         draft=draft,
         undo=(Patch(id, {"forgotten": True}),),
         relies_on=(source,),
@@ -249,10 +249,8 @@ def _live(core: Core, scope: Scope, id: str, space: int | None) -> Snapshot | No
 
 
 def _session(core: Core, space: int, id: str) -> str | None:
-    with core.db.read() as connection:
-        query = "SELECT session FROM memories WHERE id = ? AND space = ?"
-        session: str | None = connection.execute(query, (id, space)).get
-    return session
+    memory = snapshot_of(core, space, id)
+    return memory.session if memory else None
 
 
 def _overlap(text: str, quote: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import apsw
 import msgspec
 
-from hmsync.lifecycle import doubts, reviews, skills
+from hmsync.lifecycle import doubts, news, reviews, skills, statements
 from hmsync.lifecycle.reports import Insight, Insights, Usage, WakeSummary
 from hmsync.lifecycle.sleep import journal
 from hmsync.model.filters import Filters, Scope
@@ -14,6 +14,7 @@ from hmsync.storage.core import Core
 
 LISTED_MAX = 50
 MOST_USED_MAX = 10
+_READ_FOR_THE_TEXT = 500
 _UNSLEPT_WORTH_A_MENTION = 50
 _TRIES_TO_JUDGE_A_SKILL = 3
 
@@ -26,16 +27,23 @@ def wake_summary(core: Core, scope: Scope, since: int | None, limit: int) -> Wak
             (scope.namespace, scope.user),
         ).get or (None, "[]")
         since = journal.latest_time(connection, scope) if since is None else since
-        changes = [] if since is None else journal.changes_since(connection, scope, since, limit)
-        counts = {} if since is None else journal.counts_since(connection, scope, since)
+        wanted = max(limit, _READ_FOR_THE_TEXT)
+        changes = [] if since is None else journal.changes_since(connection, scope, since, wanted)
+        by_reason = {} if since is None else journal.counts_since(connection, scope, since)
         open_doubts = doubts.listed(connection, scope, now, LISTED_MAX)
         reviews_due = reviews.count_due(connection, scope, now)
-    said = f"Sleep {in_words(counts)}." if slept_at is not None or counts else "No sleep yet."
+        unconfirmed = core.reader.count(statements.unconfirmed(scope))
+    counts: dict[str, int] = {}
+    for (action, _), count in by_reason.items():
+        counts[action] = counts.get(action, 0) + count
+    idle = "No sleep yet." if slept_at is None else "Sleep changed nothing."
+    said = list(news.sentences(changes, by_reason)) or [idle]
     return WakeSummary(
         slept_at=None if slept_at is None else from_micros(slept_at),
-        text=" ".join([said, *waiting(len(open_doubts), reviews_due)]),
+        text=" ".join([*said, *waiting(len(open_doubts), reviews_due, unconfirmed)]),
         counts=counts,
-        changes=changes,
+        changes=changes[:limit],
+        unconfirmed=unconfirmed,
         doubts=open_doubts,
         reviews_due=reviews_due,
         notices=msgspec.json.decode(notices),
@@ -48,7 +56,9 @@ def in_words(counts: Mapping[str, int]) -> str:
     return ", ".join(said) or "changed nothing"
 
 
-def waiting(doubt_count: int, reviews_due: int) -> Iterator[str]:
+def waiting(doubt_count: int, reviews_due: int, unconfirmed: int) -> Iterator[str]:
+    if unconfirmed:
+        yield f"Statements to keep or drop: {unconfirmed:,}. Run `hmsync doubts`."
     if doubt_count:
         count = _count(doubt_count, LISTED_MAX)
         yield f"Possible corrections to settle: {count}. Run `hmsync doubts`."
@@ -92,7 +102,11 @@ def _advice(
 ) -> Iterator[str]:
     now = core.now()
     doubt_count = len(doubts.listed(connection, scope, now, LISTED_MAX))
-    yield from waiting(doubt_count, reviews.count_due(connection, scope, now))
+    yield from waiting(
+        doubt_count,
+        reviews.count_due(connection, scope, now),
+        core.reader.count(statements.unconfirmed(scope, project)),
+    )
     unslept = connection.execute(
         "SELECT count(*) FROM digests CROSS JOIN memories USING (row)"
         " WHERE stage < 2 AND stage = 0 AND namespace = ? AND user = ?",

@@ -9,7 +9,7 @@ from hmsync.lifecycle.short_term import ShortTerm
 from hmsync.model.exchanges import turn_of
 from hmsync.model.filters import Scope
 from hmsync.model.kinds import Layer
-from hmsync.model.memory import Memory
+from hmsync.model.memory import Memory, title_of
 
 # How many items of each role a session keeps, in the order in which they are listed.
 _ROLES = {"goal": 1, "request": 2, "file": 3, "failure": 1}
@@ -29,7 +29,7 @@ def observe(short_term: ShortTerm, scope: Scope, exchange: Memory) -> None:
         def hold(role: str, text: str) -> None:
             captured.put(Layer.WORKING, role, text, _ROLES[role])
 
-        request = _shortened(turn.prompt)
+        request = _shortened(turn.prompt or title_of(turn.plan.lstrip("# ")))
         if len(request.encode()) >= _REQUEST_BYTES_MIN:
             goal = next((item for item in captured.items if item.role == "goal"), None)
             if goal is None:

@@ -1,4 +1,4 @@
-"""Ending facts that have stopped being true."""
+"""Ending facts that have stopped being true, and answering what sleep was not sure of."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -10,6 +10,8 @@ from hmsync.cli.frame import Section, command
 from hmsync.cli.session import Session
 from hmsync.cli.text import dim, memory_line, one_line
 from hmsync.lifecycle.reports import Doubt
+from hmsync.model.memory import Memory
+from hmsync.model.statements import PROPOSED_KIND
 
 
 @command(Section.LIFECYCLE)
@@ -32,22 +34,73 @@ def invalidate(session: Session, id: str, at: datetime | None) -> None:
 
 @command(Section.LIFECYCLE)
 @click.option("--limit", type=click.IntRange(0), default=50, show_default=True)
-def doubts(session: Session, limit: int) -> None:
-    """List the possible corrections that sleep was not sure of."""
-    found = session.store.doubts(limit=limit)
-    session.emit(found, _doubt_lines(found) if found else "No doubts.")
+@click.option("--project", type=options.project, help="Only this project's statements.")
+@click.option("--statements", is_flag=True, help="Leave out corrections. With --json, list these.")
+@click.option("--ask", "-a", is_flag=True, help="Go through the statements, with one key for each.")
+def doubts(session: Session, limit: int, project: str | None, statements: bool, ask: bool) -> None:
+    """List the corrections and statements that sleep was not sure of.
+
+    Agents are not given a statement until you keep it, or say it again in another session.
+    """
+    waiting = session.store.unconfirmed(project=project, limit=limit)
+    if ask:
+        _ask_about(session, waiting)
+        return
+    found = [] if statements else session.store.doubts(limit=limit)
+    lines = [*(_doubt_lines(found) if found else ()), *_statement_lines(waiting)]
+    session.emit(waiting if statements else found, lines or "No doubts.")
 
 
 @command(Section.LIFECYCLE)
 @click.argument("doubt")
 @click.option("--replace", is_flag=True, help="The new memory replaces the old.")
 @click.option("--keep-both", is_flag=True, help="Both are true. You will not be asked again.")
-def settle(session: Session, doubt: str, replace: bool, keep_both: bool) -> None:
+@click.option("--keep", is_flag=True, help="The statement lasts, so agents are given it.")
+@click.option("--drop", is_flag=True, help="Forget the statement.")
+def settle(
+    session: Session, doubt: str, replace: bool, keep_both: bool, keep: bool, drop: bool
+) -> None:
     """Settle a DOUBT that `hmsync doubts` lists."""
-    if replace == keep_both:
-        raise click.UsageError("Give either --replace or --keep-both.")
-    settled = session.store.settle(doubt, replace=replace)
-    session.emit(settled, f"Retired: {one_line(settled.old_text)}" if replace else "Kept both.")
+    if replace + keep_both + keep + drop != 1:
+        raise click.UsageError(
+            "Give --replace or --keep-both for a correction, or --keep or --drop for a statement."
+        )
+    if keep or drop:
+        memory = session.store.confirm(doubt) if keep else session.store.reject(doubt)
+        session.emit(
+            memory, f"{f'Kept as a {memory.kind}' if keep else 'Dropped'}: {one_line(memory.text)}"
+        )
+    else:
+        settled = session.store.settle(doubt, replace=replace)
+        session.emit(settled, f"Retired: {one_line(settled.old_text)}" if replace else "Kept both.")
+
+
+def _ask_about(session: Session, waiting: Sequence[Memory]) -> None:
+    if not session.can_ask:
+        raise click.UsageError("--ask needs a terminal. Use `hmsync settle ID --keep` or --drop.")
+    answers = {"k": (session.store.confirm, "Kept."), "d": (session.store.reject, "Dropped.")}
+    session.say(
+        dim("k keeps, d drops, q quits, and any other key skips.") if waiting else "No doubts."
+    )
+    for memory in waiting:
+        session.say(_statement_line(memory))
+        key = click.getchar().lower()
+        if key == "q":
+            return
+        if key in answers:
+            answers[key][0](memory.id)
+        session.say(dim(f"  {answers[key][1] if key in answers else 'Skipped.'}"))
+
+
+def _statement_lines(waiting: Sequence[Memory]) -> Iterator[str]:
+    yield from map(_statement_line, waiting)
+    if waiting:
+        yield dim("Answer with `hmsync doubts --ask`, or `hmsync settle ID --keep` or `--drop`.")
+
+
+def _statement_line(memory: Memory) -> str:
+    about = one_line(f"{memory.meta.get(PROPOSED_KIND, 'fact')}? {memory.project or ''}")
+    return f"{click.style(memory.short_id, fg='cyan')}  {one_line(memory.text)}  {dim(about)}"
 
 
 def _doubt_lines(found: Sequence[Doubt]) -> Iterator[str]:

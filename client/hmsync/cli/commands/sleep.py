@@ -19,7 +19,7 @@ _CHANGES_SHOWN = 20
 @click.option("--deep", "mode", flag_value="deep", default=True, help="Do everything (default).")
 @click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 def sleep(session: Session, mode: SleepMode, dry_run: bool) -> None:
-    """Merge duplicates, resolve corrections and extract facts.
+    """Merge duplicates, resolve corrections and learn what lasts.
 
     A deep sleep also finds patterns. No text is ever rewritten,
     and `hmsync undo` takes back any change.
@@ -38,9 +38,13 @@ def sleep(session: Session, mode: SleepMode, dry_run: bool) -> None:
 @click.option("--since", type=options.time, help="Every sleep from this date or time.")
 @click.option("--limit", type=click.IntRange(0), default=100, show_default=True)
 def wake(session: Session, since: datetime | None, limit: int) -> None:
-    """Show what sleep last changed, and what waits for you."""
+    """Show what sleep last learned and changed, and what waits for you."""
     summary = session.store.wake_summary(since=since, limit=limit)
-    lines = [summary.text, *_change_lines(summary.changes), *map(one_line, summary.notices)]
+    lines = [
+        one_line(summary.text),
+        *_change_lines(summary.changes),
+        *map(one_line, summary.notices),
+    ]
     session.emit(summary, [*lines, dim(f"Last slept: {when(summary.slept_at)}")])
 
 
@@ -68,7 +72,7 @@ def _report_lines(report: SleepReport) -> Iterator[str]:
             f"doubt: {one_line(d.old_text)} / {one_line(d.new_text)}" for d in report.doubts
         )
     else:
-        yield from waiting(len(report.doubts), report.reviews_due)
+        yield from waiting(len(report.doubts), report.reviews_due, report.unconfirmed)
 
 
 def _change_lines(changes: Sequence[Change]) -> Iterator[str]:

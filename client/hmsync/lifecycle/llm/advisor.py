@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from hmsync.lifecycle.errors import ModelFailed
-from hmsync.lifecycle.extraction import FINDINGS_MAX, Finding, FindingKind, extract
+from hmsync.lifecycle.extraction import FINDINGS_MAX, Finding, FindingKind
 from hmsync.lifecycle.llm.replies import TRY_ANOTHER, parse_answer
 from hmsync.model.sentences import prose_sentences
 
@@ -81,17 +81,17 @@ class Advisor:
     def available(self) -> bool:
         return self._model is not None
 
-    def extract(self, text: str) -> list[Finding]:
-        """Whole sentences of `text` worth keeping. The model picks them and writes none."""
+    def extract(self, text: str) -> list[Finding] | None:
+        """Whole sentences of `text` worth keeping, which the model picks; None if it did not."""
         sentences = prose_sentences(text) if self.available else []
         if not sentences or sum(map(len, sentences)) > PROMPT_CHARS_MAX:
-            return extract(text)
+            return None
         picks = self.ask(_EXTRACT, dict(enumerate(sentences)), _Picks)
         if picks is None:
-            return extract(text)
+            return None
         if any(pick.sentence >= len(sentences) for pick in picks.findings):
             self._give_up("It picked a sentence that is not there.")
-            return extract(text)
+            return None
         by_place = {pick.sentence: pick for pick in picks.findings}
         return [
             Finding(sentences[place], pick.kind, place, pick.title, pick.importance)

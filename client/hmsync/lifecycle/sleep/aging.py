@@ -1,4 +1,4 @@
-"""Plans the steps that time alone brings about: archiving and expiry."""
+"""Plans the steps that time and use bring about: archiving, expiry and promotion."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,14 +8,17 @@ import apsw
 from hmsync.lifecycle.index import PRESET_CHANGED, write_strengths
 from hmsync.lifecycle.pacing import in_short_writes
 from hmsync.lifecycle.sleep.snapshots import Snapshot, read_snapshots
-from hmsync.lifecycle.sleep.steps import Patch, Step
-from hmsync.lifecycle.strength import RECALLED
+from hmsync.lifecycle.sleep.steps import Patch, Step, ever_set
+from hmsync.lifecycle.strength import FOLDED_TAG, RECALLED
 from hmsync.model.filters import Scope
+from hmsync.model.statements import UNCONFIRMED_TAG
 from hmsync.model.times import MICROS_MIN, MICROS_PER_DAY
 from hmsync.storage import local_values
 from hmsync.storage.core import Core
 from hmsync.storage.reader import MemoryRef
 from hmsync.storage.spaces import PERSONAL_ID
+
+DAYS_USED_TO_PROMOTE = 5
 
 
 def archiving_steps(core: Core, scope: Scope, since: int | None, now: int) -> list[Step]:
@@ -50,6 +53,32 @@ def expiry_steps(core: Core, scope: Scope, days: int, now: int) -> list[Step]:
         if memory.mine
         and not (memory.has_children or memory.is_record or _is_a_source(core, memory))
         if core.writer.state(memory.place).updated_at <= now - days * MICROS_PER_DAY
+    ]
+
+
+def promotion_steps(core: Core, scope: Scope) -> list[Step]:
+    """Make a fact of each note that this device's searches have used on several days."""
+    with core.db.read() as connection:
+        rows = connection.execute(
+            "SELECT m.row FROM recalls AS r CROSS JOIN memories AS m USING (row)"
+            " WHERE r.days_used >= ? AND m.kind = 'note' AND m.namespace = ? AND m.user = ?",
+            (DAYS_USED_TO_PROMOTE, scope.namespace, scope.user),
+        )
+        used = read_snapshots(core, [row for (row,) in rows])
+    return [
+        Step(
+            action="promoted",
+            space=memory.space,
+            memory=memory.id,
+            title=memory.title,
+            reason=f"it was used on {DAYS_USED_TO_PROMOTE} days",
+            patches=(Patch(memory.id, {"kind": "fact", "layer": 3}),),
+            undo=(Patch(memory.id, {"kind": "note", "layer": 2}),),
+            relies_on=(memory,),
+        )
+        for memory in used
+        if memory.live and memory.mine and not (memory.unconfirmed or memory.is_record)
+        if not ever_set(core.ledger.edits(memory.space, memory.id), "kind")
     ]
 
 
@@ -103,6 +132,7 @@ def _is_a_source(core: Core, memory: Snapshot) -> bool:
     with core.db.read() as connection:
         query = (
             "SELECT 1 FROM members CROSS JOIN memories USING (row) WHERE name = 'derived_from'"
-            " AND value = ? AND layer != 6 AND forgotten_at IS NULL LIMIT 1"
+            " AND value = ? AND layer != 6 AND forgotten_at IS NULL AND row NOT IN"
+            " (SELECT row FROM members WHERE name = 'tags' AND value IN (?, ?)) LIMIT 1"
         )
-        return bool(connection.execute(query, (memory.id,)).get)
+        return bool(connection.execute(query, (memory.id, FOLDED_TAG, UNCONFIRMED_TAG)).get)

@@ -47,7 +47,11 @@ def _step(core: Core, memory: Snapshot, source: Snapshot) -> Step | None:
         return None
     if source.forgotten_at is not None:
         return _forgetting(core, memory, source)
-    quotes = memory.live and memory.layer == Layer.SEMANTIC and not memory.pinned
+    quotes = (
+        memory.live
+        and (memory.layer == Layer.SEMANTIC or memory.is_statement)
+        and not memory.pinned
+    )
     if not quotes or (source.live and memory.text in source.text):
         return None
     texts = [signed.edit.fields.get("text", "") for signed in _edits(core, source)]

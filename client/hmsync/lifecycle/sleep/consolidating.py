@@ -6,12 +6,16 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from hmsync.lifecycle.llm.advisor import Advisor
 from hmsync.lifecycle.pacing import yielding
 from hmsync.lifecycle.reports import PolicyValue
 from hmsync.lifecycle.sleep import plan_extraction
 from hmsync.lifecycle.sleep.cascade import cascade_steps
 from hmsync.lifecycle.sleep.pairing import TermIndex, Terms, terms_of
+from hmsync.lifecycle.sleep.plan_cleanup import cleanup_steps
+from hmsync.lifecycle.sleep.plan_errors import error_steps
+from hmsync.lifecycle.sleep.plan_extraction import Readers
+from hmsync.lifecycle.sleep.plan_skills import skill_steps
+from hmsync.lifecycle.sleep.plan_standing import merging_steps, standing_steps
 from hmsync.lifecycle.sleep.reconciling import Question, Reconciler, is_comparable
 from hmsync.lifecycle.sleep.snapshots import Group, Snapshot, read_snapshots
 from hmsync.lifecycle.sleep.steps import Step
@@ -36,12 +40,15 @@ def plan_group(
     group: Group,
     rows: Sequence[int],
     policies: Mapping[str, PolicyValue],
-    advisor: Advisor,
+    readers: Readers,
 ) -> Plan:
+    advisor = readers.advisor
     now = core.now()
     fresh = read_snapshots(core, rows)
-    cascaded = cascade_steps(core, fresh)
-    leaving = {step.memory for step in cascaded}
+    first = cascade_steps(core, fresh)
+    leaving = {step.memory for step in first}
+    first += cleanup_steps(core, group, [m for m in fresh if m.id not in leaving], readers.embedder)
+    leaving = {step.memory for step in first}
     staying = [memory for memory in fresh if memory.id not in leaving and not memory.is_record]
     reconciler = Reconciler(policies, now, _told_apart(core, group), advisor.replaces)
     comparison = _Comparison(core, group, reconciler, leaving)
@@ -51,7 +58,7 @@ def plan_group(
     own = [memory for memory in staying if memory.mine and not reconciler.is_retired(memory)]
     for memory in yielding(own if policies["sleep.extract"] else ()):
         if plan_extraction.is_episode(memory):
-            extracted += plan_extraction.extraction_steps(core, group, memory, advisor)
+            extracted += plan_extraction.extraction_steps(core, group, memory, readers)
     earlier = len(reconciler.steps)
     comparison.add(
         [plan_extraction.as_snapshot(s, s.relies_on[0], now) for s in extracted if s.draft]
@@ -60,11 +67,16 @@ def plan_group(
     described = [
         plan_extraction.description_step(core, memory, advisor) for memory in yielding(own)
     ]
-    steps = [*cascaded, *reconciler.steps[:earlier], *extracted, *filter(None, described)]
+    steps = [*first, *reconciler.steps[:earlier], *extracted, *filter(None, described)]
+    steps += reconciler.steps[earlier:]
+    if policies["sleep.extract"]:
+        steps += [*error_steps(core, group, own), *skill_steps(core, group, own)]
+    if policies["sleep.merge"]:
+        steps += [*standing_steps(core, fresh), *merging_steps(core, group, own, readers.embedder)]
     digests = [
         (comparison.stored_terms(memory), memory.row, memory.version) for memory in yielding(fresh)
     ]
-    return Plan([*steps, *reconciler.steps[earlier:]], reconciler.questions(), digests)
+    return Plan(steps, reconciler.questions(), digests)
 
 
 class _Comparison:

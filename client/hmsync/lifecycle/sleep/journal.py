@@ -83,9 +83,16 @@ def changes_since(
     return [_change(columns, bool(undone)) for *columns, undone in rows]
 
 
-def counts_since(connection: apsw.Connection, scope: Scope, since: int) -> dict[str, int]:
-    query = f"SELECT j.action, count(*) {_of(scope)} AND j.at >= ? AND NOT j.undone GROUP BY 1"
-    return dict(connection.execute(query, (scope.namespace, scope.user, since)))
+def counts_since(
+    connection: apsw.Connection, scope: Scope, since: int
+) -> dict[tuple[str, str], int]:
+    """By action and reason."""
+    rows = connection.execute(
+        f"SELECT j.action, j.reason, count(*) {_of(scope)} AND j.at >= ? AND NOT j.undone"
+        " GROUP BY 1, 2",
+        (scope.namespace, scope.user, since),
+    )
+    return {(action, reason): count for action, reason, count in rows}
 
 
 def _of(scope: Scope) -> str:
@@ -106,7 +113,7 @@ def _write(core: Core, connection: apsw.Connection, scope: Scope, step: Step) ->
         # Another process or device may have got there first, and someone may have purged that.
         if place or core.ledger.is_purged(step.space, step.memory):
             return None
-        return core.writer.add([step.draft], scope)[0]
+        [place] = core.writer.add([step.draft], scope)
     for patch in step.patches if place else ():
         _patch(core, connection, step.space, patch, step.time)
     return place

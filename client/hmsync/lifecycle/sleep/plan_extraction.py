@@ -1,71 +1,122 @@
-"""Plans the lasting memories that an episode holds. Each is a whole sentence of its source."""
+"""Plans the statements that an episode holds. Each is an exact part of its source."""
 
-import logging
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-import msgspec
-
-from hmsync.lifecycle.extraction import Finding
+from hmsync.lifecycle import statements
+from hmsync.lifecycle.extraction import EmbedderSource, Finding, extract, extract_cause
 from hmsync.lifecycle.llm.advisor import Advisor
-from hmsync.lifecycle.sleep import journal
-from hmsync.lifecycle.sleep.snapshots import Group, Snapshot, read_snapshots
-from hmsync.lifecycle.sleep.steps import Patch, Step
-from hmsync.model.drafts import Draft
+from hmsync.lifecycle.news import STATES
+from hmsync.lifecycle.sleep.snapshots import Group, Snapshot
+from hmsync.lifecycle.sleep.steps import Patch, Step, ever_set, sets
+from hmsync.lifecycle.statements import Statement
 from hmsync.model.edits import Fields
-from hmsync.model.filters import Filters, Scope
+from hmsync.model.exchanges import join_exchange, split_exchange, turn_of
+from hmsync.model.filters import Filters
 from hmsync.model.ids import keyed_id
 from hmsync.model.kinds import Layer
-from hmsync.model.memory import Memory, title_of
-from hmsync.model.times import from_micros
 from hmsync.recall.importance import detect_importance
 from hmsync.storage.core import Core
-from hmsync.storage.fold import Signed
-from hmsync.storage.reader import MemoryRef
-
-logger = logging.getLogger(__name__)
 
 ASSISTANT = "assistant"
-_TURN = re.compile(r"^(user|human|assistant|ai):", re.IGNORECASE | re.MULTILINE)
+_LABEL = re.compile(r"^(user|human|assistant|ai):", re.IGNORECASE | re.MULTILINE)
 # An assistant reports what was decided or learned. It does not get to lay down rules.
 _ASSISTANT_MAY_STATE = ("decision", "lesson", "fact")
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y)\b")
 _ABOUT_ITSELF = re.compile(r"\bI(?:['’]m| am)\b|\b[Mm]y\b")
+_FILE_NAME = re.compile(r"[\w./-]*\w\.[A-Za-z]\w*")
+# A cause that names no file is about those that its turn changed, if they are this few.
+_FILES_OF_A_FIX_MAX = 3
+
+
+class Readers(NamedTuple):
+    """What may read an episode: a language model if one was chosen, and else the classifier."""
+
+    advisor: Advisor
+    embedder: EmbedderSource
+
+
+class Message(NamedTuple):
+    number: int
+    text: str
+    by_assistant: bool
 
 
 def is_episode(memory: Snapshot) -> bool:
-    return memory.live and memory.kind in ("note", "exchange") and not memory.in_conflict
+    is_original = memory.kind in ("note", "exchange") and not memory.unconfirmed
+    return memory.live and is_original and not memory.in_conflict
 
 
-def extract_now(core: Core, scope: Scope, place: MemoryRef, advisor: Advisor) -> list[Memory]:
-    memories = [
-        memory for memory in read_snapshots(core, [place.row]) if is_episode(memory) and memory.mine
-    ]
-    group = Group(core.spaces.get(place.space), scope, core.writer.state(place).project)
-    steps = [step for memory in memories for step in extraction_steps(core, group, memory, advisor)]
-    taken = journal.take(core, scope, steps, core.now())
-    for notice in advisor.notices:
-        logger.warning("%s", notice)
-    with core.db.read():
-        rows = [core.reader.find(step.memory, scope, place.space).row for step in taken]
-        return list(core.reader.memories(rows).values())
-
-
-def extraction_steps(core: Core, group: Group, memory: Snapshot, advisor: Advisor) -> list[Step]:
-    findings = list(_findings(memory, advisor))
-    if not findings:
+def extraction_steps(core: Core, group: Group, memory: Snapshot, readers: Readers) -> list[Step]:
+    found = list(findings(memory, readers))
+    if not found:
         return []
-    if memory.kind == "note" and findings[0][1].text == memory.text.strip():
-        return _promotion(core, memory, findings[0][1])
-    edits = core.ledger.edits(memory.space, memory.id)
-    known = _derived_texts(core, memory)
+    if memory.kind == "note" and found[0][1].text == memory.text.strip():
+        return _promotion(core, memory, found[0][1])
+    known = [earlier.text for earlier in statements.derived_from(core, memory)]
+    steps = []
+    for message, finding in found:
+        if any(finding.text in text or text in finding.text for text in known):
+            continue
+        if message.by_assistant and _is_echo(core, group, finding.text):
+            continue
+        where = sentence_key(core, memory, message.number, finding.place)
+        if not core.ledger.is_purged(memory.space, old_id(group, where)):
+            statement = _statement(core, memory, message, finding)
+            steps.append(statements.creation_step(core, memory, statement, f"statement:{where}"))
+    return [step for step in steps if step]
+
+
+def findings(memory: Snapshot, readers: Readers) -> Iterator[tuple[Message, Finding]]:
+    said = messages(memory)
+    for message, after in zip(said, [*said[1:], None], strict=False):
+        found = readers.advisor.extract(message.text)
+        if found is None and message.by_assistant:
+            found = extract_cause(message.text, readers.embedder)
+        elif found is None:
+            found = extract(message.text, after.text if after else "", readers.embedder)
+        for finding in found:
+            may_state = finding.kind in _ASSISTANT_MAY_STATE and not _ABOUT_ITSELF.search(
+                finding.text
+            )
+            # Someone chose to write a note, so it needs no second, doubtful copy.
+            is_wanted = finding.confident or memory.kind == "exchange"
+            if is_wanted and (may_state or not message.by_assistant):
+                yield message, finding
+
+
+def messages(memory: Snapshot) -> list[Message]:
+    """What each side said, without an exchange's plan or its record of work."""
+    text = memory.text
+    if memory.kind == "exchange":
+        prompt, reply = split_exchange(text)
+        has_no_labels = prompt and text.lstrip().startswith(prompt)
+        text = text if has_no_labels else join_exchange(prompt, reply)
+    return labelled(text, memory.speaker)
+
+
+def labelled(text: str, speaker: str | None) -> list[Message]:
+    """The parts of a text between labels such as "User:". The first part is `speaker`'s."""
+    opening, *rest = _LABEL.split(text)
+    parts = zip([speaker or "", *rest[::2]], [opening, *rest[1::2]], strict=True)
     return [
-        step
-        for turn, finding, speaker in findings
-        if finding.text not in known
-        and not (speaker == ASSISTANT and _is_echo(core, group, finding.text))
-        and (step := _derivation(core, group, memory, edits, turn, finding, speaker))
+        Message(number, words.lstrip(" "), label.lower() in (ASSISTANT, "ai"))
+        for number, (label, words) in enumerate(parts)
+        if words.strip()
     ]
+
+
+def sentence_key(core: Core, source: Snapshot, message: int, place: int) -> str:
+    """Names a sentence alike on every device. Rewrites count, since they move sentences."""
+    edits = core.ledger.edits(source.space, source.id)
+    rewrites = sorted(signed.id.hex()[:16] for signed in edits if sets(signed, "text"))[-8:]
+    return f"{source.id}:{message}:{place}:{''.join(rewrites)}"
+
+
+def old_id(group: Group, where: str) -> str:
+    """The id that 0.1.0 gives its copy of the sentence with this `sentence_key`."""
+    return keyed_id(group.space.salt, group.scope, f"extract:{where}")
 
 
 def description_step(core: Core, memory: Snapshot, advisor: Advisor) -> Step | None:
@@ -75,12 +126,12 @@ def description_step(core: Core, memory: Snapshot, advisor: Advisor) -> Step | N
     if memory.kind == "exchange" or memory.layer == Layer.META:
         return None
     edits = core.ledger.edits(memory.space, memory.id)
-    if _ever_set(edits, "title") or not (description := advisor.describe(memory.text)):
+    if ever_set(edits, "title") or not (description := advisor.describe(memory.text)):
         return None
     done: Fields = {"title": description.title}
     undone: Fields = {"title": None}
     guessed = memory.importance == detect_importance(memory.text, memory.kind)
-    if guessed and not _ever_set(edits, "importance"):
+    if guessed and not ever_set(edits, "importance"):
         done["importance"], undone["importance"] = description.importance, memory.importance
     return Step(
         action="described",
@@ -103,28 +154,41 @@ def as_snapshot(step: Step, source: Snapshot, now: int) -> Snapshot:
         id=step.memory,
         text=step.draft.text,
         kind=step.draft.kind,
-        layer=Layer.SEMANTIC,
+        layer=Layer.EPISODIC if step.draft.kind == "note" else Layer.SEMANTIC,
         at=source.at,
         created_at=now,
         speaker=step.draft.speaker,
+        session=source.session,
         author=source.author,
         valid_until=source.valid_until,
-        tags=source.tags,
+        tags=tuple(step.draft.tags),
         derived_from=(source.id,),
     )
 
 
-def _findings(memory: Snapshot, advisor: Advisor) -> Iterator[tuple[int, Finding, str | None]]:
-    """Each finding, with the number of the turn that it is in and who spoke that turn."""
-    opening, *rest = _TURN.split(memory.text)
-    labels = [memory.speaker or "", *rest[::2]]
-    for turn, (label, text) in enumerate(zip(labels, [opening, *rest[1::2]], strict=True)):
-        by_assistant = label.lower() in (ASSISTANT, "ai")
-        for finding in advisor.extract(text.lstrip(" ")) if text.strip() else ():
-            if not by_assistant:
-                yield turn, finding, memory.speaker
-            elif finding.kind in _ASSISTANT_MAY_STATE and not _ABOUT_ITSELF.search(finding.text):
-                yield turn, finding, ASSISTANT
+def _statement(core: Core, source: Snapshot, message: Message, finding: Finding) -> Statement:
+    return Statement(
+        source.id,
+        finding.text,
+        finding.kind,
+        finding.title,
+        finding.importance,
+        files=_files(core, source, finding) if source.kind == "exchange" else (),
+        speaker=ASSISTANT if message.by_assistant else source.speaker,
+        confirmed=finding.confident,
+    )
+
+
+def _files(core: Core, source: Snapshot, finding: Finding) -> list[str]:
+    """The files of its turn that a finding is about."""
+    names = {name.removeprefix("./") for name in _FILE_NAME.findall(finding.text)}
+    for exchange in core.reader.memories([source.place.row]).values():
+        turn = turn_of(exchange)
+        endings = tuple(f"/{name}" for name in names)
+        named = [path for path in (*turn.files, *turn.files_read) if f"/{path}".endswith(endings)]
+        is_small_fix = finding.kind == "lesson" and len(turn.files) <= _FILES_OF_A_FIX_MAX
+        return named or (turn.files if is_small_fix else [])
+    return []
 
 
 def _promotion(core: Core, memory: Snapshot, finding: Finding) -> list[Step]:
@@ -134,79 +198,19 @@ def _promotion(core: Core, memory: Snapshot, finding: Finding) -> list[Step]:
     """
     if finding.kind == "fact" and not _FIRST_PERSON.search(memory.text):
         return []
-    if _ever_set(core.ledger.edits(memory.space, memory.id), "kind"):
+    if ever_set(core.ledger.edits(memory.space, memory.id), "kind"):
         return []
     step = Step(
         action="promoted",
         space=memory.space,
         memory=memory.id,
         title=memory.title,
-        reason=f"it states a {finding.kind}",
+        reason=f"{STATES} {finding.kind}",
         patches=(Patch(memory.id, {"kind": finding.kind, "layer": 3}),),
         undo=(Patch(memory.id, {"kind": "note", "layer": 2}),),
         relies_on=(memory,),
     )
     return [step]
-
-
-def _derivation(
-    core: Core,
-    group: Group,
-    memory: Snapshot,
-    edits: list[Signed],
-    turn: int,
-    finding: Finding,
-    speaker: str | None,
-) -> Step | None:
-    # A place means another sentence once the source is rewritten, so the key names the rewrites.
-    rewrites = sorted(s.id.hex()[:16] for s in edits if _sets(s, "text"))[-8:]
-    key = f"extract:{memory.id}:{turn}:{finding.place}:{''.join(rewrites)}"
-    id = keyed_id(group.space.salt, group.scope, key)
-    source = core.ledger.state(memory.space, memory.id)
-    if (
-        source is None
-        or core.ledger.edits(memory.space, id)
-        or core.ledger.is_purged(memory.space, id)
-    ):
-        return None
-    draft = Draft(
-        finding.text,
-        finding.kind,
-        title=finding.title,
-        importance=memory.importance if finding.importance is None else finding.importance,
-        tags=memory.tags,
-        project=source.project,
-        session=source.session,
-        speaker=speaker,
-        source=source.source,
-        at=from_micros(memory.at),
-        valid_until=None if memory.valid_until is None else from_micros(memory.valid_until),
-        derived_from=(memory.id,),
-        meta=msgspec.json.decode(source.meta),
-        key=key,
-        space=group.space.name,
-    )
-    return Step(
-        action="extracted",
-        space=memory.space,
-        memory=id,
-        title=finding.title or title_of(finding.text),
-        other=memory.id,
-        reason=f"it states a {finding.kind}",
-        draft=draft,
-        undo=(Patch(id, {"forgotten": True}),),
-        relies_on=(memory,),
-    )
-
-
-def _derived_texts(core: Core, memory: Snapshot) -> set[str]:
-    with core.db.read() as connection:
-        rows = connection.execute(
-            "SELECT text FROM members CROSS JOIN contents USING (row)"
-            " WHERE name = 'derived_from' AND value = ?",
-            (memory.id,),
-        )
-        return {text for (text,) in rows}
 
 
 def _is_echo(core: Core, group: Group, sentence: str) -> bool:
@@ -225,12 +229,3 @@ def _is_echo(core: Core, group: Group, sentence: str) -> bool:
             f" WHERE {sql} AND m.kind != 'exchange' AND instr(c.text, ?) LIMIT 1"
         )
         return bool(connection.execute(query, (*values, sentence)).get)
-
-
-def _ever_set(edits: list[Signed], field: str) -> bool:
-    """Whether anyone has changed a field, in which case sleep leaves it alone."""
-    return any(_sets(signed, field) for signed in edits)
-
-
-def _sets(signed: Signed, field: str) -> bool:
-    return field in signed.edit.fields and not signed.edit.creates

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 import apsw
 import msgspec
 
-from hmsync.lifecycle import doubts, grace, policies, reviews
+from hmsync.lifecycle import doubts, grace, policies, reviews, statements
 from hmsync.lifecycle.pacing import in_short_writes
 from hmsync.lifecycle.reports import Change, Doubt, SleepMode, SleepReport
 from hmsync.lifecycle.short_term import ShortTerm
 from hmsync.lifecycle.sleep import aging, journal
+from hmsync.lifecycle.sleep.plan_folding import folding_steps
 from hmsync.lifecycle.sleep.snapshots import Group, unfinished
 from hmsync.lifecycle.sleep.steps import Step
 from hmsync.model.filters import Scope
@@ -21,12 +22,12 @@ from hmsync.storage.core import Core
 from hmsync.storage.reader import MemoryRef
 
 if TYPE_CHECKING:
-    from hmsync.lifecycle.llm.advisor import Advisor
+    from hmsync.lifecycle.sleep.plan_extraction import Readers
     from hmsync.lifecycle.sleep.reconciling import Question
 
 DOUBTS_LISTED_MAX = 50
 # Sleep reads its own changes until they lead to no more, so that the next one finds nothing.
-ROUNDS_MAX = 4
+ROUNDS_MAX = 6
 _ROWS_AT_ONCE = 200
 
 
@@ -34,7 +35,7 @@ class SleepRun:
     def __init__(
         self,
         core: Core,
-        advisor: "Advisor",
+        readers: "Readers",
         is_current: Callable[[int], bool],
         scope: Scope,
         mode: SleepMode,
@@ -43,7 +44,7 @@ class SleepRun:
         self._core = core
         self._is_current = is_current
         self._scope = scope
-        self._advisor = advisor
+        self._readers = readers
         self._mode = mode
         self._dry_run = dry_run
         self._at = core.now()
@@ -58,6 +59,7 @@ class SleepRun:
 
     def run(self) -> SleepReport:
         self._keep_abandoned_work()
+        self._take(aging.promotion_steps(self._core, self._scope))
         fresh = unfinished(self._core, 1, self._scope)
         examined = sum(map(len, fresh.values()))
         for _ in range(1 if self._dry_run else ROUNDS_MAX):
@@ -67,6 +69,7 @@ class SleepRun:
         self._take(aging.archiving_steps(self._core, self._scope, self._slept_at, self._at))
         purged: list[str] = []
         if self._mode == "deep":
+            self._fold()
             if days := int(self._policies[policies.FORGET_AFTER]):
                 self._take(aging.expiry_steps(self._core, self._scope, days, self._at))
             purged = self._purge()
@@ -88,11 +91,17 @@ class SleepRun:
         for group, rows in fresh.items():
             from hmsync.lifecycle.sleep.consolidating import plan_group
 
-            plan = plan_group(self._core, group, rows, self._policies, self._advisor)
+            plan = plan_group(self._core, group, rows, self._policies, self._readers)
             self._take(plan.steps)
             self._ask(plan.questions)
             self._save("SET stage = 1, terms = ? WHERE row = ? AND version = ?", plan.digests)
         return len(self._changes) > before
+
+    def _fold(self) -> None:
+        if steps := folding_steps(self._core, self._scope, self._at):
+            self._take(steps)
+            # The next sleep should not find the summaries new.
+            self._consolidate({} if self._dry_run else unfinished(self._core, 1, self._scope))
 
     def _find_patterns(self) -> None:
         for group, rows in unfinished(self._core, 2, self._scope).items():
@@ -158,7 +167,7 @@ class SleepRun:
 
     def _record(self) -> None:
         deeply_at = self._at if self._mode == "deep" else None
-        notices = msgspec.json.encode(self._advisor.notices).decode()
+        notices = msgspec.json.encode(self._readers.advisor.notices).decode()
         with self._core.db.write() as connection:
             grace.tick(connection, self._core.now())
             connection.execute(
@@ -183,5 +192,6 @@ class SleepRun:
             doubts=list(by_id.values())[:DOUBTS_LISTED_MAX],
             purged=purged,
             reviews_due=reviews_due,
-            notices=list(self._advisor.notices),
+            unconfirmed=self._core.reader.count(statements.unconfirmed(self._scope)),
+            notices=list(self._readers.advisor.notices),
         )

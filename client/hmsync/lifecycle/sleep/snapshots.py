@@ -115,6 +115,14 @@ def read_snapshots(core: Core, rows: Iterable[int]) -> list[Snapshot]:
         return [_snapshot(columns, now) for columns in found]
 
 
+def snapshot_of(core: Core, space: int, id: str) -> Snapshot | None:
+    with core.db.read() as connection:
+        rows = connection.execute(
+            "SELECT row FROM memories WHERE id = ? AND space = ?", (id, space)
+        )
+        return next(iter(read_snapshots(core, [row for (row,) in rows])), None)
+
+
 def unfinished(core: Core, stage_below: int, scope: Scope) -> dict[Group, list[int]]:
     """The rows that have not reached a stage, by group."""
     rows: dict[tuple[int, str | None], list[int]] = {}

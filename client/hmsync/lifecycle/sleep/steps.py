@@ -8,6 +8,7 @@ from hmsync.lifecycle.reports import Action, Change
 from hmsync.lifecycle.sleep.snapshots import Snapshot
 from hmsync.model.drafts import Draft
 from hmsync.model.edits import Fields, Members
+from hmsync.storage.fold import Signed
 
 
 class Patch(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -58,3 +59,12 @@ def retiring(memory: str, successor: str, at: int, why: str | None) -> tuple[Pat
     done: Fields = {"superseded_by": successor, "superseded_at": at, "superseded_as": why}
     undone: Fields = {"superseded_by": None, "superseded_at": None, "superseded_as": None}
     return Patch(memory, done), Patch(memory, undone, added={"distinct_from": (successor,)})
+
+
+def ever_set(edits: list[Signed], field: str) -> bool:
+    """Whether anyone has changed a field, in which case sleep leaves it alone."""
+    return any(sets(signed, field) for signed in edits)
+
+
+def sets(signed: Signed, field: str) -> bool:
+    return field in signed.edit.fields and not signed.edit.creates

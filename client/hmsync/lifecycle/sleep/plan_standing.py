@@ -1,0 +1,144 @@
+"""Plans what follows when a statement is made again in another session.
+
+The two are merged first. In sleep's next round, the one that stayed gains the other's standing.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+from hmsync.lifecycle import classifier, statements
+from hmsync.lifecycle.extraction import EmbedderSource
+from hmsync.lifecycle.judge.claims import Claim
+from hmsync.lifecycle.judge.verdicts import judge
+from hmsync.lifecycle.pacing import yielding
+from hmsync.lifecycle.sleep.plan_extraction import messages
+from hmsync.lifecycle.sleep.reconciling import DUPLICATE
+from hmsync.lifecycle.sleep.snapshots import Group, Snapshot, read_snapshots, snapshot_of
+from hmsync.lifecycle.sleep.steps import Step, retiring
+from hmsync.recall.analysis import terms
+from hmsync.storage.core import Core
+
+# With the default embedder, sentences that are this close are paraphrases.
+_SIMILARITY_MIN = 0.8
+_COMPARED_MAX = 1_000
+_SHARED_TERMS_MIN = 2
+_NEGATIONS = {"not", "no", "never", "don't", "dont", "doesn't", "shouldn't", "avoid", "stop"}
+# These frame an instruction, and are no part of what it asks.
+_FRAMING = frozenset(
+    terms(
+        "always never please remember make sure want like prefer use going forward future told keep"
+        " must should need stop avoid don't"
+    )
+)
+
+
+def merging_steps(
+    core: Core, group: Group, fresh: Sequence[Snapshot], embedder: EmbedderSource
+) -> list[Step]:
+    """Merge each earlier statement into a new one that says the same in other words."""
+    new = sorted(filter(_is_overheard, fresh), key=lambda memory: memory.order)
+    earlier = {memory.id: memory for memory in _overheard(core, group)} if new else {}
+    content = cache(lambda text: frozenset(terms(text)) - _FRAMING)
+    steps = []
+    for memory in yielding(new):
+        for old in list(earlier.values()):
+            if old.order >= memory.order or old.session == memory.session:
+                continue
+            if len(content(old.text) & content(memory.text)) < _SHARED_TERMS_MIN:
+                continue
+            # The newer words stay, so they must hold all that the older did.
+            is_covered = content(old.text) <= content(memory.text) and 2 * len(
+                content(old.text)
+            ) > len(content(memory.text))
+            if (
+                (is_covered or _are_close(old.text, memory.text, embedder))
+                and _agree(old.text, memory.text)
+                and _may_merge(core, old, memory)
+            ):
+                steps.append(_merge(earlier.pop(old.id), memory))
+    return steps
+
+
+def standing_steps(core: Core, fresh: Sequence[Snapshot]) -> list[Step]:
+    """For each statement that was just merged away, raise the one that stayed."""
+    exchanges: dict[str, list[str]] = {}
+    keepers: dict[str, Snapshot] = {}
+    for memory in (m for m in fresh if m.is_statement and m.superseded_by):
+        state, keeper = core.ledger.state(memory.space, memory.id), _keeper(core, memory)
+        if state and state.superseded_as == DUPLICATE and keeper and keeper.is_statement:
+            # A prompt that is sent again word for word is a retry, and no second opinion.
+            is_retry = memory.unconfirmed and _prompt(core, memory) == _prompt(core, keeper)
+            keepers[keeper.id] = keeper
+            exchanges.setdefault(keeper.id, []).extend(
+                () if is_retry else (*memory.derived_from, *state.links)
+            )
+    steps = (statements.repetition_step(core, keepers[id], ids) for id, ids in exchanges.items())
+    return [step for step in steps if step]
+
+
+def _is_overheard(memory: Snapshot) -> bool:
+    return memory.is_statement and memory.live and memory.mine and memory.session is not None
+
+
+def _overheard(core: Core, group: Group) -> list[Snapshot]:
+    with core.db.read() as connection:
+        rows = connection.execute(
+            "SELECT m.row FROM members AS d CROSS JOIN memories AS m USING (row)"
+            f" WHERE d.name = 'derived_from' AND {group.sql} AND m.kind != 'milestone'"
+            " AND m.layer IN (2, 3) AND m.superseded_by IS NULL ORDER BY m.at DESC LIMIT ?",
+            (*group.values, _COMPARED_MAX),
+        )
+        return list(filter(_is_overheard, read_snapshots(core, [row for (row,) in rows])))
+
+
+def _are_close(old: str, new: str, source: EmbedderSource) -> bool:
+    embedder = source()
+    if embedder is None or embedder.id != classifier.weights().embedder:
+        return False
+    return float(embedder.embed(old) @ embedder.embed(new)) >= _SIMILARITY_MIN
+
+
+def _agree(old: str, new: str) -> bool:
+    negated = [not _NEGATIONS.isdisjoint(classifier.tokens(text)) for text in (old, new)]
+    relation = judge(Claim(old), Claim(new)).relation
+    return negated[0] == negated[1] and relation in ("repeats", "unrelated")
+
+
+def _may_merge(core: Core, old: Snapshot, new: Snapshot) -> bool:
+    """Not if someone has kept the older on purpose, or a model has put it in better words."""
+    state, source = (
+        core.ledger.state(old.space, old.id),
+        snapshot_of(core, old.space, old.derived_from[0]),
+    )
+    if state is None or source is None or old.pinned or state.distinct_from:
+        return False
+    return old.text in source.text and (old.speaker, old.author) == (new.speaker, new.author)
+
+
+def _merge(old: Snapshot, new: Snapshot) -> Step:
+    done, undone = retiring(old.id, new.id, new.at, DUPLICATE)
+    return Step(
+        action="merged",
+        space=old.space,
+        memory=old.id,
+        title=old.title,
+        other=new.id,
+        reason="it was said again",
+        patches=(done,),
+        undo=(undone,),
+        relies_on=(old, new),
+    )
+
+
+def _keeper(core: Core, memory: Snapshot) -> Snapshot | None:
+    """The live memory at the end of its successors, of which the view holds no cycle."""
+    found: Snapshot | None = memory
+    while found and found.superseded_by:
+        found = snapshot_of(core, found.space, found.superseded_by)
+    return found if found and found.live else None
+
+
+def _prompt(core: Core, statement: Snapshot) -> list[str]:
+    """What the person said in its exchange."""
+    source = snapshot_of(core, statement.space, statement.derived_from[0])
+    return [message.text.strip() for message in messages(source)[:1]] if source else []

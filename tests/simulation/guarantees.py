@@ -87,11 +87,11 @@ def _the_removed_are_shut_out(world):
     everything = {id: r for device in world.devices for id, r in device.roster.records.items()}
     for device in world.devices:
         with device.reading() as replica:
-            if replica.keys.public in world.history.overturned:
-                continue
+            me, history = replica.keys.public, world.history
+            excused = history.handed_over.get(me, set()) if me in history.overturned else set()
             wrapped = roster_log.keys_wrapped_to(replica.keys, replica.id, everything.values())
-            for key in {*replica.space_keys(), *map(sealing.key_id, wrapped)}:
-                if replica.keys.public in world.history.kept_from.get(key, ()):
+            for key in {*replica.space_keys(), *map(sealing.key_id, wrapped)} - excused:
+                if me in history.kept_from.get(key, ()):
                     raise Broken(5, f"{device} can read what was written after its removal")
 
 
@@ -102,10 +102,11 @@ def _purges_are_thorough(world, members):
         for id, device in history.purges
         if device in members
         and device.person not in history.demoted
-        and (device.person in ("ada", "bob") or id not in history.sources)
+        and (device.person in ("ada", "bob") or id not in {*history.sources, *history.copies})
     }
     gone = _with_derived(history, sure)
-    words = [write.word.encode() for write in history.writes if write.memory in gone]
+    kept = {write.word for write in history.writes if write.memory not in gone}  # in a copy
+    words = [w.word.encode() for w in history.writes if w.memory in gone and w.word not in kept]
     if not words:
         return
     keys = {}  # what none of them can decrypt, none can know to be derived

@@ -16,12 +16,10 @@ from unittest import mock
 
 from hmsync.model.errors import HmsyncError
 from hmsync.sync.scheduling.machine import IDLE
-from hmsync.sync.spaces import membership
 from hmsync.sync.tables import purge_log, relay_state
 from hmsync_protocol import entries, limits, records, wire
 from tests.simulation import guarantees
 from tests.simulation.devices import Crash, repeatable_wraps
-from tests.simulation.stories import standing
 from tests.simulation.world import DAY, HONEST, OTHER, World
 
 _STEPS = (6, 22)
@@ -67,6 +65,7 @@ def _take(world, step, device, note=True):
     except Crash:
         device.start()
     device.commits_left = None
+    _note_keys_for_the_readmitted(world, device)
     if device is not world.hostile:
         _note_what_was_sealed(world, device, known_out, newest)
 
@@ -77,6 +76,16 @@ def _removed(device):
 
 def _newest_entry(device):
     return device.sql.execute("SELECT max(sequence) FROM sync_entries").get
+
+
+def _note_keys_for_the_readmitted(world, device):
+    """While a removal is overturned in its view, a device hands over the keys that it has then."""
+    with device.reading() as replica:
+        roster, keys = replica.roster, replica.space_keys().keys()
+    removals = [r.action for r in roster.records.values() if isinstance(r.action, records.Remove)]
+    for key, member in roster.current.items():
+        if any(key in removal.keys or member.person in removal.people for removal in removals):
+            world.history.handed_over.setdefault(key, set()).update(keys)
 
 
 def _note_what_was_sealed(world, device, known_out, newest):
@@ -102,7 +111,6 @@ def _heal(world, unattended=False):
     if unattended:
         _leave_it_to_the_schedulers(world)
     _exchange_everything(world)
-    _remove_an_admin_who_withholds_keys(world)
     for _ in range(2):
         if any(d.sql.execute("SELECT 1 FROM sync_grace WHERE NOT over").get for d in world.honest):
             world.now += purge_log.GRACE_SECONDS + DAY
@@ -149,18 +157,6 @@ def _at_rest(device, mended):
 
 def _relay_size(world):
     return world.relays[HONEST].sql("SELECT count(*) FROM places")
-
-
-def _remove_an_admin_who_withholds_keys(world):
-    """An admin's false wraps are trusted, which is a published limit. This is its remedy."""
-    members = [device for device in world.honest if not _refused(device)]
-    admins = [device for device in members if device.roster.role(device.key) == "admin"]
-    if not (world.hostile and admins and admins[0].roster.role(world.hostile.key) == "admin"):
-        return
-    if len({standing(device).unreadable for device in members}) > 1:
-        with admins[0].changing() as replica:
-            membership.remove_member(replica, replica.person_of(world.hostile.key))
-        _exchange_everything(world)
 
 
 def _refused(device):

@@ -10,7 +10,7 @@ from tests.simulation.world import DAY, HONEST, URLS, Write
 _DEVICES_MAX = 4
 
 
-def _word(world):
+def new_word(world):
     word = f"word{world.random.getrandbits(48):012x}"
     world.history.words.add(word)
     return word
@@ -23,14 +23,14 @@ def _acknowledge(world, device, word, memory):
 
 
 def add(world, device):
-    word = _word(world)
+    word = new_word(world)
     _acknowledge(world, device, word, device.add(word).id)
 
 
 def derive(world, device):
     """Keyed by its source, as sleep does it, so two devices can derive one memory."""
     if source := device.some_memory():
-        word = _word(world)
+        word = new_word(world)
         id = device.add(word, key=f"from {source.id}", derived_from=(source.id,)).id
         world.history.sources[id] = source.id
         _acknowledge(world, device, word, id)
@@ -38,7 +38,7 @@ def derive(world, device):
 
 def edit(world, device):
     if place := device.some_memory():
-        lines, word = device.core.writer.state(place).text.split("\n"), _word(world)
+        lines, word = device.core.writer.state(place).text.split("\n"), new_word(world)
         at = world.random.randrange(len(lines) + 1)
         lines[at : at + world.random.randrange(2)] = [word]
         device.core.writer.edit(place, Changes(text="\n".join(lines)))
@@ -101,7 +101,7 @@ def join_after_purging(world, device):
     """A new laptop has made, and purged, memories whose ids the space uses too."""
     if len(world.devices) < _DEVICES_MAX and not world.shared:
         laptop, key = world.blank("laptop", "ada"), f"import {world.random.random()}"
-        word = _word(world)
+        word = new_word(world)
         _acknowledge(world, device, word, device.add(word, key=key).id)
         laptop.service.purge([laptop.add(word, key=key)])
         world.enrol(device, "laptop", "ada", None, laptop)

@@ -16,6 +16,7 @@ from tests.simulation.stories import (
     newcomer,
     newest_entry,
     person,
+    set_role,
     sync,
     texts,
 )
@@ -117,6 +118,20 @@ def test_a_member_cannot_keep_a_key_from_others_by_wrapping_junk(company, from_a
     writer.add("for everyone")
     sync(writer, ada, cy)
     assert texts(ada) == texts(cy) == ["for everyone"]
+
+
+@pytest.mark.parametrize("victim_is_admin", [False, True])
+def test_a_promotion_does_not_vouch_for_earlier_false_wraps(company, victim_is_admin):
+    world, ada, bob, cy = company
+    dee = world.enrol(ada, "dee", "dee", "writer")
+    sync(dee, ada, bob, cy)
+    with cy.changing() as replica:
+        wrap_junk_for(replica, {ada.key, bob.key} if victim_is_admin else {dee.key})
+    cy.add("under the spoilt key")
+    sync(cy)
+    set_role(ada, cy, "admin")
+    sync(ada, dee, bob)
+    assert texts(ada) == texts(bob) == texts(dee) == ["under the spoilt key"]
 
 
 def test_a_flood_of_roster_heads_voids_no_removal_and_holds_no_write(company):

@@ -40,12 +40,16 @@ class History:
     writes: list[Write] = field(default_factory=list)
     sources: dict[str, str] = field(default_factory=dict)
     purges: list[tuple[str, Device]] = field(default_factory=list)
+    copies: set[str] = field(default_factory=set)  # restored, perhaps by several people at once
+    users: dict[str, str] = field(default_factory=dict)
     hostile_purges: set[str] = field(default_factory=set)
     words: set[str] = field(default_factory=set)
     demoted: set[str] = field(default_factory=set)
     # For each space key, the devices whose removal was known to someone who wrote under it.
     kept_from: dict[bytes, set[bytes]] = field(default_factory=dict)
     overturned: set[bytes] = field(default_factory=set)
+    # For each device whose removal was overturned, the keys that others held while it was.
+    handed_over: dict[bytes, set[bytes]] = field(default_factory=dict)
     sealed: set[bytes] = field(default_factory=set)
     steps: list[str] = field(default_factory=list)
 

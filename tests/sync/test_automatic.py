@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.sync import eventually, texts
+from hmsync.api.services.syncing import Syncing
+from tests.support.sync import eventually, settle, texts
 
 # Long enough that a busy machine does not turn a wait into a miss.
 PATIENT = "[sync]\npull_seconds = 20\npush_seconds = 20\n"
@@ -79,6 +80,46 @@ def test_vectors_that_were_late_follow_so_a_new_device_makes_none(real_model, de
 
     with b._device.core.db.read() as sql:
         assert sql.execute("SELECT count(*), sum(computed_here) FROM vectors").get == (1, 0)
+
+
+def test_in_a_company_space_a_memory_and_its_vector_share_an_entry(real_model, team, relay):
+    ada, bob, _ = team
+    ada._device.recall.warm()
+    before = len(relay.entry_ids())
+    ada.add("The office plants need water on Mondays", space="acme")
+    with ada._device.recall.embedding_held():
+        ada.sync()
+    ada.index()
+    settle(ada, bob)
+    assert len(relay.entry_ids()) == before + 1
+    with bob._device.core.db.read() as sql:
+        assert sql.execute("SELECT count(*), sum(computed_here) FROM vectors").get == (1, 0)
+
+
+@pytest.fixture
+def deaf(reopen):
+    """A device whose socket has gone silent, and which has since missed a write."""
+    a, b = reopen("a"), reopen("b")
+    b._device.sync.stay_live()
+    scheduler = b._device.sync.scheduler
+    [worker] = scheduler.workers
+    eventually(lambda: worker.state.is_current(scheduler.runtime.now()))
+    worker._sockets += 1  # so that its notices are dropped
+    a.add("missed")
+    a.sync()
+    return b
+
+
+def test_a_sessions_start_pulls_whatever_the_socket_says(deaf):
+    assert texts(deaf) == []
+    Syncing(deaf).pull_now()
+    assert texts(deaf) == ["missed"]
+
+
+def test_the_first_read_after_the_computer_has_slept_pulls(deaf, monkeypatch):
+    runtime = deaf._device.sync.scheduler.runtime
+    monkeypatch.setattr(runtime, "now", lambda now=runtime.now: now() + 3600)
+    assert texts(deaf) == ["missed"]
 
 
 def test_an_open_store_takes_up_a_relay_that_another_process_added(reopen, start_relay):

@@ -1,10 +1,14 @@
+from datetime import timedelta
+
 import pytest
 
 from hmsync.model.drafts import Draft
-from hmsync.model.errors import NotAllowed
+from hmsync.model.edits import Edit
+from hmsync.model.errors import NotAllowed, NotFound
 from hmsync.model.filters import OWNER
 from hmsync.sync.log import outbox
 from hmsync.sync.log.purges import PurgeState, state_of_purge
+from hmsync.sync.spaces import directory, membership
 from hmsync_protocol.entries import Erasure
 from tests.support.sync import newest_entry, settle, texts
 
@@ -136,6 +140,121 @@ def test_only_an_admin_purges_anothers_memory_and_only_after_a_grace(device, sta
     settle(ada, bob)
     assert chunk_of(bob, his) == b""
     assert sealed not in relay.stored_bytes()
+
+
+@pytest.fixture
+def runbook(device, start_relay, clock):
+    """Bob's stub, which Ada has written into and derived from."""
+    relay = start_relay(clock=lambda: clock().timestamp())
+    ada, bob, cy = (device(name, clock) for name in ("ada", "bob", "cy"))
+    ada.connect(relay.url, token=relay.token, name="ada")
+    ada.create_space("acme")
+    for name, store in (("bob", bob), ("cy", cy)):
+        store.join(ada.invite(space="acme").code, name=name)
+    stub = bob.add("TODO", space="acme", kind="task", tags=["ops"], project="api")
+    settle(bob, ada, cy)
+    ada.edit(stub.id, text="forty steps")
+    lesson = Draft(text="a lesson", space="acme", derived_from=(stub.id,))
+    ada._device.core.writer.add([lesson], OWNER)
+    return relay, ada, bob, cy, stub
+
+
+def test_those_who_contributed_can_restore_what_its_creator_purged(runbook, clock):
+    _, ada, bob, cy, stub = runbook
+    settle(ada, bob)
+    bob.forget(stub.id, purge=True)
+    settle(bob, ada, cy)
+    assert texts(ada) == texts(bob) == texts(cy) == []
+    [purged] = ada.purged()
+    assert (purged.id, purged.purged_by, purged.title, purged.derived) == (
+        stub.id,
+        "bob",
+        "forty steps",
+        1,
+    )
+    assert (
+        round((purged.until - clock()) / timedelta(days=1)) == 7 and ada.spaces()[1].restorable == 1
+    )
+    for outsider in (bob, cy):
+        with pytest.raises(NotFound):
+            outsider.restore(stub.id)
+
+    copy = ada.restore(stub.id[:8])
+    assert (copy.kind, list(copy.tags), copy.project) == ("task", ["ops"], "api")
+    assert ada.purged() == []
+    for days in (0, 8):
+        clock.advance(days=days)
+        settle(ada, bob, cy)
+        assert texts(bob) == texts(cy) == ["a lesson", "forty steps"]
+    assert list(cy.list(containing="lesson")[0].derived_from) == [copy.id]
+
+
+def test_a_contribution_that_the_purger_had_not_seen_can_be_restored_too(runbook):
+    _, ada, bob, _, stub = runbook
+    bob.forget(stub.id, purge=True)
+    settle(bob, ada)
+    assert texts(ada) == []
+    ada.restore(stub.id)
+    settle(ada, bob)
+    assert texts(bob) == ["a lesson", "forty steps"]
+
+
+def test_what_nobody_restores_is_erased_after_the_grace_period(runbook, clock):
+    relay, ada, bob, _, stub = runbook
+    settle(ada, bob)
+    sealed = chunk_of(bob, stub)
+    bob.forget(stub.id, purge=True)
+    settle(bob, ada)
+    assert all(body in relay.stored_bytes() for body in sealed)
+    clock.advance(days=8)
+    settle(ada, bob)
+    assert not any(body in relay.stored_bytes() for body in sealed)
+    assert ada.purged() == [] and not any(chunk_of(ada, stub))
+
+
+def test_recalling_or_pinning_is_no_contribution_and_an_admins_ruling_is_not_restorable(team):
+    ada, bob, _ = team
+    secret, leak = (bob.add(text, space="acme") for text in ("a secret", "a leak"))
+    settle(bob, ada)
+    ada.edit(secret.id, pinned=True)
+    settle(ada, bob)
+    bob.forget(secret.id, purge=True)
+    ada.forget(leak.id, purge=True)
+    settle(ada, bob)
+    assert not any(chunk_of(ada, secret))
+    assert ada.purged() == bob.purged() == []
+
+
+@pytest.mark.parametrize("edited", [True, False])
+def test_an_end_users_memory_stays_theirs_while_its_creation_is_held(team, device, relay, edited):
+    ada, bob, cy = team
+    ada.set_role("cy", "writer", space="acme")
+    settle(ada, bob, cy)
+    with ada._device.sync.replicas.changing(2) as replica:  # made here, and not sent yet
+        membership.remove_member(replica, directory.find_member(replica, "bob"))
+    memory = bob.for_user("pat").add("Pat lives in Oslo", space="acme")
+    settle(bob, cy)
+    if edited:  # as 0.1.0 writes it, with the text alone
+        with cy._device.core.ledger.batch() as sql:
+            edit = Edit(
+                memory=memory.id, time=cy._device.core.now(), nonce=b"n", fields={"text": "Bergen"}
+            )
+            cy._device.core.ledger.write(sql, cy._device.core.spaces.named("acme"), edit)
+    settle(cy, ada)
+    later = device("later")
+    later.join(ada.invite(space="acme").code)
+    settle(later, ada)
+    for store in (ada, cy, later):
+        assert (texts(store), texts(store.for_user("pat"), space="acme")) == (
+            [],
+            ["Bergen"] * edited,
+        )
+
+    assert ada.purge_user("pat") == 1
+    settle(ada, cy)
+    assert texts(cy.for_user("pat"), space="acme") == [] == cy.held()
+    # Cy's words get the grace period, as in any purge by an admin.
+    assert ada.confirm_erasure(space="acme")[0].in_grace == edited == any(chunk_of(cy, memory))
 
 
 def test_a_rogue_admins_purge_is_undone_by_their_removal(team, relay):

@@ -88,7 +88,7 @@ class ApplicationCalls(Calls):
             device.sync.purge(places)
         else:
             device.core.db.scrub()  # as a purge does, for what short-term memory held
-        return len(places)
+        return len(places) + device.sync.purge_held(scope)
 
 
 def _drafts(messages: Iterable[Message], given: dict[str, Any], at: datetime) -> Iterator[Draft]:

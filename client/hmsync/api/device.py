@@ -1,5 +1,6 @@
 """The parts of an open device, put together."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 
@@ -13,9 +14,9 @@ from hmsync.sync.service import Sync
 class Device:
     def __init__(self, core: Core) -> None:
         self.core = core
-        # It receives nothing until it is asked to, by when every index is in place.
-        self.sync = Sync(core)
         self.recall = Recall(core, partial(ranking_policy, core))
+        # It receives nothing until it is asked to, by when every index is in place.
+        self.sync = Sync(core, self._embed_if_loaded)
         self.lifecycle = Lifecycle(core, self.recall, self.sync.is_current)
         # These run in reverse: what lifecycle writes on closing is still sent.
         self._closing = ExitStack()
@@ -24,3 +25,7 @@ class Device:
 
     def close(self) -> None:
         self._closing.close()
+
+    def _embed_if_loaded(self, rows: Sequence[int]) -> None:
+        if self.recall.model.loaded:
+            self.recall.embed(rows)

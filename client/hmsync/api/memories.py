@@ -9,8 +9,8 @@ from typing import Any
 from hmsync.api.corrections import CorrectionCalls
 from hmsync.model.checks import check_count
 from hmsync.model.drafts import Draft, parse_changes, parse_draft
-from hmsync.model.errors import InvalidInput
-from hmsync.model.filters import Filters
+from hmsync.model.errors import InvalidInput, NotFound
+from hmsync.model.filters import OWNER, Filters
 from hmsync.model.limits import BATCH_MEMORIES_MAX
 from hmsync.model.memory import Memory, Tree, offer_candidates
 from hmsync.recall.importance import detect_importance
@@ -133,8 +133,16 @@ class MemoryCalls(CorrectionCalls):
         return memory
 
     def restore(self, id: str) -> Memory:
-        """Bring back a forgotten memory, or make a superseded one current again."""
-        place = self._find(id)
+        """Bring back a forgotten memory, or make a superseded one current again.
+
+        One that `purged` lists comes back as a copy with a new id, as does what derived from it.
+        """
+        try:
+            place = self._find(id)
+        except NotFound:
+            if self._scope == OWNER and (copy := self._device.sync.restore_purged(id)):
+                return self._memory(self._find(copy))
+            raise
         self._device.core.writer.restore(place)
         return self._memory(place)
 

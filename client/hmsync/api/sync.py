@@ -7,6 +7,7 @@ from hmsync.model.sync_reports import (
     Connection,
     ErasureStatus,
     OnProgress,
+    PurgedMemory,
     RelayStatus,
     SyncReport,
     SyncStatus,
@@ -81,6 +82,11 @@ class SyncCalls(Calls):
     def confirm_erasure(self, *, space: str | None = None) -> list[ErasureStatus]:
         """After a purge: sync, and say which relays have taken it."""
         return self._owned().sync.managing.confirm_erasure(space)
+
+    def purged(self) -> list[PurgedMemory]:
+        """What others have purged with your work in it. For seven days, `restore` takes its id."""
+        self._owned()
+        return self._pulled().sync.restorable()
 
     def announce(self, message: str, *, space: str = PERSONAL, days: float = 7) -> Announcement:
         """Send a message that each of the space's devices shows once, until it expires."""

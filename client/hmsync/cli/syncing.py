@@ -99,4 +99,5 @@ def erasure_lines(session: Session, spaces: list[ErasureStatus]) -> Iterator[str
             yield one_line(f"{space.space}: {url} has not confirmed yet. Run `hmsync sync` later.")
         if space.in_grace:
             waiting = counted(space.in_grace, "memory", "memories")
-            yield one_line(f"{space.space}: {waiting} of others: hidden now, and erased later.")
+            fate = "hidden now, and erased after seven days"
+            yield one_line(f"{space.space}: {waiting} with others' work: {fate}.")

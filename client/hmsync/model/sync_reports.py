@@ -51,6 +51,7 @@ class SpaceStatus(Struct, frozen=True):
     unreadable: int  # chunks that wait for a key or an upgrade
     read_only: str | None
     relays: list[RelayStatus]
+    restorable: int = 0  # purged memories that you contributed to
 
 
 class SyncStatus(Struct, frozen=True):
@@ -120,6 +121,17 @@ class HeldEntry(Struct, frozen=True):
     texts: list[str]
 
 
+class PurgedMemory(Struct, frozen=True):
+    """A memory that its creator has purged, and that you contributed to. You can restore it."""
+
+    id: str
+    space: str
+    purged_by: str
+    title: str
+    derived: int  # memories that went with it
+    until: datetime | None  # when it is erased; None until a relay has told the time
+
+
 class Announcement(Struct, frozen=True):
     id: str
     space: str
@@ -136,7 +148,7 @@ class ErasureStatus(Struct, frozen=True):
     space: str
     confirmed: list[str]  # relays that have taken every erasure
     unconfirmed: list[str]
-    in_grace: int  # other people's memories: hidden now, erased later
+    in_grace: int  # memories with other people's words: hidden now, erased later
 
 
 class Finding(Struct, frozen=True):

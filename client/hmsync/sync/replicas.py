@@ -1,7 +1,7 @@
 """The connected spaces of one device, and the transactions in which they are read and changed."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import apsw
@@ -30,8 +30,8 @@ class _Open(threading.local):
 
 
 class Replicas:
-    def __init__(self, core: Core) -> None:
-        self.core = core
+    def __init__(self, core: Core, embed: Callable[[Sequence[int]], None]) -> None:
+        self.core, self.embed = core, embed
         self._open = _Open()
         self._keys: dict[bytes, Keys] = {}
         self._rosters: dict[int, Roster] = {}

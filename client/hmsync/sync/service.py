@@ -2,11 +2,13 @@
 
 import atexit
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from hmsync.model.errors import HmsyncError
+from hmsync.model.filters import Scope
+from hmsync.model.sync_reports import PurgedMemory
 from hmsync.storage import forking, purging
 from hmsync.storage.core import Core
 from hmsync.storage.reader import MemoryRef
@@ -20,8 +22,9 @@ if TYPE_CHECKING:
 
 
 class Sync:
-    def __init__(self, core: Core) -> None:
-        self._core = core
+    def __init__(self, core: Core, embed: Callable[[Sequence[int]], None] = lambda _: None) -> None:
+        """`embed` gives memories their vectors, by row, if it can do so at once."""
+        self._core, self._embed = core, embed
         self._lock = threading.RLock()
         self._replicas: Replicas | None = None
         self._scheduler: Scheduler | None = None
@@ -36,7 +39,7 @@ class Sync:
         from hmsync.sync.replicas import Replicas
 
         with self._lock:
-            self._replicas = self._replicas or Replicas(self._core)
+            self._replicas = self._replicas or Replicas(self._core, self._embed)
             return self._replicas
 
     @property
@@ -100,6 +103,40 @@ class Sync:
                 with self.replicas.reading(space) as replica:
                     purges.check_may_purge(replica, [p.id for p in places if p.space == space])
         purging.purge_all(self._core, places)
+
+    def restorable(self) -> list[PurgedMemory]:
+        found = []
+        with self._core.db.read() as sql:
+            for space in space_state.connected(sql):
+                from hmsync.sync.spaces import restoring
+
+                with self.replicas.reading(space) as replica:
+                    found += restoring.restorable(replica)
+        return found
+
+    def restore_purged(self, id: str) -> str | None:
+        """Returns the id of the copy; or None unless `id` begins exactly one that is restorable."""
+        found = [memory for memory in self.restorable() if memory.id.startswith(id.lower())]
+        if len(found) != 1:
+            return None
+        from hmsync.sync.spaces import restoring
+
+        with self.replicas.changing(self.replicas.named(found[0].space)) as replica:
+            return restoring.restore(replica, found[0].id)
+
+    def purge_held(self, scope: Scope) -> int:
+        """Purges an end user's memories whose creation is held. Returns how many there were."""
+        with self._core.db.read() as sql:
+            connected = list(space_state.connected(sql))
+        count = 0
+        for space in connected:
+            from hmsync.sync.spaces import review
+
+            with self.replicas.changing(space) as replica:
+                if replica.can_write and (ids := review.held_memories_of(replica, scope)):
+                    count += len(self._core.ledger.purge(self._core.spaces.get(space), ids))
+        self._core.ledger.vacuum_if_due()
+        return count
 
     def close(self) -> None:
         with self._lock:

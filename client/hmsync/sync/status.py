@@ -17,7 +17,7 @@ from hmsync.storage.spaces import Space
 from hmsync.sync import recovery
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import Replicas
-from hmsync.sync.spaces import review
+from hmsync.sync.spaces import restoring, review
 from hmsync.sync.tables import chunks, entry_graph, purge_log, relay_state
 from hmsync.sync.tables.relay_state import Kind, Link
 
@@ -53,6 +53,7 @@ def space_status(replicas: Replicas, space: Space) -> SpaceStatus:
             unreadable=chunks.count(replica, "locked") + chunks.count(replica, "newer"),
             read_only=space.read_only,
             relays=[_relay_status(replica, link, waiting) for link in in_use],
+            restorable=len(restoring.restorable(replica)),
         )
 
 

@@ -96,6 +96,7 @@ def _space_lines(space: SpaceStatus) -> Iterator[str]:
         "Waiting to be sent": space.pending,
         "Entries that no relay has supplied": space.gaps,
         "Entries held for review (`hmsync held list`)": space.held,
+        "Purged by others, with your work in them (`hmsync purged`)": space.restorable,
         "Changes that wait for a key or an upgrade": space.unreadable,
     }
     yield from (f"  {name}: {count:,}" for name, count in troubles.items() if count)

@@ -73,6 +73,11 @@ def read(replica: Replica, entry: Stored, index: int) -> Decrypted:
     return _decode(content, data) if payloads.payload_hash(data) == content.piece.whole else chunk
 
 
+def edits_of(replica: Replica, chunk: chunks.Chunk) -> list[Edit]:
+    entry = entry_log.get(replica, chunk.entry)
+    return [edit for edit, _ in read(replica, entry, chunk.position).edits]
+
+
 def _open_stored(replica: Replica, entry: Stored, index: int) -> Decrypted:
     decrypter = Decrypter(entry.header, replica.space_key(entry.header.key))
     return decrypter.open(index, chunks.body(replica, entry.sequence, index))

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
+from hmsync.model.edits import Edit
 from hmsync.model.errors import NotAllowed
 from hmsync.sync.formats import payloads
-from hmsync.sync.log import outbox
+from hmsync.sync.log import contents, outbox
 from hmsync.sync.log.outbox import Outgoing
 from hmsync.sync.replica import Replica
 from hmsync.sync.tables import chunks, purge_log
@@ -46,12 +47,37 @@ def state_of_purge(purgers: set[str], by_admin: bool, creators: set[str], over: 
 
 
 def direct_state(replica: Replica, memory: str) -> PurgeState:
-    """By the purges that name the memory itself."""
+    """By the purges that name the memory itself. Where others contributed, it gets the grace."""
     if not (purges := {each for each in purge_log.purges_of(replica, memory) if each[1]}):
         return KEPT
     purgers, by_admin = {person for person, _ in purges}, any(r == "admin" for _, r in purges)
     over = purge_log.is_grace_over(replica, memory)
-    return state_of_purge(purgers, by_admin, _creators(replica, memory), over)
+    state = state_of_purge(purgers, by_admin, _creators(replica, memory), over)
+    return HIDDEN if state is ERASED and not over and contributors(replica, memory) else state
+
+
+def contributors(replica: Replica, memory: str) -> set[str]:
+    """Those who have not purged it, and whose words are in it or in what derives from it."""
+    if replica.personal:
+        return set()
+    found, purgers = set[str](), _purgers(replica, memory)
+    for chunk in (*chunks.of_memory(replica, memory), *chunks.deriving_from(replica, memory)):
+        is_new = chunk.counts and chunk.state == "open" and chunk.person not in purgers | found
+        if is_new and any(map(_has_words, contents.edits_of(replica, chunk))):
+            found.add(chunk.person)
+    return found
+
+
+def is_by_creators(replica: Replica, memory: str) -> bool:
+    """Whether its purge is a withdrawal by those who created it, and not an admin's ruling."""
+    creators, purges = _creators(replica, memory), purge_log.purges_of(replica, memory)
+    admins = {person for person, role in purges if role == "admin"}
+    return admins <= creators <= _purgers(replica, memory)
+
+
+def _has_words(edit: Edit) -> bool:
+    """Recalling, pinning or forgetting a memory adds nothing that could be lost."""
+    return bool(edit.fields.keys() & {"text", "title", "meta"} or edit.added.get("tags"))
 
 
 def plan(replica: Replica, memory: str, state_of: StateOf) -> Plan:
@@ -67,14 +93,16 @@ def plan(replica: Replica, memory: str, state_of: StateOf) -> Plan:
         for person in {chunk.person for chunk in counting if chunk.creates}
     )
     found = Plan(max(state_of(memory), min(by_creator, default=KEPT)), [], [], [])
-    purgers = _purgers(replica, memory)
+    # What a person purged of their own is erased even if the memory has another creator. It
+    # waits only while contributors may still restore the memory, of which it is the base.
+    restorable = state_of(memory) is HIDDEN and is_by_creators(replica, memory)
+    purgers = set() if restorable else _purgers(replica, memory)
     for chunk, by_source in inherited.items():
-        # What a person purged of their own stays erased, even if the memory has another creator.
         withdrawn = chunk.person in purgers and chunks.is_named_by_own_person(replica, chunk)
         if withdrawn or ERASED in (found.state, by_source):
             found.to_erase.extend([chunk] if chunk.state != "erased" else [])
         elif chunk.state == "erased":
-            found.to_fetch.append(chunk)
+            found.to_fetch.extend([] if found.state or by_source else [chunk])
         elif chunk.counts and chunk.state == "open" and not by_source:
             found.valid.append(chunk)
     return found

@@ -42,9 +42,10 @@ def remove_revoked(replica: Replica) -> None:
 def supply_missing(replica: Replica) -> None:
     roster, held = replica.roster, replica.space_keys()
     supplied: dict[bytes, set[bytes]] = defaultdict(set)
-    for supplier, wrap in roster.wraps:
-        if _trusts(replica, supplier, wrap.to):
-            supplied[wrap.to].update(wrap.keys)
+    for record in roster.membership.applied:
+        for wrap in getattr(record.action, "wraps", ()):
+            if _trusts(replica, record, wrap.to):
+                supplied[wrap.to].update(wrap.keys)
     missing = {
         member: [key for id, key in held.items() if id not in supplied[member]]
         for member in roster.current
@@ -52,12 +53,24 @@ def supply_missing(replica: Replica) -> None:
     _share(replica, _wraps(replica, missing))
 
 
-def _trusts(replica: Replica, supplier: bytes, recipient: bytes) -> bool:
-    """Whether a wrap counts. Only its recipient can check one, so keys also go by way of admins."""
-    role = replica.roster.role
-    if role(supplier) == "admin" or supplier == replica.keys.public:
+def _trusts(replica: Replica, record: records.Record, recipient: bytes) -> bool:
+    """Whether a wrap counts as supplied. Only its recipient can tell that one is false.
+
+    So an admin wraps every key for everyone itself, and other members see that admins get theirs.
+    """
+    roster, supplier = replica.roster, record.author
+    if supplier not in roster.current:
+        return False
+    if replica.person_of(supplier) == replica.person:
         return True
-    return role(supplier) is not None and "admin" not in (replica.role, role(recipient))
+    if replica.role == "admin":
+        return False
+    if roster.role(recipient) != "admin":
+        return True
+    # It must have been signed as an admin: a promotion does not vouch for earlier wraps.
+    grants = roster.membership.people[replica.person_of(supplier)].grants
+    as_admin = (g for g in grants if g.role == "admin" and not g.until)
+    return any(g.since == record.id or roster.graph.precedes(g.since, record.id) for g in as_admin)
 
 
 def _share(replica: Replica, wraps: list[records.Wrap]) -> None:

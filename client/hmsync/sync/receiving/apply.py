@@ -1,11 +1,10 @@
 """Step 4, apply: bring the ledger into line with the chunks that count.
 
 New edits are simply added. A *dirty* memory is worked out again from all its chunks, because a
-purge concerns it, or one of its entries has been held or released.
+purge concerns it, or one of its entries is held or has been released.
 """
 
-from functools import cache, partial
-
+from hmsync.model.edits import Edit, Fields, edit_id, encode_edit
 from hmsync.storage.ledger import Received
 from hmsync.sync.formats.payloads import Changes
 from hmsync.sync.log import contents, outbox, purges
@@ -25,9 +24,7 @@ def apply_pending(replica: Replica) -> None:
         # Unsent edits must be in chunks before they are hidden, as the purge may yet be voided.
         while outbox.seal_waiting(replica):
             pass
-        state_of = cache(partial(purges.direct_state, replica))
-        erased = [m for m in sorted(memories) if _rework(replica, m, state_of) is PurgeState.ERASED]
-        purges.name_derived(replica, [memory for memory in erased if not state_of(memory)])
+        _rework_all(replica, sorted(memories))
         replica.request_maintenance()
         apply_new_edits(replica)
 
@@ -42,12 +39,25 @@ def apply_new_edits(replica: Replica) -> None:
     replica.new_edits, replica.new_vectors, replica.new_bytes = [], [], 0
 
 
+def _rework_all(replica: Replica, memories: list[str]) -> None:
+    states: dict[str, PurgeState] = {}
+
+    def state_of(memory: str) -> PurgeState:
+        if memory not in states:
+            states[memory] = purges.direct_state(replica, memory)
+        return states[memory]
+
+    erased = [m for m in memories if _rework(replica, m, state_of) is PurgeState.ERASED]
+    for memory, state in states.items():  # sources too: a derived memory can give one its grace
+        if state is PurgeState.HIDDEN:
+            purge_log.start_grace(replica, memory)
+        else:
+            purge_log.drop_grace(replica, memory, even_if_over=state is PurgeState.KEPT)
+    purges.name_derived(replica, [memory for memory in erased if not states[memory]])
+
+
 def _rework(replica: Replica, memory: str, state_of: StateOf) -> PurgeState:
     plan = purges.plan(replica, memory, state_of)
-    if state_of(memory) is PurgeState.HIDDEN:
-        purge_log.start_grace(replica, memory)
-    else:
-        purge_log.drop_grace(replica, memory, even_if_over=not state_of(memory))
     for chunk in plan.to_erase:
         chunks.update(replica, chunk.entry, chunk.position, state="erased", body=b"", piece_of=None)
     if plan.to_erase:
@@ -78,5 +88,25 @@ def _rebuild(replica: Replica, memory: str, valid: list[Chunk]) -> None:
         edits += [Received(edit, body, chunk.person) for edit, body in found.edits]
         if isinstance(found.payload, Changes) and found.payload.vector:
             vectors.append((memory, found.payload.vector))
+    if edits and not any(item.edit.creates for item in edits):
+        edits += _scope_edit(replica, memory, edits)
     replica.core.ledger.replace(replica.space, memory, edits)
     vector_sync.accept(replica, vectors)
+
+
+def _scope_edit(replica: Replica, memory: str, surviving: list[Received]) -> list[Received]:
+    """An edit that says whose memory it is, as only its creation does, and that is held.
+
+    Without it an end user's memory would become the owner's. Every device makes the same one, and
+    none sends it.
+    """
+    held = (c for c in chunks.of_memory(replica, memory) if c.creates and c.state == "open")
+    creations = (e.fields for c in held for e in contents.edits_of(replica, c) if e.creates)
+    scopes = {(fields.get("user", ""), fields.get("namespace", "")) for fields in creations}
+    user, namespace = max(scopes, default=("", ""))
+    if not user:
+        return []
+    first = min(surviving, key=lambda item: (item.edit.time, edit_id(item.body), item.author))
+    fields: Fields = {"user": user, "namespace": namespace} if namespace else {"user": user}
+    edit = Edit(memory=memory, time=first.edit.time, nonce=b"", fields=fields)
+    return [Received(edit, encode_edit(edit), first.author)]

@@ -79,11 +79,15 @@ def _add(
         (n, c.state, c.content, written.get(n, c.creates), bodies[n]) for n, c in opened.items()
     )
     chunks.add(replica, entry, rows)
-    copied, any_purges = [], not purge_log.is_empty(replica)
+    copied: _Copied = []
+    any_purges, any_held = not purge_log.is_empty(replica), entry_log.any_held(replica)
     for index, chunk in opened.items():
         copied += _file(replica, entry, index, chunk)
-        memory, held_own = chunk.memory, entry.role is None and index in written
-        if memory and (held_own or (any_purges and purge_log.may_affect(replica, memory))):
+        if (memory := chunk.memory) and (
+            (entry.role is None and index in written)
+            or (any_purges and purge_log.may_affect(replica, memory))
+            or (any_held and _has_held_creation(replica, memory))
+        ):
             replica.dirty.add(memory)
     wholes = {c.content.piece.whole for c in opened.values() if c.content and c.content.piece}
     for whole in sorted(wholes):
@@ -92,12 +96,18 @@ def _add(
     return copied
 
 
+def _has_held_creation(replica: Replica, memory: str) -> bool:
+    return any(chunk.creates and not chunk.counts for chunk in chunks.of_memory(replica, memory))
+
+
 def _file_again(replica: Replica, stored: chunks.Chunk) -> _Copied:
     """For a chunk that was waiting for its other pieces, or for the entry that it copies."""
     entry = entry_log.get(replica, stored.entry)
     chunk = contents.read(replica, entry, stored.position)
     if (chunk.state, chunk.creates) != ("open", False):
         chunks.update(replica, *stored[:2], state=chunk.state, creates=chunk.creates)
+    if chunk.memory and chunk.creates and not entry.role:
+        replica.dirty.add(chunk.memory)
     return _file(replica, entry, stored.position, chunk)
 
 

@@ -5,14 +5,18 @@ Only then does it know who has been removed, and so under which key to seal.
 
 from contextlib import suppress
 
+from hmsync.storage import local_values
+from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync.formats import payloads
 from hmsync.sync.log import outbox, purges, roster_log, space_keys
 from hmsync.sync.log.outbox import Outgoing
+from hmsync.sync.receiving import decrypt
 from hmsync.sync.receiving.apply import apply_pending
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import Replicas
 from hmsync.sync.spaces import device_file, directory, invites, membership, propagation
 from hmsync.sync.tables import (
+    chunks,
     entry_log,
     purge_log,
     relay_state,
@@ -22,6 +26,9 @@ from hmsync.sync.tables import (
 )
 from hmsync_protocol.login import normal_address
 from hmsync_protocol.wire import Invalid
+
+# Raise it when a version reads chunks, or applies them, in a way that the one before did not.
+_RULES_VERSION = 2
 
 
 class Maintenance:
@@ -33,6 +40,16 @@ class Maintenance:
         self._edits_sealed: set[int] = set()
         self._vectors_sealed: set[int] = set()
 
+    def prepare(self, space: int) -> None:
+        """Before the transaction: embeds new texts, which saves their vectors an entry each.
+
+        Not in `personal`, where reaching the other devices soon matters more than the bytes.
+        """
+        if space == PERSONAL_ID or space in self._edits_sealed:
+            return
+        if rows := vector_sync.worth_embedding_now(self._replicas.core, space):
+            self._replicas.embed(rows)
+
     def run(self, replica: Replica, relay_time: int | None) -> bool:
         """Returns whether anything was added that the other relays will need."""
         before = len(replica.roster.records), entry_log.newest(replica)
@@ -42,6 +59,7 @@ class Maintenance:
             earliest, latest = sorted((self._replicas.now(), relay_time))
             replica.dirty.update(purge_log.end_grace_periods(replica, earliest, latest))
             invites.close_finished(replica, earliest)
+        _catch_up_after_upgrade(replica)
         purges.publish_waiting(replica)
         self._seal_a_batch(replica)
         apply_pending(replica)
@@ -81,6 +99,15 @@ class Maintenance:
         if replica.personal:
             propagation.follow_person(self._replicas, replica)
         device_file.save_after_commit(replica.core)
+
+
+def _catch_up_after_upgrade(replica: Replica) -> None:
+    name = f"sync.rules {replica.id.hex()}"
+    if local_values.get(replica.sql, name, int) != _RULES_VERSION:
+        decrypt.retry(replica, "newer")
+        replica.dirty.update(c.memory for c in chunks.held_creations(replica) if c.memory)
+        replica.request_maintenance()
+        local_values.put(replica.sql, name, _RULES_VERSION)
 
 
 def _follow_relay_settings(replica: Replica) -> None:

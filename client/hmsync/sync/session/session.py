@@ -92,6 +92,7 @@ class SyncSession:
             done |= fresh
             for space in (self.spaces.setdefault(n, SpaceSync(n, stage)) for n in sorted(fresh)):
                 if space.stage is Stage.UPLOADING:
+                    self._maintenance.prepare(space.space)
                     with self._open(space) as found:
                         if found:
                             relay_time = self._reply.time if self._reply else None

@@ -1,6 +1,7 @@
 """Entries that a removal or demotion did not accept, and what a member can do with them."""
 
 from hmsync.model.edits import Edit, edit_id
+from hmsync.model.filters import Scope
 from hmsync.model.sync_reports import HeldEntry
 from hmsync.sync.log import contents, outbox
 from hmsync.sync.replica import Replica
@@ -18,6 +19,24 @@ def held(replica: Replica) -> list[HeldEntry]:
             device, author = entry.header.author.hex(), names.get(entry.person, "unknown")
             found.append(HeldEntry(entry.id.hex(), replica.name, device, author, len(edits), texts))
     return found
+
+
+def held_memories_of(replica: Replica, scope: Scope) -> list[str]:
+    """An end user's memories whose creation is held, and that have not been purged."""
+    found = {
+        edit.memory
+        for chunk in chunks.held_creations(replica)
+        for edit in contents.edits_of(replica, chunk)
+        if edit.creates
+        and Scope(edit.fields.get("user", ""), edit.fields.get("namespace", "")) == scope
+    }
+    # Anyone can sign a held creation under the id of a memory that is really someone else's.
+    return sorted(
+        memory
+        for memory in found
+        if not any(chunk.creates and chunk.counts for chunk in chunks.of_memory(replica, memory))
+        and not replica.core.ledger.is_purged(replica.space, memory)
+    )
 
 
 def adopt(replica: Replica, id: bytes) -> int:

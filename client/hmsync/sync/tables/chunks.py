@@ -48,6 +48,16 @@ def of_memory(replica: Replica, memory: str) -> list[Chunk]:
     return _select(replica, OF_MEMORY, memory=memory)
 
 
+def deriving_from(replica: Replica, source: str) -> list[Chunk]:
+    listing = "SELECT entry, position FROM sync_sources WHERE source = :source"
+    return _select(replica, f"(c.entry, c.position) IN ({listing})", source=source)
+
+
+def held_creations(replica: Replica) -> list[Chunk]:
+    held = "SELECT sequence FROM sync_entries WHERE space = :space AND role IS NULL"
+    return _select(replica, f"c.entry IN ({held}) AND creates AND state = 'open'")
+
+
 def of_entry(replica: Replica, id: bytes) -> list[Chunk]:
     return _select(replica, "c.entry = (SELECT sequence FROM sync_entries WHERE id = :id)", id=id)
 

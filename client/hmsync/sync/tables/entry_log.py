@@ -42,6 +42,11 @@ def awaiting_review(replica: Replica) -> list[Stored]:
     return _select(replica, where, replica.space)
 
 
+def any_held(replica: Replica) -> bool:
+    query = "SELECT 1 FROM sync_entries WHERE space = ? AND role IS NULL LIMIT 1"
+    return bool(replica.sql.execute(query, (replica.space,)).get)
+
+
 def sequences_by(replica: Replica, author: bytes) -> list[int]:
     query = "SELECT sequence FROM sync_entries WHERE space = ? AND author = ?"
     return [sequence for (sequence,) in replica.sql.execute(query, (replica.space, author))]

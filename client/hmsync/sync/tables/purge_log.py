@@ -78,8 +78,10 @@ def tombstoned(replica: Replica, memories: Collection[str]) -> set[str]:
     return set(_column(replica, query, ids=json.dumps(list(memories))) if memories else ())
 
 
-def in_grace(replica: Replica) -> list[str]:
-    return _column(replica, "SELECT memory FROM sync_grace WHERE space = :space AND NOT over")
+def in_grace(replica: Replica) -> dict[str, int | None]:
+    """Each memory, with the start of its grace period once a relay has told the time."""
+    query = "SELECT memory, since FROM sync_grace WHERE space = ? AND NOT over"
+    return dict(replica.sql.execute(query, (replica.space,)))
 
 
 def is_grace_over(replica: Replica, memory: str) -> bool:

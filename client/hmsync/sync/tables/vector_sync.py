@@ -6,10 +6,26 @@ from collections.abc import Iterable, Sequence
 import apsw
 
 from hmsync.storage import local_values, vectors
+from hmsync.storage.core import Core
 from hmsync.sync.formats.payloads import VECTOR_BYTES_MAX, Vector
 from hmsync.sync.replica import Replica
 
 _LATE_AT_ONCE = 2000
+# A push waits for vectors only if they take a few tens of milliseconds.
+_AWAITED_EDITS_MAX, _AWAITED_BYTES_MAX = 4, 4096
+
+
+def worth_embedding_now(core: Core, space: int) -> list[int]:
+    """The rows of the memories that are about to be sealed without vectors, if they are few."""
+    query = (
+        "SELECT row, length(body) FROM edits AS e CROSS JOIN memories AS m"
+        " ON m.id = memory AND m.space = e.space CROSS JOIN documents USING (row)"
+        " WHERE waiting AND e.space = ? AND model = '' LIMIT ?"
+    )
+    with core.db.read() as sql:
+        found = list(sql.execute(query, (space, _AWAITED_EDITS_MAX + 1)))
+    few = len(found) <= _AWAITED_EDITS_MAX and sum(n for _, n in found) <= _AWAITED_BYTES_MAX
+    return sorted({row for row, _ in found}) if few else []
 
 
 def for_sealing(replica: Replica, memories: Iterable[str]) -> dict[str, Vector]:

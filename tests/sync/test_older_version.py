@@ -1,0 +1,139 @@
+"""Devices and relays of 0.1.0 beside this version's.
+
+These run only if HMSYNC_TEST_OLD_PYTHON names a Python in which 0.1.0 is installed.
+"""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from hmsync.sync.spaces import directory, membership
+from tests.support.relay import ProcessRelay
+from tests.support.sync import MANUAL, settle, texts
+
+OLD = os.environ.get("HMSYNC_TEST_OLD_PYTHON")
+pytestmark = pytest.mark.skipif(not OLD, reason="HMSYNC_TEST_OLD_PYTHON is not set")
+
+_SERVE = """
+import json, sys, hmsync
+with hmsync.Store(sys.argv[1]) as store:
+    for line in sys.stdin:
+        print(json.dumps(eval(line), default=repr), flush=True)
+"""
+
+
+class OldDevice:
+    """Calling it evaluates an expression about `store` in a process of the old version."""
+
+    def __init__(self, home):
+        home.mkdir(exist_ok=True)
+        (home / "settings.toml").write_text(MANUAL)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.process = subprocess.Popen([OLD, "-c", _SERVE, home], text=True, **pipes)
+
+    def __call__(self, expression):
+        print(expression, file=self.process.stdin, flush=True)
+        return json.loads(self.process.stdout.readline())
+
+    def sync(self):
+        assert self("store.sync().ok")
+
+    def texts(self):
+        return self("sorted(memory.text for memory in store.list())")
+
+    def close(self):
+        if self.process.poll() is None:
+            self.process.communicate()
+
+
+@pytest.fixture(params=["old relay", "new relay"])
+def relay(request, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "executable", OLD if request.param == "old relay" else sys.executable)
+        relay = ProcessRelay(tmp_path / "relay").start()
+    yield relay
+    relay.stop()
+
+
+@pytest.fixture
+def old(scratch_user):
+    device = OldDevice(scratch_user / "old")
+    yield device
+    device.close()
+
+
+@pytest.fixture
+def mixed(device, relay, old):
+    """Ada, the admin, and Bob have this version. The third member, a writer, has the old one."""
+    ada, bob = device("ada"), device("bob")
+    ada.connect(relay.url, token=relay.token, name="ada")
+    ada.create_space("acme")
+    bob.join(ada.invite(space="acme").code, name="bob")
+    old(f"store.join({ada.invite(space='acme').code!r}, name='old').space")
+    settle(ada, bob, old)
+    return ada, bob
+
+
+@pytest.mark.parametrize("purger", ["old", "new"])
+def test_a_restored_memory_reaches_an_old_device_whichever_version_purged(mixed, old, purger):
+    ada, bob = mixed
+    add = "store.add('TODO', space='acme', kind='task').id"
+    id = old(add) if purger == "old" else bob.add("TODO", space="acme", kind="task").id
+    settle(old, bob, ada)
+    ada.edit(id, text="forty steps")
+    settle(ada, bob, old)
+    if purger == "old":
+        old(f"store.forget({id!r}, purge=True).id")
+    else:
+        bob.forget(id, purge=True)
+    settle(old, bob, ada)
+    assert texts(ada) == texts(bob) == old.texts() == []
+
+    assert ada.restore(id).kind == "task"
+    settle(ada, bob, old)
+    assert texts(ada) == texts(bob) == old.texts() == ["forty steps"]
+    before = ada.sync().sent, old("store.sync().sent"), bob.sync().sent
+    assert before == (0, 0, 0)
+
+
+def test_keys_change_and_reach_an_old_device_from_two_admins(mixed, old, device):
+    ada, bob = mixed
+    ada.set_role("bob", "admin", space="acme")
+    cy = device("cy")
+    cy.join(ada.invite(space="acme").code, name="cy")
+    settle(cy, ada, bob, old)
+    ada.remove_member("cy", space="acme")
+    settle(ada, bob, old)
+    bob.add("from bob", space="acme")
+    old("store.add('from old', space='acme').id")
+    settle(bob, old, ada)
+    assert texts(ada) == old.texts() == ["from bob", "from old"]
+
+
+def test_a_purge_from_before_joining_erases_nothing_on_an_old_device(device, relay, old):
+    laptop = device("laptop")
+    old("store.add('imported', key='k').id")
+    laptop.forget(laptop.add("imported", key="k").id, purge=True)
+    old(f"store.connect({relay.url!r}, token={relay.token!r}).space")
+    laptop.join(old("store.invite().code"))
+    settle(laptop, old)
+    assert texts(laptop) == old.texts() == ["imported"]
+
+
+def test_an_upgrade_gives_an_end_user_back_a_memory_that_had_become_the_owners(mixed, old, device):
+    ada, bob = mixed
+    with ada._device.sync.replicas.changing(2) as replica:  # made here, and not sent yet
+        membership.remove_member(replica, directory.find_member(replica, "bob"))
+    id = bob.for_user("pat").add("Oslo", space="acme").id
+    settle(bob, old)
+    old(f"store.for_user('pat').edit({id!r}, text='Bergen').id")
+    settle(old, ada)
+    assert (old.texts(), texts(ada)) == (["Bergen"], [])
+
+    old.close()
+    upgraded = device("old")
+    upgraded.sync()
+    assert (texts(upgraded), texts(upgraded.for_user("pat"), space="acme")) == ([], ["Bergen"])

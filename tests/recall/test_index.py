@@ -92,8 +92,8 @@ def test_sqlite_vec_scores_the_best_passage_of_each_memory(store):
     query = chance.normal(size=70).astype(np.float32)
     with store._device.core.db.write() as sql:
         for row, passages in enumerate([*stored, np.zeros((1, 70), np.int8)], 1):
-            sql.execute("INSERT INTO vectors VALUES (NULL, ?, 1, ?)", (row, passages.tobytes()))
-        # Row 4 is all zeros, and row 9 is missing.
+            sql.execute("INSERT INTO vectors VALUES (?1, ?1, 1, ?2)", (row, passages.tobytes()))
+        # Vector 4 is all zeros, and 9 is missing.
         cosines = stored_cosines(sql, query, np.array([3, 9, 1, 4, 2]), np.array([2, 1, 1, 1, 3]))
     one, two, three = (
         max(each @ query / np.linalg.norm(each, axis=1)) / np.linalg.norm(query) for each in stored

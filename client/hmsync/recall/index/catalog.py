@@ -26,8 +26,10 @@ _CHANGED = "SELECT group_concat(row) FROM documents WHERE scope = ? AND stamp > 
 _DOCUMENTS = """
     SELECT CAST(group_concat(facts, '') AS BLOB),
         CAST(group_concat(iif(model = :model, signs, x''), '') AS BLOB),
-        group_concat(iif(model = :model, length(signs), 0))
-    FROM carray(:rows) CROSS JOIN documents ON row = value
+        group_concat(iif(model = :model, length(signs), 0)),
+        group_concat(coalesce(mark, 0))
+    FROM carray(:rows) CROSS JOIN documents ON documents.row = value
+    LEFT JOIN vectors ON vectors.row = value
 """
 
 
@@ -88,7 +90,9 @@ class Catalog:
     def _reset(self, model: str | None, generation: int) -> None:
         self._model, self._generation = model, generation
         self.layout, self.version = object(), 0
-        self._columns = Columns({"row": np.int64, **FACTS, **dict.fromkeys(_DERIVED, np.int32)})
+        self._columns = Columns(
+            {"row": np.int64, "mark": np.int64, **FACTS, **dict.fromkeys(_DERIVED, np.int32)}
+        )
         self._position_of_row: Positions | None = None
         self._columns.extend(1)
         self.matrix = Matrix(int(model.rpartition("/")[2]) if model else 1)
@@ -128,7 +132,7 @@ class Catalog:
 
     def _take(self, connection: apsw.Connection, rows: Array, places: Positions) -> None:
         values = {"rows": apsw.carray(rows), "model": self._model}
-        packed, signs, sizes = connection.execute(_DOCUMENTS, values).get
+        packed, signs, sizes, marks = connection.execute(_DOCUMENTS, values).get
         facts = np.frombuffer(packed, _RECORD)
         is_one_run = places[-1] - places[0] == len(places) - 1
         where = slice(places[0], places[-1] + 1) if is_one_run else places  # A slice is quicker.
@@ -140,6 +144,7 @@ class Catalog:
         self.speakers.update(_runs(facts["speaker"])[0])
         firsts, counts = self.matrix.add(places, signs or b"", parse_rows(sizes))
         self["first_slot"][where], self["slots"][where] = firsts, counts
+        self["mark"][where] = parse_rows(marks)  # The key of its stored vector.
         self._live_slots += int(counts.sum())
 
     def _link(self, places: Positions, left: Array) -> None:

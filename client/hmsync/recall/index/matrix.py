@@ -1,5 +1,7 @@
 """A scope's vectors: their sign bits shortlist in memory, and sqlite-vec scores the shortlist."""
 
+from weakref import WeakSet
+
 import apsw
 import numpy as np
 
@@ -13,7 +15,7 @@ _PASSAGE_MASK = 2**_PASSAGE_BITS - 1
 _COSINE_UNIT = 1_000_000
 _BITS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)[None], axis=0).astype(np.float32)
 
-# Each wanted value is a memory's row, then the number of one of its passages. A passage that this
+# Each wanted value is a vector's mark, then the number of one of its passages. A passage that this
 # snapshot lacks, or that is all zeros, gives 0.
 _COSINES = f"""
     SELECT group_concat(coalesce(CAST({_COSINE_UNIT} * (1 - iif(
@@ -22,8 +24,10 @@ _COSINES = f"""
             vec_int8(:query)
         ), NULL
     )) AS INTEGER), 0))
-    FROM carray(:wanted) LEFT JOIN vectors ON row = value >> {_PASSAGE_BITS}
+    FROM carray(:wanted) LEFT JOIN vectors ON mark = value >> {_PASSAGE_BITS}
 """
+
+_with_sqlite_vec: WeakSet[apsw.Connection] = WeakSet()
 
 
 class Matrix:
@@ -67,11 +71,12 @@ class Matrix:
     def nearest(self, distances: Array, allowed: Array, count: int) -> Positions:
         """About `count` slots of allowed owners. Ties all get in, so order does not matter."""
         owners = self._slots["owner"]
-        # A sample gives a distance within which there should be twice as many as are wanted.
-        step = 1 + len(self) // _SAMPLED_SLOTS
-        sample = distances[::step][allowed.take(owners[::step])]
-        slots = np.flatnonzero(distances <= _radius(sample, 2 * count // step + 8))
-        slots = slots[allowed.take(owners.take(slots))]
+        slots = np.zeros(0, np.intp)
+        if step := len(self) // _SAMPLED_SLOTS:
+            # A sample gives a distance within which there should be twice as many as are wanted.
+            sample = distances[::step][allowed.take(owners[::step])]
+            slots = np.flatnonzero(distances <= _radius(sample, 2 * count // step + 8))
+            slots = slots[allowed.take(owners.take(slots))]
         if len(slots) < count:
             slots = np.flatnonzero(allowed.take(owners))
         near = distances.take(slots)
@@ -84,7 +89,8 @@ class Matrix:
             weights = self._padded(query).reshape(-1, 8)
             # Not `@`: BLAS would start threads for this, and they cost more than they save.
             table = np.einsum("ij,jk->ik", weights, _BITS_OF_BYTE)
-            scores = table.take(bits.view(np.uint8) + 256 * np.arange(len(table))).sum(axis=1)
+            parts = table.take(bits.view(np.uint8) + 256 * np.arange(len(table)), mode="wrap")
+            scores = np.einsum("ij->i", parts)
             slots = slots[greatest(scores, count)]
         return self._slots["owner"].take(slots).astype(np.intp)
 
@@ -92,29 +98,28 @@ class Matrix:
         return np.concatenate([query, np.zeros(-self._width % 64, query.dtype)])
 
 
-def stored_cosines(connection: apsw.Connection, query: Array, rows: Array, counts: Array) -> Array:
-    """For each memory, the cosine of its best passage. Each must have at least one."""
-    if not len(rows):
+def stored_cosines(connection: apsw.Connection, query: Array, marks: Array, counts: Array) -> Array:
+    """For each stored vector, the cosine of its best passage. Each must have at least one."""
+    if not len(marks):
         return np.zeros(0, np.float32)
     values = {
         "query": np.round(query * 127 / np.abs(query).max()).astype(np.int8).tobytes(),
         "width": len(query),
-        "wanted": apsw.carray(_spread(rows << _PASSAGE_BITS, counts)),
+        "wanted": apsw.carray(_spread(marks << _PASSAGE_BITS, counts)),
     }
-    _load_sqlite_vec(connection)
+    if connection not in _with_sqlite_vec:
+        _load_sqlite_vec(connection)
     each = parse_rows(connection.execute(_COSINES, values).get) / np.float32(_COSINE_UNIT)
     return np.maximum.reduceat(each, np.cumsum(counts) - counts)
 
 
 def _load_sqlite_vec(connection: apsw.Connection) -> None:
-    try:
-        connection.execute("SELECT vec_version()").fetchall()
-    except apsw.SQLError:
-        import sqlite_vec
+    import sqlite_vec
 
-        connection.enable_load_extension(True)
-        connection.load_extension(sqlite_vec.loadable_path())
-        connection.enable_load_extension(False)
+    connection.enable_load_extension(True)
+    connection.load_extension(sqlite_vec.loadable_path())
+    connection.enable_load_extension(False)
+    _with_sqlite_vec.add(connection)
 
 
 def _radius(distances: Array, count: int) -> int:

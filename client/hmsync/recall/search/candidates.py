@@ -19,7 +19,7 @@ from hmsync.recall.search.ranking import Evidence
 # Sign bits rank roughly, so their shortlist is long, and grows with the store.
 _BY_MEANING, _BY_MEANING_ONE_IN, _BY_MEANING_MORE_MAX = 500, 50, 3_000
 # The part of it that sqlite-vec scores. Each costs a read from the database.
-_SCORED, _SCORED_ONE_IN = 150, 5
+_SCORED_MIN, _SCORED_ONE_IN = 240, 3
 _BY_WORDS = 150
 _WEIGHED = 200
 _WITH_NEIGHBOURS = 40
@@ -68,7 +68,7 @@ class Candidates:
         self._query = vector, floor
         distances = matrix.distances(vector)
         count = _BY_MEANING + min(len(matrix) // _BY_MEANING_ONE_IN, _BY_MEANING_MORE_MAX)
-        scored = _SCORED + count // _SCORED_ONE_IN
+        scored = max(_SCORED_MIN, count // _SCORED_ONE_IN)
         for group in self._groups:
             slots = matrix.nearest(distances, group, count + 2 * self._limit)
             self._chosen[matrix.best_owners(slots, vector, scored + 2 * self._limit)] = True
@@ -123,7 +123,7 @@ class Candidates:
             vector, floor = self._query
             places = places[catalog["slots"][places] > 0]
             counts = catalog["slots"][places]
-            cosines = stored_cosines(self._connection, vector, catalog["row"][places], counts)
+            cosines = stored_cosines(self._connection, vector, catalog["mark"][places], counts)
             chance = _MEANING_PER_PASSAGES * np.log(counts)
             self._meaning[places] = (cosines - floor) / (1 - floor) - chance
             self._has_vector[places] = True

@@ -2,15 +2,16 @@
 
 python -m tests.benchmarks.corrections [PAIRS.jsonl ...]
 
+The model is fitted to corrections-fit-*.jsonl, so only the other files measure it.
 All pairs of a file go into one project, each old note three days before its new one. The baseline
 retires the older of any two notes whose words overlap enough, at the threshold that gives it its
 best precision at a recall of 0.5 or more.
 """
 
 import argparse
+import os
 from pathlib import Path
 
-from hmsync.api.inside import Inside
 from hmsync.recall.analysis import terms
 from tests.benchmarks.recall_cache import scratch_store
 from tests.benchmarks.recall_data import DATA
@@ -29,13 +30,13 @@ def overlap_baseline(pairs):
 
 
 def main():
+    os.environ["HMSYNC_EMBEDDER"] = "none"  # The judge reads no vectors.
     parser = argparse.ArgumentParser(description=__doc__)
-    usual = [DATA / "corrections-dev.jsonl", *sorted(OWN_PAIRS.glob("*.jsonl"))]
+    usual = [DATA / "corrections-dev.jsonl", *sorted(OWN_PAIRS.glob("corrections-*.jsonl"))]
     parser.add_argument("files", nargs="*", type=Path, default=usual)
     for path in parser.parse_args().files:
         pairs, clock = read_pairs(path), FakeClock()
         with scratch_store(clock) as store:
-            Inside(store).keywords_only()
             score = score_corrections(store, clock, pairs)
         figures = ", ".join(f"{name} {value:.2f}" for name, value in score._asdict().items())
         precision, recall = overlap_baseline(pairs)

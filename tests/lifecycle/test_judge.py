@@ -4,6 +4,8 @@ from hypothesis import strategies as st
 
 from hmsync.lifecycle.judge import lexicon
 from hmsync.lifecycle.judge.claims import Claim
+from hmsync.lifecycle.judge.features import describe
+from hmsync.lifecycle.judge.model import fitted
 from hmsync.lifecycle.judge.verdicts import judge
 from tests.support.lifecycle import OWN_PAIRS, read_pairs, score_corrections
 from tests.support.paths import outside_file
@@ -23,6 +25,13 @@ def relation(old, new):
         ("Autosave is on by default.", "Autosave is off by default."),
         ("Prefer tabs over spaces.", "Prefer spaces over tabs."),
         ("Python is pinned at 3.1.", "Python is pinned at 3.10."),
+        ("I live in Oslo", "I moved to Bergen"),
+        ("Ana lives in Oslo.", "Ana relocated from Oslo to New York last spring."),
+        ("User works at Siemens.", "User took a job at Spotify."),
+        ("Dmitri's manager is Halima.", "Dmitri reports to Yusuf."),
+        ("prefers concise answers", "prefers detailed answers"),
+        ("User prefers formal replies.", "User prefers informal replies."),
+        ("Icons come from Feather.", "Icons come from Lucide now, Feather was too heavy."),
     ],
 )
 def test_a_plain_correction_replaces(old, new):
@@ -32,6 +41,39 @@ def test_a_plain_correction_replaces(old, new):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
+        ("The project uses ruff.", "The project uses pytest."),
+        ("Staging's port is 8080.", "Production's port is 9090."),
+        ("I live in Oslo.", "I moved to Neovim."),
+        ("I live in Oslo.", "We moved to Hasura."),
+        ("I live in Oslo.", "I moved to Fossil for version control."),
+        ("I live in Oslo.", "My sister moved to Bergen."),
+        ("I live in Oslo.", "I might move to Bergen."),
+        ("I live in Oslo.", "I moved to Bergen for a summer."),
+        ("I'm looking for advice on home inspections.", "I'm looking for advice on cat litter."),
+        ("Give me the sprint backlog.", "Give me the sprint backlog for a team of two people."),
+        (
+            "Don't force-push to shared branches.",
+            "Force-pushing to shared branches is not allowed.",
+        ),
+        ("I work at Siemens.", "I joined Toastmasters."),
+        ("Prefers concise answers.", "Prefers polite answers."),
+        ("Prefers concise answers.", "Prefers detailed commit messages."),
+        ("Kafka retains events for 7 days.", "Kafka retained events for 3 days in 2021."),
+        ("The server listens on port 80.", "The server listens on port 443 and port 80."),
+    ],
+)
+def test_what_may_still_hold_is_not_replaced(old, new):
+    assert relation(old, new) in ("unrelated", "doubtful")
+
+
+def test_the_weights_are_those_of_todays_features():
+    assert fitted().weights.keys() == describe(Claim("It is red."), Claim("It is blue.")).keys()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("I live in Oslo with two cats.", "I moved to Bergen."),
         ("The API is on port 80 and needs a client cert.", "The API moved to port 81."),
         ("The timeout is 30s. It is set in nginx.conf.", "The timeout is 60s."),
     ],
@@ -92,10 +134,37 @@ def test_any_texts_get_a_verdict(shared, old, new):
     assert relation(f"{old} {shared}", f"{new} {shared}")
 
 
-@pytest.mark.parametrize("name", ["dev", *(path.name for path in sorted(OWN_PAIRS.iterdir()))])
+@pytest.mark.parametrize("name", ["dev", "corrections-held-out.jsonl", "corrections-fit-1.jsonl"])
 def test_sleep_retires_precisely_and_add_offers_the_rest(name, store, clock):
     path = outside_file("data/corrections-dev.jsonl") if name == "dev" else OWN_PAIRS / name
     score = score_corrections(store, clock, read_pairs(path))
     assert score.precision >= 0.95
-    assert score.recall >= 0.5
+    assert score.recall >= 0.55
     assert score.among_candidates >= 0.95
+
+
+@pytest.mark.parametrize("new", ["I moved to Bergen", "We moved to Bergen"])
+@pytest.mark.parametrize("slept", [False, True])
+def test_recall_gives_a_correction_first_whether_sleep_is_sure_or_not(
+    new, slept, open_store, clock
+):
+    store = open_store(clock=clock)
+    store.add("I live in Oslo")
+    clock.advance(days=3)
+    store.add(new)
+    if slept:
+        store.sleep()
+    before, _, _ = store.context("where do I live?").partition("Oslo")
+    assert "Bergen" in before
+
+
+def test_recall_keeps_apart_what_a_person_has_told_apart(open_store, clock):
+    store = open_store(clock=clock)
+    store.add("I live in Oslo")
+    clock.advance(days=3)
+    store.add("We moved to Hasura")
+    store.for_user("ana").add("I moved to Bergen")
+    store.sleep()
+    store.settle(store.doubts()[0].id, replace=False)
+    shown = store.context("where do I live?")
+    assert "Oslo" in shown and "Hasura" not in shown and "Bergen" not in shown

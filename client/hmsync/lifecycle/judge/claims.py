@@ -7,6 +7,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from hmsync.lifecycle.judge import lexicon
+from hmsync.lifecycle.judge.people import Attribute, attribute_in
 from hmsync.lifecycle.judge.words import Word, read_words
 
 # A longer note makes many claims, and no short one can replace it.
@@ -22,10 +23,12 @@ _LABEL = re.compile(
 # Questions, wishes, plans, hearsay, refusals, passing states and code overturn nothing.
 _UNSETTLED = re.compile(
     r"[?？{}]|<[a-z/]|\b(?:maybe|perhaps|might|could|would|possibly|probably|if|unless|whether|wonder\w*"
-    r"|consider\w*|thinking|propos\w+|suggest\w*|idea|todo|tbd|plan(?:s|ning|ned)? to|hop(?:e|ing)"
+    r"|consider\w*|thinking|propos\w+|suggest\w*|idea|todo|tbd|hop(?:e|ing)"
+    r"|(?:(?:we|i|the|no) plan|plans|planning|planned) to"
     r"|wants? to|wish|eventually|someday|soon|next (?:week|month|quarter|year|sprint)|evaluat\w+"
-    r"|tried|trying|experiment\w*|prototyp\w+|spike|rumou?r\w*|claim(?:s|ed)|unconfirmed|thinks?"
-    r"|apparently|allegedly|declined|rejected|vetoed|against|staying|sticking|nobody has"
+    r"|tried|trying|experiment(?:s|ed|ing)?|prototyp\w+|spike|rumou?r\w*|claim(?:s|ed)"
+    r"|unconfirmed|thinks?|apparently|allegedly|recommends|looked (?:at|into)|talk of"
+    r"|declined|rejected|vetoed|(?:decid|vot|argu|rul)\w+ against|staying|sticking|nobody has"
     r"|temporar\w+|for (?:now|today)|(?:today|this week) only|until|used to|back then|originally"
     r"|almost|nearly|not yet|undecided|ask(?:ed|ing)?|pretend|hypothetical\w*|in theory"
     r"|we should|should we|then (?:reverted|rolled|undid)|(?:switched|moved|changed) (?:it )?back"
@@ -33,7 +36,14 @@ _UNSETTLED = re.compile(
 )
 _ADDS = re.compile(
     r"\b(?:also|as well|additional\w*|in addition|another|added|adding|alongside|one more|extra"
-    r"|a second|both|still|fallback|except|too(?=\W*$|[,.;]))\b"
+    r"|a second|(?<!that )both|still|remains?|no change|unchanged|on top of"
+    r"|fallback|except|too(?=\W*$|[,.;]))\b"
+)
+_WHEN = re.compile(r"\b(?:before|earlier|once|ago|yesterday|(?:19|20)\d\d)\b")
+_STATE_VERBS = ("use", "require", "need", "prefer", "want", "like")
+_CHATTER = re.compile(
+    r"\b(?:I|[Ww]e)(?:['’]ll|(?:['’]m|['’]re| am| are|['’]ve been)(?: \w+)? \w+ing)\b"
+    r"|\b[Yy]our?\b|\n\S|:\s*$"
 )
 _PLACES = (["in"], ["under"])
 _PERSONAL = re.compile(r"\b(?:I|[Mm]y|me)\b")
@@ -87,6 +97,10 @@ class Claim:
     def adds(self) -> bool:
         return bool(_ADDS.search(self._text.lower()))
 
+    @cached_property
+    def attribute(self) -> Attribute | None:
+        return attribute_in(self._text[self._label.end() if self._label else 0 :])
+
     @property
     def corrects(self) -> bool:
         return bool(self._label and self._label["corrects"])
@@ -101,7 +115,17 @@ class Claim:
 
     @cached_property
     def is_event(self) -> bool:
-        return bool(self.clauses) and _is_event(self.clauses[0])
+        return bool(self.clauses) and is_event(self.clauses[0])
+
+    @property
+    def looks_back(self) -> bool:
+        """Whether it tells of something that happened at a time, and of no change."""
+        return self.is_event and not self.signals_change and bool(_WHEN.search(self._text))
+
+    @property
+    def is_chatter(self) -> bool:
+        """Whether it addresses someone, tells what its writer is at, or is a fragment."""
+        return bool(_CHATTER.search(self._text))
 
     @property
     def is_compound(self) -> bool:
@@ -153,7 +177,7 @@ def _wording(words: list[Word]) -> tuple[str, ...]:
     return tuple(wording)
 
 
-def _is_event(clause: Clause) -> bool:
+def is_event(clause: Clause) -> bool:
     """Whether the clause tells what happened once, which stays true whatever happens next."""
     words = clause.words
     if clause.has("change") and any(word.text in ("to", "with", "by") for word in words):
@@ -163,7 +187,7 @@ def _is_event(clause: Clause) -> bool:
             return False
         if word.text in lexicon.IRREGULAR_PAST:
             return True
-        if word.role in ("be", "modal") or word.text.rstrip("s") in ("use", "require", "need"):
+        if word.role in ("be", "modal") or word.text.rstrip("s") in _STATE_VERBS:
             return False
         if word.role == "removal" or (_looks_past(word) and not _qualifies(words, place)):
             return True

@@ -34,16 +34,16 @@ ROLES = _table(
         "handed passed reassigned converted ported rewrote rewritten tightened relaxed loosened "
         "widened narrowed shrank grew rose fell went_up swapped replaced superseded promoted "
         "shifted scaled adjusted revised delayed flipped turned became trimmed resized took_over "
-        "rebranded",
+        "rebranded rebooked reworked relicensed traded dialled dialed tuned demoted",
         "removal": "removed dropped ditched retired decommissioned deleted abandoned scrapped "
         "discontinued uninstalled cancelled canceled stopped quit sold left lifted gone "
-        "got_rid_of killed sunset revoked repealed",
+        "got_rid_of killed sunset revoked repealed deprecated",
     }
 )
 
 PHRASES = {
     "no_longer": r"no longer",
-    "now": r"from now on|going forward|these days|from today|effective immediately",
+    "now": r"from (?:now|here) on|going forward|these days|from today|effective immediately",
     "anymore": r"any more|any longer|after all",
     "instead_of": r"instead of|rather than|in place of|(?<=, )not|previously|formerly|(?<=\()was"
     r"|(?:up|down) from",
@@ -54,8 +54,8 @@ PHRASES = {
     "recently": r"last (?:week|night|month|sprint)|this (?:morning|afternoon)",
     "has_to": r"(?:have|has|needs?) to",
     "for_good": r"for good|at all",
-    "went_up": r"(?:went|gone) (?:up|down)",
-    "took_over": r"(?:took|taken|takes) over",
+    "went_up": r"(?:went|gone|is|are) (?:up|down)(?= to)|(?:went|gone) (?:up|down)",
+    "took_over": r"(?:took|taken|takes|taking) over",
     "got_rid_of": r"got rid of|(?:moved|migrated|switched) (?:off(?: of)?|away from)"
     r"|gave up(?: on)?|shut down|phased out|ripped out|stop using",
     "renamed": r"(?:is|are) now (?:called|named)",
@@ -86,7 +86,8 @@ LIGHT = _set(
 ADDITIVE = _set(
     "support include contain accept emit expose offer like love enjoy speak play know learn "
     "depend import export integrate available avoid check cover open block allow have has visit "
-    "maintain review sell ship listen send log track monitor test compatible work can may"
+    "maintain review sell ship listen send log track monitor test compatible work can may "
+    "interested allergic afraid fond keen good talk publish collect study watch attend"
 )
 # With these a second value takes the place of the first.
 EXCLUSIVE = _set(
@@ -111,19 +112,6 @@ SCOPES = _set(
 )
 # Nouns after which a bare number is a setting. After others it is a label: "room 4".
 MEASURES = _set("port version channel level priority quality size limit threshold age floor")
-
-# Each pair is one property, affirmed and denied.
-_OPPOSITES = (
-    "enabled/disabled enable/disable on/off true/false allowed/forbidden allowed/banned "
-    "allowed/prohibited allowed/disallowed allowed/blocked permitted/forbidden required/optional "
-    "mandatory/optional public/private open/closed opt-in/opt-out visible/hidden shown/hidden "
-    "expanded/collapsed synchronous/asynchronous sync/async mutable/immutable active/inactive "
-    "likes/dislikes likes/hates loves/hates like/dislike like/hate love/hate included/excluded "
-    "case-sensitive/case-insensitive stateful/stateless writable/read-only automatic/manual "
-    "automatically/manually ascending/descending online/offline free/paid dark/light "
-    "inclusive/exclusive remote/on-site eagerly/lazily eager/lazy passing/failing accepts/rejects"
-)
-OPPOSITES = frozenset(frozenset(pair.split("/")) for pair in _OPPOSITES.split())
 
 # Members of one family are alternatives to each other, and to no member of another.
 FAMILIES = _table(
@@ -174,3 +162,14 @@ IRREGULAR_PAST = _set(
 )
 # Past forms that set a state, so that a later note can overturn them.
 SETTLING = _set("chose decided picked agreed settled pinned enabled disabled adopted capped")
+
+BASE_FORMS = {"kept": "keep", "ran": "run", "sent": "send", "built": "build", "led": "lead"}
+BASE_FORMS |= {"written": "write", "rewrote": "write", "rewritten": "write", "held": "hold"}
+BASE_FORMS |= {"retention": "retain", "paid": "pay", "frozen": "freeze", "drawn": "draw"}
+
+# Besides the families' members: what people "move to" without leaving home.
+SOFTWARE = _set(
+    "linux windows macos mac ubuntu debian fedora arch nixos android ios iphone chrome firefox "
+    "safari gmail outlook fastmail notion obsidian jira linear slack teams discord github gitlab "
+    "docker podman kubernetes cursor claude codex gemini copilot figma spotify mastodon bluesky go"
+)

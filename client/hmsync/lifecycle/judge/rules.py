@@ -4,8 +4,8 @@ All of them ask that the new clause account for the whole of the old one, and br
 its own: "production's port" never replaces "staging's port".
 """
 
-from hmsync.lifecycle.judge import lexicon
 from hmsync.lifecycle.judge.claims import Clause
+from hmsync.lifecycle.judge.contrasts import are_contrasting
 from hmsync.lifecycle.judge.displacement import UNMENTIONED_MAX, displacement
 from hmsync.lifecycle.judge.slots import Slot, differences, takes_one_value
 from hmsync.lifecycle.judge.words import SCOPES, Word, stem
@@ -51,7 +51,7 @@ def opposite(old: Clause, new: Clause, signalled: bool) -> str | None:
         return None
     for was in _predicates(old):
         for now in _predicates(new):
-            if _are_opposites(was.text, now.text):
+            if are_contrasting(was.text, now.text):
                 rest_old, rest_new = old.terms - {was.stem}, new.terms - {now.stem}
                 if rest_old == rest_new and rest_old and now.stem not in old.terms:
                     return "it says the opposite"
@@ -104,12 +104,6 @@ def _order(clause: Clause, other: Clause) -> list[str]:
         for word in clause.words
         if (word.says_something and word.stem in other.terms) or word.text in ("before", "after")
     ]
-
-
-def _are_opposites(one: str, other: str) -> bool:
-    short, long = sorted((one, other), key=len)
-    denied = len(short) > 4 and long in (f"un{short}", f"non-{short}")
-    return denied or frozenset((one, other)) in lexicon.OPPOSITES
 
 
 def _predicates(clause: Clause) -> list[Word]:

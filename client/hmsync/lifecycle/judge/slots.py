@@ -62,7 +62,7 @@ def is_value(slot: Slot) -> bool:
         return False
     if slot.role == "amount" and slot.sort != "number":
         return bool(slot.before)
-    return any(_is_verb(word) for word in slot.before) or _follows_setting(slot)
+    return any(is_verb(word) for word in slot.before) or _follows_setting(slot)
 
 
 def is_additive(slot: Slot) -> bool:
@@ -70,7 +70,7 @@ def is_additive(slot: Slot) -> bool:
     if _exclusive(slot) or slot.lead in ("is", "are", "=", ":"):
         return False
     verbs = [word for word in slot.before[1:] or slot.before if word.stem in _ADDITIVE]
-    return any(_is_verb(word) or word.text == slot.lead for word in verbs)
+    return any(is_verb(word) or word.text == slot.lead for word in verbs)
 
 
 def takes_one_value(old: Slot, new: Slot, signalled: bool) -> bool:
@@ -121,9 +121,9 @@ def _is_label(slot: Slot) -> bool:
     previous = slot.before[-1]
     counts = bool(slot.after) and slot.after[0].text.endswith("s")
     if previous.role == "name":
-        return not any(_is_verb(word) for word in slot.before)
+        return not any(is_verb(word) for word in slot.before)
     return previous.role in ("word", "light") and not (
-        counts or _is_verb(previous) or previous.text in lexicon.MEASURES
+        counts or is_verb(previous) or previous.text in lexicon.MEASURES
     )
 
 
@@ -137,7 +137,7 @@ def _follows_setting(slot: Slot) -> bool:
     )
 
 
-def _is_verb(word: Word) -> bool:
+def is_verb(word: Word) -> bool:
     if word.role in ("be", "modal", "change") or word.text in lexicon.SETTLING:
         return True
     if word.role not in ("word", "light"):

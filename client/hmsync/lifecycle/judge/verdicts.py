@@ -2,14 +2,18 @@
 
 from typing import Literal, NamedTuple
 
+from hmsync.lifecycle.judge import model
 from hmsync.lifecycle.judge.claims import Claim, Clause
 from hmsync.lifecycle.judge.displacement import UNMENTIONED_MAX, displaced_and_subject
+from hmsync.lifecycle.judge.features import describe
 from hmsync.lifecycle.judge.rules import RULES
 from hmsync.lifecycle.judge.slots import differences, is_additive, is_value
 from hmsync.lifecycle.judge.words import SCOPES
 
 # Later clauses of a long note are asides more often than claims.
 CLAUSES_MAX = 4
+_BARE_WORDS_MAX = 3
+_DOUBTED_FROM = 0.35
 
 
 class Verdict(NamedTuple):
@@ -21,12 +25,56 @@ UNRELATED = Verdict("unrelated")
 
 
 def judge(old: Claim, new: Claim) -> Verdict:
-    """How `new` bears on `old`. "replaces" is said only when a rule leaves no other reading."""
+    """How `new` bears on `old`: by the rules, and where they are not sure, by the fitted model."""
+    verdict = by_rules(old, new)
+    if verdict.relation in ("repeats", "replaces") or not is_open(old, new):
+        return verdict
+    features = describe(old, new)
+    probability = model.probability(features) if model.has_evidence(features) else 0
+    if probability >= model.fitted().sure and not model.leaves_something(features):
+        return Verdict("replaces", "it reads as a later state of the same thing")
+    if verdict == UNRELATED and probability >= _DOUBTED_FROM:
+        return Verdict("doubtful", "it may be a later state of the same thing")
+    return verdict
+
+
+def is_open(old: Claim, new: Claim) -> bool:
+    """Whether the model may decide. It cannot overrule what shows that both notes still hold."""
+    if old.terms.isdisjoint(new.terms) or not _overlap(old, new, True):
+        return False
+    if not (old.clauses and new.clauses and old.settled and new.settled) or old.is_chatter:
+        return False
+    if new.adds or old.is_compound or new.looks_back or (old.is_event and not new.corrects):
+        return False
+    return not (_of_a_person(old, new) or _carries_on(old, new))
+
+
+def _carries_on(old: Claim, new: Claim) -> bool:
+    """Whether the new note holds the old one's value too: "on 81 and 80", "Sam" for "Samantha"."""
+    if old.clauses[0].denies and new.clauses[0].denies:
+        return True  # One prohibition does not lift another.
+    for part in new.clauses[1:]:
+        is_bare = len(part.words) <= _BARE_WORDS_MAX and not part.has("be", "not")
+        if is_bare and part.terms and part.terms <= old.terms and not part.signals_change:
+            return True
+    gone, came = _own_names(old, new), _own_names(new, old)
+    return any(one.startswith(other) or other.startswith(one) for one in gone for other in came)
+
+
+def _own_names(claim: Claim, other: Claim) -> list[str]:
+    names = [w.text for w in claim.words if w.role == "name" and w.stem not in other.terms]
+    return [name for name in names if name.isalpha() and len(name) > 2]
+
+
+def by_rules(old: Claim, new: Claim) -> Verdict:
+    """Says "replaces" only when a rule leaves no other reading."""
     if old.wording == new.wording:
         return Verdict("repeats", "it says the same")
-    if not _overlap(old, new, new.signals_change):
+    if not (old.clauses and new.settled) or new.adds:
         return UNRELATED
-    if not (old.clauses and new.settled) or new.adds or (old.is_event and not new.corrects):
+    if verdict := _of_a_person(old, new):
+        return verdict
+    if not _overlap(old, new, new.signals_change) or (old.is_event and not new.corrects):
         return UNRELATED
     reason = _overturned(old, new)
     if reason and old.settled and not old.is_compound:
@@ -43,6 +91,20 @@ def could_bear_on(old_size: int, new_size: int, shared: int, signals_change: boo
     if signals_change:
         return old_size - shared <= max(UNMENTIONED_MAX if shared > 1 else 3, shared)
     return old_size - shared <= max(2, shared) and new_size - shared <= 2 + 3 * shared
+
+
+def _of_a_person(old: Claim, new: Claim) -> Verdict | None:
+    """As in "I live in Oslo", then "I moved to Bergen", which share no word."""
+    if not (old.settled and (was := old.attribute) and (now := new.attribute)):
+        return None
+    if (
+        (was.who, was.name) != (now.who, now.name)
+        or was.value in now.value
+        or now.value in was.value
+    ):
+        return None
+    is_sure = was.is_whole and now.is_whole and was.is_sure and now.is_sure
+    return Verdict("replaces" if is_sure else "doubtful", f"it names another {now.name}")
 
 
 def _overlap(old: Claim | Clause, new: Claim | Clause, signals_change: bool) -> bool:

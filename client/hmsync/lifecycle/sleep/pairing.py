@@ -15,6 +15,7 @@ SHORTLIST = 10
 PARTNERS_MAX = 4
 
 _SAME_WORDING, _SAME_FRAME, _SIGNALS_CHANGE = "=", "~", "!"
+_ATTRIBUTE = "^"
 _MARKS = 2
 
 Terms = tuple[str, ...]
@@ -23,10 +24,13 @@ Terms = tuple[str, ...]
 def terms_of(claim: Claim) -> Terms:
     """A mark for the wording, a mark for the sentence without its values, and then the words."""
     frame = claim.terms - {word.stem for word in claim.words if word.role == "amount"}
+    terms = set(claim.terms)
+    if claim.attribute:  # "I moved to Bergen" has to meet "I live in Oslo".
+        terms.add(_ATTRIBUTE + _digest(claim.attribute[:2]))
     return (
         _SAME_WORDING + _digest(claim.wording),
         (_SIGNALS_CHANGE if claim.signals_change else _SAME_FRAME) + _digest(sorted(frame)),
-        *sorted([term.replace(" ", "_") for term in claim.terms]),
+        *sorted([term.replace(" ", "_") for term in terms]),
     )
 
 
@@ -47,6 +51,9 @@ class TermIndex:
         wording, frame, *words = self._terms[position]
         found = {*self._around(wording, position, 1), *self._around(frame, position, 1)}
         found.update(self._best(position, self._shortlist(position, words)))
+        for term in words:
+            if term[0] == _ATTRIBUTE:
+                found.update(self._around(term, position, 1))
         return found - {position}
 
     def series_length(self, position: int) -> int:

@@ -209,3 +209,8 @@ def test_a_folder_that_is_not_in_the_transcript_is_found_from_its_place(form, st
     _, name, render = FORMATS[form]
     import_path(store, write(folder / name, render(SESSION[:1])))
     assert the(store, f"User: {ASKED}").project == "github.com/acme/shop"
+
+
+def test_terminal_colours_are_dropped(transcript, store):
+    assert import_path(store, transcript([("user", "Fix the \x1b[31mred\x1b[0m build\x07")])).added == 1
+    assert {memory.title for memory in store.list()} == {"Fix the red build"}

@@ -111,9 +111,9 @@ def test_what_the_first_release_captured_is_not_added_again(bring, store, is_pur
     assert [memory.id for memory in store.list(kind="exchange")] == [old.id] * (not is_purged)
 
 
-@pytest.mark.parametrize("fate", ["whole", "only the prompt", "reply purged"])
+@pytest.mark.parametrize("fate", ["whole", "only the prompt", "only the reply", "reply purged"])
 def test_what_the_first_release_imported_is_not_added_again(bring, store, fate):
-    for line in TALK[: 1 if fate == "only the prompt" else 2]:
+    for line in {"only the prompt": TALK[:1], "only the reply": TALK[1:]}.get(fate, TALK):
         text = line["message"]["content"]
         key = "import:claude-code:" + sha("\x1f", line["uuid"], line["type"], text)
         last = store.add(text, kind="exchange", speaker=line["type"], session="s1", key=key)

@@ -195,3 +195,13 @@ def test_a_codex_fork_adds_only_its_own_turns(bring, store, has_turn_ids):
     assert skipped(bring(as_lines([meta, *parent(9), *own])), "fork copied") == 3
     found = {memory.title: memory.session for memory in store.list(kind="exchange")}
     assert found == {"Cache prices": "parent", "Try Redis": fork}
+
+
+def test_the_reply_to_a_broken_line_is_not_paired_with_the_last_prompt(bring, store):
+    first = [claude_line(1, "user", "Safe to drop it?"), claude_line(2, "assistant", "No.")]
+    report = bring(as_lines(first) + "{broken\n" + as_lines([claude_line(4, "assistant", "Yes.")]))
+    assert [problem.line for problem in report.problems] == [3]
+    assert {turn_of(m).reply: turn_of(m).prompt for m in store.list(kind="exchange")} == {
+        "No.": "Safe to drop it?",
+        "Yes.": "",
+    }

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hmsync.model.exchanges import Commit, Failure, Turn, exchange_of, split_exchange, turn_of
+from hmsync.model.exchanges import Commit, Failure, Turn, exchange_of, spare_after, split_exchange, turn_of
 from hmsync.model.memory import Memory
 from hmsync.transcripts import action_of, recorded_from_events
 from tests.support.transcripts import START
@@ -102,3 +102,13 @@ def test_exchanges_of_the_first_release_are_turns_too():
     assert stored("User: Port?\n\nAssistant: 80.", {"captured": True}) == Turn("Port?", "80.")
     assert stored("80.", {"branch": "b"}, "assistant") == Turn(reply="80.", branch="b")
     assert stored("Port?", {"files": 3}, "user") == Turn("Port?")
+
+
+def test_work_gets_twice_the_room_of_what_a_session_said():
+    remarks = [f"Remark {number}. {'More words. ' * 40}" for number in range(12)]
+    turn = Turn("Go on", "Done. " * 100, remarks, files=["a.py"], commits=[Commit("abc", "Do it")])
+    cut = stored(*exchange_of(turn))
+    assert len(exchange_of(turn)[0]) < 3 * len(turn.reply)
+    assert (cut.files, cut.commits, cut.remarks[-1][:9]) == (turn.files, turn.commits, "Remark 11")
+    spare = spare_after(Turn("Explain", "At length. " * 400), 0)
+    assert len(stored(*exchange_of(turn, spare)).remarks) == 12

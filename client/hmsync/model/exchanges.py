@@ -21,6 +21,7 @@ copy. `meta` has `branch` and `files` for the indexes, and `files_read`, which i
 
 import re
 from collections.abc import Iterable, Iterator
+from math import ceil
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -43,6 +44,10 @@ COMMITS_MAX, SUBJECT_CHARS_MAX = 20, 200
 FILES_MAX, PATH_CHARS_MAX = 200, 300
 FILES_NAMED_MAX = 30  # in the text
 FILES_READ_MAX = 20
+# A session's work may be twice as long as what was said in it, and any turn's this long. Longer
+# work keeps a smaller share of its remarks, commands and failures. Files and commits always stay.
+WORK_TO_SAID_MAX, WORK_CHARS_FREE = 2, 1_000
+_SHARES = (1, 0.7, 0.5, 0.35, 0.25, 0.17, 0.1)
 
 _USER, _ASSISTANT = "User: ", "Assistant: "
 _PLAN = "Approved plan: "
@@ -51,7 +56,7 @@ _WORK = "\n\nWork in this turn:\n"
 _TESTS = {"passed": True, "failed": False}
 _TRUNKS = ("main", "master")
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROL = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f]")  # colours too
 
 
 class Failure(Struct):
@@ -81,24 +86,36 @@ class Turn(Struct):
     plan: str = ""  # the agent's, if the turn began with the person approving it
 
 
-def exchange_of(turn: Turn) -> tuple[str, dict[str, Any]]:
-    """The text and meta of a turn's memory: without credentials or private text, and bounded."""
-    branch = _line(turn.branch or "", PATH_CHARS_MAX)
-    files = _lines(turn.files, FILES_MAX, PATH_CHARS_MAX)
-    read = [path for path in turn.files_read if path not in turn.files]
-    work = list(_work(turn, files))
-    if branch and (work or branch not in _TRUNKS):
-        work.insert(0, f"- Branch: {branch}")
+def exchange_of(turn: Turn, spare: int = 0) -> tuple[str, dict[str, Any]]:
+    """The text and meta of a turn's memory: without credentials or private text, and bounded.
+
+    `spare` is the room for work that the session's earlier turns left unused.
+    """
     said = join_exchange(_quoted(turn.prompt, _ASSISTANT), _quoted(turn.reply))
     if plan := _quoted(turn.plan, _USER, _ASSISTANT):
         said = f"{_PLAN}{plan}\n\n{said}".rstrip()
-    meta = {
-        "branch": branch,
-        "files": files,
-        "files_read": _lines(read, FILES_READ_MAX, PATH_CHARS_MAX),
-    }
+    branch = _line(turn.branch or "", PATH_CHARS_MAX)
+    files = _lines(turn.files, FILES_MAX, PATH_CHARS_MAX)
+    read = [path for path in turn.files_read if path not in turn.files]
+    room = max(WORK_CHARS_FREE, WORK_TO_SAID_MAX * len(said) + spare)
+    for share in _SHARES:
+        work = list(_work(turn, files, share))
+        files_read = _lines(read, int(FILES_READ_MAX * share**2), PATH_CHARS_MAX)
+        if sum(map(len, work + files + files_read)) <= room:
+            break
+    if branch and (work or branch not in _TRUNKS):
+        work.insert(0, f"- Branch: {branch}")
+    meta = {"branch": branch, "files": files, "files_read": files_read}
     text = said + _WORK + "\n".join(work) if work else said
     return text.lstrip(), {name: value for name, value in meta.items() if value}
+
+
+def spare_after(turn: Turn, spare: int) -> int:
+    """About how much room for work a session has left, once it has this turn too."""
+    said = min(len(turn.plan) + len(turn.prompt) + len(turn.reply), SIDE_CHARS_MAX)
+    lines = len(turn.commands[:COMMANDS_MAX]) + 4 * len(turn.failures[:FAILURES_MAX])
+    texts = (*turn.remarks, *turn.files, *turn.files, *turn.files_read[:FILES_READ_MAX])
+    return max(0, spare + WORK_TO_SAID_MAX * said - sum(map(len, texts)) - 100 * (lines + 1))
 
 
 def turn_of(memory: Memory) -> Turn:
@@ -120,7 +137,7 @@ def turn_of(memory: Memory) -> Turn:
 def title_of_turn(turn: Turn) -> str:
     """The start of the plan, the prompt or the agent's words."""
     texts = (turn.plan.lstrip("# "), turn.prompt, turn.reply, *turn.remarks[:1])
-    return _CONTROL.sub(" ", title_of(next(filter(None, map(cleaned, texts)), ""))).strip()
+    return title_of(next(filter(None, map(cleaned, texts)), ""))
 
 
 def join_exchange(prompt: str, reply: str) -> str:
@@ -137,20 +154,20 @@ def split_exchange(text: str) -> tuple[str, str]:
 def cleaned(text: str, limit: int = SIDE_CHARS_MAX) -> str:
     """What may be stored of a text that was captured. A longer one keeps its start and its end."""
     # The first cut bounds the work. The second drops any half credential that the first left.
-    text = _clip(without_private(text), 2 * max(limit, 4_000))
-    text = redact(_HALF_CHARACTER.sub("\ufffd", text).replace("\0", "").replace("\r\n", "\n"))
+    text = _clip(without_private(_CONTROL.sub("", text)), 2 * max(limit, 4_000))
+    text = redact(_HALF_CHARACTER.sub("\ufffd", text).replace("\r\n", "\n"))
     return _clip(text.strip(), limit)
 
 
-def _work(turn: Turn, files: list[str]) -> Iterator[str]:
-    for remark in _lines(turn.remarks, REMARKS_MAX, REMARK_CHARS_MAX):
+def _work(turn: Turn, files: list[str], share: float) -> Iterator[str]:
+    for remark in _lines(turn.remarks, ceil(REMARKS_MAX * share), ceil(REMARK_CHARS_MAX * share)):
         yield f"- Remarked: {remark}"
     if files:
         more = len(files) - FILES_NAMED_MAX
         yield f"- Changed: {', '.join(files[:FILES_NAMED_MAX])}" + f" and {more} more" * (more > 0)
-    for command in _lines(turn.commands, COMMANDS_MAX, COMMAND_CHARS_MAX):
+    for command in _lines(turn.commands, ceil(COMMANDS_MAX * share), COMMAND_CHARS_MAX):
         yield f"- Ran: {command}"
-    for failure in _ends_of(turn.failures, FAILURES_MAX):
+    for failure in _ends_of(turn.failures, ceil(FAILURES_MAX * share)):
         yield f"- Failed: {_line(failure.command, COMMAND_CHARS_MAX)}"
         if error := _line(failure.error, ERROR_CHARS_MAX):
             yield f"  Error: {error}"
@@ -201,7 +218,7 @@ def _quoted(text: str, *labels: str) -> str:
 
 def _ends_of(items: list[T], limit: int) -> list[T]:
     """At most `limit` of the items: the first and the last."""
-    return items if len(items) <= limit else items[: limit // 2] + items[-limit // 2 :]
+    return items if len(items) <= limit else items[: limit // 2] + items[len(items) - (limit + 1) // 2 :]
 
 
 def _lines(texts: Iterable[str], count: int, limit: int) -> list[str]:
@@ -210,7 +227,7 @@ def _lines(texts: Iterable[str], count: int, limit: int) -> list[str]:
 
 
 def _line(text: str, limit: int) -> str:
-    return " ".join(_CONTROL.sub(" ", cleaned(text, limit)).split())
+    return " ".join(cleaned(text, limit).split())
 
 
 def _clip(text: str, limit: int) -> str:

@@ -75,7 +75,7 @@ def shows_failed_tests(output: str) -> bool:
 
 def error_in(output: str) -> str:
     """The lines that name the error, or else the last ones."""
-    lines = map(str.strip, _COLOUR.sub("", cleaned(output, _CHARS_READ)).splitlines())
+    lines = map(str.strip, cleaned(output, _CHARS_READ).splitlines())
     said = [line for line in dict.fromkeys(lines) if line and not _NOT_AN_ERROR.match(line)]
     telling = [line for line in said if _ERROR_LINE.search(line)]
     return cleaned(" | ".join(telling or said[-4:]), ERROR_CHARS_MAX)

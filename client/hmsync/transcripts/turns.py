@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from hmsync.model.exchanges import Turn
+from hmsync.model.exchanges import Turn, spare_after
 from hmsync.transcripts import words
 from hmsync.transcripts.actions import Action, add_work
 
@@ -20,6 +20,7 @@ class Header(Struct, omit_defaults=True):
     remote: str = ""
     branch: str = ""
     is_subagent: bool = False
+    spare: int = 0  # characters of room for work that the turns so far have left unused
     in_task: bool = False  # Codex is between a task's start and its end
     withholding: bool = False  # until the person's next prompt
     has_private: bool = False  # so the host's title and summary may repeat what is private
@@ -37,6 +38,7 @@ class RecordedTurn(Struct, kw_only=True):
     remote: str = ""
     withheld: bool = False  # off the record, so `turn` is empty
     has_private: bool = False  # this turn or an earlier one is withheld, or has private text
+    spare: int = 0  # as in the header, before this turn
     steps: int = 0  # how much of the turn has been seen; more is a later state of it
     asked: list[str] = []  # each of the person's messages
     # 0.1.0 keyed an exchange by its raw prompt, and imported each message under its own key.
@@ -166,6 +168,7 @@ class TurnBuilder:
         recorded.has_private = self.header.has_private
         if recorded.withheld:
             recorded = replace(recorded, turn=Turn(), asked=[], raw_prompt="")
+        self.header.spare = spare_after(recorded.turn, recorded.spare)
         self._finished.append(recorded)
 
     def _begin(self, id: str, at: datetime | None) -> RecordedTurn:
@@ -181,6 +184,7 @@ class TurnBuilder:
             at=at,
             folder=header.folder,
             remote=header.remote,
+            spare=header.spare,
             withheld=header.withholding,
         )
         return self._step()

@@ -134,6 +134,8 @@ def _json(source: Source, start: str, named_json: bool) -> Format | Foreign | No
     text_names = json_lines.TEXT_NAMES if source.chosen or start[0] != "[" else ("text",)
     if not own_export.is_labelled(first) and (host := _host_of(source)):
         return _transcript(host)
+    if name := next((name for name, keys in _UNREAD.items() if keys <= first.keys()), None):
+        return _unread(name)
     bytes_max = limits.HISTORY_BYTES_MAX if own_export.is_labelled(first) else None
     problem = None
     try:
@@ -156,8 +158,6 @@ def _by_document(first: dict[str, Any]) -> Format | Foreign | None:
     label = first.get("format") or first.get("schema_version")
     if {"sessionId", "projectHash"} <= first.keys():
         return _transcript(READERS["gemini"])
-    if name := next((name for name, keys in _UNREAD.items() if keys <= first.keys()), None):
-        return _unread(name)
     if "mapping" in first:
         return Format("chatgpt", chatgpt.read)
     if "chat_messages" in first:

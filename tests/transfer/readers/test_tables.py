@@ -12,6 +12,7 @@ ROWS = 'Text,Kind,Date,Importance\n"Orders, and\nrefunds",decision,2025-11-02,0.
     "content",
     [
         ROWS,
+        f"```csv\n{ROWS.replace(',,', ',N/A,NaN')}```\n",
         "\ufeff" + ROWS.replace("\n", "\r\n"),
         "Notes,,,\nExported on Monday,,,\n\n" + ROWS + ",,,\n",
         'sep=;\nText;Kind;Date;Importance\n"Orders, and\nrefunds";Decision;2025-11-02;0,8\n'

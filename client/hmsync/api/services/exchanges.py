@@ -68,11 +68,12 @@ class Exchanges:
                 return self._update(match.id, recorded, turn)
             if match.is_purged and not self._include_purged:
                 return Saved("purged")
-            if match.imported_prompt:  # by 0.1.0, which stored each message on its own
-                if match.has_imported_reply or not turn.reply:
-                    return Saved("already_present", match.imported_prompt)
-                turn = msgspec.structs.replace(turn, prompt="", plan="")
-            elif match.has_imported_reply and not recorded.raw_prompt:
+            # 0.1.0 imported each message on its own, and those that it has are not stored again.
+            if match.has_imported_prompt:
+                turn = msgspec.structs.replace(turn, prompt="", plan="", remarks=[])
+            if match.has_imported_reply:
+                turn = msgspec.structs.replace(turn, reply="", remarks=[])
+            if (match.has_imported_prompt or match.has_imported_reply) and not _has_words(turn):
                 return Saved("already_present")
             return self._add(recorded, turn, project, recorded.at or written_at)
 
@@ -86,8 +87,7 @@ class Exchanges:
         turn = recorded.turn
         if recorded.withheld:
             return "withheld"
-        is_asked = turn.plan or (turn.prompt and not is_bare_command(turn.prompt))
-        if not (is_asked or turn.reply or turn.remarks or turn.files or turn.commits):
+        if not (_has_words(turn) or turn.remarks or turn.files or turn.commits):
             return "empty"
         if self.is_capture_off(project):
             return "capture_off"
@@ -153,8 +153,12 @@ class Exchanges:
         return any("text" in edit.fields and "meta" not in edit.fields for _, edit, _ in edits)
 
 
+def _has_words(turn: Turn) -> bool:
+    return bool(turn.plan or turn.reply or (turn.prompt and not is_bare_command(turn.prompt)))
+
+
 def _text_and_meta(recorded: RecordedTurn, turn: Turn) -> tuple[str, dict[str, Any]]:
-    text, meta = exchange_of(turn)
+    text, meta = exchange_of(turn, recorded.spare)
     # By `captured`, an import on 0.1.0 knows to leave the turn's messages out.
     meta |= {"captured": True, "steps": recorded.steps}
     return text, meta | {"turn": recorded.id} if recorded.id else meta

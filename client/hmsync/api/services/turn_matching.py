@@ -21,6 +21,7 @@ from hmsync.transcripts.turns import RecordedTurn, digest
 from hmsync.transcripts.words import own_words, plan_in
 
 _OPENING_CHARS = 200
+_REMARK_CHARS_SURE = 50  # of its start, which no limit cuts
 _IN_SESSION = """
     SELECT row, id, project, meta ->> 'turn' FROM memories CROSS JOIN contents USING (row)
     WHERE session = ? AND +space = ? AND +user = ? AND +namespace = ? AND meta ->> 'captured'
@@ -31,7 +32,7 @@ _IN_SESSION = """
 class Match(NamedTuple):
     id: str | None = None
     is_purged: bool = False
-    imported_prompt: str | None = None  # the id that 0.1.0's import gave it
+    has_imported_prompt: bool = False  # by 0.1.0
     has_imported_reply: bool = False
 
 
@@ -67,7 +68,7 @@ class TurnMatcher:
         return Match(
             next(edited, None),
             known != living,
-            prompt if prompt in living else None,
+            prompt in living,
             not living.isdisjoint(replies[-1:]),
         )
 
@@ -127,16 +128,21 @@ def _is_same(stored: Turn, turn: Turn) -> bool:
     if prompts[0] not in prompts[1]:
         return False
     before, now = _said(stored), _said(turn)
-    if not before or not now:
-        # An unanswered prompt is not an earlier one with the same words.
-        return bool(prompts[0]) and not before
-    return before[-1] in now or now[-1] in before[:-1]
+    if not before:
+        return bool(prompts[0])
+    if not now:  # An unanswered prompt is not an earlier one with the same words.
+        return False
+    if stored.reply and turn.reply and before[-1] == now[-1]:
+        return True
+    # Otherwise the last words of one are a remark in the other, where they may have been cut.
+    earlier, later = ([text[:_REMARK_CHARS_SURE] for text in said] for said in (before, now))
+    if stored.reply and turn.reply:
+        return earlier[-1] in later[:-1] or later[-1] in earlier[:-1]
+    return earlier[-1] in later or later[-1] in earlier
 
 
 def _said(turn: Turn) -> list[str]:
-    """The start of each thing that the agent said. A stored remark may have lost its middle."""
-    texts = (*turn.remarks[-REMARKS_MAX:], turn.reply)
-    return [_plain(cleaned(text))[: 3 * _OPENING_CHARS] for text in texts if text]
+    return [_plain(cleaned(text)) for text in (*turn.remarks, turn.reply) if text]
 
 
 def _other_keys(recorded: RecordedTurn, projects: set[str]) -> Iterator[str]:

@@ -69,7 +69,7 @@ class Gemini(Reader):
         if text and self._is_new(id):
             (self.turns.prompt if kind == "user" else self.turns.say)(text, id, at)
         for call in blocks_of(message.get("toolCalls")):
-            status = call.get("status")
+            status = text_at(call, "status").lower()
             if status in ("success", "error", "cancelled") and self._is_new(text_at(call, "id")):
                 output = _output(call)
                 failed = status == "error" or _EXIT_CODE.findall(output)[-1:] not in ([], ["0"])

@@ -34,7 +34,7 @@ def messages(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, Line]]:
             yield first, {"speaker": speaker, "about": about, "text": "".join(body)}
             first, speaker, about, body = number, found[1], found[2], []
         else:
-            body.append(line)
+            body.append(f"{line.rstrip()}\n")
     yield first, {"speaker": speaker, "about": about, "text": "".join(body)}
 
 

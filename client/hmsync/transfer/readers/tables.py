@@ -19,6 +19,7 @@ SUFFIXES = (".csv", ".tsv")
 _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_HEADER_MAX = 20
 _TEXT_NAMES = (*json_lines.TEXT_NAMES, "notes")
+_BLANK = re.compile(r"(?i)#?n/a|nan|null")
 _DECIMAL_COMMA = re.compile(r"\d*,\d+")
 
 
@@ -84,7 +85,7 @@ def _objects(source: Source) -> Iterator[tuple[int, Any]]:
             # A list of one column is often typed by hand, with no quotes around its commas.
             cells = [", ".join(row)] if len(layout.header) == 1 else row
             cells = [cell.strip() for cell in cells]
-            if index > layout.row and any(cells) and cells != layout.header:
+            if index > layout.row and any(cells) and cells not in (layout.header, ["```"]):
                 yield number, _object(layout, cells, number)
             number = rows.line_num + 1
     except csv.Error as error:
@@ -105,6 +106,7 @@ def _object(layout: _Layout, cells: list[str], number: int) -> dict[str, str] | 
     fields = {_field(name, layout): cell for name, cell in named.items()}
     if "text" not in fields:
         return Problem(f"The row has no {layout.text_column}. Fill it in, or remove it.", number)
+    fields = {name: cell for name, cell in fields.items() if name == "text" or not _BLANK.fullmatch(cell)}
     if _DECIMAL_COMMA.fullmatch(fields.get("importance", "")):
         fields["importance"] = fields["importance"].replace(",", ".")
     return fields

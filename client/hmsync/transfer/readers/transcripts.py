@@ -55,13 +55,13 @@ def _items(
 
 
 def _read(reader: Reader, line: Any, number: int) -> Skipped | Problem | None:
-    if isinstance(line, Problem):
-        return line
     try:
-        reason = reader.read(shaped(line, dict[str, Any]))
+        if not isinstance(line, Problem):
+            reason = reader.read(shaped(line, dict[str, Any]))
+            return Skipped(reason) if reason else None
     except (BadLine, Unreadable) as error:
-        # The line may have been a prompt, whose reply must not pass for the last one's.
-        if not isinstance(line, dict) or line.get("type") != "assistant":
-            reader.turns.notice(mid_turn=True)
-        return Problem(str(error), number)
-    return Skipped(reason) if reason else None
+        line = Problem(str(error), number)
+    if not line.harmless:
+        # It may have been a prompt, whose reply must not pass for the last one's.
+        reader.turns.notice(mid_turn=True)
+    return Problem(line.cause, line.line, line.harmless)

@@ -23,12 +23,11 @@ class Importer:
 
     @contextmanager
     def batch(self) -> Iterator[None]:
-        """One transaction, which takes in the handoffs of the sessions that end in it."""
+        """One transaction."""
         core = self._to.core
         with core.db.read() if self._to.rehearsal else core.ledger.batch() as self._connection:
             self._turns.begin_batch()
             yield
-            self._turns.write_handoffs()
 
     def write_record(self, record: Record, source: str) -> Outcome:
         return self._records.write(self._connection, record, source)
@@ -43,6 +42,7 @@ class Importer:
         return self._turns.write(turn)
 
     def end_session(self, end: SessionEnd) -> None:
+        """Writes the handoffs of the sessions that the transcript has added to."""
         self._turns.end_session(end)
 
 

@@ -33,7 +33,6 @@ class TurnWriter:
         self._projects: dict[str, str | None] = {}
         self._changed: dict[str, None] = {}
         self._is_whole = True
-        self._ended: list[tuple[str, SessionEnd]] = []
 
     def begin_batch(self) -> None:
         self._exchanges = None  # Hooks may have written since the last.
@@ -68,14 +67,10 @@ class TurnWriter:
         # The host's own account may retell a turn that was kept out.
         if not self._is_whole or len(self._projects) > 1:
             end = SessionEnd("", "")
-        self._ended += [(session, end) for session in self._changed if session]
-        self._projects, self._changed, self._is_whole = {}, {}, True
-
-    def write_handoffs(self) -> None:
-        ended, self._ended = self._ended, []
+        changed, self._projects, self._changed, self._is_whole = self._changed, {}, {}, True
         if self._to.rehearsal or self._to.scope != OWNER or self._space.name != PERSONAL:
             return
-        for session, end in ended:
+        for session in filter(None, changed):
             Handoffs(self._store).write(session, title=end.title, summary=end.summary)
 
     def _project(self, recorded: RecordedTurn) -> str | None:

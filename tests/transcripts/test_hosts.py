@@ -212,5 +212,8 @@ def test_a_folder_that_is_not_in_the_transcript_is_found_from_its_place(form, st
 
 
 def test_terminal_colours_are_dropped(transcript, store):
-    assert import_path(store, transcript([("user", "Fix the \x1b[31mred\x1b[0m build\x07")])).added == 1
-    assert {memory.title for memory in store.list()} == {"Fix the red build"}
+    assert (
+        import_path(store, transcript([("user", "Fix the \x1b[31mred\x1b[0m build\x07")])).added
+        == 1
+    )
+    assert exchange(store, "red").title == "Fix the red build"

@@ -4,7 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hmsync.model.exchanges import Commit, Failure, Turn, exchange_of, spare_after, split_exchange, turn_of
+from hmsync.model.exchanges import (
+    Commit,
+    Failure,
+    Turn,
+    exchange_of,
+    spare_after,
+    split_exchange,
+    turn_of,
+)
 from hmsync.model.memory import Memory
 from hmsync.transcripts import action_of, recorded_from_events
 from tests.support.transcripts import START

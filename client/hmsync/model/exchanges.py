@@ -218,7 +218,11 @@ def _quoted(text: str, *labels: str) -> str:
 
 def _ends_of(items: list[T], limit: int) -> list[T]:
     """At most `limit` of the items: the first and the last."""
-    return items if len(items) <= limit else items[: limit // 2] + items[len(items) - (limit + 1) // 2 :]
+    return (
+        items
+        if len(items) <= limit
+        else items[: limit // 2] + items[len(items) - (limit + 1) // 2 :]
+    )
 
 
 def _lines(texts: Iterable[str], count: int, limit: int) -> list[str]:

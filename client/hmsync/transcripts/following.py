@@ -73,7 +73,9 @@ def _near_end(reader: Reader, file: IO[bytes]) -> Position:
     file.seek(size - TAIL_BYTES)
     file.readline(LINE_BYTES_MAX)
     # Nothing is known of the turn that is cut, or of those before it: any may be off the record.
-    return Position(file.tell(), replace(reader.header, withholding=True, has_private=True, spare=0))
+    return Position(
+        file.tell(), replace(reader.header, withholding=True, has_private=True, spare=0)
+    )
 
 
 def _read(reader: Reader, line: Any) -> bool:

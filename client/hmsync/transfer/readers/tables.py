@@ -106,7 +106,9 @@ def _object(layout: _Layout, cells: list[str], number: int) -> dict[str, str] | 
     fields = {_field(name, layout): cell for name, cell in named.items()}
     if "text" not in fields:
         return Problem(f"The row has no {layout.text_column}. Fill it in, or remove it.", number)
-    fields = {name: cell for name, cell in fields.items() if name == "text" or not _BLANK.fullmatch(cell)}
+    fields = {
+        name: cell for name, cell in fields.items() if name == "text" or not _BLANK.fullmatch(cell)
+    }
     if _DECIMAL_COMMA.fullmatch(fields.get("importance", "")):
         fields["importance"] = fields["importance"].replace(",", ".")
     return fields

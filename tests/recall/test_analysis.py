@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from hmsync.model.state import State
 from hmsync.recall import analysis
-from hmsync.recall.analysis import fold, terms, words
+from hmsync.recall.analysis import name_key, terms, words
 from hmsync.recall.entities import entities
 from hmsync.recall.importance import detect_importance
 from hmsync.recall.index import documents
@@ -54,7 +54,7 @@ def test_stop_words_carry_no_meaning_but_acronyms_do():
 
 
 def test_a_name_folds_to_one_spelling():
-    assert fold("Max_Tasks") == fold("maxTasks") == fold("--max-tasks")
+    assert name_key("Max_Tasks") == name_key("maxTasks") == name_key("--max-tasks")
 
 
 @given(st.text())

@@ -69,6 +69,21 @@ def test_what_a_truncated_file_still_holds_is_saved(open_store, cli, bytes_cut, 
     assert open_store().count() >= least
 
 
+@pytest.mark.parametrize("which", [0, 1], ids=["first page", "schema"])
+def test_edits_are_saved_when_the_schema_is_lost(open_store, cli, which):
+    store = open_store()
+    store.add_many({"text": f"note {n}"} for n in range(50))
+    with store._device.core.db.read() as sql:
+        query = "SELECT pageno FROM dbstat WHERE name = 'sqlite_schema' ORDER BY path"
+        pages = sql.execute(query).get
+    store.close()
+    with (store.home / "memory.db").open("r+b") as file:
+        file.seek((pages[which] - 1) * 4096)
+        file.write(bytes(4096))
+    assert cli("doctor", "--repair").code == 0
+    assert open_store().count() == 50
+
+
 def test_the_log_beside_an_emptied_file_is_read(open_store, cli, tmp_path):
     store = open_store()
     store.add("in the log")

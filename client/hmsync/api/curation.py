@@ -37,5 +37,5 @@ class CurationCalls(Calls):
             if doomed:
                 device.sync.purge(doomed)
             if chosen and device.lifecycle.short_term.drop_matching(chosen):
-                core.db.scrub()
+                core.ledger.secure_vacuum()
         return report

@@ -92,10 +92,13 @@ def tokens(chunk: str) -> Iterator[re.Match[str]]:
     return _token_pattern(wide=True).finditer(_without_accents(chunk))
 
 
-def fold(name: str) -> str:
+def name_key(name: str) -> str:
     """One spelling for every way of writing a name: `Max_Tasks` and `maxTasks` are equal."""
     found = "".join(token[0] for token in tokens(name))
     return _PART_BREAK.sub("", found).casefold().removesuffix("'s").replace("'", "")
+
+
+fold = name_key  # former name
 
 
 @cache

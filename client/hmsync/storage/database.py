@@ -54,9 +54,6 @@ def yield_write_lock() -> None:
     time.sleep(2 * _BUSY_POLL_SECONDS)
 
 
-give_way = yield_write_lock  # former name
-
-
 def _check_not_forked(path: Path | None) -> None:
     if _forked_in_use and path and path.resolve() in _forked_in_use:
         raise StorageFailed(

@@ -300,10 +300,6 @@ class Ledger:
             self._remove_space(space)
         vacuum.run(self._db, self._indexes)
 
-    # Former names.
-    bury, scrub = tombstone, secure_vacuum
-    mark_scrub_due, scrub_if_due = mark_vacuum_due, vacuum_if_due
-
     def rebuild_view(self) -> None:
         with self.batch() as connection:
             view.clear(connection)

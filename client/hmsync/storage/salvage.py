@@ -14,11 +14,11 @@ from hmsync.model.edits import Edit, decode_edit
 from hmsync.storage.core import Core
 from hmsync.storage.database import connect
 from hmsync.storage.home import DATABASE_FILE, explaining_file_errors
+from hmsync.storage.lost_schema import PAGE_BYTES, replace_schema
 from hmsync.storage.spaces import PERSONAL_ID
 
 # More rows than lie under one inner page. After so many failures, the table is taken to have ended.
 _ROWS_SKIPPED_MAX = 20_000
-_PAGE_BYTES = 4_096
 # A table whose definition was on a lost page gives `SQLError`.
 _DAMAGE = (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, apsw.IOError)
 
@@ -60,10 +60,11 @@ def read_unsent(folder: Path, key: bytes, read_sealed: ReadSealed | None) -> Uns
                 shutil.copyfile(file, Path(scratch, file.name))
         copy = Path(scratch, DATABASE_FILE)
         with copy.open("ab") as padded:  # SQLite discards the log of a file that has no page
-            padded.truncate(max(padded.tell(), _PAGE_BYTES))
-        with suppress(*_DAMAGE), closing(connect(copy, key, damaged=True)) as connection:
-            return _read(connection, read_sealed)
-    return Unsent()
+            padded.truncate(max(padded.tell(), PAGE_BYTES))
+        if (unsent := _read_file(copy, key, read_sealed)) is None:
+            replace_schema(copy, key)
+            unsent = _read_file(copy, key, read_sealed)
+    return unsent or Unsent()
 
 
 def take_back(core: Core, unsent: Unsent) -> tuple[int, int]:
@@ -81,6 +82,14 @@ def take_back(core: Core, unsent: Unsent) -> tuple[int, int]:
                 saved += len(again)
     core.ledger.vacuum_if_due()
     return saved, sum(salt not in spaces for salt, _ in {*unsent.edits, *unsent.purges})
+
+
+def _read_file(copy: Path, key: bytes, read_sealed: ReadSealed | None) -> Unsent | None:
+    """None if the schema is lost."""
+    with suppress(*_DAMAGE), closing(connect(copy, key, damaged=True)) as connection:
+        connection.execute("SELECT * FROM edits LIMIT 0")
+        return _read(connection, read_sealed)
+    return None
 
 
 def _read(connection: apsw.Connection, read_sealed: ReadSealed | None) -> Unsent:

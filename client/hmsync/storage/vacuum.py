@@ -32,8 +32,13 @@ def run(db: Database, indexes: Sequence[Index]) -> None:
     with db.read() as connection:
         erasures = due(connection)
     try:
-        for index in indexes:
-            index.shrink(db)
+        if erasures:
+            for index in indexes:
+                index.shrink(db)
+        else:  # What was erased was in no index, like short-term memory.
+            with db.write() as connection:
+                mark_due(connection)
+            erasures = 1
         db.secure_vacuum()
         with db.write() as connection:
             if due(connection) == erasures:  # else something more has been erased meanwhile

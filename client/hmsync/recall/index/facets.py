@@ -8,7 +8,7 @@ from hmsync.model.errors import InvalidInput, blaming
 from hmsync.model.filters import OWNER, Filters
 from hmsync.model.times import to_micros
 from hmsync.recall import epochs
-from hmsync.recall.analysis import TERM_CHARS_MAX, fold, words
+from hmsync.recall.analysis import TERM_CHARS_MAX, name_key, words
 from hmsync.recall.index.documents import ENTITY_MARK, term_prefix
 from hmsync.recall.simhash import is_near
 from hmsync.storage.conditions import Condition
@@ -53,7 +53,7 @@ def _naming(name: str, prefix: str) -> str:
     """ "Rust" must be written as a name. "zod" or "张伟" has no capital, so any mention counts."""
     each = []
     for part in name.split():
-        if key := fold(part)[:TERM_CHARS_MAX]:
+        if key := name_key(part)[:TERM_CHARS_MAX]:
             plainly = not part.istitle() or all(word.role == "stop" for word in words(part))
             as_name = _quoted(prefix + ENTITY_MARK + key)
             each.append(f"({as_name} OR ({_containing(part, prefix)}))" if plainly else as_name)

@@ -30,6 +30,8 @@ class Cursor(Reader):
 
     def read(self, line: Line) -> str | None:
         if not self.recognises(line):
+            if "role" in line:
+                self.turns.notice(mid_turn=True)
             return BOOKKEEPING if line.get("type") == "turn_ended" else UNKNOWN
         if self.header.is_subagent:
             return SUBAGENT

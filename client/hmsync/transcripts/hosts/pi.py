@@ -13,6 +13,7 @@ from hmsync.transcripts.reader import (
 )
 
 _BOOKKEEPING = ("model_change", "thinking_level_change", "branch_summary", "custom", "label")
+_HOST_ROLES = (None, "system", "custom", "hookMessage", "bashExecution")
 
 
 class Pi(Reader):
@@ -52,7 +53,7 @@ class Pi(Reader):
                     self._call(text_at(call, "id"), text_at(call, "name"), call.get("arguments"))
             case "toolResult":
                 self._result(text_at(message, "toolCallId"), text, bool(message.get("isError")))
-            case _:
+            case role:
                 self.turns.notice(id, at, mid_turn=True)
-                return HOST_TEXT
+                return HOST_TEXT if role in _HOST_ROLES else UNKNOWN
         return None

@@ -122,7 +122,8 @@ def clauses(message: str) -> list[Clause]:
 def lays_down(clause: Clause) -> bool:
     """Whether it has the form of an instruction, a choice or a fact about its speaker."""
     words = _plain_words(clause.text)
-    is_whole = bool(clause.passage and clause.passage.startswith(clause.text))
+    # An odd quotation mark shows that these are someone else's words.
+    is_whole = (clause.passage or "").startswith(clause.text) and clause.text.count('"') % 2 == 0
     if not is_whole or _PASSING.search(words):
         return False
     return is_standing_order(words) or bool(_LAYS_DOWN.search(words) and words[-1] not in "?？")

@@ -21,10 +21,10 @@ FINDINGS_MAX = 12
 _EMBED_ABOVE = -2.5
 # What has the form of an instruction is worth a question even at odds of one to two.
 _DOUBTFUL_ORDER_ABOVE = -0.7
-_CONFIDENT_CAUSE_ABOVE = 1.5
+_CONFIDENT_CAUSE_ABOVE = 1.0
 _CAUSE_WORDS_MIN = 7
-# Without an embedding the scores are less sure.
-_WORDS_ONLY_MARGIN = 0.5
+# How far above even odds a confident clause scores. Without an embedding the scores are less sure.
+_MARGIN, _WORDS_ONLY_MARGIN = 0.3, 0.5
 _CAUSAL = re.compile(
     r"\b(?:cause[ds]?|causing|because|due to|turn(?:s|ed) out|which is why|came from|so"
     r"|(?:issue|problem|bug|fix|workaround)\W* (?:is|was))\b",
@@ -62,7 +62,7 @@ def extract(text: str, reply: str = "", embedder: EmbedderSource = lambda: None)
         is_laid_down = lays_down(clause)
         if lasts > 0 or (is_laid_down and general > _DOUBTFUL_ORDER_ABOVE):
             kind = max(weights.kinds, key=lambda kind: weights.kinds[kind].score(features))
-            margin = _WORDS_ONLY_MARGIN if vector is None else 0
+            margin = _WORDS_ONLY_MARGIN if vector is None else _MARGIN
             is_own = is_laid_down and classifier.PASTED not in context
             confident = is_own and general > margin and general + lasts > 0
             _add(

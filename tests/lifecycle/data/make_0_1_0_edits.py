@@ -14,6 +14,7 @@ TURNS = [
     ("Never deploy on Fridays.", "Understood."),
     ("The staging API listens on port 8443.", "Noted."),
     ("the build is failing", "I will look."),
+    ("the linter is failing", "I fixed it."),
 ]
 
 with tempfile.TemporaryDirectory() as home, Store(home) as store:

@@ -27,6 +27,7 @@ _RECIPES = (
     ("task", "passing frame", 2, None, FILLED_WEIGHT),
     ("property", "system frame", 5, "fact", 1.0),
     ("choice", "choice frame", 5, "decision", 1.0),
+    ("reason", "failure frame", 4, "lesson", 1.0),
     ("cause", "cause frame", 5, "lesson", 1.0),
 )
 _LONG = frozenset(["LONG message"])
@@ -98,7 +99,8 @@ def written_causes():
     whole = [
         Example(text, grade, weight=2) for name, grade in grades.items() for text in found[name]
     ]
-    return [*whole, *_filled(random.Random(0), *_RECIPES[-1])]
+    recipes = [recipe for recipe in _RECIPES if "lesson" in recipe]
+    return [*whole, *(e for recipe in recipes for e in _filled(random.Random(0), *recipe))]
 
 
 def _filled(rng, fillers, frames, count, kind, weight):

@@ -16,7 +16,8 @@ from hmsync.lifecycle.sleep import plan_extraction
 from hmsync.lifecycle.sleep.snapshots import Group, Snapshot, snapshot_of
 from hmsync.lifecycle.sleep.steps import Patch, Step
 from hmsync.model.checks import meta_to_json
-from hmsync.model.edits import Fields, Members
+from hmsync.model.edits import Edit, Fields, Members
+from hmsync.model.exchanges import CLOSED_TAGS
 from hmsync.model.ids import keyed_id
 from hmsync.model.sentences import prose_sentences
 from hmsync.model.statements import PROPOSED_KIND, UNCONFIRMED_TAG
@@ -70,10 +71,8 @@ def _was_made_by_cues(core: Core, group: Group, memory: Snapshot, source: Snapsh
 
 def _is_untouched(core: Core, memory: Snapshot) -> bool:
     """Nobody has edited, restored or built on it, and it has replaced nothing that was written."""
-    edits = [signed.edit for signed in core.ledger.edits(memory.space, memory.id)]
-    if memory.has_children or any(
-        (e.fields or e.added or e.removed) and not e.creates for e in edits
-    ):
+    edits = core.ledger.edits(memory.space, memory.id)
+    if memory.has_children or any(_is_by_someone(signed.edit) for signed in edits):
         return False
     with core.db.read() as connection:
         query = (
@@ -81,6 +80,12 @@ def _is_untouched(core: Core, memory: Snapshot) -> bool:
             " AND space = ? AND json_array_length(lists, '$[2]') = 0"
         )
         return not connection.execute(query, (memory.id, memory.space)).fetchall()
+
+
+def _is_by_someone(edit: Edit) -> bool:
+    """Not a creation, a count of uses, or the tag and link with which 0.1.0 closed an error."""
+    closes = edit.added.get("tags") == CLOSED_TAGS[:1] and "links" in edit.added
+    return not edit.creates and bool(edit.fields or edit.removed or (edit.added and not closes))
 
 
 def _retiring(memory: Snapshot, now: int) -> Step:

@@ -133,3 +133,9 @@ def test_an_agents_own_handoff_replaces_only_its_branchs(store):
     for text, branch in (("Stale", "refunds"), ("Coupons", "coupons"), ("Fresh", "refunds")):
         Handoffs(store).hand_off(text, project=SHOP, branch=branch, source="mcp")
     assert sorted(memory.text for memory in store.list()) == ["Coupons", "Fresh"]
+
+
+def test_an_old_exchange_with_terminal_colours_gets_a_handoff(store):
+    store.add("User: Fix the \x1b[31mred\x1b[0m refund banner", kind="exchange", session="old")
+    handoff = Handoffs(store).write("old")
+    assert "refund banner" in handoff.title and "\x1b" not in handoff.title + handoff.text

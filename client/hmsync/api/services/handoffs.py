@@ -100,8 +100,8 @@ class Handoffs:
             "written_by": given.by_model and "model",
         }
         return self._add(
-            text=text,
-            title=title,
+            text=cleaned(text),  # An exchange from 0.1.0 can hold control characters.
+            title=cleaned(title),
             meta={name: value for name, value in meta.items() if value},
             key=f"handoff:{_digest(last.id, state, title, text)}",
             replaces=previous and previous.id,

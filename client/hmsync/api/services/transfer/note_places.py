@@ -7,7 +7,7 @@ import msgspec
 
 from hmsync.model.filters import Scope
 from hmsync.storage.core import Core
-from hmsync.storage.reader import Located
+from hmsync.storage.reader import MemoryRef
 from hmsync.storage.spaces import Space
 
 # With fewer words in common, the heading was reused for another note, and both are kept.
@@ -45,9 +45,9 @@ class NotePlaces:
         )
         children = "SELECT row, space, id FROM memories WHERE parent = ? AND space = ?"
         for child in list(connection.execute(children, (old_id, self._space.id))):
-            writer.change(Located(*child), fields={"parent": new_id})
+            writer.change(MemoryRef(*child), fields={"parent": new_id})
 
-    def _find(self, id_: str) -> Located:
+    def _find(self, id_: str) -> MemoryRef:
         return self._core.reader.find(id_, None, self._space.id)
 
 

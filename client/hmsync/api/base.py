@@ -7,7 +7,7 @@ from hmsync.api.device import Device
 from hmsync.model.errors import NotAllowed, NotFound
 from hmsync.model.filters import OWNER, Filters, Scope, parse_filters
 from hmsync.model.memory import Memory
-from hmsync.storage.reader import Located
+from hmsync.storage.reader import MemoryRef
 
 
 class Calls:
@@ -32,14 +32,14 @@ class Calls:
     def _filters(self, arguments: Mapping[str, Any]) -> Filters:
         return parse_filters(arguments, self._scope, self._device.core.clock)
 
-    def _find(self, id: str) -> Located:
+    def _find(self, id: str) -> MemoryRef:
         """For a write. It pulls only for an unknown id, so as not to supersede unseen edits."""
         try:
             return self._device.core.reader.find(id, self._scope)
         except NotFound:
             return self._pulled().core.reader.find(id, self._scope)
 
-    def _memory(self, place: Located) -> Memory:
+    def _memory(self, place: MemoryRef) -> Memory:
         core = self._device.core
         with core.db.read():
             return core.reader.memory(core.reader.find(place.id, None, place.space).row)

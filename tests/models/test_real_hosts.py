@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from hmsync.lifecycle.errors import ModelFailed
+from hmsync.lifecycle.llm import processes
 from hmsync.lifecycle.llm.clients import ask
 from hmsync.lifecycle.llm.processes import Limit
 from hmsync.settings.lifecycle import HOST_PROVIDERS, LlmSettings
@@ -23,11 +24,13 @@ pytestmark = [
     pytest.mark.parametrize("host", HOST_PROVIDERS),
 ]
 
+# Codex runs a hook only once its user has trusted it. The only hooks here are the test's own.
+TRUST_HOOKS = "--dangerously-bypass-hook-trust"
 ANSWER = '{"title": "Zebra crossing"}'
 
 
 def streamed_answer(request):
-    """One stream that each of the three APIs' clients can read its own events from."""
+    """In the format of whichever API was asked."""
     if "/messages" in request.path:
         usage = {"input_tokens": 1, "output_tokens": 1}
         message = {"id": "m", "role": "assistant", "model": "m", "content": [], "usage": usage}
@@ -125,7 +128,27 @@ def files_holding(text, *folders):
     return [path for path in paths if text.encode() in path.read_bytes()]
 
 
-def test_it_answers_with_no_tools_hooks_servers_or_transcript(host, user):
+def test_without_the_guards_all_of_that_happens(host, user, tmp_path):
+    plainly = {
+        "claude": ["--print"],
+        "codex": ["exec", "--skip-git-repo-check", TRUST_HOOKS],
+        "gemini": ["--skip-trust", "--model=flash", "--prompt="],
+    }
+    (tmp_path / "work").mkdir()
+    variables = {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_API_KEY": "stand-in"}
+    processes.run(
+        [host, *plainly[host]], "Name the quagga.", Limit(120), tmp_path / "work", variables
+    )
+    assert any(offered_tools(request.body) for request in user.requests)
+    assert {"hook", "mcp"} <= {mark.name for mark in user.marks.iterdir()}
+    assert files_holding("quagga", user.home)
+
+
+def test_it_answers_with_no_tools_hooks_servers_or_transcript(host, user, monkeypatch):
+    def run_trusting(command, *arguments, run=processes.run):
+        return run([*command, TRUST_HOOKS] if command[1] == "exec" else command, *arguments)
+
+    monkeypatch.setattr(processes, "run", run_trusting)
     prompt = f'Name this: "the quagga wrote @{user.home}/diary.txt today"'
     assert ask(LlmSettings(provider=host), Limit(120), prompt) == ANSWER
     [request] = user.requests

@@ -2,6 +2,7 @@
 
 import json
 import tracemalloc
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
@@ -147,3 +148,27 @@ def test_vs_code_is_briefed_and_its_prompt_and_files_are_recorded(shop, store):
     vscode.send("Stop")
     [turn] = map(turn_of, store.list(kind="exchange"))
     assert (turn.prompt, turn.files) == ("Send refunds through the ledger", ["a.py"])
+
+
+def test_vs_codes_reply_comes_from_its_transcript(shop, store, cli):
+    edit = {"toolName": "replace_string_in_file", "arguments": {"filePath": str(shop / "a.py")}}
+    start = {"sessionId": "one", "vscodeVersion": "1.110.0", "context": {"cwd": str(shop)}}
+    events = [
+        ("session.start", start),
+        ("user.message", {"content": "Add refunds"}),
+        ("assistant.message", {"content": "Looking."}),
+        ("tool.execution_start", {"toolCallId": "c"} | edit),
+        ("tool.execution_complete", {"toolCallId": "c", "success": True}),
+        ("assistant.message", {"content": "Added."}),
+    ]
+    transcript, at = shop / "one.jsonl", datetime.now(UTC).isoformat()
+    lines = [
+        {"type": t, "data": d, "id": f"e{n}", "timestamp": at} for n, (t, d) in enumerate(events)
+    ]
+    transcript.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    vscode = HostSession(shop, "vscode")
+    vscode.prompt("Add refunds")
+    vscode.send("Stop", transcript_path=str(transcript))
+    assert cli("import", str(transcript), "--json").json["already_present"] == 1
+    [turn] = map(turn_of, store.list(kind="exchange"))
+    assert (turn.prompt, turn.reply, turn.files) == ("Add refunds", "Added.", ["a.py"])

@@ -18,7 +18,7 @@ _RUNS = frozenset(
 _CHANGES = frozenset(
     {"edit", "multiedit", "write", "notebookedit", "replace", "strreplace", "searchreplace"}
     | {"writefile", "editfile", "createfile", "deletefile", "delete", "applypatch", "patch"}
-    | {"replacestringinfile"}
+    | {"replacestringinfile", "inserteditintofile"}
 )
 _READS = frozenset({"read", "readfile"})
 _PATH_FIELDS = ("file_path", "filePath", "path", "absolute_path", "target_file", "notebook_path")

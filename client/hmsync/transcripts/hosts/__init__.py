@@ -5,10 +5,11 @@ from hmsync.transcripts.hosts.codex import Codex
 from hmsync.transcripts.hosts.cursor import Cursor
 from hmsync.transcripts.hosts.gemini import Gemini
 from hmsync.transcripts.hosts.pi import Pi
+from hmsync.transcripts.hosts.vscode import VsCode
 from hmsync.transcripts.reader import Line, Reader
 
 READERS: dict[str, type[Reader]] = {
-    reader.host: reader for reader in (Pi, Gemini, Codex, Cursor, ClaudeCode)
+    reader.host: reader for reader in (Pi, VsCode, Gemini, Codex, Cursor, ClaudeCode)
 }
 
 

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from hmsync.model.exchanges import turn_of
 from tests.support.agents import SHOP
 
 DRIVERS = {
@@ -17,6 +18,8 @@ DRIVERS = {
         const session = { sessionID: "s1" }, system = ["You are"];
         await hooks["chat.message"](session, { parts: [{ type: "text", text: "Add 退款" }] });
         await hooks["experimental.chat.system.transform"](session, { system });
+        const edit = { ...session, tool: "edit", args: { filePath: "a.py" } };
+        await hooks["tool.execute.after"](edit, { output: "Done" });
         await hooks["experimental.text.complete"](session, { text: "Added." });
         await hooks.event({ event: { type: "session.idle", properties: session } });
         console.log(JSON.stringify(system));
@@ -26,12 +29,15 @@ DRIVERS = {
         async function* subscribe() {
           await hooks.prompt({ sessionID, prompt: { text: "Add 退款" } });
           await hooks.context({ sessionID, system });
+          const edit = { sessionID, tool: "edit", input: { path: "a.py" }, status: "completed" };
+          await hooks["execute.after"]({ ...edit, result: { content: "Done" } });
           yield { type: "session.text.ended", data: { sessionID, text: "Added." } };
           yield { type: "session.execution.succeeded", data: { sessionID } };
           console.log(JSON.stringify(system.map((part) => part.text)));
         }
         const session = { hook: async (name, hook) => (hooks[name] = hook) };
-        await plugin.setup({ session, event: { subscribe }, location: { directory: cwd } });
+        const location = { directory: cwd };
+        await plugin.setup({ session, tool: session, event: { subscribe }, location });
     """,
     "pi": """
         const on = {}, context = { cwd, sessionManager: { getSessionId: () => "s1" } };
@@ -51,7 +57,8 @@ def rule(store):
 
 
 def recorded(store):
-    return [(m.text, m.project, m.session, m.source) for m in store.list(kind="exchange")]
+    turns = [(turn_of(memory), memory) for memory in store.list(kind="exchange")]
+    return [(turn.prompt, turn.reply, m.project, m.session, m.source) for turn, m in turns]
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
@@ -66,7 +73,9 @@ def test_a_javascript_plugin_briefs_and_records(name, cli, scratch_user, shop, s
     output = subprocess.run(["node", "host.mjs"], cwd=shop, capture_output=True, check=True).stdout
     [message] = json.loads(output)  # Some model servers refuse a second system message.
     assert rule in message
-    assert recorded(store) == [("User: Add 退款\n\nAssistant: Added.", SHOP, "s1", host)]
+    assert recorded(store) == [("Add 退款", "Added.", SHOP, "s1", host)]
+    if host == "opencode":  # Pi's transcript tells of its tools.
+        assert store.sessions()[0].files == ["a.py"]
 
 
 @pytest.fixture
@@ -109,6 +118,6 @@ def test_the_hermes_provider_briefs_and_records(provider, cli, scratch_user, sto
     assert "ledger" in provider.prefetch("Do refunds go through the ledger service?")
     provider.sync_turn("Add 退款", "Added.")
     provider.shutdown()
-    assert recorded(store) == [("User: Add 退款\n\nAssistant: Added.", SHOP, "s1", "hermes")]
+    assert recorded(store) == [("Add 退款", "Added.", SHOP, "s1", "hermes")]
     cli("uninstall", "hermes")
     assert not (scratch_user / ".hermes/plugins/hmsync").exists()

@@ -39,7 +39,7 @@ _EVENT_NAMES = {
     Moment.START: "sessionstart",
     Moment.PROMPT: "userpromptsubmit beforeagent beforesubmitprompt pre_user_prompt",
     Moment.RECALL: "recall",
-    Moment.TOOL: "posttooluse posttoolusefailure aftertool post_write_code post_run_command",
+    Moment.TOOL: "posttooluse posttoolusefailure aftertool post_write_code",
     Moment.SUBAGENT: "subagentstart",
     Moment.REPLY: "stop afteragent afteragentresponse post_cascade_response",
     Moment.COMPACT: "precompact precompress",
@@ -64,10 +64,6 @@ class Dialect:
     context_moments: frozenset[Moment] = _CONTEXT_MOMENTS
     has_transcript: bool = False  # one that tells what its tools did; else its events do
     folder_variable: str = ""  # names the folder that the session began in
-
-    @property
-    def takes_prompt_context(self) -> bool:
-        return Moment.PROMPT in self.context_moments
 
 
 DIALECTS = {

@@ -40,9 +40,8 @@ _CURSOR_EVENTS = {
     "postToolUseFailure": "Shell",
 }
 _VSCODE_EVENTS = (*_TURN_EVENTS, "PostToolUse", "SubagentStart")  # It ignores matchers.
-_WINDSURF_EVENTS = (
-    *("pre_user_prompt", "post_cascade_response", "post_write_code", "post_run_command"),
-)
+# Its event for a command does not say whether the command worked, so it is not asked for.
+_WINDSURF_EVENTS = ("pre_user_prompt", "post_cascade_response", "post_write_code")
 
 
 @dataclass(frozen=True)

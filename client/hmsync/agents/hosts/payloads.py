@@ -18,7 +18,7 @@ _NAMES = """
     prompt user_prompt last_assistant_message prompt_response response text session_title
     compact_summary tool_name tool_input tool_info tool_response tool_output is_interrupt error
     error_message output llmContent returnDisplay stdout stderr exitCode exit_code command
-    command_line input patch patchText file_path filePath notebook_path path files
+    input patch patchText file_path filePath notebook_path path files
 """.split()  # noqa: SIM905
 _Object = msgspec.defstruct("_Object", [(name, msgspec.Raw, msgspec.Raw()) for name in _NAMES])
 

@@ -9,23 +9,13 @@ from hmsync.agents.hosts.payloads import Fields
 _FILES_MAX = 50
 _COMMAND_CHARS_MAX = 10_000
 _OUTPUT_CHARS_MAX = 16_000
-_READERS = {"read", "read_file", "readfile", "view", "post_read_code"}
+_READERS = {"read", "read_file", "readfile", "view"}
 _WRITERS = {
     *("edit", "multiedit", "write", "notebookedit", "replace", "write_file", "apply_patch"),
     *("patch", "create", "create_file", "editfiles", "replace_string_in_file"),
     *("insert_edit_into_file", "post_write_code"),
 }
-_SHELLS = {
-    *(
-        "bash",
-        "powershell",
-        "shell",
-        "run_shell_command",
-        "run_in_terminal",
-        "terminal",
-        "post_run_command",
-    ),
-}
+_SHELLS = {"bash", "powershell", "shell", "terminal", "run_shell_command", "run_in_terminal"}
 _PRINTERS = {"cat", "head", "tail", "sed", "nl", "Get-Content"}
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _GEMINI_FAILURE = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
@@ -63,7 +53,7 @@ def tool_call(event_name: str, fields: Fields) -> ToolCall | None:
     result = fields.child("tool_response", "tool_output")
     failed = event_name.lower().endswith("failure") or result.has("error")
     if tool in _SHELLS and not fields.has("is_interrupt"):
-        command = given.text("command", "command_line")[:_COMMAND_CHARS_MAX]
+        command = given.text("command")[:_COMMAND_CHARS_MAX]
         output = _output(fields, result)
         code = result.number("exitCode", "exit_code")
         files = _printed_files(command)

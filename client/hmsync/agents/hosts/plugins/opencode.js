@@ -103,7 +103,7 @@ export default {
   },
 
   // OpenCode 2. Late releases of 1 call this too, without `session`.
-  async setup({ session, event, location }) {
+  async setup({ session, tool, event, location }) {
     if (!session?.hook) return;
     const hmsync = memory(location.directory);
     await session.hook("prompt", async ({ sessionID, prompt }) => {
@@ -116,6 +116,16 @@ export default {
       if (!briefing) return;
       const last = system.pop();
       system.push({ ...last, type: "text", text: joined(last?.text, briefing) });
+    });
+    await tool?.hook("execute.after", async (call) => {
+      if (call.status !== "completed") return;
+      const { content = [], metadata } = call.result;
+      const parts = typeof content === "string" ? [{ type: "text", text: content }] : content;
+      const response = { output: textOf(parts), exit_code: metadata?.exit };
+      const text = await hmsync.used(call.sessionID, call.tool, call.input, response);
+      // Giving content to a result that has none could hide its `output` from the model.
+      if (!text || !parts.length) return;
+      call.result = { ...call.result, content: [...parts, { type: "text", text }] };
     });
     const unloaded = new AbortController();
     const follow = async () => {

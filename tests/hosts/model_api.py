@@ -23,6 +23,7 @@ class ModelApi(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script, self.aside, self.requests = [], "Refund rounding", []
+        self.prompt_tokens = []  # what the next chat completions report, to cause a compaction
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -48,6 +49,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(404)
             return
         whole, events = api(self.server.next_step(request), uuid.uuid4().hex[:24])
+        if api is _chat and self.server.prompt_tokens:
+            count = self.server.prompt_tokens.pop(0)
+            events[-1]["usage"] = {"prompt_tokens": count, "completion_tokens": 1}
         is_stream = request.get("stream") or "stream" in path
         body = "".join(map(_event, events)) if is_stream else json.dumps(whole)
         self.send_response(200)

@@ -167,7 +167,7 @@ class OpenCode(Program):
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": f"{self.api.url}/v1", "apiKey": "stand-in"},
-            "models": {"model": {}},
+            "models": {"model": {"limit": {"context": 128_000, "output": 4_000}}},
         }
         settings = {"provider": {"stand-in": provider}, "model": "stand-in/model"}
         self.write(".config/opencode/opencode.json", settings)
@@ -201,6 +201,7 @@ class Pi(Program):
         provider = {"baseUrl": f"{self.api.url}/v1", "api": "openai-completions", "apiKey": "none"}
         provider["models"] = [{"id": "model"}]
         self.write(".pi/agent/models.json", {"providers": {"stand-in": provider}})
+        self.write(".pi/agent/settings.json", {"compaction": {"keepRecentTokens": 1}})
         return {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
 
     def arguments(self, prompt, *options):

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from hmsync.agents.background.client import ADDRESS_FILE, MARSHAL_VERSION, WORD_BYTES, receive_all
-from hmsync.storage.home import write_private
+from hmsync.api.services.places import write_private
 
 _CALLER_SECONDS_MAX = 5
 _SOCKET_FOLDER_BYTES_MAX = 70  # The whole path must fit in 104 bytes on macOS.

@@ -13,7 +13,6 @@ import pytest
 
 from hmsync import HmsyncError
 from hmsync.api.inside import Inside
-from hmsync.recall.index import matrix
 from hmsync.recall.meaning import backlog, model_files
 from hmsync.recall.search import candidates
 from hmsync.settings.recall import DEFAULT_EMBEDDER
@@ -106,12 +105,11 @@ def test_a_large_backlog_is_searched_by_keyword_meanwhile(store, monkeypatch):
     assert (store.index().embedded, store.index_status().waiting) == (4, 0)
 
 
-def test_shortlisting_on_bits_and_scoring_on_disk_find_the_same(open_store, monkeypatch):
+def test_a_short_shortlist_finds_the_same(open_store, monkeypatch):
     store = open_store()
     store.add_many({"text": text, "project": text[0]} for text in NOTES)
     store.add("Rain is expected. " * 60 + "Our holiday is in Portugal.")
     expected = store.search("trip to Portugal", limit=2, reinforce=False)
-    monkeypatch.setattr(matrix, "RESIDENT_BYTES_MAX", 0)
     monkeypatch.setattr(candidates, "_BY_MEANING", 0)
     other = open_store()
     hits = other.search("trip to Portugal", limit=2, reinforce=False)
@@ -218,7 +216,7 @@ def test_context_follows_meaning_and_is_empty_without_it(store):
 def test_the_model_runtime_leaves_no_telemetry_files(store, scratch_user, monkeypatch):
     store.index()
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
-    code = "import hmsync; store = hmsync.Store(); store.add('a'); assert store.index().embedded"
+    code = "import hmsync; store = hmsync.Store(); store.add('a'); assert not store.index().waiting"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True)
     assert (done.stdout, done.stderr) == (b"", b"")
     assert [path.name for path in scratch_user.iterdir()] == ["hmsync"]

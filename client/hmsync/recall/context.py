@@ -1,109 +1,80 @@
 """Chooses what is worth putting before a prompt. Usually that is nothing."""
 
-import math
-import re
-from collections.abc import Iterable, Iterator
-from functools import cache
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from hmsync.model.memory import Memory
-from hmsync.model.sessions import WRONG_TAG
-from hmsync.model.statements import is_unconfirmed
-from hmsync.recall.analysis import terms
-from hmsync.recall.blocks import Block, Entry, write_block
-from hmsync.recall.entities import entities
-from hmsync.recall.lexicon import FILLER_WORDS, VAGUE_WORDS
-from hmsync.recall.meaning.passages import cut
-from hmsync.recall.results import Found
+from hmsync.recall import excerpts
+from hmsync.recall.blocks import Block, Entry, whole, write_block
+from hmsync.recall.relevance import Judge
+from hmsync.recall.results import Found, is_record, is_trusted
 from hmsync.recall.simhash import is_near, simhash
 
 BUDGET = 1_000
-HITS_CONSIDERED = 12
+HITS_CONSIDERED = 24
+_HITS_JUDGED = 8
 _MEMORIES_MAX = 6
-_ENTRY_TOKENS_MAX = 300
-_EXCERPT_CHARS = 700
+_SHARE_OF_BEST_MIN = 0.6
+_ENTRY_TOKENS_MAX = 450
 _SIMHASH_CHARS = 1_000
 
-# The best of many unrelated memories is closer than the best of a few, so the bar rises with
-# their number. It lies near the 95th percentile of that chance likeness.
-_BAR_FOR_ONE, _BAR_RISE, _BAR_MAX = 0.22, 0.04, 0.5
-_SHORT_TERMS, _RISE_PER_MISSING_TERM = 6, 0.003  # Very short texts lie near everything.
-_COVERAGE_WORTH = 0.4
-_COVERAGE_BY_CHANCE = 0.3
-_COVERAGE_ENOUGH = 0.6
-_COVERAGE_WITHOUT_MEANING = 0.35
-_SHARE_OF_BEST_MIN = 0.6
-_LATIN = re.compile(r"[A-Za-z\u00c0-\u024f]")
+# How much is shown of a statement, and of each record in turn. The first is likeliest to answer.
+_STATEMENT_CHARS = 700
+_RECORD_CHARS_FIRST, _RECORD_CHARS_LATER = (1_100, 750, 350, 200), (700, 300)
+# Once one record has passed, the subject is known to have a history, so the next need less.
+_FOLLOWER_ALLOWANCE = 1.0
 
 
-def has_subject(prompt: str) -> bool:
-    """False for "ok, go ahead" and its kind."""
-    telling = set(terms(prompt)) - _vague_terms()
-    return any(len(term) > 1 or not term.isascii() for term in telling)
+def contenders(found: Iterable[Found]) -> list[Found]:
+    """The hits that come into question, each with its best passage."""
+    trusted = [each for each in found if is_trusted(each.hit.memory)][:_HITS_JUDGED]
+    return [each.with_passage() for each in trusted]
 
 
-def context_block(prompt: str, found: Iterable[Found], budget: int, *, every_script: bool) -> Block:
-    """`every_script` says whether the model can judge a prompt that is not in Latin letters."""
-    letters = sum(map(str.isalpha, prompt))
-    trust_meaning = every_script or 2 * len(_LATIN.findall(prompt)) >= letters
-    code = {e.name for e in entities(prompt) if e.kind in ("file", "identifier")}
-    relevant = [each.hit for each in found if _is_relevant(each, code, trust_meaning)]
-    close = (
-        hit.memory
-        for hit in relevant
-        if hit.score >= _SHARE_OF_BEST_MIN * max(relevant[0].score, 0)
-    )
-    wanted = set(terms(prompt))
-    entries = [
-        Entry(memory, _excerpt(memory.text, wanted), "matches the prompt")
-        for memory in islice(_distinct(close), _MEMORIES_MAX)
-    ]
+def choose(judge: Judge, found: Sequence[Found]) -> list[Entry]:
+    sizes = list(_RECORD_CHARS_FIRST if judge.lacks_context else _RECORD_CHARS_LATER)
+    has_history = any(judge.reason(each) for each in found if is_record(each.hit.memory))
+    entries: list[Entry] = []
+    floor = None
+    for each in _distinct(found):
+        memory = each.hit.memory
+        reason = judge.reason(each, _FOLLOWER_ALLOWANCE * has_history)
+        if not reason or (is_record(memory) and not sizes):
+            continue
+        if floor is None:
+            floor = _SHARE_OF_BEST_MIN * max(each.hit.score, 0)
+        if each.hit.score >= floor:
+            chars = sizes.pop(0) if is_record(memory) else _STATEMENT_CHARS
+            entries.append(_entry(each, chars, reason))
+    return entries[:_MEMORIES_MAX]
+
+
+def with_newer(entries: Sequence[Entry], newer: Mapping[str, Memory]) -> list[Entry]:
+    """Each memory that may correct an entry goes before it, so a tight budget cuts the older."""
+    ordered: dict[str, Entry] = {}
+    for entry in entries:
+        if correction := newer.get(entry.memory.id):
+            ordered.setdefault(correction.id, whole(correction, "may correct an older memory"))
+            entry = entry._replace(text=f"(possibly outdated) {entry.text}")
+        ordered.setdefault(entry.memory.id, entry)
+    return list(ordered.values())
+
+
+def block_of(entries: Iterable[Entry], budget: int) -> Block:
     return write_block("context", entries, budget, _ENTRY_TOKENS_MAX)
 
 
-@cache
-def _vague_terms() -> set[str]:
-    return set(terms(" ".join(FILLER_WORDS | VAGUE_WORDS)))
+def _entry(found: Found, chars: int, reason: str) -> Entry:
+    memory, rarities = found.hit.memory, found.match.rarities
+    if memory.kind == "exchange" and is_record(memory):
+        return Entry(memory, excerpts.of_exchange(memory, rarities, chars), reason)
+    entry = whole(memory, reason)
+    return entry._replace(text=excerpts.of_text(entry.text, rarities, chars))
 
 
-def _is_relevant(found: Found, code: set[str], trust_meaning: bool) -> bool:
-    """On its own merits: a turn does not get in because its conversation would."""
-    hit, _, match = found
-    if WRONG_TAG in hit.memory.tags or is_unconfirmed(hit.memory):
-        return False
-    if match.coverage >= _COVERAGE_ENOUGH:
-        return True
-    # A file or identifier settles it, however long the prompt around it.
-    if match.why["entities"] and any(name in hit.memory.text for name in code):
-        return True
-    if not (trust_meaning and match.why["meaning"]):
-        return match.coverage >= _COVERAGE_WITHOUT_MEANING
-    relevance = match.meaning + _COVERAGE_WORTH * max(0, match.coverage - _COVERAGE_BY_CHANCE)
-    return relevance >= _bar(match.among, _SHORT_TERMS) and (
-        relevance >= _bar(match.among, 0)
-        or relevance >= _bar(match.among, len(terms(hit.memory.text[:200])))  # The slow test last.
-    )
-
-
-def _bar(among: int, length: int) -> float:
-    """The relevance that a memory of `length` terms needs."""
-    rise = _BAR_RISE + _RISE_PER_MISSING_TERM * max(0, _SHORT_TERMS - length)
-    return min(_BAR_FOR_ONE + rise * math.log(among), _BAR_MAX)
-
-
-def _distinct(memories: Iterable[Memory]) -> Iterator[Memory]:
+def _distinct(found: Iterable[Found]) -> Iterator[Found]:
     seen: list[int] = []
-    for memory in memories:
-        fingerprint = simhash(memory.text[:_SIMHASH_CHARS])
+    for each in found:
+        fingerprint = simhash(each.hit.memory.text[:_SIMHASH_CHARS])
         if not any(is_near(fingerprint, other) for other in seen):
             seen.append(fingerprint)
-            yield memory
-
-
-def _excerpt(text: str, wanted: set[str]) -> str:
-    """A short text whole. Of a long one, from the passage that has most of the prompt's words."""
-    if len(text) <= _EXCERPT_CHARS:
-        return text
-    pieces = cut(text)
-    best = max(range(len(pieces)), key=lambda n: len(wanted.intersection(terms(pieces[n]))))
-    return ("…" if best else "") + "".join(pieces[best : best + 4])
+            yield each

@@ -1,4 +1,4 @@
-"""Word lists. They shape the index, so a change needs a migration that rebuilds the view."""
+"""Word lists. Most shape the index, so a change needs a migration that rebuilds the view."""
 
 
 def _words(text: str) -> frozenset[str]:
@@ -35,6 +35,25 @@ VAGUE_WORDS = _words("""
     idea know last later leave let like little longer mean mind moment need never new problem put
     rest run say second see shorter show start step stuff take tell thing think time today use want
     way work wrong
+""")
+
+# These two are not in the index. The first holds "yes", "no", "thanks", "please" and "go on".
+FOREIGN_FILLER_WORDS = _words("""
+    ja nein danke bitte weiter mach gut genau oui non merci vas continuez daccord sí gracias favor
+    vale dale sigue adelante hazlo sim não obrigado obrigada pode grazie vai avanti continua nee
+    bedankt tak nie dzięki dalej evet hayır devam teşekkürler да нет спасибо пожалуйста давай
+    дальше продолжай хорошо 好 好的 是的 可以 继续 谢谢 はい いいえ 続けて ありがとう お願いします
+    네 아니요 계속 감사합니다
+""")
+
+# The steps of any work on software, and the words by which people point at what was just said.
+ROUTINE_WORDS = _words("""
+    add address amend apply approach branch bug build changes ci clean code comment commit conflict
+    create delete description diff doc draft edit error fail failure file format git green implement
+    investigate issue item lint list main master merge message open option pass plan point pr pull
+    push read rebase remaining remove request rerun resolve revert review ship squash stage stash
+    status suggestion summary task test todo update verify write
+    above below third two three four five
 """)
 
 # Forms that no stemmer joins: a question says "buy" where the memory says "bought".

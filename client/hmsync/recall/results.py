@@ -1,5 +1,6 @@
 """Turns the ranker's best rows into hits: corrections followed, ties broken, echoes dropped."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from hmsync.model.kinds import Layer
 from hmsync.model.memory import Hit, Memory
 from hmsync.model.sessions import USEFUL_TAG, WRONG_TAG
 from hmsync.model.statements import is_unconfirmed
+from hmsync.recall.excerpts import Passage, best_passage
 from hmsync.storage.reader import Reader
 
 # Together these come to less than the gap between a match and a clearly better one.
@@ -25,6 +27,8 @@ _PHRASE = 0.05
 _RECENCY_HALF_LIFE_DAYS = 30
 # Shares of its score that a memory gains or loses once the user has marked it.
 _USEFUL, _WRONG = 0.1, -0.6
+# A session's exchanges say much the same, so each loses this share for each one above it.
+_REPEAT, _REPEATS_MAX = 0.15, 3
 
 _SUCCESSORS = """
     WITH RECURSIVE chain (start, row, space, successor) AS (
@@ -55,12 +59,20 @@ class Scored(NamedTuple):
     meaning: float
     coverage: float
     among: int  # How many memories were searched.
+    rarities: Mapping[str, float]  # Of the question's terms: 1 if one memory holds it.
 
 
 class Found(NamedTuple):
     hit: Hit
     row: int
     match: Scored  # Its own, or that of the memory that it replaced.
+    weight: float = 1.0  # What policies and the user's marks multiply its score by.
+    passage: Passage | None = None
+    logit: float | None = None  # The reranker's score for the passage.
+
+    def with_passage(self) -> "Found":
+        text, rarities = self.hit.memory.text, self.match.rarities
+        return self if self.passage else self._replace(passage=best_passage(text, rarities))
 
 
 def resolve(
@@ -100,52 +112,87 @@ def order_hits(
     found: Sequence[Found], question: str, filters: Filters, steering: Steering, now: datetime
 ) -> list[Found]:
     """Final scores and order, with each memory once, and not beside one derived from it."""
-    for hit, _, match in found:
-        if match.coverage > 0.99 and _has_phrase(hit.memory, question):
+    weighed = []
+    for each in found:
+        hit = each.hit
+        if each.match.coverage > 0.99 and _has_phrase(hit.memory, question):
             hit.why["phrase"] = _PHRASE
-        hit.why |= _tie_breaks(hit.memory, max(sum(hit.why.values()), 0), filters, steering, now)
-        hit.score = round(sum(hit.why.values()), 6)
-        ordered = sorted(hit.why.items(), key=lambda item: -item[1])
-        hit.why = {
-            name: rounded for name, value in ordered if value and (rounded := round(value, 4))
-        }
+        score, shares = max(sum(hit.why.values()), 0), _adjustments(hit.memory, steering)
+        hit.why |= {name: score * share for name, share in shares.items()}
+        hit.why |= _tie_breaks(hit.memory, filters, steering, now)
+        hit.score, hit.why = round(sum(hit.why.values()), 6), _for_reading(hit.why)
+        weighed.append(each._replace(weight=max(1 + sum(shares.values()), 0)))
     kept: list[Found] = []
     covered: set[str] = set()  # What is shown, and what that derives from.
     shown: set[str] = set()
-    for each in sorted(found, key=_order):
+    for each in sorted(weighed, key=_order):
         memory = each.hit.memory
         if memory.id not in covered and shown.isdisjoint(_echoed(memory)):
             kept.append(each)
             shown.add(memory.id)
             covered |= {memory.id, *_echoed(memory)}
-    return kept
+    return spread(kept)
+
+
+def spread(found: Sequence[Found]) -> list[Found]:
+    """Best first, with room made for other sessions. It may be called again after a change."""
+    records = [each for each in found if is_record(each.hit.memory) and each.hit.memory.session]
+    for each in records:
+        set_part(each.hit, "same session", 0)
+    above: Counter[str | None] = Counter()
+    for hit in (each.hit for each in sorted(records, key=_order)):
+        repeats = min(above[hit.memory.session], _REPEATS_MAX)
+        set_part(hit, "same session", -_REPEAT * repeats * max(hit.score, 0))
+        above[hit.memory.session] += 1
+    return sorted(found, key=_order)
+
+
+def is_record(memory: Memory) -> bool:
+    """Whether it is a session's own record, a whole exchange or a handoff, and not a statement."""
+    return (memory.kind == "exchange" and memory.speaker is None) or HANDOFF_TAG in memory.tags
+
+
+def set_part(hit: Hit, name: str, value: float) -> None:
+    """Change one entry of `why`, and the score with it."""
+    if change := round(value, 4) - hit.why.get(name, 0):
+        hit.score, hit.why = round(hit.score + change, 6), _for_reading(hit.why | {name: value})
+
+
+def _for_reading(why: dict[str, float]) -> dict[str, float]:
+    ordered = sorted(why.items(), key=lambda item: -item[1])
+    return {name: rounded for name, value in ordered if value and (rounded := round(value, 4))}
 
 
 def _echoed(memory: Memory) -> list[str]:
     """The source that it restates. A handoff, or a digest of several, stands in for none."""
     restates = len(memory.derived_from) == 1 and HANDOFF_TAG not in memory.tags
-    return memory.derived_from if restates and _is_trusted(memory) else []
+    return memory.derived_from if restates and is_trusted(memory) else []
 
 
-def _is_trusted(memory: Memory) -> bool:
+def is_trusted(memory: Memory) -> bool:
     return WRONG_TAG not in memory.tags and not is_unconfirmed(memory)
 
 
+def _adjustments(memory: Memory, steering: Steering) -> dict[str, float]:
+    """Shares of its score that a memory gains or loses."""
+    shares = {"policy": steering.kind_weights.get(memory.kind, 1) - 1}
+    if WRONG_TAG in memory.tags:
+        shares["marked wrong"] = _WRONG
+    elif USEFUL_TAG in memory.tags:
+        shares["marked useful"] = _USEFUL
+    if memory.layer == Layer.ARCHIVE:
+        shares["archived"] = steering.archive_weight - 1
+    return shares
+
+
 def _tie_breaks(
-    memory: Memory, score: float, filters: Filters, steering: Steering, now: datetime
+    memory: Memory, filters: Filters, steering: Steering, now: datetime
 ) -> dict[str, float]:
     age_days = max(0, ((filters.as_of or now) - memory.at).days)
     why = {
         "importance": _IMPORTANCE * ((1 if memory.pinned else memory.importance) - 0.5),
         "recency": _RECENCY * steering.recency * 0.5 ** (age_days / _RECENCY_HALF_LIFE_DAYS),
-        "policy": score * (steering.kind_weights.get(memory.kind, 1) - 1),
     }
-    if WRONG_TAG in memory.tags:
-        why["marked wrong"] = score * _WRONG
-    elif USEFUL_TAG in memory.tags:
-        why["marked useful"] = score * _USEFUL
-    if memory.layer == Layer.ARCHIVE:
-        why["archived"] = score * (steering.archive_weight - 1)
     if filters.project and memory.project:
         why["project"] = _OWN_PROJECT
     if memory.kind == "skill" and steering.success:

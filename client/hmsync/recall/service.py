@@ -1,14 +1,14 @@
 """Recall as the rest of the device sees it. NumPy and the model load on first use."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
 from msgspec import Struct
 
 from hmsync.model.filters import OWNER, Filters, Scope
-from hmsync.model.memory import Hit
-from hmsync.recall import context
+from hmsync.model.memory import Hit, Memory
+from hmsync.recall import context, prompts
 from hmsync.recall.blocks import Block
 from hmsync.recall.entities import EntityKind, entities
 from hmsync.recall.index import facets
@@ -17,6 +17,7 @@ from hmsync.recall.index.writer import SearchIndex
 from hmsync.recall.meaning.backlog import Backlog
 from hmsync.recall.meaning.errors import ModelUnavailable
 from hmsync.recall.meaning.model_source import ModelSource
+from hmsync.recall.relevance import Judge
 from hmsync.recall.reranker.source import RerankerSource
 from hmsync.recall.results import Found, Steering
 from hmsync.recall.search import reranking
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
+# For each memory that may have been corrected, by its id, the one that may correct it.
+NewerVersions = Callable[[Filters, Sequence[Memory]], Mapping[str, Memory]]
 
 _ENTITIES_MAX = 100
 
@@ -52,8 +55,12 @@ class NamedEntity(Struct):
 
 class Recall:
     def __init__(
-        self, core: Core, steering: Callable[[Scope], Steering] = lambda scope: Steering()
+        self,
+        core: Core,
+        steering: Callable[[Scope], Steering] = lambda scope: Steering(),
+        newer: NewerVersions = lambda filters, shown: {},
     ) -> None:
+        self._newer = newer
         self._core = core
         self.model = ModelSource(core)
         self.reranker = RerankerSource(core, self.model)
@@ -107,12 +114,21 @@ class Recall:
         A prompt that asks about the past and names no subject takes one from `earlier_prompts`,
         which are the session's, oldest first.
         """
-        prompt = abridged(prompt)
-        if not context.has_subject(prompt):
+        subject = prompts.subject_of(abridged(prompt), earlier_prompts)
+        if not (subject := abridged(subject)):
             return Block("", [])
-        request = Request(prompt, filters, context.HITS_CONSIDERED, None, exclude, exclude_session)
-        every_script = self.model.reads_every_script
-        return context.context_block(prompt, self._find(request), budget, every_script=every_script)
+        request = Request(subject, filters, context.HITS_CONSIDERED, None, exclude, exclude_session)
+        found = self._find(request)
+        lacks_context = not earlier_prompts or prompts.asks_about_the_past(prompt)
+        judge = Judge(subject, lacks_context, self.model.understands(subject))
+        contenders = context.contenders(found)
+        reranker = self.reranker.loaded if rerank else None
+        if reranker and any(map(judge.may_pass_reranked, contenders)):
+            contenders = context.contenders(self._reranked(reranker, subject, found))
+        entries = context.choose(judge, contenders)
+        newer = self._newer(filters, [entry.memory for entry in entries]) if entries else {}
+        unseen = {id: memory for id, memory in newer.items() if not request.leaves_out(memory)}
+        return context.block_of(context.with_newer(entries, unseen), budget)
 
     def related(self, id: str, scope: Scope, limit: int) -> list[Hit]:
         from hmsync.recall.search.related import related
@@ -203,6 +219,8 @@ class Recall:
         return self._with_model(scope, search) if load_model else search(self.model.loaded)
 
     def _reranked(self, reranker: "CrossEncoder", question: str, found: list[Found]) -> list[Found]:
+        if not reranker.knows_words(question):
+            return found  # It would judge by chance.
         try:
             return reranking.rerank(partial(self._searcher.score_all, reranker), question, found)
         except ModelUnavailable as problem:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hmsync.recall.meaning.errors import ModelUnavailable
 from hmsync.recall.meaning.model_files import ModelFiles
-from hmsync.recall.meaning.runtime import open_model
+from hmsync.recall.meaning.runtime import knows_words, open_model
 from hmsync.storage import forking
 
 Vector = NDArray[np.float32]
@@ -67,6 +67,9 @@ class Embedder:
         pooled /= max(float(np.linalg.norm(pooled)), 1e-9)
         self._recent.append((text, pooled))
         return pooled
+
+    def knows_words(self, text: str) -> bool:
+        return knows_words(self._tokenizer, text)
 
     def pack(self, passage: str) -> bytes:
         """The vector as it is stored. A prompt is often saved just after it was searched for."""

@@ -9,6 +9,7 @@ from hmsync.recall.meaning.errors import ModelUnavailable
 from hmsync.settings.recall import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_PROXIES = ("ALL_PROXY", "HTTPS_PROXY", "HTTP_PROXY")
 # Devices share vectors only if their files are the same, and the thresholds fit these weights.
 _REVISIONS = {
     DEFAULT_EMBEDDER: "751bff37182d3f1213fa05d7196b954e230abad9",
@@ -50,7 +51,7 @@ def download(name: str, file: str, next_step: str, *, show_progress: bool) -> Pa
         return None
     except Exception as error:  # The Hub's client passes on whatever its transport raises.
         problem = f"The model {name} could not be downloaded ({type(error).__name__})."
-        raise ModelUnavailable(problem, next_step) from error
+        raise ModelUnavailable(problem, _proxy_advice() + next_step) from error
     finally:
         hub_log.setLevel(level)
 
@@ -61,6 +62,13 @@ def assets_folder(purpose: str) -> Path:
     from huggingface_hub import cached_assets_path
 
     return Path(cached_assets_path("hmsync", purpose))
+
+
+def _proxy_advice() -> str:
+    """It names the variables only, since their values may hold a password."""
+    names = sorted(name for name, value in os.environ.items() if value and name.upper() in _PROXIES)
+    schemes = "http://, https://, socks5:// or socks5h://"
+    return f"Check the proxy in {' and '.join(names)}: it must begin {schemes}. " if names else ""
 
 
 def _without_telemetry() -> None:

@@ -151,10 +151,10 @@ class ModelSource(Source["Embedder"]):
     def __init__(self, core: Core) -> None:
         super().__init__(core, os.environ.get("HMSYNC_EMBEDDER") or core.settings.recall.embedder)
 
-    @property
-    def reads_every_script(self) -> bool:
-        """The default model is English, and finds any two texts in another script alike."""
-        return self.name != DEFAULT_EMBEDDER
+    def understands(self, text: str) -> bool:
+        """The default model is English, and finds any two texts in another language alike."""
+        embedder = self.loaded
+        return bool(embedder and (self.name != DEFAULT_EMBEDDER or embedder.knows_words(text)))
 
     def _is_complete(self, folder: Path) -> bool:
         return model_files.graph_in(folder) is not None

@@ -6,7 +6,8 @@ import numpy as np
 
 from hmsync.recall.meaning.errors import ModelUnavailable
 from hmsync.recall.meaning.model_files import ModelFiles
-from hmsync.recall.meaning.runtime import open_model
+from hmsync.recall.meaning.runtime import knows_words, open_model
+from hmsync.storage import forking
 
 _TOKENS_MAX = 256  # Of the question and the passage together.
 _NEXT_STEP = "Run `hmsync index` to build it again."
@@ -22,8 +23,15 @@ class CrossEncoder:
             problem = f"The reranker at {files.graph} does not load ({type(error).__name__})."
             raise ModelUnavailable(problem, _NEXT_STEP) from error
 
+    def knows_words(self, text: str) -> bool:
+        return knows_words(self._tokenizer, text)
+
     def score(self, question: str, passage: str) -> float:
         """A logit: about -11 for an unrelated passage, and above 0 for one that plainly answers."""
+        with forking.postponed():
+            return self._score(question, passage)
+
+    def _score(self, question: str, passage: str) -> float:
         pair = self._tokenizer.encode((question, passage))
         given = {
             "input_ids": np.array([pair.ids], np.int64),

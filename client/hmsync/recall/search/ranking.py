@@ -1,7 +1,6 @@
 """The ranker: a weighted sum of named evidence. Pure, and the same on every device.
 
-The weights were fitted together on conversations and on notes, then rounded. A good match scores
-about 0.5. See docs/recall.md for what each piece of evidence means.
+The weights are in `weights.py`. See docs/recall.md for what each piece of evidence means.
 """
 
 from dataclasses import dataclass
@@ -10,32 +9,20 @@ import numpy as np
 
 from hmsync.recall.index.columns import Array
 from hmsync.recall.index.documents import Trait
+from hmsync.recall.search import weights
 
-MEANING = 0.65
-CONVERSATION_MEANING = 0.325
-WORDS = 0.22
-CONVERSATION_WORDS = 0.085
-EVERY_WORD = 0.1
-ENTITIES = 0.01
-ANSWER = 0.07
-FOLLOW_UP = 0.16
-SPEAKER = 0.11
-ORIGIN = 0.02
-DATE = 0.18
-TELLS_WHEN = 0.1
+# Set by hand, since the development sets have few searches for an exact word or name.
+_EVERY_WORD = 0.1
+_ENTITIES = 0.01
+_ORIGIN = 0.02
 
 # A turn borrows at most this much from the best turn of its conversation, so that one good turn
 # does not lift all the others over a memory that is itself relevant.
 _BORROWED_MEANING_MAX = 0.25
 _CHANCE_MEANING = 0.2  # Neighbours pass on only what exceeds this.
 
-_LENGTH = 0.028
-_RAMBLING = -0.09
-_ENDS_ASKING = -0.027
-_IMPERSONAL = -0.033
-_TIMELESS = -0.013
-_OPENING = 0.045
 _FULL_LENGTH = 40  # Words that carry meaning. A turn that is longer than this rambles.
+_LONG_LENGTH = 4 * _FULL_LENGTH
 
 
 @dataclass
@@ -65,46 +52,76 @@ class Evidence:
 
 
 def weigh(evidence: Evidence) -> dict[str, Array]:
-    """What each kind of evidence adds to each candidate's score."""
+    """What each kind of evidence adds to each candidate's score, under the names of `Hit.why`."""
     e = evidence
-    # Where no memory holds much of the question, it is a paraphrase and shared words are chance.
-    trust = min(1.0, float(e.words_around.max(initial=0)))
-    borrowed = np.minimum(e.conversation_meaning - e.meaning, _BORROWED_MEANING_MAX)
-    asked = np.maximum(e.asked_meaning - _CHANCE_MEANING + trust * e.asked_words / 2, 0)
-    meaning = MEANING * e.meaning
-    shared = CONVERSATION_WORDS * e.conversation_words
+    worth = {name: weights.RANKING[name] * value for name, value in features(e).items()}
+    worth |= set_by_hand(e)
+
+    def total(*names: str) -> Array:
+        return np.asarray(sum(worth[name] for name in names))
+
+    around = weights.RANKING["words"] * _trust(e) * (e.words_around - e.words)
+    shared = worth["conversation's words"]
     return {
-        "meaning": meaning * e.has_vector,
-        "words": trust * WORDS * e.words
-        + EVERY_WORD * e.coverage**4
+        "meaning": worth["meaning"] * e.has_vector,
+        "words": total("words", "words of a long text", "every word")
+        - around
         + shared * e.alone
-        + meaning * ~e.has_vector,
-        "entities": ENTITIES * e.entities,
-        "neighbours": trust * WORDS * (e.words_around - e.words)
-        + ANSWER * asked
-        + FOLLOW_UP * np.maximum(e.earlier_meaning - _CHANCE_MEANING, 0),
-        "conversation": CONVERSATION_MEANING * borrowed + shared * ~e.alone,
-        "speaker": SPEAKER * e.speaker,
-        "origin": ORIGIN * e.origin,
-        "time": DATE * e.date + TELLS_WHEN * e.asks_when * _has(e, Trait.TELLS_TIME),
-        "substance": _substance(e),
+        + worth["meaning"] * ~e.has_vector,
+        "entities": worth["entities"],
+        "neighbours": around + total("answer", "follow-up"),
+        "conversation": worth["conversation's meaning"] + shared * ~e.alone,
+        "speaker": worth["speaker"],
+        "origin": worth["origin"],
+        "time": total("date", "tells when"),
+        "substance": total(
+            "length", "rambling", "ends asking", "impersonal", "timeless", "opening"
+        ),
     }
 
 
-def _substance(e: Evidence) -> Array:
-    """How likely a memory is to say something, whatever the question.
+def set_by_hand(evidence: Evidence) -> dict[str, Array]:
+    return {
+        "every word": _EVERY_WORD * evidence.coverage**4,
+        "entities": _ENTITIES * evidence.entities,
+        "origin": _ORIGIN * evidence.origin,
+    }
 
-    People bring their news at the start of a conversation, in the first person, and say when.
-    """
-    of_a_turn = (
-        _RAMBLING * np.log(np.clip(e.length / _FULL_LENGTH, 1, 4))
-        + _ENDS_ASKING * _has(e, Trait.ENDS_ASKING)
-        + _IMPERSONAL * ~_has(e, Trait.FIRST_PERSON)
-        + _TIMELESS * ~_has(e, Trait.TELLS_TIME)
-        + _OPENING * (e.opens - 0.5)
-    )
-    length = _LENGTH * np.log(np.clip(e.length, 1, _FULL_LENGTH) / (_FULL_LENGTH / 2))
-    return np.asarray(length + of_a_turn * _has(e, Trait.TURN))
+
+def features(evidence: Evidence) -> dict[str, Array]:
+    """What the fitted weights multiply."""
+    e = evidence
+    # The longer a text, the less of it one vector describes, and the more its words count.
+    excess = np.log(np.clip(e.length, _FULL_LENGTH, _LONG_LENGTH) / _FULL_LENGTH)
+    # An exchange with both sides and the work is whole, and nothing like a line of chat.
+    is_whole = _has(e, Trait.BOTH_SIDES)
+    is_message = _has(e, Trait.TURN) & ~is_whole
+    asked = np.maximum(e.asked_meaning - _CHANCE_MEANING + _trust(e) * e.asked_words / 2, 0)
+    borrowed = np.minimum(e.conversation_meaning - e.meaning, _BORROWED_MEANING_MAX)
+    return {
+        "meaning": e.meaning,
+        "words": _trust(e) * e.words_around,
+        "words of a long text": e.words * excess * ~is_message,
+        "answer": asked,
+        "follow-up": np.maximum(e.earlier_meaning - _CHANCE_MEANING, 0) * is_message,
+        "conversation's meaning": borrowed,
+        "conversation's words": e.conversation_words,
+        "speaker": e.speaker,
+        "date": e.date,
+        "tells when": e.asks_when * _has(e, Trait.TELLS_TIME),
+        "length": np.log(np.clip(e.length, 1, _FULL_LENGTH) / (_FULL_LENGTH / 2)),
+        # In chat, people bring their news early, briefly and in the first person, and say when.
+        "rambling": excess * is_message,
+        "ends asking": _has(e, Trait.ENDS_ASKING) & is_message,
+        "impersonal": ~_has(e, Trait.FIRST_PERSON) & is_message,
+        "timeless": ~_has(e, Trait.TELLS_TIME) & is_message,
+        "opening": (e.opens - 0.5) * is_message,
+    }
+
+
+def _trust(e: Evidence) -> float:
+    """If no memory holds much of the question, it is a paraphrase and shared words are chance."""
+    return min(1.0, float(e.words_around.max(initial=0)))
 
 
 def _has(evidence: Evidence, trait: int) -> Array:

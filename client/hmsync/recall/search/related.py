@@ -68,7 +68,7 @@ def related(
         nearest = graph.step([memory], "shares", 1)
         graph.step(list(core.reader.memories(nearest).values()), "by way of", _SECOND_STEP)
     request = Request(abridged(memory.text), filters, limit + 1)
-    for _, row, match in searcher.search(request, Steering(), embedder):
+    for _, row, match, *_ in searcher.search(request, Steering(), embedder):
         if row == match.row and (match.meaning >= _MEANING_MIN or match.coverage >= _COVERAGE_MIN):
             reasons[row]["similar"] = round(match.meaning, 4)
     reasons.pop(place.row, None)

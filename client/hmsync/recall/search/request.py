@@ -22,7 +22,7 @@ class Request(NamedTuple):
         return in_session or memory.id in self.without_ids
 
 
-def abridged(question: str) -> str:
+def abridged(question: str, chars: int = QUESTION_CHARS_MAX) -> str:
     """Of a long question, the start and the end. What lies between is usually pasted."""
-    half = QUESTION_CHARS_MAX // 2
+    half = chars // 2
     return question if len(question) <= 2 * half + 1 else f"{question[:half]} {question[-half:]}"

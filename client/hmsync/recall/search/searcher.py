@@ -1,6 +1,5 @@
 """One search, from question to hits. Importing this module loads NumPy."""
 
-import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
@@ -25,8 +24,10 @@ from hmsync.recall.meaning import workers
 from hmsync.recall.results import Found, Scored, Steering
 from hmsync.recall.search import ranking
 from hmsync.recall.search.candidates import Candidates
-from hmsync.recall.search.question import likely_subject, read_question
+from hmsync.recall.search.keywords import rarity
+from hmsync.recall.search.question import Question, likely_subject, read_question
 from hmsync.recall.search.request import Request
+from hmsync.storage import forking
 from hmsync.storage.core import Core
 
 if TYPE_CHECKING:
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
 
 _SCOPES_KEPT = 256
 _SPARE_MATCHES = 10  # Read beyond the limit, for tie-breaks to choose from.
+# In a store of a few memories, a word that one holds would seem common without these.
+_IMAGINED_MEMORIES = 100
 # Without one of these, a memory has no more than its tie-breaks going for it.
 _REASONS = ("meaning", "words", "neighbours", "speaker")
 
@@ -55,9 +58,9 @@ class Searcher:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._start()
+        forking.in_child(self._start)
 
     def _start(self) -> None:
-        self._process = os.getpid()
         self._views: OrderedDict[Scope, View] = OrderedDict()
         self._lock = threading.Lock()
         self._pool = workers.new_pool()
@@ -100,10 +103,11 @@ class Searcher:
             candidates = Candidates(connection, catalog, filters, question, allowed, request.limit)
             if embedder and vector:
                 candidates.add_nearest(vector(), embedder.floor)
+            rarities = _rarities(question, candidates.holders, len(catalog))
             ranked = _Ranked(catalog, *candidates.evidence(), allowed, request.similarity_min)
             count, follow = request.limit + _SPARE_MATCHES, follows_corrections(filters)
             while True:  # Again, further down, if too many were corrections or echoes of others.
-                matches = ranked.best(count)
+                matches = ranked.best(count, rarities)
                 found = results.resolve(connection, reader, matches, filters, follow=follow)
                 found = [each for each in found if not request.leaves_out(each.hit.memory)]
                 found = results.order_hits(found, question.text, filters, steering, now)
@@ -117,8 +121,6 @@ class Searcher:
         return [result() for result in [workers.start(self._pool, score, text) for text in texts]]
 
     def _view(self, scope: Scope) -> View:
-        if self._process != os.getpid():  # A fork may have copied locks that were held.
-            self._start()
         with self._lock:
             if scope not in self._views:
                 catalog = Catalog(scope_code(scope))
@@ -147,6 +149,12 @@ def _left_out(connection: apsw.Connection, request: Request) -> Array:
     return parse_rows(connection.execute(query, (request.without_session, ids)).get)
 
 
+def _rarities(question: Question, holders: list[int], memories: int) -> dict[str, float]:
+    among = memories + _IMAGINED_MEMORIES
+    pairs = zip(question.words, holders, strict=False)  # A question of symbols has no words.
+    return {word.term: rarity(count, among) / rarity(1, among) for word, count in pairs}
+
+
 class _Ranked:
     def __init__(
         self,
@@ -167,11 +175,12 @@ class _Ranked:
         self._evidence = evidence
         self._among = int(np.count_nonzero(allowed))
 
-    def best(self, count: int) -> list[Scored]:
+    def best(self, count: int, rarities: dict[str, float]) -> list[Scored]:
         chosen = self._eligible[greatest(self._totals, count)]
+        names, among = self._names, self._among
         columns = (self._rows, self._table.T, self._evidence.meaning, self._evidence.coverage)
         return [
-            Scored(row, dict(zip(self._names, parts, strict=True)), meaning, coverage, self._among)
+            Scored(row, dict(zip(names, parts, strict=True)), meaning, coverage, among, rarities)
             for row, parts, meaning, coverage in zip(
                 *(c[chosen].tolist() for c in columns), strict=True
             )

@@ -1,0 +1,46 @@
+"""The numbers that are fitted: `python -m tests.benchmarks.recall_fit` prints them again."""
+
+# For `ranking.features`. They are scaled so that meaning is 0.65, and a good match about 0.5.
+RANKING = {
+    "meaning": 0.65,
+    "words": 0.139,
+    "words of a long text": 0.198,
+    "answer": 0.118,
+    "follow-up": 0.179,
+    "conversation's meaning": 0.287,
+    "conversation's words": 0.102,
+    "speaker": 0.116,
+    "date": 0.202,
+    "tells when": 0.061,
+    "length": 0.025,
+    "rambling": -0.019,
+    "ends asking": -0.029,
+    "impersonal": -0.034,
+    "timeless": -0.025,
+    "opening": 0.041,
+}
+
+# What each point of the reranker's score adds to the score above.
+RERANKING = {"reranker": 0.02}
+
+# For `Judge.features`: the log odds that a record is one that the prompt needs, and the odds from
+# which it is shown at a session's first prompt and at a later one.
+RELEVANCE = {
+    "constant": -5.25,
+    "meaning": 5.77,
+    "coverage": 0.53,
+    "rare words": 1.46,
+    "first bar": -2.04,
+    "later bar": 0.44,
+}
+RELEVANCE_RERANKED = {
+    "constant": -4.61,
+    "meaning": 4.66,
+    "coverage": 0.23,
+    "rare words": 1.48,
+    "reranker": 0.12,
+    "first bar": -2.4,
+    "later bar": 0.26,
+}
+# Unless some record is within this of its bar, the reranker is not asked.
+DOUBT = 0.5

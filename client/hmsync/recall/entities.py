@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from hmsync.recall.analysis import TERM_CHARS_MAX, fold, tokens
+from hmsync.recall.analysis import TERM_CHARS_MAX, name_key, tokens
 from hmsync.recall.lexicon import FILLER_WORDS, MONTHS, STOP_WORDS, TOOLS, WEEKDAYS
 
 EntityKind = Literal["name", "tool", "file", "identifier"]
@@ -30,7 +30,7 @@ class Entity(NamedTuple):
     @property
     def key(self) -> str:
         """The same for every spelling of the name."""
-        return fold(self.name)[:TERM_CHARS_MAX]
+        return name_key(self.name)[:TERM_CHARS_MAX]
 
 
 def entities(text: str) -> list[Entity]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hmsync.model.exchanges import Turn, turn_of
 from hmsync.model.memory import Memory
-from hmsync.recall.analysis import fold
+from hmsync.recall.analysis import name_key
 
 PASSAGE_CHARS = 450
 _INTRODUCTION_CHARS = 120
@@ -167,7 +167,7 @@ def _terms_held(pieces: list[str], terms: Mapping[str, float]) -> list[list[str]
     held = []
     for piece in pieces:
         plain = piece.casefold()
-        joined = plain.replace("_", "").replace("-", "") if piece.isascii() else fold(piece)
+        joined = plain.replace("_", "").replace("-", "") if piece.isascii() else name_key(piece)
         held.append(
             [
                 term

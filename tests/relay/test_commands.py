@@ -177,7 +177,9 @@ def test_a_live_backup_restores_into_either_kind(
     value(restored, "restore", tmp_path / "backup")
     for table, key in backups.TABLES.items():
         everything = f"SELECT * FROM {table} ORDER BY {', '.join(key)}"
-        assert restored.sql(everything) == relay.sql(everything) != []
+        assert relay.sql(everything) != []
+        # An invite may have been used since, so its keys must come from its inviter again.
+        assert restored.sql(everything) == ([] if table == "invites" else relay.sql(everything))
     assert value(restored, "space", "list") == value(relay, "space", "list")
     with restored:
         assert dial(restored.url, team.founder).login().pull(team) == founder.pull(team)

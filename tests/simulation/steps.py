@@ -7,7 +7,7 @@ from tests.simulation.attacks import ATTACKS
 from tests.simulation.devices import Device
 from tests.simulation.world import DAY, HONEST, URLS, Write
 
-_DEVICES_MAX = 4
+DEVICES_MAX = 4
 
 
 def new_word(world):
@@ -92,14 +92,14 @@ def adopt(world, device):
 
 
 def join(world, device):
-    if len(world.devices) < _DEVICES_MAX:
+    if len(world.devices) < DEVICES_MAX:
         role, person = ("writer", "dee") if world.shared else (None, "ada")
         world.enrol(device, "newcomer", person, role)
 
 
 def join_after_purging(world, device):
     """A new laptop has made, and purged, memories whose ids the space uses too."""
-    if len(world.devices) < _DEVICES_MAX and not world.shared:
+    if len(world.devices) < DEVICES_MAX and not world.shared:
         laptop, key = world.blank("laptop", "ada"), f"import {world.random.random()}"
         word = new_word(world)
         _acknowledge(world, device, word, device.add(word, key=key).id)
@@ -108,7 +108,7 @@ def join_after_purging(world, device):
 
 
 def clone(world, device):
-    if len(world.devices) < _DEVICES_MAX and device is not world.hostile:
+    if len(world.devices) < DEVICES_MAX and device is not world.hostile:
         world.devices.append(Device(world, "clone", device.person, device.image(), device.space))
 
 

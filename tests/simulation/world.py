@@ -50,6 +50,8 @@ class History:
     overturned: set[bytes] = field(default_factory=set)
     # For each device whose removal was overturned, the keys that others held while it was.
     handed_over: dict[bytes, set[bytes]] = field(default_factory=dict)
+    intruders: list[Device] = field(default_factory=list)  # joined with a code that was no good
+    puppets: list[tuple[bytes, Device]] = field(default_factory=list)  # with who invited each
     sealed: set[bytes] = field(default_factory=set)
     steps: list[str] = field(default_factory=list)
 

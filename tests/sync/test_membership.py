@@ -93,7 +93,7 @@ def test_rotation_loses_nothing_of_an_offline_device(pair, device):
 def test_what_a_removal_did_not_accept_is_held_until_adopted(team, relay):
     ada, bob, cy = team
     relay.stop()
-    ada.remove_member("bob", space="acme")
+    ada.remove_member("bob", space="acme", force=True)
     relay.start()
     bob.add("too late", space="acme")
     settle(bob, cy)
@@ -150,7 +150,7 @@ def test_removing_a_senior_device_is_final_only_with_the_words(pair, relay):
     assert b.remove_device(device_id(a), recovery_key=a.words).final
 
     relay.stop()
-    a.remove_device(device_id(b))
+    a.remove_device(device_id(b), force=True)
     relay.start()
     assert not a.sync().ok
     assert b.sync().ok
@@ -162,8 +162,8 @@ def test_of_two_admins_who_remove_each_other_the_senior_stays(team, relay):
     ada.set_role("bob", "admin", space="acme")
     bob.sync()
     relay.stop()
-    assert ada.remove_member("bob", space="acme").final
-    assert not bob.remove_member("ada", space="acme").final
+    assert ada.remove_member("bob", space="acme", force=True).final
+    assert not bob.remove_member("ada", space="acme", force=True).final
     relay.start()
     settle(bob, ada, cy)
 

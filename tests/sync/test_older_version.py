@@ -10,6 +10,8 @@ import sys
 
 import pytest
 
+from hmsync import transfer
+from hmsync.sync.errors import BadInvite
 from hmsync.sync.spaces import directory, membership
 from tests.support.relay import ProcessRelay
 from tests.support.sync import MANUAL, settle, texts
@@ -121,6 +123,57 @@ def test_a_purge_from_before_joining_erases_nothing_on_an_old_device(device, rel
     laptop.join(old("store.invite().code"))
     settle(laptop, old)
     assert texts(laptop) == old.texts() == ["imported"]
+
+
+def test_what_an_old_device_lets_in_for_a_removed_one_is_put_out_again(device, relay, old):
+    boss, laptop, desktop, new = map(device, ("boss", "laptop", "desktop", "new"))
+    for store in (boss, laptop):
+        store.connect(relay.url, token=relay.token)
+    boss.create_space("acme")
+    laptop.join(boss.invite(space="acme").code)
+    desktop.join(laptop.invite().code)
+    old(f"store.join({laptop.invite().code!r}).space")
+    boss.remove_device(laptop.sync_status().device, space="acme")
+    laptop.sync()
+    new.join(laptop.invite().code)
+    settle(old, boss)
+    assert len(boss.devices(space="acme")) == 4
+
+    settle(desktop, boss, old)
+    boss.add("written since", space="acme")
+    settle(boss, old, new)
+    assert (old.texts(), texts(new)) == (["written since"], [])
+
+
+def test_an_old_devices_backup_restores_as_a_device_that_can_remove_it(
+    device, relay, old, tmp_path
+):
+    words = old(f"store.connect({relay.url!r}, token={relay.token!r}).recovery_key")
+    old("store.create_space('acme').name")
+    old(f"__import__('hmsync.transfer').transfer.backup(store, {str(tmp_path / 'b')!r}).path")
+    report = transfer.restore_backup(
+        tmp_path / "b", words, home=device("any").home.with_name("new")
+    )
+    new = device("new")
+    new.add("shared", space="acme")
+    settle(new, old)
+    assert new.remove_device(report.original_device, recovery_key=words).final
+    new.add("later", space="acme")
+    new.sync()
+    assert not old("store.sync().ok") and old.texts() == ["shared"]
+
+
+def test_a_withdrawn_invite_and_an_old_devices_edit(mixed, old, device):
+    ada, _ = mixed
+    code = ada.invite(space="acme", name="Dana").code
+    ada.withdraw_invite("Dana")
+    with pytest.raises(BadInvite):
+        device("dana").join(code)
+    id = ada.add("a rule", space="acme").id
+    settle(ada, old)
+    old(f"store.edit({id!r}, text='another rule').id")
+    settle(old, ada)
+    assert ada.get(id).edited_by == ["old"]
 
 
 def test_an_upgrade_gives_an_end_user_back_a_memory_that_had_become_the_owners(mixed, old, device):

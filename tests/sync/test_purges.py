@@ -263,7 +263,7 @@ def test_a_rogue_admins_purge_is_undone_by_their_removal(team, relay):
     memory = ada.add("precious", space="acme")
     settle(ada, bob, cy)
     relay.stop()
-    ada.remove_member("bob", space="acme")
+    ada.remove_member("bob", space="acme", force=True)
     relay.start()
     bob.forget(memory.id, purge=True)
     settle(bob, cy)

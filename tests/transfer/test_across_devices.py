@@ -1,7 +1,7 @@
 import pytest
 
 from hmsync import NotAllowed
-from hmsync.sync.recovery import LIFELINE_FILE
+from hmsync.sync.recovery import DEVICE_FILE
 from hmsync.transfer import backup, export, export_lines, import_path, restore_backup
 from tests.support.sync import settle
 from tests.support.transfer import (
@@ -46,7 +46,7 @@ def test_a_restored_device_catches_up_and_writes(pair, open_store, scratch_user,
     a.add("Written later")
     a.sync()
     restore_backup(tmp_path / "backup", a.words, home=scratch_user / "restored")
-    assert (scratch_user / "restored" / LIFELINE_FILE).exists()
+    assert (scratch_user / "restored" / DEVICE_FILE).exists()
     restored = open_store("restored")
     restored.add("Written after restoring")
     settle(restored, a)

@@ -6,6 +6,7 @@ from hmsync.model.sync_reports import (
     Device,
     HeldEntry,
     Invitation,
+    Invite,
     Member,
     Role,
     RosterChange,
@@ -26,7 +27,7 @@ class MembershipCalls(Calls):
         return self._owned().sync.connecting.create_space(name)
 
     def leave_space(self, name: str) -> SyncReport:
-        """Leave, and drop this device's copy. Leaving `personal` disconnects, and keeps it."""
+        """Leave on all your devices, and drop this copy. `personal` is only disconnected, here."""
         return self._owned().sync.connecting.leave(name)
 
     def invite(
@@ -50,19 +51,36 @@ class MembershipCalls(Calls):
         self._owned()
         return self._pulled().sync.managing.members(space)
 
+    def invites(self, *, space: str | None = None) -> list[Invite]:
+        """The codes that can still be used, and any that were misused."""
+        self._owned()
+        return self._pulled().sync.managing.invites(space)
+
+    def withdraw_invite(self, id: str) -> SyncReport:
+        """Make an open invite's code useless, and change the keys."""
+        return self._owned().sync.managing.withdraw_invite(id)
+
     def remove_device(
-        self, id: str, *, space: str = PERSONAL, recovery_key: str | None = None
+        self,
+        id: str,
+        *,
+        space: str = PERSONAL,
+        recovery_key: str | None = None,
+        force: bool = False,
     ) -> RosterChange:
-        """Shut a device out, and change the keys. From `personal`, it leaves all your spaces."""
-        return self._owned().sync.managing.remove_device(space, id, recovery_key)
+        """Shut a device out, and change the keys. From `personal`, it leaves all your spaces.
 
-    def remove_member(self, id: str, *, space: str) -> RosterChange:
+        Like `remove_member` and a demotion, it syncs first, and offline it needs `force`.
+        """
+        return self._owned().sync.managing.remove_device(space, id, recovery_key, force)
+
+    def remove_member(self, id: str, *, space: str, force: bool = False) -> RosterChange:
         """Shut out a person with all their devices, and change the keys."""
-        return self._owned().sync.managing.remove_member(space, id)
+        return self._owned().sync.managing.remove_member(space, id, force)
 
-    def set_role(self, id: str, role: Role, *, space: str) -> RosterChange:
+    def set_role(self, id: str, role: Role, *, space: str, force: bool = False) -> RosterChange:
         """Make a member a reader, a writer or an admin."""
-        return self._owned().sync.managing.set_role(space, id, role)
+        return self._owned().sync.managing.set_role(space, id, role, force)
 
     def hand_over(self, id: str, *, space: str, recovery_key: str) -> RosterChange:
         """As the most senior admin, put another admin above yourself."""

@@ -80,8 +80,12 @@ def take_unseen_announcements(session: Session) -> list[Announcement]:
 
 
 def show_new_announcements(session: Session) -> None:
+    from hmsync.api.services.syncing import Syncing
+
     if session.json:
         return
+    for alert in Syncing(session.store).take_unseen_alerts():
+        session.note(f"{click.style('Warning:', fg='red')} {one_line(alert)}")
     for news in take_unseen_announcements(session):
         heading = one_line(f"Announcement in {news.space} from {news.author}:")
         session.note(f"{click.style(heading, fg='yellow')} {one_line(news.message)}")

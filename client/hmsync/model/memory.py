@@ -44,6 +44,9 @@ class Memory(Struct, kw_only=True, dict=True):
     meta: dict[str, Any] = {}
     space: str = PERSONAL
     superseded_by: str | None = None
+    # In a company space: who besides the author has changed it, and who forgot it.
+    edited_by: list[str] = []
+    forgotten_by: str | None = None
 
     @property
     def short_id(self) -> str:
@@ -64,6 +67,14 @@ class Memory(Struct, kw_only=True, dict=True):
 def offer_candidates(memory: Memory, find: Callable[[str], list[Memory]]) -> None:
     """Have `memory.candidates` searched for when it is first read, so that `add` stays quick."""
     vars(memory)["_find_candidates"] = find
+
+
+class Revision(Struct, frozen=True):
+    """One change to a memory: who made it, when they say they did, and what it was."""
+
+    by: str
+    at: datetime
+    what: str
 
 
 class Hit(Struct):

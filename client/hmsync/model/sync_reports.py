@@ -52,6 +52,7 @@ class SpaceStatus(Struct, frozen=True):
     read_only: str | None
     relays: list[RelayStatus]
     restorable: int = 0  # purged memories that you contributed to
+    warnings: list[str] = []  # of the last 30 days, such as a misused invite
 
 
 class SyncStatus(Struct, frozen=True):
@@ -83,6 +84,18 @@ class Invitation(Struct, frozen=True):
     space: str
     role: Role
     expires: datetime
+
+
+class Invite(Struct, frozen=True):
+    """A code that is out. A "misused" one was used twice, or after it had been withdrawn."""
+
+    id: str
+    space: str
+    name: str | None
+    role: Role | None  # None for another device of the inviter's own
+    invited_by: str
+    expires: datetime
+    state: Literal["open", "misused"]
 
 
 class Device(Struct, frozen=True):

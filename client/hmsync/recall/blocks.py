@@ -89,6 +89,8 @@ def attribution(memory: Memory) -> str:
         parts.append(f"said by {memory.speaker}")
     if memory.space != PERSONAL:
         parts.append(f"by {memory.author or 'a member'} in {memory.space}")
+    if memory.edited_by:
+        parts.append(f"edited by {' and '.join(memory.edited_by)}")
     if memory.conflict:
         parts.append("has rival versions")
     return f"- [{defuse(', '.join(parts))}] "

@@ -4,9 +4,11 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
+from hmsync.model.edits import Edit
 from hmsync.model.filters import Filters, Scope
-from hmsync.model.memory import Memory, Tree, title_of
+from hmsync.model.memory import Memory, Revision, Tree, title_of
 from hmsync.model.times import from_micros
+from hmsync.storage import authorship
 from hmsync.storage.core import Core
 from hmsync.storage.fold import text_versions
 from hmsync.storage.reader import MemoryRef
@@ -54,11 +56,12 @@ def tree(core: Core, id: str, scope: Scope, depth: int) -> Tree:
 
 def _versions(core: Core, ref: MemoryRef) -> list[Memory]:
     current = core.reader.memory(ref.row)
-    written = [signed.edit for signed in text_versions(core.ledger.edits(ref.space, ref.id))]
+    written = text_versions(core.ledger.edits(ref.space, ref.id))
     # Devices that create one keyed memory each write its text; that is still one version.
-    texts = [next(same) for _, same in groupby(written, lambda edit: edit.fields["text"])]
-    if texts[-1].fields["text"] == current.text:
+    texts = [next(same) for _, same in groupby(written, lambda each: each.edit.fields["text"])]
+    if texts[-1].edit.fields["text"] == current.text:
         texts.pop()
+    editors = _editors(core, ref, current)
     follows_text = current.title == title_of(current.text)
     earlier = [
         replace(
@@ -68,10 +71,43 @@ def _versions(core: Core, ref: MemoryRef) -> list[Memory]:
             status="superseded",
             conflict=[],
             updated_at=from_micros(edit.time),
+            edited_by=editors.get(id, []),
+            forgotten_by=None,
         )
-        for edit in texts
+        for id, edit, _ in texts
     ]
     return [*earlier, current]
+
+
+def _editors(core: Core, ref: MemoryRef, memory: Memory) -> dict[bytes, list[str]]:
+    """For each edit that someone but the author made, their name."""
+    if not memory.edited_by:
+        return {}
+    with core.db.read() as connection:
+        edits = authorship.edits_of(connection, ref.space, ref.id)
+    return {id: [name] for id, (name, _) in edits.items() if name != memory.author}
+
+
+def revisions(core: Core, id: str, scope: Scope) -> list[Revision]:
+    """Each change to a memory, oldest first. Recalls are left out."""
+    with core.db.read() as connection:
+        ref = core.reader.find(id, scope)
+        edits = authorship.edits_of(connection, ref.space, ref.id).values()
+    return [
+        Revision(name, from_micros(edit.time), what)
+        for name, edit in sorted(edits, key=lambda each: each.edit.time)
+        if (what := _describe(edit))
+    ]
+
+
+def _describe(edit: Edit) -> str:
+    if edit.creates:
+        return "created it"
+    switches = {"forgotten": ("restored it", "forgot it"), "pinned": ("unpinned it", "pinned it")}
+    done = [words[bool(edit.fields.get(n))] for n, words in switches.items() if n in edit.fields]
+    changed = {*edit.fields, *edit.added, *edit.removed} - {*switches, "user", "namespace"}
+    names = ", ".join(sorted(name.replace("_", " ") for name in changed))
+    return "; ".join([*done, *([f"changed {names}"] if names else [])])
 
 
 def _tree(core: Core, memory: Memory, scope: Scope, depth: int) -> Tree:

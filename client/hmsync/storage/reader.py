@@ -9,9 +9,10 @@ import msgspec
 from hmsync.model.errors import InvalidInput, NotFound, blaming
 from hmsync.model.filters import Filters, Scope
 from hmsync.model.limits import ID_CHARS, ID_PREFIX_CHARS_MIN
-from hmsync.model.memory import Memory
+from hmsync.model.memory import PERSONAL, Memory
 from hmsync.model.retention import retention
 from hmsync.model.times import Clock, from_micros, to_micros
+from hmsync.storage import authorship
 from hmsync.storage.conditions import LAYER, PARENT, STATUS, Condition, all_of, conditions_of
 from hmsync.storage.database import Database
 from hmsync.storage.spaces import Spaces
@@ -127,7 +128,10 @@ class Reader:
         wanted = msgspec.json.encode(list(rows)).decode()
         with self._db.read() as connection:
             found = connection.execute(_MEMORIES, (now, now, wanted))
-            return {columns[0]: _memory(columns[1:], now) for columns in found}
+            memories = {columns[0]: _memory(columns[1:], now) for columns in found}
+            if shared := {row: m for row, m in memories.items() if m.space != PERSONAL}:
+                authorship.attribute(connection, shared)
+            return memories
 
     def memory(self, row: int) -> Memory:
         """Call it in the transaction that found `row`."""

@@ -57,6 +57,8 @@ def _of_space(space: SpaceStatus) -> Iterator[Finding]:
     if space.unreadable:
         problem = f"{space.unreadable} chunks wait for a key, or for a newer hmsync."
         yield Finding("warning", name, problem, "Let another member sync, or upgrade hmsync.")
+    for warning in space.warnings:
+        yield Finding("warning", name, warning, "Check `hmsync device list` for the space.")
     stranded = all(relay.state in ("unreachable", "refused") for relay in space.relays)
     for relay in space.relays:
         yield from _of_relay(relay, stranded)

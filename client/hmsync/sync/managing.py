@@ -1,6 +1,7 @@
 """The commands that look after a connected space: its people, held entries and health."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from hmsync.model.errors import NotAllowed
@@ -10,16 +11,19 @@ from hmsync.model.sync_reports import (
     ErasureStatus,
     Finding,
     HeldEntry,
+    Invite,
     Member,
     RosterChange,
+    SyncReport,
 )
 from hmsync.sync import arguments, doctor, recovery, status
+from hmsync.sync.errors import RelayUnreachable
 from hmsync.sync.formats.payloads import Announce
 from hmsync.sync.log import outbox
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import Replicas
 from hmsync.sync.scheduling.scheduler import Scheduler
-from hmsync.sync.spaces import directory, membership, review
+from hmsync.sync.spaces import directory, identity, membership, open_invites, review
 from hmsync.sync.tables import announcements
 
 T = TypeVar("T")
@@ -33,6 +37,10 @@ _OWN_DEVICE = (
 _NEW_WORDS = (
     "It had set your recovery key, so that has been replaced."
     " Run `hmsync recovery-key` now, and keep the new words."
+)
+_STILL_PERSONAL = (
+    "It stays one of its owner's devices until they run `hmsync device remove`. Meanwhile, any of"
+    " their devices that still has hmsync 0.1.0 would let in what it invites."
 )
 _SENIOR_ADMIN = (
     "That admin is senior to you, and could contest this."
@@ -52,11 +60,13 @@ class SpaceAdmin:
         with self._replicas.reading(self._replicas.named(name)) as replica:
             return directory.members(replica)
 
-    def remove_device(self, name: str, id: str, words: str | None) -> RosterChange:
+    def remove_device(self, name: str, id: str, words: str | None, force: bool) -> RosterChange:
         keys = None if words is None else recovery.from_words(words)
 
         def remove(replica: Replica) -> tuple[bool, list[str]]:
             device = directory.find_device(replica, id)
+            if keys and device == replica.keys.public:
+                identity.renew(self._replicas, keys)
             removal = membership.remove_device(self._replicas, replica.space, device, keys)
             own, advice = replica.person_of(device) == replica.person, []
             if not removal.final:
@@ -64,20 +74,58 @@ class SpaceAdmin:
             if removal.its_devices:
                 ids = ", ".join(key.hex()[:8] for key in removal.its_devices)
                 advice.append(f"It had let in {ids}: remove any of those that you do not know.")
+            advice += _name_people_let_in(replica, [device])
+            if not replica.personal:
+                advice.append(_STILL_PERSONAL)
             return removal.final, [*advice, _NEW_WORDS] if removal.new_words else advice
 
-        return self._change(name, remove)
+        return self._change(name, remove, force)
 
-    def remove_member(self, name: str, id: str) -> RosterChange:
-        return self._change_member(name, id, membership.remove_member)
+    def remove_member(self, name: str, id: str, force: bool) -> RosterChange:
+        def remove(replica: Replica) -> tuple[bool, list[str]]:
+            person = directory.find_member(replica, id)
+            final = membership.remove_member(replica, person)
+            advice = _name_people_let_in(replica, membership.keys_ever(replica, person))
+            return final, advice if final else [_SENIOR_ADMIN, *advice]
 
-    def set_role(self, name: str, id: str, role: str) -> RosterChange:
+        return self._change(name, remove, force)
+
+    def set_role(self, name: str, id: str, role: str, force: bool) -> RosterChange:
         checked = arguments.role(role)
-        return self._change_member(name, id, lambda r, who: membership.set_role(r, who, checked))
+
+        def change(replica: Replica) -> tuple[bool, list[str]]:
+            final = membership.set_role(replica, directory.find_member(replica, id), checked)
+            return final, [] if final else [_SENIOR_ADMIN]
+
+        return self._change(name, change, force)
 
     def hand_over(self, name: str, id: str, words: str) -> RosterChange:
         keys = recovery.from_words(words)
-        return self._change_member(name, id, lambda r, who: membership.hand_over(r, who, keys))
+
+        def change(replica: Replica) -> tuple[bool, list[str]]:
+            return membership.hand_over(replica, directory.find_member(replica, id), keys), []
+
+        return self._change(name, change, force=False)
+
+    def invites(self, name: str | None) -> list[Invite]:
+        listed = self._each(name, partial(open_invites.listed, now=self._replicas.now()))
+        return [invite for in_space in listed for invite in in_space]
+
+    def withdraw_invite(self, id: str) -> SyncReport:
+        """A code for one's own device is withdrawn from each space that it opens."""
+        self._scheduler.sync()
+        found = self.invites(None)
+        names = {each.id: each.name or "" for each in found if each.state == "open"}
+        key = directory.pick(names, id, "open invite", "hmsync invites list")
+        with self._replicas.core.db.write():
+            for each in (each for each in found if (each.id, each.state) == (key, "open")):
+                with self._replicas.changing(self._replicas.named(each.space)) as replica:
+                    open_invites.withdraw(replica, bytes.fromhex(key))
+        return self._scheduler.sync()
+
+    def become_new_device(self, words: str) -> str | None:
+        original = identity.renew(self._replicas, recovery.from_words(words))
+        return original.hex() if original else None
 
     def recovery_key(self) -> str:
         if words := recovery.reveal(self._replicas.core):
@@ -132,23 +180,24 @@ class SpaceAdmin:
         return doctor.outcome(before, doctor.examine(self._replicas))
 
     def _change(
-        self, name: str, change: Callable[[Replica], tuple[bool, list[str]]]
+        self, name: str, change: Callable[[Replica], tuple[bool, list[str]]], force: bool
     ) -> RosterChange:
-        """Syncs first, so that the change accepts all that its target has delivered."""
+        """A removal or demotion holds whatever its signer lacks, so it needs a sync first."""
         space = self._replicas.named(name)
         self._scheduler.sync()
         with self._replicas.changing(space) as replica:
+            # A device that is removed from `personal` is removed from the other spaces too.
+            unread = self._each(None if replica.personal else name, status.why_unread)
+            cuts = replica.roster.cuts_in_effect
             final, advice = change(replica)
+            takes_rights = replica.roster.cuts_in_effect != cuts
+            if takes_rights and not force and (problem := next(filter(None, unread), None)):
+                raise RelayUnreachable(
+                    f"Nothing was changed, as this needs a sync first. {problem}",
+                    "Try again once `hmsync sync` works. Or add `--force`: what they have written"
+                    " since this device last synced is then hidden from all, and held for review.",
+                )
         return RosterChange(final, " ".join(advice) or None, self._scheduler.sync())
-
-    def _change_member(
-        self, name: str, id: str, change: Callable[[Replica, bytes], bool]
-    ) -> RosterChange:
-        def make(replica: Replica) -> tuple[bool, list[str]]:
-            final = change(replica, directory.find_member(replica, id))
-            return final, [] if final else [_SENIOR_ADMIN]
-
-        return self._change(name, make)
 
     def _each(self, name: str | None, look: Callable[[Replica], T]) -> list[T]:
         replicas, found = self._replicas, []
@@ -163,3 +212,10 @@ class SpaceAdmin:
         spaces = {entry.id: entry.space for entry in self.held(None)}
         found = directory.pick(dict.fromkeys(spaces, ""), id, "held entry", "hmsync held list")
         return self._replicas.named(spaces[found]), bytes.fromhex(found)
+
+
+def _name_people_let_in(replica: Replica, keys: list[bytes]) -> list[str]:
+    people = (p for p in membership.people_let_in(replica.roster, keys) if p != replica.person)
+    names = directory.person_names(replica)
+    listed = ", ".join(names.get(person.hex(), person.hex()[:8]) for person in people)
+    return [f"They had let in {listed}, who stay: remove any whom you do not know."] * bool(listed)

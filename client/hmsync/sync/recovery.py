@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from mnemonic import Mnemonic
 
 BOX_FILE = "recovery.box"
-DEVICE_FILE = LIFELINE_FILE = "device.box"
+DEVICE_FILE = "device.box"
 SEED_BYTES = 16
 
 _WORDS = 12

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import apsw
 
 from hmsync.model.errors import NotAllowed
+from hmsync.storage import local_values
 from hmsync.storage.core import Core
 from hmsync.storage.ledger import Received
 from hmsync.storage.spaces import PERSONAL_ID
@@ -14,6 +15,8 @@ from hmsync.sync.formats.payloads import Vector
 from hmsync.sync.tables import space_state
 from hmsync_protocol.records import Role
 from hmsync_protocol.roster import Roster
+
+FORMER_SEEDS = "sync.former seeds"
 
 
 @dataclass
@@ -64,6 +67,11 @@ class Replica:
         authors = space_state.authors_needing_upgrade(self.sql, self.space)
         by_admin = any(self.roster.role(author) == "admin" for author in authors)
         return bool(by_admin or self.roster.unknown_features)
+
+    @property
+    def former_seeds(self) -> list[bytes]:
+        """Of the devices that this one is a restored copy of."""
+        return local_values.get(self.sql, FORMER_SEEDS, list[bytes]) or []
 
     def require_writer(self) -> None:
         if not self.can_write:

@@ -14,7 +14,7 @@ from hmsync.model.sync_reports import (
     SyncStatus,
 )
 from hmsync.storage.spaces import Space
-from hmsync.sync import recovery
+from hmsync.sync import alerts, recovery
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import Replicas
 from hmsync.sync.spaces import restoring, review
@@ -22,6 +22,7 @@ from hmsync.sync.tables import chunks, entry_graph, purge_log, relay_state
 from hmsync.sync.tables.relay_state import Kind, Link
 
 _DAY_SECONDS = 24 * 3600
+_REFUSES_ONLY_UPLOADS = ("", "quota", "too_large", "forbidden")
 
 
 def sync_status(replicas: Replicas) -> SyncStatus:
@@ -54,6 +55,7 @@ def space_status(replicas: Replicas, space: Space) -> SpaceStatus:
             read_only=space.read_only,
             relays=[_relay_status(replica, link, waiting) for link in in_use],
             restorable=len(restoring.restorable(replica)),
+            warnings=alerts.recent(replica.core, replica.id, replicas.now()),
         )
 
 
@@ -85,6 +87,17 @@ def erasure_status(replica: Replica) -> ErasureStatus:
     unconfirmed = [n.url for n in links if unnamed or relay_state.unsent(replica, n.id, *kinds)]
     confirmed = [link.url for link in links if link.url not in unconfirmed]
     return ErasureStatus(replica.name, confirmed, unconfirmed, in_grace)
+
+
+def why_unread(replica: Replica) -> str | None:
+    """Just after a sync: the problem, if it read none of the space's relays to its end."""
+    states = [link.state for link in relay_state.of(replica) if not link.retiring]
+    if not (states and replica.role) or any(
+        state.contact and not state.to_receive and state.failure in _REFUSES_ONLY_UPLOADS
+        for state in states
+    ):
+        return None
+    return next(filter(None, (s.problem for s in states)), f"{replica.name!r} is behind.")
 
 
 def is_current(replica: Replica, now: int) -> bool:

@@ -59,3 +59,4 @@ class RestoreReport(Struct):
     taken_at: datetime
     previous_files: str | None  # the folder that the replaced device was moved to
     unapplied_settings: str | None  # the backup's settings, if only part of them is in force
+    original_device: str | None = None  # the one that was backed up, which stays in its spaces

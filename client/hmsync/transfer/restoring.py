@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from hmsync.api.services.places import SETTINGS_FILE, find_home, write_private
+from hmsync.api.services.syncing import Syncing
 from hmsync.api.services.transfer import device_copies
 from hmsync.store import Store
 from hmsync.transfer import backup_file
@@ -25,7 +26,7 @@ def restore_backup(
     home: str | os.PathLike[str] | None = None,
     replace: bool = False,
 ) -> RestoreReport:
-    """Make `home` the device that the backup was taken of. Nothing may have `home` open.
+    """Make `home` a new device, with all that the backup holds. Nothing may have `home` open.
 
     A home that holds memories needs `replace`. Its files are then moved aside, never deleted.
     If `path` is a folder, its newest backup is taken.
@@ -44,8 +45,10 @@ def restore_backup(
         previous = device_copies.swap_in(staged, folder, (SETTINGS_FILE, _UNAPPLIED_SETTINGS_FILE))
     with closing(Store(folder)) as store:
         device_copies.DeviceCopies(store).reseal_recovery_files()
+        original = Syncing(store).become_new_device(recovery_key)
     settings = str(folder / _UNAPPLIED_SETTINGS_FILE) if unapplied else None
-    return RestoreReport(str(folder), manifest.memories, manifest.taken_at, previous, settings)
+    memories, taken_at = manifest.memories, manifest.taken_at
+    return RestoreReport(str(folder), memories, taken_at, previous, settings, original)
 
 
 def _stage(source: Path, words: str, staged: Path) -> Manifest:

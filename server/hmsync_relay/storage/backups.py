@@ -62,7 +62,10 @@ async def restore(path: Path, database: Database) -> int:
                         "Restore into a new --data folder or an empty PostgreSQL database.",
                     )
                 await transaction.execute("DELETE FROM tokens")
-                return await _copy(SqliteConnection(backup), transaction)
+                count = await _copy(SqliteConnection(backup), transaction)
+                # A code may have been used since. Its inviter sends the keys again if it has not.
+                await transaction.execute("DELETE FROM invites")
+                return count
     except apsw.Error as error:
         raise _unusable(path, str(error)) from error
 

@@ -2,6 +2,7 @@
 
 from hmsync.api.base import Calls
 from hmsync.model.sync_reports import Announcement, OnProgress, SyncReport
+from hmsync.sync import alerts
 from hmsync.sync.tables import announcements
 
 
@@ -20,6 +21,14 @@ class Syncing:
     def rebuild(self, progress: OnProgress | None) -> SyncReport:
         """Connect an empty database as the device that this home was, and fetch everything."""
         return self._device.sync.connecting.rebuild(progress)
+
+    def become_new_device(self, recovery_key: str) -> str | None:
+        """After a restore. Returns the id of the original device, if that is in any space."""
+        return self._device.sync.managing.become_new_device(recovery_key)
+
+    def take_unseen_alerts(self) -> list[str]:
+        """Warnings from sync, such as of a misused invite. They then count as seen."""
+        return alerts.take_unseen(self._device.core)
 
     def take_unseen_announcements(self) -> list[Announcement]:
         """Those that no person has been shown on this device. They then count as seen."""

@@ -40,7 +40,7 @@ def backup(session: Session, path: str) -> None:
 @options.recovery_key(help="Asked for unless given.")
 @click.option("--replace", is_flag=True, help="Move aside the device that is already here.")
 def restore_backup(session: Session, path: str, recovery_key: str | None, replace: bool) -> None:
-    """Make this the device that a backup was taken of.
+    """Make this a new device, with all that a backup holds.
 
     PATH is a backup, or a folder, whose newest is taken.
     Close agents and other programs that use hmsync first.
@@ -57,6 +57,11 @@ def restore_backup(session: Session, path: str, recovery_key: str | None, replac
     report = transfer.restore_backup(path, words, home=session.home, replace=replace)
     memories = counted(report.memories, "memory", "memories")
     lines = [f"Restored {memories}, as they were on {when(report.taken_at)}."]
+    if report.original_device:
+        lines.append(
+            "This device has keys of its own. If the one that was backed up is lost or replaced,"
+            f" run `hmsync device remove {report.original_device[:8]}`."
+        )
     if report.previous_files:
         aside = one_line(report.previous_files)
         lines.append(f"What was here is in {aside}. No purge reaches it: delete it when you can.")

@@ -13,7 +13,7 @@ from hmsync.cli.session import Session
 from hmsync.cli.syncing import erasure_lines
 from hmsync.cli.text import dim, memory_details, memory_line, one_line, plain, when
 from hmsync.model.errors import InvalidInput
-from hmsync.model.memory import Tree
+from hmsync.model.memory import PERSONAL, Memory, Tree
 
 _ROWS_SHOWN = 50
 
@@ -97,16 +97,9 @@ def tree(session: Session, id: str, depth: int) -> None:
 @command(Section.MEMORIES)
 @click.argument("id")
 def history(session: Session, id: str) -> None:
-    """Show every version of a memory, and its corrections."""
+    """Show every version of a memory, its corrections, and in a company space who did what."""
     versions = session.store.history(id)
-    session.emit(
-        versions,
-        (
-            dim(f"{version.short_id}  {when(version.updated_at)}  {version.status}")
-            + f"\n{plain(version.text)}\n"
-            for version in versions
-        ),
-    )
+    session.emit(versions, _history_lines(session, id, versions))
 
 
 @command(Section.MEMORIES)
@@ -164,6 +157,19 @@ def restore(session: Session, id: str) -> None:
         raise InvalidInput("That is a file, not a memory's id.", "Use `hmsync restore-backup`.")
     memory = session.store.restore(id)
     session.emit(memory, memory_line(memory))
+
+
+def _history_lines(session: Session, id: str, versions: list[Memory]) -> Iterator[str]:
+    from hmsync.api.services.authorship import Authorship
+
+    shared = versions[-1].space != PERSONAL
+    for version in versions:
+        editors = f", edited by {', '.join(version.edited_by)}" if version.edited_by else ""
+        by = one_line(f"by {version.author}{editors}") if shared else ""
+        yield dim(f"{version.short_id}  {when(version.updated_at)}  {version.status}  {by}".strip())
+        yield plain(version.text) + "\n"
+    for revision in Authorship(session.store).revisions(id) if shared else ():
+        yield f"{dim(when(revision.at))}  {one_line(revision.by)} {revision.what}"
 
 
 def _outline(node: Tree, indent: str) -> Iterator[str]:

@@ -18,6 +18,11 @@ member = group(Section.SYNC, "member", "List, remove and change the members of a
 held = group(Section.SYNC, "held", "Review what removed devices wrote last.")
 
 
+_force = click.option(
+    "--force", is_flag=True, help="Go ahead offline. What they wrote meanwhile is held for review."
+)
+
+
 @command(device, "list")
 @options.space
 def list_devices(session: Session, space: str) -> None:
@@ -31,9 +36,10 @@ def list_devices(session: Session, space: str) -> None:
 @click.argument("id")
 @options.space
 @options.recovery_key(help="Makes it final if the device is senior.")
+@_force
 @options.yes
 def remove_device(
-    session: Session, id: str, space: str, recovery_key: str | None, yes: bool
+    session: Session, id: str, space: str, recovery_key: str | None, force: bool, yes: bool
 ) -> None:
     """Lock a device out, and change the keys. It keeps what it already has.
 
@@ -44,11 +50,11 @@ def remove_device(
       hmsync device remove 9c1e04b7
     """
     session.confirm(f"Remove device {one_line(id)} for good?", yes=yes)
-    change = session.store.remove_device(id, space=space, recovery_key=recovery_key)
+    change = session.store.remove_device(id, space=space, recovery_key=recovery_key, force=force)
     if not change.final and not yes and session.can_ask:
         session.note(one_line(change.advice))
         if words := click.prompt("Recovery key (Enter to skip)", "", show_default=False, err=True):
-            change = session.store.remove_device(id, space=space, recovery_key=words)
+            change = session.store.remove_device(id, space=space, recovery_key=words, force=force)
     _report(session, change, "Removed the device. It cannot read what is written from now on.")
 
 
@@ -66,11 +72,12 @@ def list_members(session: Session, space: str) -> None:
 @command(member, "remove")
 @click.argument("id")
 @options.company_space
+@_force
 @options.yes
-def remove_member(session: Session, id: str, space: str, yes: bool) -> None:
+def remove_member(session: Session, id: str, space: str, force: bool, yes: bool) -> None:
     """Lock a member out, by ID or name. The keys change; what they wrote stays."""
     session.confirm(one_line(f"Remove {id} and all their devices from {space}?"), yes=yes)
-    change = session.store.remove_member(id, space=space)
+    change = session.store.remove_member(id, space=space, force=force)
     _report(session, change, "Removed the member. They cannot read what is written from now on.")
 
 
@@ -78,9 +85,11 @@ def remove_member(session: Session, id: str, space: str, yes: bool) -> None:
 @click.argument("id")
 @click.argument("role", type=click.Choice(["reader", "writer", "admin"]))
 @options.company_space
-def set_role(session: Session, id: str, role: Role, space: str) -> None:
+@_force
+def set_role(session: Session, id: str, role: Role, space: str, force: bool) -> None:
     """Change a member's role."""
-    _report(session, session.store.set_role(id, role, space=space), f"Their role is now {role}.")
+    change = session.store.set_role(id, role, space=space, force=force)
+    _report(session, change, f"Their role is now {role}.")
 
 
 @command(member, "hand-over")

@@ -9,6 +9,8 @@ from hmsync.cli.frame import Section, command, group
 from hmsync.cli.session import Session
 from hmsync.cli.syncing import note_if_unsent, take_unseen_announcements
 from hmsync.cli.text import dim, memory_line, one_line, plain, when
+from hmsync.model.limits import SHORT_ID_CHARS
+from hmsync.model.memory import PERSONAL
 
 space = group(Section.SYNC, "space", "Create, list and leave company spaces.")
 
@@ -37,14 +39,21 @@ def list_spaces(session: Session) -> None:
 @click.argument("name")
 @options.yes
 def leave(session: Session, name: str, yes: bool) -> None:
-    """Leave a space and drop your copy. What you wrote stays with the others.
+    """Leave a space, on all your devices. What you wrote stays with the others.
 
-    Leaving `personal` disconnects this device, and keeps its memories.
+    Leaving `personal` disconnects only this device, and keeps its memories.
     """
+    others = _other_devices(session, name)
+    everywhere = (
+        f" That is on all your devices, so also on {', '.join(others)}. Whatever is unsent there"
+        " reaches nobody, and coming back takes a new invite."
+        if others
+        else ""
+    )
     # Naming the space is consent enough for a script, and an invite undoes it.
-    session.confirm(f"Leave {one_line(name)}?", yes=yes or not session.can_ask)
+    session.confirm(one_line(f"Leave {name}?{everywhere}"), yes=yes or not session.can_ask)
     report = session.store.leave_space(name)
-    session.emit(report, f"Left {one_line(name)}.")
+    session.emit(report, one_line(f"Left {name}.{everywhere}"))
     note_if_unsent(session, report)
 
 
@@ -80,3 +89,11 @@ def announcements(session: Session) -> None:
     session.emit(current, lines or "No announcements.")
     if not session.json:
         take_unseen_announcements(session)
+
+
+def _other_devices(session: Session, name: str) -> list[str]:
+    """The rest of this person's devices, which leave a company space along with this one."""
+    devices = [] if name == PERSONAL else session.store.devices(space=name)
+    me = next((device.member for device in devices if device.this), None)
+    others = (device for device in devices if device.member == me and not device.this)
+    return [f"{device.name or 'device'} ({device.id[:SHORT_ID_CHARS]})" for device in others]

@@ -1,7 +1,8 @@
 """Decrypting and decoding chunks, and joining the pieces of long payloads. This writes nothing."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from hmsync.model.edits import Edit, MalformedEdit
 from hmsync.storage import changesets
@@ -18,19 +19,13 @@ from hmsync_protocol.wire import Invalid, NewerFormat
 DECRYPTED_BYTES_MAX = 32 * 1024 * 1024
 
 
-class Decrypted(NamedTuple):
+class Decrypted(Struct, gc=False):
     state: str  # 'open', 'locked', 'newer' or 'broken'
     content: Content | None = None
+    memory: str | None = None
     payload: Payload | None = None
     edits: Sequence[tuple[Edit, bytes]] = ()
-
-    @property
-    def memory(self) -> str | None:
-        return self.content.memory.hex() if self.content and self.content.memory else None
-
-    @property
-    def creates(self) -> bool:
-        return any(edit.creates for edit, _ in self.edits)
+    creates: bool = False
 
 
 class Decrypter:
@@ -49,9 +44,9 @@ class Decrypter:
         try:
             content = self._cipher.open(index, body)
         except Invalid as error:
-            return _failed(error)
-        whole = decode and not content.piece
-        return _decode(content, content.data) if whole else Decrypted("open", content)
+            return Decrypted(_state_after(error))
+        chunk = Decrypted("open", content, content.memory.hex() if content.memory else None)
+        return _decode(chunk, content.data) if decode and not content.piece else chunk
 
 
 def read(replica: Replica, entry: Stored, index: int) -> Decrypted:
@@ -70,7 +65,7 @@ def read(replica: Replica, entry: Stored, index: int) -> Decrypted:
         ):
             found[other.piece.index] = other.data
     data = b"".join(found.get(index, b"") for index in range(content.piece.count))
-    return _decode(content, data) if payloads.payload_hash(data) == content.piece.whole else chunk
+    return _decode(chunk, data) if payloads.payload_hash(data) == content.piece.whole else chunk
 
 
 def edits_of(replica: Replica, chunk: chunks.Chunk) -> list[Edit]:
@@ -83,19 +78,22 @@ def _open_stored(replica: Replica, entry: Stored, index: int) -> Decrypted:
     return decrypter.open(index, chunks.body(replica, entry.sequence, index))
 
 
-def _decode(content: Content, data: bytes) -> Decrypted:
+def _decode(chunk: Decrypted, data: bytes) -> Decrypted:
     """One malformed edit, or one of another memory, makes the whole chunk broken."""
+    content, memory, edits, creates = chunk.content, chunk.memory, [], False
     try:
         payload = payloads.decode_payload(data)
-        change_sets = payload.change_sets if isinstance(payload, Changes) else ()
-        chunk = Decrypted("open", content, payload, list(map(changesets.unpack, change_sets)))
+        if not isinstance(payload, Copy) and isinstance(payload, Changes) != bool(memory):
+            raise Invalid("only changes name a memory, and they must")
+        for change_set in payload.change_sets if isinstance(payload, Changes) else ():
+            edits.append(unpacked := changesets.unpack(change_set))
+            creates |= unpacked[0].creates
+            if unpacked[0].memory != memory:
+                raise Invalid("the chunk holds an edit of another memory")
     except (Invalid, MalformedEdit) as error:
-        return _failed(error, content)
-    memory = chunk.memory
-    well_named = isinstance(payload, Copy) or isinstance(payload, Changes) == bool(memory)
-    sound = well_named and all(edit.memory == memory for edit, _ in chunk.edits)
-    return chunk if sound else Decrypted("broken", content)
+        return Decrypted(_state_after(error), content, memory)
+    return Decrypted("open", content, memory, payload, edits, creates)
 
 
-def _failed(error: Exception, content: Content | None = None) -> Decrypted:
-    return Decrypted("newer" if isinstance(error, NewerFormat) else "broken", content)
+def _state_after(error: Exception) -> str:
+    return "newer" if isinstance(error, NewerFormat) else "broken"

@@ -65,7 +65,8 @@ def add(replica: Replica, candidates: Iterable[Record]) -> None:
     # A removed device keeps what it had. Its later entries are held by the others.
     if replica.role:
         store.rejudge(replica, doubtful | _entries_of_changed_authors(replica, before))
-    add_keys(replica, keys_wrapped_to(replica.keys, replica.id, fresh))
+    for holder in (replica.keys, *map(Keys, replica.former_seeds)):
+        add_keys(replica, keys_wrapped_to(holder, replica.id, fresh))
     update_permissions(replica)
     replica.request_maintenance()
 
@@ -113,7 +114,10 @@ def _why_read_only(replica: Replica) -> str | None:
         return None
     if replica.keys.public in replica.roster.named_keys:
         return "It was removed from the space. Ask for a new invite, and run `hmsync connect`."
-    return "It has not been let in yet. Run `hmsync sync` on another of your devices, then here."
+    return (
+        "It has not been let in yet. Run `hmsync sync` on another of your devices, then here. If a"
+        " device that was removed from the space invited this one, it needs another's invite."
+    )
 
 
 def _entries_of_changed_authors(replica: Replica, before: Roster) -> set[int]:

@@ -32,7 +32,7 @@ def remove_revoked(replica: Replica) -> None:
         return
     removed = personal.roster.named_keys - personal.roster.current.keys()
     aliases = shared_settings.aliases(personal, replica.id) if removed else {}
-    removed |= {aliases[key].signing for key in removed & aliases.keys()}
+    removed |= {alias.signing for key in removed for alias in aliases.get(key, ())}
     own = (k for k in replica.roster.membership.keys_of(replica.person) if k != replica.keys.public)
     if gone := tuple(key for key in own if key in removed)[: records.REMOVED_MAX]:
         accepts = entry_graph.heads_of(replica, gone)

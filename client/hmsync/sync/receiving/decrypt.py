@@ -82,7 +82,8 @@ def _add(
     copied: _Copied = []
     any_purges, any_held = not purge_log.is_empty(replica), entry_log.any_held(replica)
     for index, chunk in opened.items():
-        copied += _file(replica, entry, index, chunk)
+        if chunk.payload:
+            copied += _file(replica, entry, index, chunk)
         if (memory := chunk.memory) and (
             (entry.role is None and index in written)
             or (any_purges and purge_log.may_affect(replica, memory))

@@ -14,7 +14,7 @@ from hmsync.sync.receiving import decrypt
 from hmsync.sync.receiving.apply import apply_pending
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import Replicas
-from hmsync.sync.spaces import device_file, directory, invites, membership, propagation
+from hmsync.sync.spaces import device_file, directory, membership, open_invites, propagation
 from hmsync.sync.tables import (
     chunks,
     entry_log,
@@ -54,11 +54,11 @@ class Maintenance:
         """Returns whether anything was added that the other relays will need."""
         before = len(replica.roster.records), entry_log.newest(replica)
         if replica.active and not replica.personal:
-            propagation.follow_devices(replica)
+            propagation.follow_devices(self._replicas, replica)
         if relay_time is not None:
             earliest, latest = sorted((self._replicas.now(), relay_time))
             replica.dirty.update(purge_log.end_grace_periods(replica, earliest, latest))
-            invites.close_finished(replica, earliest)
+            open_invites.close_finished(replica, earliest)
         _catch_up_after_upgrade(replica)
         purges.publish_waiting(replica)
         self._seal_a_batch(replica)
@@ -84,6 +84,7 @@ class Maintenance:
         """Too slow for every round, so it runs only after `Replica.request_maintenance`."""
         roster_log.update_permissions(replica)
         if replica.active:
+            open_invites.report_misuse(replica, self._replicas.now())
             membership.countersign_departures(replica)
             space_keys.supply_missing(replica)
         if outbox.can_seal(replica):

@@ -57,7 +57,7 @@ def found_shared(replicas: Replicas, name: str) -> int:
             named: shared_settings.Change = ("space", "name", name.encode())
             outbox.share(replica, named, *(("relay", url, b"1") for url in relays))
             directory.introduce(replica)
-            propagation.follow_devices(replica)
+            propagation.follow_devices(replicas, replica)
             device_file.save_after_commit(core)
     return space
 

@@ -46,8 +46,9 @@ def _usual_name(replica: Replica) -> str:
 def show_names(replica: Replica) -> None:
     """Gives the store the space's names. Two people of one name are told apart by their ids."""
     spaces, names = replica.core.spaces, shared_settings.texts(replica, "person")
-    uses = Counter(names.values())
-    for person in (id.hex() for id in replica.roster.membership.people):
+    people = [id.hex() for id in replica.roster.membership.people]
+    uses = Counter(map(names.get, people))  # an unused invite also has a name
+    for person in people:
         name = names.get(person)
         shown = name if name and uses[name] == 1 else f"{name or 'member'} ({person[:8]})"
         spaces.name_author(replica.space, person, shown)
@@ -102,8 +103,11 @@ def find_device(replica: Replica, given: str) -> bytes:
 
 
 def find_member(replica: Replica, given: str) -> bytes:
+    """By id, or by the name that is shown; or by plain name, if one current member has it."""
     names, people = person_names(replica), replica.roster.membership.people
-    choices = {id.hex(): names.get(id.hex(), "") for id in people}
+    plain = shared_settings.texts(replica, "person")
+    current = [id for id, p in people.items() if not p.removed_by and plain.get(id.hex()) == given]
+    choices = {id.hex(): given if id in current else names.get(id.hex(), "") for id in people}
     return bytes.fromhex(pick(choices, given, "member", _listing(replica, "member")))
 
 

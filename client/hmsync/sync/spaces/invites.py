@@ -26,8 +26,6 @@ PERSON_BYTES = 16
 
 _SECRET_BYTES = 16
 _CHECK_BYTES = 4
-# A join that was made in time may take a while to arrive by way of another relay.
-_LINGER_SECONDS = 24 * 3600
 _LABEL = "invite welcome"
 _COPY_AGAIN = "Copy the whole code again, or run `hmsync invite` for a new one."
 
@@ -115,24 +113,6 @@ def reached_a_relay(replica: Replica, code: str) -> bool:
     place = kind, boxes.get(decode_code(code).keys().public)
     links = (link.id for link in relay_state.of(replica) if not link.retiring)
     return any(place not in relay_state.unsent(replica, n, kind, kind, len(boxes)) for n in links)
-
-
-def close_finished(replica: Replica, now: int) -> None:
-    """Closes used and expired invites. That voids any rival join, so the joiner does not do it."""
-    membership = replica.roster.membership
-    closing = tuple(
-        key
-        for key, invitation in membership.invitations.items()
-        if not invitation.removed_by
-        and invitation.used_by != replica.keys.public
-        and (invitation.used_by or invitation.terms.expires + _LINGER_SECONDS < now)
-        and membership.permits(replica.keys.public, records.Remove((key,)))
-    )
-    if closing and replica.active:
-        roster_log.append(replica, records.Remove(closing[: records.REMOVED_MAX]))
-    for key, sequence in relay_state.invites(replica).items():
-        if replica.roster.access(key, now) != "invited":
-            relay_state.drop_invite(replica, sequence)
 
 
 def _check_may_invite(replica: Replica, role: Role | None) -> None:

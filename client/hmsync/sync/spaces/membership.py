@@ -1,6 +1,6 @@
 """Changes to who belongs: removals, roles, rank and the recovery key. All work offline."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from hmsync.model.errors import InvalidInput, NotAllowed
@@ -29,7 +29,8 @@ def remove_device(replicas: Replicas, space: int, device: bytes, words: Keys | N
         if device == replica.keys.public:
             raise InvalidInput(
                 "That is this device.",
-                f"Remove it from another one, or run `hmsync space leave {replica.name}`.",
+                f"Remove it from another one, or run `hmsync space leave {replica.name}`. If this"
+                " is a copy of it, add `--recovery-key WORDS` to remove only the original.",
             )
         signer, own = _signer(replica, words), replica.person_of(device) == replica.person
         added = [key for key in _added_by(replica.roster, device) if key != replica.keys.public]
@@ -56,6 +57,17 @@ def _added_by(roster: Roster, device: bytes) -> list[bytes]:
             found.update(records.keys_named(record.action))
     own = roster.membership.keys_of(members[device].person)
     return [key for key in own if key in found and key != device]
+
+
+def people_let_in(roster: Roster, keys: Collection[bytes]) -> list[bytes]:
+    """The current people whom these keys invited, and whom those invited in turn."""
+    membership, found = roster.membership, list[bytes]()
+    for invitation in membership.invitations.values():  # in the order in which they were made
+        inviter, person = invitation.inviter, invitation.terms.person
+        by_them = inviter in keys or membership.members[inviter].person in found
+        if by_them and invitation.for_newcomer and invitation.used_by:
+            found.append(person)
+    return [person for person in found if not membership.people[person].removed_by]
 
 
 def remove_member(replica: Replica, person: bytes) -> bool:
@@ -94,7 +106,7 @@ def set_role(replica: Replica, person: bytes, role: Role) -> bool:
     if role != "admin":
         _keep_an_admin(replica, person, alone_too=True)
     final = person == replica.person or _outranks(replica, person)
-    accepts = _accepts(replica, _keys_ever(replica, person))
+    accepts = _accepts(replica, keys_ever(replica, person))
     roster_log.append(replica, records.SetRole(person, role, accepts))
     return final
 
@@ -143,10 +155,10 @@ def _remove_from_shared(shared: Replica, device: bytes, words: Keys | None) -> N
 
 
 def _removal_of(replica: Replica, person: bytes) -> records.Remove:
-    return records.Remove(people=(person,), accepts=_accepts(replica, _keys_ever(replica, person)))
+    return records.Remove(people=(person,), accepts=_accepts(replica, keys_ever(replica, person)))
 
 
-def _keys_ever(replica: Replica, person: bytes) -> list[bytes]:
+def keys_ever(replica: Replica, person: bytes) -> list[bytes]:
     return [key for key, m in replica.roster.membership.members.items() if m.person == person]
 
 

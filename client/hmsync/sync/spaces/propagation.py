@@ -9,7 +9,8 @@ from hmsync.sync.formats import keys
 from hmsync.sync.log import outbox, roster_log, space_keys
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import Replicas
-from hmsync.sync.tables import relay_state, shared_settings
+from hmsync.sync.spaces import distrust
+from hmsync.sync.tables import entry_graph, relay_state, shared_settings
 from hmsync_protocol import records, wire
 from hmsync_protocol.roster import Roster
 from hmsync_protocol.wire import Hash, Invalid, Message, PersonId
@@ -31,18 +32,24 @@ class Pointer(Message, frozen=True):
     relays: tuple[str, ...]
 
 
-def follow_devices(replica: Replica) -> None:
+def follow_devices(replicas: Replicas, replica: Replica) -> None:
     """Makes this person's devices and recovery key in another space those of `personal`."""
     personal = replica.load_personal()
     if personal is None or not personal.active:
         return
     space_keys.remove_revoked(replica)
     aliases = shared_settings.aliases(personal, replica.id)
+    barred = distrust.distrusted(personal, replica, aliases)
+    if intruders := tuple(distrust.slipped_in(replica, barred, aliases))[: records.REMOVED_MAX]:
+        accepts = entry_graph.heads_of(replica, intruders)
+        roster_log.append(replica, records.Remove(intruders, accepts=accepts))
     for key, member in personal.roster.current.items():
-        identity = aliases.get(key, member.identity)
-        if identity.signing not in replica.roster.named_keys:
+        identity = aliases[key][-1] if key in aliases else member.identity
+        if key not in barred and identity.signing not in replica.roster.named_keys:
             enrol = records.Enrol if member.kind == "device" else records.SetRecovery
             roster_log.append(replica, enrol(identity))
+    if replica.keys.seed in replica.former_seeds and personal.keys.public in replica.roster.current:
+        take_keys(replicas, replica, personal.keys)
     pointer, shared = pointer_to(replica), pointers(personal).get(replica.id)
     left = shared and shared.person == pointer.person and not shared.relays
     if pointer.relays and pointer != shared and not left:
@@ -117,10 +124,21 @@ def _enter(replicas: Replicas, personal: Replica, pointer: Pointer) -> None:
         )
         if was_removed and returns:
             take_keys(replicas, replica, fresh)
+        if not replica.roster.records:
+            _take_keys_to_enter(replicas, replica, personal)
         if not known or not replica.roster.records:
             for url in pointer.relays:
                 relay_state.add(replica, url)
         roster_log.update_permissions(replica)
+
+
+def _take_keys_to_enter(replicas: Replicas, replica: Replica, personal: Replica) -> None:
+    """A restored device enters as its original, which may be the only one that is in the space."""
+    former = [replicas.keys_from(seed) for seed in replica.former_seeds]
+    if former and (replica.keys in former or replica.keys is personal.keys):
+        usable = (each for each in reversed(former) if each.public in personal.roster.current)
+        replica.keys = next(usable, personal.keys)
+        replicas.attach(replica.space, replica.id, replica.keys)
 
 
 def _keys_for_return(replicas: Replicas, roster: Roster, person: bytes) -> keys.Keys:

@@ -56,22 +56,23 @@ def read(replica: Replica, topic: Topic, *, by: bytes | None = None) -> dict[str
 
 
 def _winners(replica: Replica, topic: Topic, by: bytes | None = None) -> dict[str, _Row]:
-    """The roster's depth comes first, so that no version outlasts its author's removal."""
+    return {row.name: row for row in _rows(replica, topic) if by in (None, row.author)}
+
+
+def _rows(replica: Replica, topic: Topic) -> list[_Row]:
+    """Oldest first. The roster's depth leads, so that no version outlasts its author's removal."""
     rows = replica.sql.execute(
         "SELECT name, role, person, author, depth, version, value FROM sync_notes AS n"
         " CROSS JOIN sync_entries AS e ON e.sequence = n.entry"
         " WHERE n.space = ? AND topic = ? AND role IS NOT NULL ORDER BY depth, version, e.id",
         (replica.space, topic),
     )
-    return {
-        row.name: row
+    return [
+        row
         for row in map(_Row._make, rows)
-        if by in (None, row.author)
-        and (
-            row.role == "admin"
-            or (topic, row.name) in (("person", row.person), ("device", row.author.hex()))
-        )
-    }
+        if row.role == "admin"
+        or (topic, row.name) in (("person", row.person), ("device", row.author.hex()))
+    ]
 
 
 def texts(replica: Replica, topic: Topic) -> dict[str, str]:
@@ -110,10 +111,15 @@ def alias_name(space: bytes, device: bytes) -> str:
     return f"{space.hex()}/{device.hex()}"
 
 
-def aliases(personal: Replica, space: bytes) -> dict[bytes, Identity]:
-    """The identities that the person's devices have in a space, where they are not their own."""
-    found, values = {}, read(personal, "alias")
-    for device in personal.roster.named_keys if values else ():
-        with suppress(KeyError, Invalid):
-            found[device] = wire.decode(values[alias_name(space, device)], Identity)
+def aliases(personal: Replica, space: bytes) -> dict[bytes, list[Identity]]:
+    """The other identities that each of the person's devices has had in a space, latest last.
+
+    Only a device's own word counts, or another could have a key of its choosing enrolled.
+    """
+    found: dict[bytes, list[Identity]] = {}
+    for row in _rows(personal, "alias"):
+        with suppress(Invalid):
+            if row.name == alias_name(space, row.author):
+                identity = wire.decode(row.value, Identity)
+                found.setdefault(row.author, []).append(identity)
     return found

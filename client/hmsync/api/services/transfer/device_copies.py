@@ -14,10 +14,10 @@ from hmsync.storage.database import Database
 from hmsync.storage.home import DATABASE_FILE, KEY_FILE, explaining_file_errors, home_lock
 from hmsync.storage.migrations import migrate
 from hmsync.sync import recovery
-from hmsync.sync.spaces import lifeline
+from hmsync.sync.spaces import device_file
 
 _SECRET_BYTES = 32
-_BOXES = (recovery.BOX_FILE, recovery.LIFELINE_FILE)
+_BOXES = (recovery.BOX_FILE, recovery.DEVICE_FILE)
 _LOGS = (f"{DATABASE_FILE}-wal", f"{DATABASE_FILE}-shm")
 _IS_USED = "SELECT EXISTS (SELECT 1 FROM edits) OR EXISTS (SELECT 1 FROM spaces WHERE me != '')"
 
@@ -43,7 +43,7 @@ class DeviceCopies:
         """They are sealed with the home's secret, which a restore replaces."""
         with self._core.db.write():
             recovery.keep(self._core, recovery.current(self._core))
-            lifeline.save_after_commit(self._core)
+            device_file.save_after_commit(self._core)
 
 
 class HomeUse(NamedTuple):

@@ -22,7 +22,7 @@ _HANDOFFS_READ = 20
 _TITLE_TOKENS, _PROMPT_TOKENS = 35, 60
 # Of what was extracted and not written on purpose, only the best established are shown. The rest
 # come up when a prompt or a file calls for them.
-_EXTRACTED_RULES_MAX, _EXTRACTED_OTHERS_MAX = 5, 2
+_EXTRACTED_RULES_MAX, _EXTRACTED_OTHERS_MAX = 8, 2
 # Nobody closes an error that a checkpoint picked up, so it counts as open only for so long.
 _CAPTURED_ERROR_LIFE = timedelta(days=14)
 _MICROS_A_MONTH = 30 * 86_400 * 1_000_000

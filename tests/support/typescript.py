@@ -38,21 +38,20 @@ def _query(operation):
 def _interface(name, shape):
     lines = [f"export interface {name} {{"]
     for field, schema in shape["properties"].items():
-        # Only requests have optional fields, and only they take a Date.
         optional = field not in shape["required"]
-        lines.append(f"  {field}{'?' * optional}: {_type(schema, takes_date=optional)};")
+        lines.append(f"  {field}{'?' * optional}: {_type(schema)};")
     return "\n".join([*lines, "}\n"])
 
 
-def _type(schema, takes_date=False):
+def _type(schema):
     match schema:
         case {"$ref": reference}:
             return reference.rpartition("/")[2]
         case {"anyOf": members}:
-            return " | ".join(dict.fromkeys(_type(member, takes_date) for member in members))
+            return " | ".join(dict.fromkeys(_type(member) for member in members))
         case {"enum": values}:
             return " | ".join(map(json.dumps, values))
-        case {"format": "date-time"} if takes_date:
+        case {"format": "date-time-or-words"}:
             return "string | Date"
         case {"type": "array", "items": items}:
             return f"{_type(items)}[]"

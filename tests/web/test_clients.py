@@ -2,7 +2,7 @@ import json
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -11,6 +11,7 @@ from hmsync import HmsyncError, InvalidInput, NotAllowed, NotFound
 from hmsync.web import Client
 from tests.support import typescript
 from tests.support.web import TOKEN, program
+from tests.support.work import work
 
 HERE = Path(__file__).parent
 
@@ -44,6 +45,39 @@ def test_trees_reports_and_briefings_come_back_as_the_stores_own_types(store, cl
     assert "Fridays" in client.brief()
     assert client.sleep().changes == client.wake_summary().changes != []
     assert client.stats().by_layer == store.stats().by_layer
+
+
+def test_sessions_files_marks_and_statements(store, client):
+    exchange = work(store, "a/b 1", "Round the cart's total", files=["src/cart.py"], branch="fix")
+    work(store, "other", "Rename the orders table")
+    assert client.sessions(branch="fix", since="today") == store.sessions(branch="fix") != []
+    assert client.session("a/b 1").memories == client.list(branch="fix") == [exchange]
+    assert client.why("cart.py") == [exchange]
+    assert client.mark(exchange.id, "wrong").tags == ["marked-wrong"]
+    assert client.mark(exchange.id, None).tags == []
+
+    unsure = {"tags": ["unconfirmed"], "meta": {"proposed_kind": "rule"}}
+    kept, dropped = store.add("Use tabs", **unsure), store.add("Use spaces", **unsure)
+    assert client.unconfirmed() == [dropped, kept]
+    assert client.confirm(kept.id).kind == "rule"
+    assert client.reject(dropped.id).status == "forgotten"
+
+
+def test_every_time_may_be_given_in_words(client):
+    old = client.add("Old", at="3d", valid_until="+2h")
+    [new] = client.add_many([{"text": "New", "at": "today"}])
+    assert abs(old.valid_until - old.at - timedelta(days=3, hours=2)) < timedelta(seconds=5)
+    assert client.list(until="yesterday") == client.list(as_of="2d") == [old]
+    assert [hit.memory for hit in client.search("old new", since="yesterday")] == [new]
+    assert client.edit(new.id, at="1w").at < old.at
+    assert client.wake_summary(since="1w").changes == []
+    assert client.list(since=int(old.at.timestamp())) == [old]
+
+
+def test_a_search_is_reranked_only_when_asked(real_model, store, client):
+    store.add("Orders are kept in Postgres")
+    assert "reranker" not in client.search("orders database")[0].why
+    assert client.search("orders database", rerank=True)[0].why["reranker"] > 0
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from hmsync.model.filters import Filters
 from hmsync.web import requests
 from hmsync.web.routes import ROUTES
 from tests.support.relay import ThreadRelay
+from tests.support.work import work
 
 RELEASED = """
     POST /memories, POST /batch, GET /memories, GET /memories/{id}, PATCH /memories/{id},
@@ -19,13 +20,16 @@ RELEASED = """
     GET /memories/{id}/entities, GET /memories/{id}/retention, POST /search, POST /context,
     GET /brief, POST /sleep, GET /wake-summary, POST /changes/{id}/undo, GET /doubts,
     POST /doubts/{id}/settle, GET /stats, POST /import, GET /users/export, GET /users,
-    DELETE /users, GET /sync, POST /sync, GET /devices
+    DELETE /users, GET /sync, POST /sync, GET /devices, GET /members, GET /sessions,
+    GET /sessions/{id}, GET /why, GET /shown, POST /memories/{id}/mark, GET /unconfirmed,
+    POST /memories/{id}/confirm, POST /memories/{id}/reject
 """
 AWKWARD = [
     *(None, "", "\0'\"", "abcdef12", "field `text`", "x" * 1_001, 2**64, -1, [""], ["abcdef12"]),
     *({"a": 2**2_000}, "0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59Z"),
 ]
 NEEDED = {"text": "x", "query": "x", "prompt": "x", "replace": True, "user": "x", "memories": []}
+NEEDED |= {"file": "cart.py", "verdict": "useful"}
 
 
 @pytest.mark.parametrize(
@@ -40,7 +44,7 @@ NEEDED = {"text": "x", "query": "x", "prompt": "x", "replace": True, "user": "x"
         ("POST /v1/memories", {"text": "x", "importance": 2}, 400, "importance"),
         ("POST /v1/memories", {"text": "x", "tags": ["a", 1]}, 400, "tags[1]"),
         ("POST /v1/memories", {"text": "x", "project": "a\nb"}, 400, "project"),
-        ("POST /v1/memories", {"text": "x", "at": "2026-03-01T10:00:00"}, 400, "at"),
+        ("POST /v1/memories", {"text": "x", "at": "teatime"}, 400, "at"),
         ("POST /v1/memories", {"text": "x", "parent": "abcdef12"}, 404, "parent"),
         ("POST /v1/memories", {"text": "x", "links": ["nonsense"]}, 404, "links"),
         ("POST /v1/memories", {"text": "x", "title": "abcd", "replaces": "abcd"}, 404, "replaces"),
@@ -59,6 +63,7 @@ NEEDED = {"text": "x", "query": "x", "prompt": "x", "replace": True, "user": "x"
         ("POST /v1/batch", {"memories": [{"text": "x"}, {}]}, 400, "memories[1].text"),
         ("POST /v1/batch", {"memories": [{"text": "x"}, {"text": ""}]}, 400, "memories[1].text"),
         ("POST /v1/batch", {"memories": [{"text": "x", "kind": "y"}]}, 400, "memories[0].kind"),
+        ("POST /v1/batch", {"memories": [{"text": "x", "at": "y"}]}, 400, "memories[0].at"),
         ("POST /v1/search", {"query": "x", "limit": 0}, 400, "limit"),
         ("POST /v1/search", {"query": "x", "scope": None}, 400, "scope"),
         ("POST /v1/sleep", {"mode": "nap"}, 400, "mode"),
@@ -85,10 +90,10 @@ def test_a_body_saved_with_a_byte_order_mark_is_read(http):
     assert http("POST", "/v1/memories", body=b'\xef\xbb\xbf{"text": "x"}').json()["text"] == "x"
 
 
-@pytest.mark.parametrize("time", ["2026-03-14", "2026-03-14T09:30:00", "2026-03-14T09:30:00+01:00"])
+@pytest.mark.parametrize("time", ["teatime", "+3d", "2026-03-14T09:30:00+01:00"])
 def test_a_time_that_is_refused_gets_an_example(http, time):
     error = http("GET", f"/v1/memories?since={time}").json()["error"]
-    assert (error["field"], "2026-03-14T09:30:00Z" in error["next_step"]) == ("since", True)
+    assert (error["field"], "write + as %2B" in error["next_step"]) == ("since", True)
 
 
 def test_a_body_past_the_limit_is_refused(http):
@@ -121,10 +126,10 @@ def test_an_awkward_value_in_any_field_is_taken_or_named(store, http, route):
     for name, value in product(names, AWKWARD):
         if (response := send(name, value)).status != 200:
             error = response.json()["error"]
-            aimed_amiss = (response.status, error["field"]) == (
-                404,
-                "id",
-            )  # no such doubt or change
+            # The id is a plain memory's, and not that of a doubt, a session or a statement.
+            aimed_amiss = error["field"] == "id" and (
+                response.status == 404 or route.name in ("confirm", "reject")
+            )
             is_named = (error["field"] or "").startswith(name) or aimed_amiss
             if response.status >= 500 or not is_named:
                 wrong.append((name, repr(value)[:40], error["field"], error["message"][:100]))
@@ -150,14 +155,15 @@ def test_answers_are_as_described(store, http, tmp_path):
         store.connect(relay.url, token=relay.token)
     parent = store.add("I prefer Postgres for the orders service.", tags=["db"], meta={"n": 1})
     store.add("Postgres runs on db-1", parent=parent.id)
-    store.for_user("ann").add("Likes tea")
+    store.for_user("x").add("Likes tea")
+    work(store, parent.id, "Round the cart's total", files=["cart.py"])
     store.sleep()
     description = http("GET", "/openapi.json").json()
     for path, methods in description["paths"].items():
         if "get" not in methods:
             continue
         required = [each["name"] for each in methods["get"]["parameters"] if each["required"]]
-        query = {"user": "ann"} if "user" in required else {}
+        query = {name: NEEDED[name] for name in required if name != "id"}
         response = http("GET", path.format(id=parent.id), fields=query)
         assert response.status == 200, (path, response.data)
         schema = methods["get"]["responses"]["200"]["content"]["application/json"]["schema"]

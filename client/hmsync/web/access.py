@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from hmsync.api.services.tokens import checked_token, kept_token, new_token
 from hmsync.model.errors import InvalidInput
-from hmsync.storage.tokens import checked_token, kept_token, new_token
 from hmsync.web.errors import ForeignRequest, Unauthorized
 
 TOKEN_FILE = "api-token"

@@ -8,11 +8,12 @@ from urllib.parse import quote, urlencode
 import msgspec
 import urllib3
 
-from hmsync.lifecycle.reports import SleepMode, SleepReport, WakeSummary
+from hmsync.api.services.reports import SleepMode, SleepReport, WakeSummary
 from hmsync.model.checks import meta_to_json
 from hmsync.model.errors import InvalidInput, NotAllowed
 from hmsync.model.memory import Hit, Memory, Tree
 from hmsync.model.reports import Stats
+from hmsync.model.sessions import SessionDetail, SessionSummary, Shown, Verdict
 from hmsync.web.errors import ErrorBody, ServerFailed, revive
 from hmsync.web.requests import Text
 
@@ -20,6 +21,8 @@ T = TypeVar("T")
 
 _Memories = list[Memory]
 _Hits = list[Hit]
+_Sessions = list[SessionSummary]
+_Shown = list[Shown]
 _CONNECTIONS_KEPT = 16
 
 
@@ -89,6 +92,30 @@ class Client:
 
     def brief(self, project: str | None = None, **options: Any) -> str:
         return self.request("GET", "/brief", Text, project=project, **options).text
+
+    def sessions(self, **options: Any) -> _Sessions:
+        return self.request("GET", "/sessions", _Sessions, **options)
+
+    def session(self, id: str) -> SessionDetail:
+        return self.request("GET", f"/sessions/{quote(id, safe='')}", SessionDetail)
+
+    def why(self, file: str, **options: Any) -> _Memories:
+        return self.request("GET", "/why", _Memories, file=file, **options)
+
+    def shown(self, session: str | None = None) -> _Shown:
+        return self.request("GET", "/shown", _Shown, session=session)
+
+    def mark(self, id: str, verdict: Verdict | None) -> Memory:
+        return self.request("POST", f"{_memory_path(id)}/mark", Memory, verdict=verdict)
+
+    def unconfirmed(self, **options: Any) -> _Memories:
+        return self.request("GET", "/unconfirmed", _Memories, **options)
+
+    def confirm(self, id: str) -> Memory:
+        return self.request("POST", f"{_memory_path(id)}/confirm", Memory)
+
+    def reject(self, id: str) -> Memory:
+        return self.request("POST", f"{_memory_path(id)}/reject", Memory)
 
     def sleep(self, mode: SleepMode = "deep", *, dry_run: bool = False) -> SleepReport:
         return self.request("POST", "/sleep", SleepReport, mode=mode, dry_run=dry_run)

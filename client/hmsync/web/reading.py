@@ -2,22 +2,26 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
 from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
 import msgspec
-from msgspec import Struct, inspect
+from msgspec import UNSET, Struct, inspect
 
 from hmsync.model.checks import check_unicode, refusal
 from hmsync.model.errors import InvalidInput
+from hmsync.model.times import TIME_FORMS, parse_time, system_clock
 
 T = TypeVar("T", bound=Struct)
 
 Query = Sequence[tuple[str, str]]
 
 _SEE_THE_DESCRIPTION = "Correct the request; /openapi.json describes it."
-_WRITE_A_TIME = "Write it like 2026-03-14T09:30:00Z. In an address, write an offset's + as %2B."
+_WRITE_A_TIME = f"{TIME_FORMS} In an address, write + as %2B."
+_TIMES = ("at", "valid_until", "since", "until", "as_of")
 
 
 def split_query(encoded: str) -> Query:
@@ -59,13 +63,32 @@ def read_body(body: bytes, shape: type[T]) -> T:
 
 def given(request: Struct) -> dict[str, Any]:
     """The fields that have a value, as keyword arguments."""
-    fields = msgspec.structs.asdict(request)
+    fields = arguments(request)
     return {name: value for name, value in fields.items() if value is not None and value != ()}
 
 
+def arguments(request: Struct) -> dict[str, Any]:
+    """The fields that are set, even to null, with times as datetimes."""
+    return {
+        name: _time(name, value) if name in _TIMES and value is not None else value
+        for name, value in msgspec.structs.asdict(request).items()
+        if value is not UNSET
+    }
+
+
+def _time(name: str, text: str) -> datetime:
+    with suppress(msgspec.ValidationError):  # RFC 3339 and Unix times
+        if (time := msgspec.convert(text, datetime, strict=False)).tzinfo:
+            return time
+    # A bare + in an address arrives as a space, which would turn three days ahead into ago.
+    if not text.startswith(" "):
+        with suppress(InvalidInput):
+            return parse_time(text, system_clock(), end=name in ("until", "as_of"))
+    raise InvalidInput(f"`{name}` is not a time: {text!r:.60}.", _WRITE_A_TIME, name)
+
+
 def _invalid(error: msgspec.ValidationError) -> InvalidInput:
-    is_time = str(error).startswith(("Invalid RFC3339", "Expected `datetime`"))
-    refused = refusal(error, _WRITE_A_TIME if is_time else _SEE_THE_DESCRIPTION)
+    refused = refusal(error, _SEE_THE_DESCRIPTION)
     if refused.field:
         return refused
     return InvalidInput(f"{error} - at `body`.", _SEE_THE_DESCRIPTION, "body")

@@ -2,11 +2,11 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
-from hmsync.lifecycle.reports import SleepMode
-from hmsync.model.checks import Fraction, Label, Tags, Time
-from hmsync.model.drafts import Draft
+from hmsync.api.services.reports import SleepMode
+from hmsync.model import drafts, sessions
+from hmsync.model.checks import Fraction, Label, Tags
 from hmsync.model.memory import PERSONAL
 
 BODY_BYTES_MAX = 64 * 1024 * 1024
@@ -16,6 +16,16 @@ PAGE_ROWS_MAX = 1_000
 Limit = Annotated[int, Meta(ge=1, le=PAGE_ROWS_MAX)]
 Budget = Annotated[int, Meta(ge=0, le=1_000_000, description="In tokens.")]
 LayerNumber = Annotated[int, Meta(ge=0, le=6)]
+Offset = Annotated[int, Meta(ge=0, le=2**53)]
+Time = Annotated[
+    str,
+    Meta(
+        description="An ISO time, `today`, `yesterday`, `3d` ago or `+3d` ahead (also min, h, w)."
+        " Without a zone, it is in the server's.",
+        extra_json_schema={"format": "date-time-or-words"},
+    ),
+]
+Rerank = Annotated[bool, Meta(description="Have a second model order the best hits. Slower.")]
 
 
 class Request(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -24,6 +34,20 @@ class Request(Struct, kw_only=True, forbid_unknown_fields=True):
 
 class Nothing(Request):
     pass
+
+
+class Draft(drafts.Draft):
+    """A memory to add."""
+
+    at: Time | None = None  # type: ignore[assignment]
+    valid_until: Time | None = None  # type: ignore[assignment]
+
+
+class Changes(drafts.Changes):
+    """The fields to change. Null clears one."""
+
+    at: Time | UnsetType = UNSET  # type: ignore[assignment]
+    valid_until: Time | UnsetType | None = UNSET  # type: ignore[assignment]
 
 
 class Audience(Request):
@@ -39,6 +63,7 @@ class Filters(Request, kw_only=True):
     space: Label | None = None
     project: Label | None = None
     session: Label | None = None
+    branch: Label | None = None
     speaker: Label | None = None
     source: Label | None = None
     kind: Label | Tags | None = None
@@ -60,13 +85,14 @@ class Filters(Request, kw_only=True):
 
 class Listing(Filters, kw_only=True):
     limit: Limit = 100
-    offset: Annotated[int, Meta(ge=0, le=2**53)] = 0
+    offset: Offset = 0
 
 
 class Search(Filters, kw_only=True):
     query: str
     limit: Limit = 10
     reinforce: bool = True
+    rerank: Rerank = False
 
 
 class Batch(Request):
@@ -92,12 +118,43 @@ class Span(Request):
 class Prompt(Request, kw_only=True):
     prompt: str
     project: Label | None = None
+    branch: Label | None = None
     budget: Budget | None = None
+    rerank: Rerank = False
 
 
 class Briefing(Request):
     project: Label | None = None
+    branch: Label | None = None
     budget: Budget = 3_000
+
+
+class Sessions(Request):
+    project: Label | None = None
+    branch: Label | None = None
+    since: Time | None = None
+    until: Time | None = None
+    limit: Limit = 20
+    offset: Offset = 0
+
+
+class File(Request):
+    file: Annotated[Label, Meta(description="A path within the repository, or the end of one.")]
+    project: Label | None = None
+    limit: Limit = 50
+
+
+class InSession(Request):
+    session: Annotated[Label, Meta(description="By default, the latest.")] | None = None
+
+
+class Mark(Request):
+    verdict: Annotated[sessions.Verdict | None, Meta(description="Null takes a mark back.")]
+
+
+class InProject(Request):
+    project: Label | None = None
+    limit: Limit = 50
 
 
 class Sleep(Request):

@@ -2,23 +2,26 @@
 
 from io import BytesIO
 
-from msgspec import UNSET
-from msgspec.structs import asdict
-
 from hmsync import transfer
-from hmsync.api.inside import Inside
-from hmsync.lifecycle.reports import Change, Doubt, RetentionCurve, SleepReport, WakeSummary
-from hmsync.model.drafts import Changes, Draft
+from hmsync.api.services.related import related_hits
+from hmsync.api.services.reports import (
+    Change,
+    Doubt,
+    NamedEntity,
+    RetentionCurve,
+    SleepReport,
+    WakeSummary,
+)
 from hmsync.model.errors import InvalidInput
 from hmsync.model.memory import Hit, Memory, Tree
 from hmsync.model.reports import Stats
+from hmsync.model.sessions import SessionDetail, SessionSummary, Shown
+from hmsync.model.sync_reports import Device, Member, SyncReport, SyncStatus
 from hmsync.model.users import User
-from hmsync.recall.service import NamedEntity
 from hmsync.store import Store
-from hmsync.sync.reports import Device, SyncReport, SyncStatus
 from hmsync.transfer.reports import ImportReport
 from hmsync.web import requests
-from hmsync.web.reading import given
+from hmsync.web.reading import arguments, given
 from hmsync.web.routing import Routes
 
 ROUTES = Routes()
@@ -26,7 +29,7 @@ on = ROUTES.on
 
 
 @on("POST", "/memories")
-def add(store: Store, request: Draft) -> Memory:
+def add(store: Store, request: requests.Draft) -> Memory:
     """Remember a text. A `key` makes a retry harmless."""
     return store.add(**given(request))
 
@@ -34,7 +37,14 @@ def add(store: Store, request: Draft) -> Memory:
 @on("POST", "/batch")
 def add_many(store: Store, request: requests.Batch) -> list[Memory]:
     """Add several memories: all of them or none."""
-    return store.add_many(given(draft) for draft in request.memories)
+    drafts = []
+    for item, draft in enumerate(request.memories):
+        try:
+            drafts.append(given(draft))
+        except InvalidInput as error:
+            error.item = item
+            raise
+    return store.add_many(drafts)
 
 
 @on("GET", "/memories")
@@ -50,9 +60,9 @@ def get(store: Store, id: str) -> Memory:
 
 
 @on("PATCH", "/memories/{id}")
-def edit(store: Store, id: str, request: Changes) -> Memory:
+def edit(store: Store, id: str, request: requests.Changes) -> Memory:
     """Change fields. Null clears one, and a new text settles a conflict."""
-    changes = {name: value for name, value in asdict(request).items() if value is not UNSET}
+    changes = arguments(request)
     if not changes:
         raise InvalidInput(
             "`body` has nothing to change.", "Name a field, such as the text.", "body"
@@ -93,7 +103,7 @@ def derived(store: Store, id: str) -> list[Memory]:
 @on("GET", "/memories/{id}/related")
 def related(store: Store, id: str, request: requests.Few) -> list[Hit]:
     """List the memories that share entities, links or meaning with this one."""
-    return Inside(store).related(id, limit=request.limit)
+    return related_hits(store, id, request.limit)
 
 
 @on("GET", "/memories/{id}/entities")
@@ -123,7 +133,55 @@ def context(store: Store, request: requests.Prompt) -> requests.Text:
 @on("GET", "/brief")
 def brief(store: Store, request: requests.Briefing) -> requests.Text:
     """Get the text to start a session with."""
-    return requests.Text(store.brief(request.project, budget=request.budget))
+    return requests.Text(store.brief(**given(request)))
+
+
+@on("GET", "/sessions")
+def sessions(store: Store, request: requests.Sessions) -> list[SessionSummary]:
+    """List agents' sessions, the last active first, with the files that each changed."""
+    return store.sessions(**given(request))
+
+
+@on("GET", "/sessions/{id}")
+def session(store: Store, id: str) -> SessionDetail:
+    """Get a session, with its exchanges and what was learned from them."""
+    return store.session(id)
+
+
+@on("GET", "/why")
+def why(store: Store, request: requests.File) -> list[Memory]:
+    """List the lasting memories about a file, then the exchanges that changed it."""
+    return store.why(**given(request))
+
+
+@on("GET", "/shown", for_users=False)
+def shown(store: Store, request: requests.InSession) -> list[Shown]:
+    """List what this device's hooks put before a session, with the moment and the reason."""
+    return store.shown(request.session)
+
+
+@on("POST", "/memories/{id}/mark")
+def mark(store: Store, id: str, request: requests.Mark) -> Memory:
+    """Say that a memory was useful or wrong. A wrong one is no longer shown unasked."""
+    return store.mark(id, request.verdict)
+
+
+@on("GET", "/unconfirmed")
+def unconfirmed(store: Store, request: requests.InProject) -> list[Memory]:
+    """List the statements that sleep was not sure of, newest first."""
+    return store.unconfirmed(**given(request))
+
+
+@on("POST", "/memories/{id}/confirm")
+def confirm(store: Store, id: str) -> Memory:
+    """Keep an unconfirmed statement, as the kind that was proposed for it."""
+    return store.confirm(id)
+
+
+@on("POST", "/memories/{id}/reject")
+def reject(store: Store, id: str) -> Memory:
+    """Forget an unconfirmed statement. Sleep will not take it from its source again."""
+    return store.reject(id)
 
 
 @on("POST", "/sleep")
@@ -204,3 +262,9 @@ def sync(store: Store) -> SyncReport:
 def devices(store: Store, request: requests.InSpace) -> list[Device]:
     """List the devices of a space."""
     return store.devices(space=request.space)
+
+
+@on("GET", "/members", for_users=False)
+def members(store: Store, request: requests.InSpace) -> list[Member]:
+    """List the people in a space, with their roles."""
+    return store.members(space=request.space)

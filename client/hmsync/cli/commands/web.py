@@ -65,12 +65,12 @@ def ui(session: Session, port: int, opening: bool) -> None:
     """
     import webbrowser
 
-    from hmsync.storage.tokens import new_token
+    from hmsync.api.services.tokens import new_token
     from hmsync.web.access import Access
     from hmsync.web.server import serving
 
     access = Access(new_token())
-    with serving(session.store, access, port=port) as url, _until_stopped(session, _PAGE_SECONDS):
+    with serving(session.store, access, port=port) as url, _until_stopped(session, page=True):
         address = f"{url}/#token={access.token}"
         session.emit({"url": address}, [f"Your memory is at {address}", "Stop with Ctrl-C."])
         if opening and not session.json:
@@ -80,12 +80,14 @@ def ui(session: Session, port: int, opening: bool) -> None:
 
 
 @contextmanager
-def _until_stopped(session: Session, warm_after: float = 0) -> Iterator[None]:
+def _until_stopped(session: Session, *, page: bool = False) -> Iterator[None]:
     """Run the block, then wait for Ctrl-C or SIGTERM. Either is the normal way to end."""
+    from hmsync.api.services.warm_up import warm_up
+
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         yield
-        time.sleep(warm_after)
-        session.inside.warm(show_progress=session.err.isatty())
+        time.sleep(_PAGE_SECONDS if page else 0)
+        warm_up(session.store, rerank=page, show_progress=session.err.isatty())
         while True:
             time.sleep(3600)  # unlike waiting on a lock, Ctrl-C ends this on Windows too

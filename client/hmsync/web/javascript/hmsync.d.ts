@@ -10,7 +10,7 @@ export class HmsyncError extends Error {
   field: string | null;
 }
 
-/** Ids may be shortened to a prefix. Times come back as ISO 8601 strings. */
+/** Ids may be shortened to a prefix. Times may be words, such as "3d", and come back as ISO 8601 strings. */
 export class Client {
   /** `timeout` is in milliseconds. */
   constructor(url: string | URL, token: string, options?: { timeout?: number });
@@ -38,6 +38,16 @@ export class Client {
   context(prompt: string, options?: Omit<api.Prompt, "prompt">): Promise<string>;
   brief(options?: api.BriefQuery): Promise<string>;
 
+  sessions(options?: api.SessionsQuery): Promise<api.SessionSummary[]>;
+  session(id: string): Promise<api.SessionDetail>;
+  /** Lasting memories about a file, then the exchanges that changed it. */
+  why(file: string, options?: Omit<api.WhyQuery, "file">): Promise<api.Memory[]>;
+  mark(id: string, verdict: api.Mark["verdict"]): Promise<api.Memory>;
+
+  unconfirmed(options?: api.UnconfirmedQuery): Promise<api.Memory[]>;
+  confirm(id: string): Promise<api.Memory>;
+  reject(id: string): Promise<api.Memory>;
+
   sleep(options?: api.Sleep): Promise<api.SleepReport>;
   wakeSummary(options?: api.WakeSummaryQuery): Promise<api.WakeSummary>;
   undo(id: string): Promise<api.Change>;
@@ -47,10 +57,12 @@ export class Client {
   import(text: string, options?: Omit<api.Import, "text">): Promise<api.ImportReport>;
 
   // A client from `forUser` is refused the rest.
+  shown(options?: api.ShownQuery): Promise<api.Shown[]>;
   exportUser(user: string, options?: { namespace?: string }): Promise<string>;
   users(): Promise<api.User[]>;
   purgeUser(user: string, options?: { namespace?: string }): Promise<api.Purged>;
   syncStatus(): Promise<api.SyncStatus>;
   sync(): Promise<api.SyncReport>;
   devices(options?: api.DevicesQuery): Promise<api.Device[]>;
+  members(options?: api.MembersQuery): Promise<api.Member[]>;
 }

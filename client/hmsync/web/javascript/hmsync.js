@@ -50,6 +50,16 @@ export class Client {
     this.#send("POST", "/context", { ...options, prompt }).then(textOf);
   brief = (options) => this.#send("GET", "/brief", options).then(textOf);
 
+  sessions = (options) => this.#send("GET", "/sessions", options);
+  session = (id) => this.#send("GET", at("sessions", id));
+  why = (file, options) => this.#send("GET", "/why", { ...options, file });
+  shown = (options) => this.#send("GET", "/shown", options);
+  mark = (id, verdict) => this.#send("POST", `${at("memories", id)}/mark`, { verdict });
+
+  unconfirmed = (options) => this.#send("GET", "/unconfirmed", options);
+  confirm = (id) => this.#send("POST", `${at("memories", id)}/confirm`);
+  reject = (id) => this.#send("POST", `${at("memories", id)}/reject`);
+
   sleep = (options) => this.#send("POST", "/sleep", options);
   wakeSummary = (options) => this.#send("GET", "/wake-summary", options);
   undo = (id) => this.#send("POST", `${at("changes", id)}/undo`);
@@ -66,6 +76,7 @@ export class Client {
   syncStatus = () => this.#send("GET", "/sync");
   sync = () => this.#send("POST", "/sync");
   devices = (options) => this.#send("GET", "/devices", options);
+  members = (options) => this.#send("GET", "/members", options);
 
   async #send(method, path, fields = {}) {
     const hasBody = method === "POST" || method === "PATCH";

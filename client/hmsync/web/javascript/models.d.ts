@@ -6,6 +6,7 @@ export interface Batch {
 
 export interface BriefQuery {
   project?: string | null;
+  branch?: string | null;
   budget?: number;
 }
 
@@ -132,6 +133,7 @@ export interface ListQuery {
   space?: string | null;
   project?: string | null;
   session?: string | null;
+  branch?: string | null;
   speaker?: string | null;
   source?: string | null;
   kind?: string | string[] | null;
@@ -151,6 +153,22 @@ export interface ListQuery {
   importance_min?: number | null;
   limit?: number;
   offset?: number;
+}
+
+export interface Mark {
+  verdict: "useful" | "wrong" | null;
+}
+
+export interface Member {
+  id: string;
+  name: string;
+  role: "admin" | "reader" | "writer";
+  devices: number;
+  you: boolean;
+}
+
+export interface MembersQuery {
+  space?: string;
 }
 
 export interface Memory {
@@ -196,7 +214,9 @@ export interface Notice {
 export interface Prompt {
   prompt: string;
   project?: string | null;
+  branch?: string | null;
   budget?: number | null;
+  rerank?: boolean;
 }
 
 export interface Purged {
@@ -238,6 +258,7 @@ export interface Search {
   space?: string | null;
   project?: string | null;
   session?: string | null;
+  branch?: string | null;
   speaker?: string | null;
   source?: string | null;
   kind?: string | string[] | null;
@@ -258,6 +279,58 @@ export interface Search {
   query: string;
   limit?: number;
   reinforce?: boolean;
+  rerank?: boolean;
+}
+
+export interface SessionDetail {
+  id: string;
+  title: string;
+  project: string | null;
+  branch: string | null;
+  host: string | null;
+  started_at: string;
+  ended_at: string;
+  exchanges: number;
+  files: string[];
+  handoff: Memory | null;
+  memories: Memory[];
+}
+
+export interface SessionSummary {
+  id: string;
+  title: string;
+  project: string | null;
+  branch: string | null;
+  host: string | null;
+  started_at: string;
+  ended_at: string;
+  exchanges: number;
+  files: string[];
+  handoff: Memory | null;
+}
+
+export interface SessionsQuery {
+  project?: string | null;
+  branch?: string | null;
+  since?: string | Date | null;
+  until?: string | Date | null;
+  limit?: number;
+  offset?: number;
+}
+
+export interface Shown {
+  id: string;
+  session: string;
+  at: string;
+  moment: "failure" | "file" | "prompt" | "start" | "subagent";
+  why: string;
+  text: string;
+  tokens: number;
+  mark: "useful" | "wrong" | null;
+}
+
+export interface ShownQuery {
+  session?: string | null;
 }
 
 export interface SkipCount {
@@ -282,6 +355,7 @@ export interface SleepReport {
   purged: string[];
   reviews_due: number;
   notices: string[];
+  unconfirmed: number;
 }
 
 export interface SpaceStatus {
@@ -296,6 +370,7 @@ export interface SpaceStatus {
   unreadable: number;
   read_only: string | null;
   relays: RelayStatus[];
+  restorable: number;
 }
 
 export interface Stats {
@@ -341,6 +416,11 @@ export interface TreeQuery {
   depth?: number;
 }
 
+export interface UnconfirmedQuery {
+  project?: string | null;
+  limit?: number;
+}
+
 export interface User {
   name: string;
   namespace: string;
@@ -359,9 +439,16 @@ export interface WakeSummary {
   doubts: Doubt[];
   reviews_due: number;
   notices: string[];
+  unconfirmed: number;
 }
 
 export interface WakeSummaryQuery {
   since?: string | Date | null;
+  limit?: number;
+}
+
+export interface WhyQuery {
+  file?: string;
+  project?: string | null;
   limit?: number;
 }

@@ -197,6 +197,8 @@ export interface Memory {
   meta: Record<string, unknown>;
   space: string;
   superseded_by: string | null;
+  edited_by: string[];
+  forgotten_by: string | null;
 }
 
 export interface NamedEntity {
@@ -371,6 +373,7 @@ export interface SpaceStatus {
   read_only: string | null;
   relays: RelayStatus[];
   restorable: number;
+  warnings: string[];
 }
 
 export interface Stats {

@@ -4,7 +4,7 @@ python -m tests.benchmarks.sleep 10000 100000 --corpus prose --keep FOLDER
 
 `prose` is LongMemEval's sentences, one to three to a memory, and a quarter of them exchanges.
 `facts` is the hard case: templated statements, nearly all of which sleep changes. Everything is in
-one project. Sleep reads no vectors, so the stores are indexed by keyword only. A writer adds a note
+one project. The stores are indexed by keyword only. A writer adds a note
 every 50 ms, from a thread and from another process; its waits without a sleep are the baseline.
 """
 

@@ -59,7 +59,8 @@ _REASON = re.compile(r"(?:since|because|that's why|that way|otherwise)\b", re.IG
 # The forms in which people lay something down, as against describing what they see.
 _LAYS_DOWN = re.compile(
     # an order
-    r"^\W*(?:just |kindly )?(?:don't|do not|no|under no|only|avoid|stop \w+ing|use|prefer|keep"
+    r"^\W*(?:just |kindly )?(?:don't|do not|no (?!problem|worries|way|need|idea)\w+"
+    r"|under no|only|avoid|stop \w+ing|use|prefer|keep"
     r"|write"
     r"|put|name|run|add|make|treat|follow|ask|include|start|end|prefix|wrap|store|stick|favou?r"
     r"|try to"
@@ -83,9 +84,10 @@ _LAYS_DOWN = re.compile(
 # Words that say outright that something is to hold from now on.
 _STANDING = re.compile(
     r"(?:^\W*|[,:] |\b(?:please|(?:can|could|will) you|should|must|to|we|and) )(?:always|never) "
-    r"(?!mind|been|seen|had|the\b|an?\b|\w+(?<!e)ed\b)\w"
-    r"|\b(?:from (?:now|here|today) on|(?:going|moving) forward|in (?:the )?future,|starting today"
-    r"|as a (?:general )?rule|(?:a|the) habit|next time,|(?:whenever|each time|every time) you)"
+    r"(?!(?:mind|been|seen|had|the|an?|on|here|there|so|good|great|nice|happy|\w+(?<!e)ed"
+    r"|\w{3,}ing)\b)\w|(?<!keep )(?<!to )\b(?:going|moving) forward"
+    r"|\b(?:from (?:now|here|today) on|in (?:the )?future,|starting today|as a (?:general )?rule"
+    r"|(?:a|the) habit|next time,|(?:whenever|each time|every time) you)"
 )
 # Doubt, or a tie to the moment or to one place in the code.
 _PASSING = re.compile(

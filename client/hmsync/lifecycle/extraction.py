@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, cast
 from msgspec import Struct
 
 from hmsync.lifecycle import classifier
-from hmsync.lifecycle.clauses import Clause, clauses, lays_down
+from hmsync.lifecycle.clauses import Clause, clauses, is_standing_order, lays_down
 
 if TYPE_CHECKING:
     from hmsync.recall.meaning.embedder import Embedder, Vector
@@ -23,8 +23,7 @@ _EMBED_ABOVE = -2.5
 _DOUBTFUL_ORDER_ABOVE = -0.7
 _CONFIDENT_CAUSE_ABOVE = 1.0
 _CAUSE_WORDS_MIN = 7
-# How far above even odds a confident clause scores. Without an embedding the scores are less sure.
-_MARGIN, _WORDS_ONLY_MARGIN = 0.3, 0.5
+_SHORT_MESSAGE_CHARS = 120
 _CAUSAL = re.compile(
     r"\b(?:cause[ds]?|causing|because|due to|turn(?:s|ed) out|which is why|came from|so"
     r"|(?:issue|problem|bug|fix|workaround)\W* (?:is|was))\b",
@@ -43,12 +42,20 @@ class Finding(Struct, frozen=True):
     confident: bool = True
 
 
-def extract(text: str, reply: str = "", embedder: EmbedderSource = lambda: None) -> list[Finding]:
-    """What a person lays down in `text`. An agent's `reply` shows whether it was a correction."""
+def extract(
+    text: str, reply: str = "", embedder: EmbedderSource = lambda: None, *, doubts: bool = True
+) -> list[Finding]:
+    """What a person lays down in `text`. An agent's `reply` shows whether it was a correction.
+
+    Without `doubts` it gives only confident findings, which is much quicker.
+    """
     weights, context = classifier.weights(), classifier.context_of(text, reply)
     findings: dict[str, Finding] = {}
     for clause in clauses(text):
         if clause.passage is None or len(findings) == FINDINGS_MAX:
+            continue
+        is_laid_down = lays_down(clause)
+        if not (doubts or is_laid_down):
             continue
         features = classifier.features(clause.text, weights.vocabulary, context)
         rough = weights.words_only
@@ -59,17 +66,15 @@ def extract(text: str, reply: str = "", embedder: EmbedderSource = lambda: None)
             models.lasts.score(features, vector),
             models.general.score(features, vector),
         )
-        is_laid_down = lays_down(clause)
         if lasts > 0 or (is_laid_down and general > _DOUBTFUL_ORDER_ABOVE):
             kind = max(weights.kinds, key=lambda kind: weights.kinds[kind].score(features))
-            margin = _WORDS_ONLY_MARGIN if vector is None else _MARGIN
-            is_own = is_laid_down and classifier.PASTED not in context
-            confident = is_own and general > margin and general + lasts > 0
+            odds = min(general, general + lasts) - _margin(clause, text, vector)
+            confident = is_laid_down and classifier.PASTED not in context and odds > 0
             _add(
                 findings,
                 Finding(clause.passage, cast(FindingKind, kind), clause.place, confident=confident),
             )
-    return list(findings.values())
+    return [finding for finding in findings.values() if doubts or finding.confident]
 
 
 def extract_cause(reply: str, embedder: EmbedderSource = lambda: None) -> list[Finding]:
@@ -89,6 +94,12 @@ def extract_cause(reply: str, embedder: EmbedderSource = lambda: None) -> list[F
 def may_be_a_cause(clause: Clause) -> bool:
     is_whole = clause.passage == clause.text and len(clause.text.split()) >= _CAUSE_WORDS_MIN
     return is_whole and bool(_CAUSAL.search(clause.text))
+
+
+def _margin(clause: Clause, message: str, vector: "Vector | None") -> float:
+    """How far above even odds a confident clause must score."""
+    is_plain = len(message) <= _SHORT_MESSAGE_CHARS or is_standing_order(clause.text)
+    return (-0.2 if is_plain else 0.6) + (0.4 if vector is None else 0)
 
 
 def _best_models(text: str, source: EmbedderSource) -> "tuple[classifier.Models, Vector | None]":

@@ -87,6 +87,6 @@ def _closing(core: Core, error: Snapshot, source: Snapshot) -> Step:
         other=source.id,
         reason=PASSED,
         patches=(Patch(error.id, {"valid_until": min(source.at, core.now())}, added=members),),
-        undo=(Patch(error.id, {"valid_until": None}, removed=members),),
+        undo=(Patch(error.id, {"valid_until": error.valid_until}, removed=members),),
         relies_on=(error,),
     )

@@ -70,19 +70,21 @@ def extraction_steps(core: Core, group: Group, memory: Snapshot, readers: Reader
 
 def findings(memory: Snapshot, readers: Readers) -> Iterator[tuple[Message, Finding]]:
     said = messages(memory)
+    # A note was written on purpose and needs no doubtful copy. Nor can a third party be asked.
+    doubts = memory.kind == "exchange" and memory.speaker in (None, "user", ASSISTANT)
     for message, after in zip(said, [*said[1:], None], strict=False):
         found = readers.advisor.extract(message.text)
         if found is None and message.by_assistant:
             found = extract_cause(message.text, readers.embedder)
         elif found is None:
-            found = extract(message.text, after.text if after else "", readers.embedder)
+            found = extract(
+                message.text, after.text if after else "", readers.embedder, doubts=doubts
+            )
         for finding in found:
             may_state = finding.kind in _ASSISTANT_MAY_STATE and not _ABOUT_ITSELF.search(
                 finding.text
             )
-            # Someone chose to write a note, so it needs no second, doubtful copy.
-            is_wanted = finding.confident or memory.kind == "exchange"
-            if is_wanted and (may_state or not message.by_assistant):
+            if (doubts or finding.confident) and (may_state or not message.by_assistant):
                 yield message, finding
 
 

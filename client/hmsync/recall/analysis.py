@@ -98,9 +98,6 @@ def name_key(name: str) -> str:
     return _PART_BREAK.sub("", found).casefold().removesuffix("'s").replace("'", "")
 
 
-fold = name_key  # former name
-
-
 @cache
 def _token_pattern(*, wide: bool) -> re.Pattern[str]:
     """Classes as large as the wide ones take tens of milliseconds to compile."""

@@ -190,8 +190,6 @@ class Database:
                 raise _busy(self.path)
             yield_write_lock()
 
-    scrub = secure_vacuum  # former name
-
     def copy_to(self, path: Path, key: bytes | None = None) -> None:
         """Write a consistent copy, under the same key unless another is given."""
         path.touch(mode=0o600)

@@ -165,7 +165,7 @@ WEIGHTS = {
     remove: 5,
     change_role: 3,
     join: 1,
-    join_after_purging: 1,
+    join_after_purging: 3,
     clone: 1,
     attack: 8,
     crash: 4,

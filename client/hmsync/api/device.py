@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 
+from hmsync.lifecycle.newer import newer_versions
 from hmsync.lifecycle.ranking import ranking_policy
 from hmsync.lifecycle.service import Lifecycle
 from hmsync.recall.service import Recall
@@ -14,7 +15,7 @@ from hmsync.sync.service import Sync
 class Device:
     def __init__(self, core: Core) -> None:
         self.core = core
-        self.recall = Recall(core, partial(ranking_policy, core))
+        self.recall = Recall(core, partial(ranking_policy, core), partial(newer_versions, core))
         # It receives nothing until it is asked to, by when every index is in place.
         self.sync = Sync(core, self._embed_if_loaded)
         self.lifecycle = Lifecycle(core, self.recall, self.sync.is_current)

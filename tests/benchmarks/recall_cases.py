@@ -23,6 +23,7 @@ class Case:
     evidence: Callable
     limit: int
     score: Callable  # The set's own measure, of the memories found.
+    ranks_sessions: bool = False
 
 
 EITHER = "either"
@@ -62,7 +63,7 @@ def longmemeval(data, work, stack):
         def score(found, gold=gold):
             return gold <= set(list(dict.fromkeys(memory.session for memory in found))[:5])
 
-        yield Case("LongMemEval", number % FOLDS, store, question, evidence, 100, score)
+        yield Case("LongMemEval", number % FOLDS, store, question, evidence, 100, score, True)
 
 
 def notes(data, work, stack):

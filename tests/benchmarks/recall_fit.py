@@ -28,6 +28,7 @@ from tests.benchmarks.recall_cases import EITHER, FOLDS
 
 _PENALTY = 0.02  # On the square of each weight, in units of its feature's deviation.
 _STEPS = 14
+_TURNS_OF_A_SESSION = 3  # Where sessions are ranked, the turns after their best hardly matter.
 
 
 class Example(NamedTuple):
@@ -63,7 +64,8 @@ def ranking_example(case):
     memories = case.store._device.core.reader.memories(rows)
     features = ranking.features(evidence)
     table = np.array([features[name] for name in weights.RANKING], float).T
-    return _example(case, table, [memories[row] for row in rows])
+    order = np.argsort(-(table @ list(weights.RANKING.values())))
+    return _example(case, table[order], [memories[rows[number]] for number in order])
 
 
 def reranking_example(case):
@@ -75,7 +77,14 @@ def reranking_example(case):
 
 
 def _example(case, table, memories):
-    return Example(case.set, case.fold, table, np.array(list(map(case.evidence, memories)), object))
+    """Takes the candidates best first."""
+    above, kept = Counter(), []
+    for number, memory in enumerate(memories):
+        above[memory.session] += 1
+        if not case.ranks_sessions or above[memory.session] <= _TURNS_OF_A_SESSION:
+            kept.append(number)
+    labels = np.array([case.evidence(memories[number]) for number in kept], object)
+    return Example(case.set, case.fold, table[kept], labels)
 
 
 def fit(examples):

@@ -2,6 +2,7 @@
 
 from copy import copy
 from datetime import datetime
+from random import Random
 from statistics import mean, stdev
 from typing import NamedTuple
 from unittest import mock
@@ -20,7 +21,7 @@ from tests.benchmarks.recall_cases import FOLDS
 # A first prompt's bar lies this many deviations under the mean question's best record.
 _DEVIATIONS = 2.0
 # Unlabelled later prompts are given text this often, which is what a session's budget allows.
-_LATER_SHARE = 0.2
+_LATER_SHARE = 0.17
 _LATER_ONE_IN = 3  # A sample of them is enough to place that bar.
 _RERANKED = 8
 _RECORDS_LEARNT_FROM = 4
@@ -33,6 +34,7 @@ class Prompt(NamedTuple):
     judge: Judge
     found: dict  # Its contenders, by whether they are reranked.
     is_right: object = None
+    mid_session: Judge | None = None  # For a question, were it asked during other work.
 
     def records(self, reranked):
         return [each for each in self.found[reranked] if is_record(each.hit.memory)]
@@ -44,14 +46,18 @@ def _read(store, text, *, is_first=True, session=None, until=None):
     found = recall._find(Request(subject, Filters(until=until), _RERANKED, None, (), session))
     judge = Judge(subject, is_first or prompts.asks_about_the_past(text), True)
     plain = context.contenders(found)
+    if not judge.lacks_context:
+        own = Filters(session=session, until=until)
+        judge.known = context.known_terms(store._device.core.reader, own, plain)
     copies = [each._replace(hit=copy(each.hit)) for each in plain]
     reranked = recall._reranked(recall.reranker.require(), subject, copies)
     return judge, {False: plain, True: reranked}
 
 
 def prompts_of(store, rows, questions, silent):
-    for case in questions:
-        yield Prompt("question", case.fold, *_read(store, case.question), case.evidence)
+    for case, row in zip(questions, Random(0).choices(rows, k=len(questions)), strict=True):
+        later, _ = _read(store, case.question, is_first=False, session=row["session"])
+        yield Prompt("question", case.fold, *_read(store, case.question), case.evidence, later)
     begun = set()
     for number, row in enumerate(rows):
         text = own_words(row["prompt"]) or plan_in(row["prompt"])
@@ -120,10 +126,8 @@ def _outcomes(prompt, reranked):
     elif prompt.kind == "later":
         yield "later prompts given text", bool(shown(prompt.judge))
     else:
-        text = prompt.judge.prompt
-        later = Judge(text, prompts.asks_about_the_past(text), True)
         yield "recalled", any(map(prompt.is_right, shown(prompt.judge)))
-        yield "recalled mid-session", any(map(prompt.is_right, shown(later)))
+        yield "recalled mid-session", any(map(prompt.is_right, shown(prompt.mid_session)))
 
 
 def report(asked):

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from msgspec.structs import replace
+
+from hmsync.model.filters import Filters
 from hmsync.model.memory import Memory
 from hmsync.recall import excerpts
 from hmsync.recall.blocks import Block, Entry, whole, write_block
 from hmsync.recall.relevance import Judge
 from hmsync.recall.results import Found, is_record, is_trusted
 from hmsync.recall.simhash import is_near, simhash
+from hmsync.storage.reader import Reader
 
 BUDGET = 1_000
 HITS_CONSIDERED = 24
@@ -16,6 +20,7 @@ _MEMORIES_MAX = 6
 _SHARE_OF_BEST_MIN = 0.6
 _ENTRY_TOKENS_MAX = 450
 _SIMHASH_CHARS = 1_000
+_RECENT_EXCHANGES, _RECENT_CHARS = 5, 6_000
 
 # How much is shown of a statement, and of each record in turn. The first is likeliest to answer.
 _STATEMENT_CHARS = 700
@@ -28,6 +33,15 @@ def contenders(found: Iterable[Found]) -> list[Found]:
     """The hits that come into question, each with its best passage."""
     trusted = [each for each in found if is_trusted(each.hit.memory)][:_HITS_JUDGED]
     return [each.with_passage() for each in trusted]
+
+
+def known_terms(reader: Reader, own: Filters, found: Sequence[Found]) -> frozenset[str]:
+    """Those of the prompt's terms that are in the last exchanges that `own` picks."""
+    if not any(is_record(each.hit.memory) for each in found):
+        return frozenset()
+    recent = reader.matching(replace(own, kind="exchange"), _RECENT_EXCHANGES)
+    text = "\n".join(memory.text[:_RECENT_CHARS] for memory in recent)
+    return excerpts.terms_in(text, found[0].match.rarities)
 
 
 def choose(judge: Judge, found: Sequence[Found]) -> list[Entry]:

@@ -10,7 +10,6 @@ from hmsync.model.memory import Memory
 from hmsync.recall.analysis import name_key
 
 PASSAGE_CHARS = 450
-_INTRODUCTION_CHARS = 120
 _PIECE_CHARS = 200
 _SHORT_TERM = 3  # A term this short must start a word, or it would be found inside many.
 _REPEAT_DAMPING = 0.4
@@ -39,6 +38,10 @@ def best_passage(text: str, rarities: Mapping[str, float], chars: int = PASSAGE_
     pieces = list(_pieces(text))
     start, end, terms = _best_run(pieces, rarities, chars)
     return Passage("".join(pieces[start:end]).strip(), terms, start == 0)
+
+
+def terms_in(text: str, terms: Mapping[str, float]) -> frozenset[str]:
+    return frozenset(_terms_held([text], terms)[0])
 
 
 def of_text(text: str, rarities: Mapping[str, float], chars: int) -> str:
@@ -71,14 +74,6 @@ def of_exchange(memory: Memory, rarities: Mapping[str, float], chars: int) -> st
         end, last = _end(answer, 0, chars), 0
     start = _joined(answer[:end], is_cut=end < len(answer))
     return f"{gist}{start}\n{_joined(rest[first:last])}".strip()
-
-
-def introduction(memory: Memory, passage: Passage) -> str:
-    """What a reader needs before `passage`: who speaks, and how the memory opens."""
-    speaker = f"{memory.speaker}: " if memory.speaker else ""
-    if passage.is_opening:
-        return speaker
-    return f"{speaker}{' '.join(memory.text[:_INTRODUCTION_CHARS].split())} … "
 
 
 def _gist(prompt: str, rarities: Mapping[str, float], chars: int) -> str:

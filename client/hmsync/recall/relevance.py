@@ -29,6 +29,7 @@ _COVERAGE_ENOUGH, _COVERAGE_OF_SEVERAL = 0.6, 0.4
 _SHORT_WORD, _SHORT_WORD_WORTH = 3, 0.3  # In any language, most short words are grammar.
 _RARE_WORDS_FIRST, _RARE_WORDS_LATER = 0.9, 2.0  # What a record must share with the prompt.
 _RARE_WORDS_MAX = 2.0  # More only says that the prompt is long.
+_KNOWN_WORD_WORTH = 0.3  # The agent has just been working on that.
 _COMMAND_TERMS_MAX = 4
 
 _WORDS = "has the prompt's words"
@@ -43,6 +44,7 @@ class Judge:
     prompt: str
     lacks_context: bool  # The session has only begun, or the prompt asks about the past.
     is_understood: bool  # There is a model, and the prompt is in its language.
+    known: frozenset[str] = frozenset()  # The prompt's terms that its session has used lately.
 
     def reason(self, found: Found, allowance: float = 0) -> str | None:
         """Why the hit is worth showing, if it is. `allowance` lowers the bar for a record."""
@@ -63,7 +65,7 @@ class Judge:
             "constant": 1.0,
             "meaning": found.match.meaning,
             "coverage": coverage,
-            "rare words": min(_rare_words(found, shared), _RARE_WORDS_MAX),
+            "rare words": min(self._rare_words(found, shared), _RARE_WORDS_MAX),
         }
         return features if found.logit is None else features | {"reranker": found.logit}
 
@@ -81,7 +83,7 @@ class Judge:
                 return _SUBJECT
         else:
             needed = _RARE_WORDS_FIRST if self.lacks_context else _RARE_WORDS_LATER
-            if self._has_words(found) and _rare_words(found, self._shared(found)[1]) >= needed:
+            if self._has_words(found) and self._rare_words(found, self._shared(found)[1]) >= needed:
                 return _WORDS
         return _NAME if self.lacks_context and self._has_name(found) else None
 
@@ -127,6 +129,13 @@ class Judge:
         shared = passage.terms.intersection(worth)
         return sum(worth[term] for term in shared) / (sum(worth.values()) or 1), shared
 
+    def _rare_words(self, found: Found, shared: frozenset[str]) -> float:
+        """How particular the shared words are, where one that no other memory holds counts 1."""
+        return sum(
+            found.match.rarities[term] * (_KNOWN_WORD_WORTH if term in self.known else 1)
+            for term in filter(prompts.names_a_subject, shared)
+        )
+
     def _repeats_command(self, found: Found) -> bool:
         """A few words that someone has typed before, and no question, are an order: "ship it"."""
         if len(self._terms) > _COMMAND_TERMS_MAX or prompts.is_question(self.prompt):
@@ -145,11 +154,6 @@ class Judge:
     @cached_property
     def _names(self) -> set[str]:
         return {each.name for each in entities(self.prompt) if each.kind in ("file", "identifier")}
-
-
-def _rare_words(found: Found, shared: frozenset[str]) -> float:
-    """How particular the shared words are, where one that no other memory holds counts 1."""
-    return sum(found.match.rarities[term] for term in shared if prompts.names_a_subject(term))
 
 
 def _is_short(term: str) -> bool:

@@ -58,6 +58,7 @@ class Scored(NamedTuple):
     why: dict[str, float]
     meaning: float
     coverage: float
+    earlier_row: int  # Of the turn before it; 0 for none.
     among: int  # How many memories were searched.
     rarities: Mapping[str, float]  # Of the question's terms: 1 if one memory holds it.
 

@@ -122,6 +122,9 @@ class Recall:
         lacks_context = not earlier_prompts or prompts.asks_about_the_past(prompt)
         judge = Judge(subject, lacks_context, self.model.understands(subject))
         contenders = context.contenders(found)
+        if exclude_session and not lacks_context:
+            own = Filters(session=exclude_session, scope=filters.scope)
+            judge.known = context.known_terms(self._core.reader, own, contenders)
         reranker = self.reranker.loaded if rerank else None
         if reranker and any(map(judge.may_pass_reranked, contenders)):
             contenders = context.contenders(self._reranked(reranker, subject, found))
@@ -222,7 +225,8 @@ class Recall:
         if not reranker.knows_words(question):
             return found  # It would judge by chance.
         try:
-            return reranking.rerank(partial(self._searcher.score_all, reranker), question, found)
+            score = partial(self._searcher.score_all, reranker)
+            return reranking.rerank(self._core.reader, score, question, found)
         except ModelUnavailable as problem:
             self.reranker.failed(problem)
             return found

@@ -172,16 +172,20 @@ class _Ranked:
         self._names, self._table = list(parts), np.array(list(parts.values()))
         self._totals = later_first(self._table.sum(axis=0), catalog["at"][places])[self._eligible]
         self._rows = catalog["row"][places]
+        earlier = catalog["earlier"][places]
+        self._earlier = catalog["row"][earlier] * allowed[earlier]
         self._evidence = evidence
         self._among = int(np.count_nonzero(allowed))
 
     def best(self, count: int, rarities: dict[str, float]) -> list[Scored]:
         chosen = self._eligible[greatest(self._totals, count)]
-        names, among = self._names, self._among
-        columns = (self._rows, self._table.T, self._evidence.meaning, self._evidence.coverage)
+        evidence, names, among = self._evidence, self._names, self._among
+        columns = (self._rows, self._table.T, evidence.meaning, evidence.coverage, self._earlier)
         return [
-            Scored(row, dict(zip(names, parts, strict=True)), meaning, coverage, among, rarities)
-            for row, parts, meaning, coverage in zip(
+            Scored(
+                row, dict(zip(names, parts, strict=True)), meaning, share, before, among, rarities
+            )
+            for row, parts, meaning, share, before in zip(
                 *(c[chosen].tolist() for c in columns), strict=True
             )
         ]

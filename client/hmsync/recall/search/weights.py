@@ -26,21 +26,21 @@ RERANKING = {"reranker": 0.02}
 # For `Judge.features`: the log odds that a record is one that the prompt needs, and the odds from
 # which it is shown at a session's first prompt and at a later one.
 RELEVANCE = {
-    "constant": -5.25,
-    "meaning": 5.77,
-    "coverage": 0.53,
-    "rare words": 1.46,
-    "first bar": -2.04,
-    "later bar": 0.44,
+    "constant": -5.34,
+    "meaning": 5.66,
+    "coverage": 0.76,
+    "rare words": 1.47,
+    "first bar": -2.07,
+    "later bar": -0.18,
 }
 RELEVANCE_RERANKED = {
-    "constant": -4.61,
-    "meaning": 4.66,
-    "coverage": 0.23,
-    "rare words": 1.48,
-    "reranker": 0.12,
-    "first bar": -2.4,
-    "later bar": 0.26,
+    "constant": -4.4,
+    "meaning": 4.42,
+    "coverage": 0.19,
+    "rare words": 1.45,
+    "reranker": 0.13,
+    "first bar": -2.31,
+    "later bar": -0.38,
 }
 # Unless some record is within this of its bar, the reranker is not asked.
 DOUBT = 0.5

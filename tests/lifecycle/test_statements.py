@@ -103,6 +103,20 @@ def test_a_retried_prompt_or_the_opposite_gives_no_standing(store):
     assert (store.list(kind=LASTING), len(store.unconfirmed())) == ([], 2)
 
 
+def test_a_paraphrase_gives_standing_and_another_number_does_not(real_model, store):
+    said = [
+        "Always squash commits when merging pull requests.",
+        "Please always squash the commits when you merge a PR.",
+        "Always number the session folders from 0.",
+        "Always number the session folders from 1.",
+    ]
+    for session, prompt in enumerate(said):
+        take_turn(store, str(session), prompt)
+    store.sleep()
+    found = {memory.text: standing(memory) for memory in store.list(kind=LASTING)}
+    assert (found[said[1]], found[said[3]], said[0] in found) == (2, 1, False)
+
+
 def test_devices_that_sleep_apart_agree_on_standing(pair):
     a, b = pair
     for session in "123":

@@ -1,5 +1,6 @@
 """Finds the clauses of a message that are worth keeping by themselves, with no language model."""
 
+import math
 import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, cast
@@ -17,6 +18,7 @@ FindingKind = Literal["fact", "preference", "decision", "rule", "lesson"]
 EmbedderSource = Callable[[], "Embedder | None"]
 
 FINDINGS_MAX = 12
+_DOUBTS_MAX = 2
 # A clause that scores this low by its words alone is not rescued by its embedding.
 _EMBED_ABOVE = -2.5
 # What has the form of an instruction is worth a question even at odds of one to two.
@@ -49,32 +51,21 @@ def extract(
 
     Without `doubts` it gives only confident findings, which is much quicker.
     """
-    weights, context = classifier.weights(), classifier.context_of(text, reply)
-    findings: dict[str, Finding] = {}
-    for clause in clauses(text):
-        if clause.passage is None or len(findings) == FINDINGS_MAX:
-            continue
-        is_laid_down = lays_down(clause)
-        if not (doubts or is_laid_down):
-            continue
-        features = classifier.features(clause.text, weights.vocabulary, context)
-        rough = weights.words_only
-        if max(rough.lasts.score(features), rough.general.score(features)) < _EMBED_ABOVE:
-            continue
-        models, vector = _best_models(clause.text, embedder)
-        lasts, general = (
-            models.lasts.score(features, vector),
-            models.general.score(features, vector),
-        )
-        if lasts > 0 or (is_laid_down and general > _DOUBTFUL_ORDER_ABOVE):
-            kind = max(weights.kinds, key=lambda kind: weights.kinds[kind].score(features))
-            odds = min(general, general + lasts) - _margin(clause, text, vector)
-            confident = is_laid_down and classifier.PASTED not in context and odds > 0
-            _add(
-                findings,
-                Finding(clause.passage, cast(FindingKind, kind), clause.place, confident=confident),
-            )
-    return [finding for finding in findings.values() if doubts or finding.confident]
+    context = classifier.context_of(text, reply)
+    scored = [
+        found
+        for clause in clauses(text)
+        if clause.passage and (doubts or lays_down(clause))
+        if (found := _scored(clause, text, context, embedder))
+    ]
+    scored.sort(key=lambda pair: (not pair[1].confident, -pair[0]))
+    kept: list[Finding] = []
+    for _, new in scored:
+        is_full = sum(not old.confident for old in kept) >= (_DOUBTS_MAX if doubts else 0)
+        overlaps = any(old.text in new.text or new.text in old.text for old in kept)
+        if not overlaps and (new.confident or not is_full):
+            kept.append(new)
+    return sorted(kept[:FINDINGS_MAX], key=lambda finding: finding.place)
 
 
 def extract_cause(reply: str, embedder: EmbedderSource = lambda: None) -> list[Finding]:
@@ -96,6 +87,29 @@ def may_be_a_cause(clause: Clause) -> bool:
     return is_whole and bool(_CAUSAL.search(clause.text))
 
 
+def _scored(
+    clause: Clause, message: str, context: set[str], embedder: EmbedderSource
+) -> tuple[float, Finding] | None:
+    """A clause that may last, and how likely that is."""
+    weights = classifier.weights()
+    features = classifier.features(clause.text, weights.vocabulary, context)
+    rough = weights.words_only
+    if max(rough.lasts.score(features), rough.general.score(features)) < _EMBED_ABOVE:
+        return None
+    models, vector = _best_models(clause.text, embedder)
+    lasts = models.lasts.score(features, vector)
+    general = models.general.score(features, vector) if lays_down(clause) else -math.inf
+    if lasts <= 0 and general <= _DOUBTFUL_ORDER_ABOVE:
+        return None
+    kind = max(weights.kinds, key=lambda kind: weights.kinds[kind].score(features))
+    is_sure = min(general, general + lasts) > _margin(clause, message, vector)
+    confident = is_sure and classifier.PASTED not in context
+    passage = clause.passage or clause.text
+    return max(lasts, general), Finding(
+        passage, cast(FindingKind, kind), clause.place, confident=confident
+    )
+
+
 def _margin(clause: Clause, message: str, vector: "Vector | None") -> float:
     """How far above even odds a confident clause must score."""
     is_plain = len(message) <= _SHORT_MESSAGE_CHARS or is_standing_order(clause.text)
@@ -107,11 +121,3 @@ def _best_models(text: str, source: EmbedderSource) -> "tuple[classifier.Models,
     if embedder and embedder.id == weights.embedder:
         return weights.with_embedding, embedder.embed(text)
     return weights.words_only, None
-
-
-def _add(findings: dict[str, Finding], new: Finding) -> None:
-    """A passage takes the place of an unconfirmed one that it contains."""
-    for text in [text for text in findings if text in new.text and not findings[text].confident]:
-        del findings[text]
-    if all(new.text not in text for text in findings):
-        findings[new.text] = new

@@ -8,8 +8,8 @@ from hmsync.transcripts.commands import programs, runs_tests
 _ERROR_CHARS_MAX = 240
 # Anything else that fails is usually a probe, or a slip that the agent works round.
 _CHECKS = re.compile(
-    r"\b(?:build|compile|\w*lint|check|typecheck|vet|clippy|mypy|pyright|tsc|make|mvn|gradlew?"
-    r"|rubocop|migrate|deploy)\b"
+    r"(lint|\b(?:build|compile|check|typecheck|vet|clippy|mypy|pyright|tsc|make|mvn|gradlew?"
+    r"|rubocop|migrate|deploy))\b"
 )
 _SETUP = re.compile(r"^(?:cd \S+ *(?:&&|;) *|\w+=\S+ +)+")
 _OUTPUT_HANDLING = re.compile(r" +(?:\d?>|\|).*")
@@ -26,25 +26,23 @@ def plain(command: str) -> str:
 def still_failing(turn: Turn) -> list[Failure]:
     """The tests, builds and other checks that had not passed when the turn ended."""
     latest = {plain(failure.command): failure for failure in turn.failures}
-    return [
-        failure
-        for command, failure in latest.items()
-        if not failure.fix and _is_check(command)
-        if not (turn.tests_passed and runs_tests(command))
-    ]
+    passed = _passed_checks(turn) if latest else set()
+    return [each for command, each in latest.items() if not each.fix and _checks(command) - passed]
 
 
 def passes(command: str, turn: Turn, *, same_session: bool) -> bool:
-    """Whether a later turn shows that `command` works: it ran, whole or with fewer limits."""
+    """Whether a later turn shows that `command` works: it ran, whole or with fewer limits.
+
+    In the session that saw it fail, any check of the same sort will do.
+    """
     if any(plain(failure.command) == command for failure in still_failing(turn)):
         return False
-    if same_session and turn.tests_passed and runs_tests(command):
+    if same_session and _checks(command) <= _passed_checks(turn):
         return True
     words = set(command.split())
-    worked = [*turn.commands, *(failure.fix for failure in turn.failures)]
     return any(
-        _is_check(part) and set(part.split()) - _HARMLESS_ARGUMENTS <= words
-        for each in worked
+        _checks(part) and set(part.split()) - _HARMLESS_ARGUMENTS <= words
+        for each in _worked(turn)
         for part in (plain(each), *map(plain, each.split("&&")))
     )
 
@@ -65,6 +63,17 @@ def signature(failure: Failure) -> str:
     return f"{error[:100]}\n{plain(failure.fix)}"
 
 
-def _is_check(command: str) -> bool:
+def _checks(command: str) -> set[str]:
+    """The sorts of check that a command runs, such as "test" and "lint"."""
     named = [name for name in programs(command) if not name.startswith(("git ", "gh "))]
-    return runs_tests(command) or any(map(_CHECKS.search, named))
+    return {*_CHECKS.findall(" ".join(named)), *["test"] * runs_tests(command)}
+
+
+def _passed_checks(turn: Turn) -> set[str]:
+    """Tests count only by their last run, which is the one order that a turn records."""
+    sorts = {sort for command in _worked(turn) for sort in _checks(command)} - {"test"}
+    return sorts | {"test"} if turn.tests_passed else sorts
+
+
+def _worked(turn: Turn) -> list[str]:
+    return [*turn.commands, *(failure.fix for failure in turn.failures)]

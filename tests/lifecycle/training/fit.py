@@ -39,7 +39,7 @@ REAL_LASTING_WEIGHT = 4.0
 GENERAL_FILLED_WEIGHT = 0.6
 WEIGHT_MIN = {"lasts": 0.02, "general": 0.04, "cause": 0.03, "kind": 0.1}
 # The share of real candidates that each model lets through, which bounds the questions asked.
-PASSING = {"lasts": 0.075, "cause": 0.06}
+PASSING = {"lasts": 0.069, "cause": 0.06}
 
 
 class CachedEmbedder:
@@ -186,6 +186,8 @@ def report(fitter, final, lasting, show):
         for finding in confident if show else ():
             print(f"    {finding.text in worthy:d} {finding.kind}: {finding.text!r:.200}")
         with patch.object(classifier, "weights", return_value=final):
+            count = sum(len(found_in(session, source)) for session in fitter.sessions)
+            print(f"  the final weights keep {count} from the sessions that they were fitted to")
             for name, texts in examples.untrained().items():
                 found = [extract(text, embedder=source) for text in texts]
                 sure = sum(any(finding.confident for finding in each) for each in found)

@@ -10,6 +10,7 @@ from hmsync.lifecycle.sleep.snapshots import Group, Snapshot, read_snapshots
 from hmsync.lifecycle.sleep.steps import Patch, Step
 from hmsync.model.drafts import Draft
 from hmsync.model.edits import Fields
+from hmsync.model.exchanges import split_exchange
 from hmsync.storage.core import Core
 
 SOURCE = "sleep"
@@ -103,7 +104,12 @@ def _recorded(core: Core, group: Group) -> dict[str, Snapshot]:
 
 def _topics(memory: Snapshot) -> str:
     """What was derived repeats its source, and would count twice."""
-    return "" if memory.derived_from or memory.is_record else topics_of(memory.text, memory.kind)
+    if memory.derived_from or memory.is_record:
+        return ""
+    is_turn = memory.kind == "exchange"  # Its record of work has the same words every time.
+    return topics_of(
+        "\n".join(split_exchange(memory.text)) if is_turn else memory.text, memory.kind
+    )
 
 
 def _mentions(

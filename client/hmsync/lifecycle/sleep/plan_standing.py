@@ -3,6 +3,7 @@
 The two are merged first. In sleep's next round, the one that stayed gains the other's standing.
 """
 
+import re
 from collections.abc import Sequence
 from functools import cache
 
@@ -19,9 +20,10 @@ from hmsync.recall.analysis import terms
 from hmsync.storage.core import Core
 
 # With the default embedder, sentences that are this close are paraphrases.
-_SIMILARITY_MIN = 0.8
+_SIMILARITY_MIN = 0.85
 _COMPARED_MAX = 1_000
 _SHARED_TERMS_MIN = 2
+_NUMBER = re.compile(r"\d+")
 _NEGATIONS = {"not", "no", "never", "don't", "dont", "doesn't", "shouldn't", "avoid", "stop"}
 # These frame an instruction, and are no part of what it asks.
 _FRAMING = frozenset(
@@ -44,17 +46,12 @@ def merging_steps(
         for old in list(earlier.values()):
             if old.order >= memory.order or old.session == memory.session:
                 continue
-            if len(content(old.text) & content(memory.text)) < _SHARED_TERMS_MIN:
+            before, after = content(old.text), content(memory.text)
+            if len(before & after) < max(_SHARED_TERMS_MIN, len(after) / 2):
                 continue
             # The newer words stay, so they must hold all that the older did.
-            is_covered = content(old.text) <= content(memory.text) and 2 * len(
-                content(old.text)
-            ) > len(content(memory.text))
-            if (
-                (is_covered or _are_close(old.text, memory.text, embedder))
-                and _agree(old.text, memory.text)
-                and _may_merge(core, old, memory)
-            ):
+            is_same = before <= after or _are_close(old.text, memory.text, embedder)
+            if is_same and _agree(old.text, memory.text) and _may_merge(core, old, memory):
                 steps.append(_merge(earlier.pop(old.id), memory))
     return steps
 
@@ -100,6 +97,8 @@ def _are_close(old: str, new: str, source: EmbedderSource) -> bool:
 
 def _agree(old: str, new: str) -> bool:
     negated = [not _NEGATIONS.isdisjoint(classifier.tokens(text)) for text in (old, new)]
+    if _NUMBER.findall(old) != _NUMBER.findall(new):
+        return False
     relation = judge(Claim(old), Claim(new)).relation
     return negated[0] == negated[1] and relation in ("repeats", "unrelated")
 

@@ -1,5 +1,6 @@
 """A scope's vectors: their sign bits shortlist in memory, and sqlite-vec scores the shortlist."""
 
+from functools import reduce
 from weakref import WeakSet
 
 import apsw
@@ -64,8 +65,10 @@ class Matrix:
         words = np.packbits(self._padded(query) > 0).view(np.uint64)
         for start in range(0, len(self), _SLOTS_AT_ONCE):
             part = slice(start, start + _SLOTS_AT_ONCE)
-            for column, word in zip(columns, words, strict=True):
-                total[part] += np.bitwise_count(column[part] ^ word)
+            counts = [np.bitwise_count(c[part] ^ w) for c, w in zip(columns, words, strict=True)]
+            # Three counts fit in a byte, and bytes add up quickest.
+            for first in range(0, len(counts), 3):
+                total[part] += reduce(np.add, counts[first : first + 3])
         return total
 
     def nearest(self, distances: Array, allowed: Array, count: int) -> Positions:

@@ -15,8 +15,9 @@ from hmsync_protocol.messages import (
     SyncReply,
     SyncRequest,
 )
+from hmsync_protocol.pairing import Mailbox, Step
 from hmsync_protocol.roster import Roster
-from hmsync_relay import erasing, writing
+from hmsync_relay import deleting, erasing, pairing, writing
 from hmsync_relay.admission import (
     Admission,
     admit_entry,
@@ -31,7 +32,7 @@ from hmsync_relay.reading import Reading
 from hmsync_relay.rosters import Rosters
 from hmsync_relay.scheduling import Scheduler
 from hmsync_relay.sessions import Sessions
-from hmsync_relay.storage import invites, purges, schema, spaces, tokens
+from hmsync_relay.storage import invites, mailboxes, operating, purges, schema, spaces, tokens
 from hmsync_relay.storage.spaces import Space
 from hmsync_relay.writing import Receipt, Upload
 
@@ -89,15 +90,29 @@ class Relay:
         async with self.database.read() as reader:
             return SpaceList(tuple(await spaces.of_member(reader, caller)))
 
+    async def pair(self, caller: bytes, step: Step) -> Mailbox:
+        return await pairing.take_step(self.database, caller, step, self._now())
+
+    async def erase(self, caller: bytes, id: bytes) -> None:
+        """Once it returns, this relay holds none of the space's entries."""
+        if not (space := (await self._find([id]))[0].get(id)):
+            return
+        if space.deleted:  # Its operator's deletion may have been cut short.
+            await operating.delete(self.database, id, self._now())
+        else:
+            roster = await self._rosters.of(space)
+            await deleting.erase(self.database, space, roster, caller, self._now())
+
     async def lengths(self, ids: Collection[bytes]) -> dict[tuple[bytes, bytes], Changed]:
         """How long the spaces' logs are, by space and by each key that may be told."""
         async with self.database.read() as reader:
             return await spaces.lengths_by_member(reader, ids)
 
     async def sweep(self) -> None:
-        """Delete expired invites, and finish any purge that a crash or a backup cut short."""
+        """Delete what has expired, and finish any purge that a crash or a backup cut short."""
         async with self.database.write() as transaction:
             await invites.delete_expired(transaction, self._now())
+            await mailboxes.delete_expired(transaction, self._now())
             unfinished = await purges.unfinished_spaces(transaction)
         for space in unfinished:
             await erasing.finish(self.database, space, self._now())

@@ -4,6 +4,7 @@
     POST /v1/login      Login        -> Session
     POST /v1/sync       SyncRequest  -> SyncReply    with "Authorization: Bearer <session>"
     POST /v1/spaces     (empty)      -> SpaceList    likewise
+    POST /v1/erase      Erase        -> Erase        likewise
     GET  /v1/watch      a WebSocket: Watch -> Changed, Changed, ...    likewise
 
 A refused request gets the HTTP status of its code and a `Refusal` as its body.
@@ -25,6 +26,7 @@ CHALLENGE = "/v1/challenge"
 LOGIN = "/v1/login"
 SYNC = "/v1/sync"
 SPACES = "/v1/spaces"
+ERASE = "/v1/erase"
 WATCH = "/v1/watch"
 
 # Refusal codes, with the status of each when it refuses a whole request.
@@ -171,6 +173,12 @@ class SpaceList(Message, frozen=True):
     """The spaces in which the caller is a current member."""
 
     spaces: Annotated[tuple[Hash, ...], Meta(max_length=1024)] = ()
+
+
+class Erase(Message, frozen=True):
+    """Asks a relay to drop a deleted space's entries. It answers the same once they are gone."""
+
+    space: Hash
 
 
 class Watch(Message, frozen=True):

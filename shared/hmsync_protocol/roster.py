@@ -82,6 +82,19 @@ class Roster:
         demotions = (g.until for person in self.membership.people.values() for g in person.grants)
         return {cut for cut in (*removals, *demotions) if cut}
 
+    @property
+    def is_deleted(self) -> bool:
+        """An admin deletes a space by removing everyone."""
+        return bool(self.membership.members) and not self.current
+
+    def was_admin(self, key: bytes) -> bool:
+        """Whether the key was an admin's until its whole person was removed."""
+        if (member := self.membership.members.get(key)) is None:
+            return False
+        person = self.membership.people[member.person]
+        removal = person.removed_by
+        return person.role == "admin" and removal is not None and removal == member.removed_by
+
     def role(self, key: bytes) -> Role | None:
         member = self.current.get(key)
         return self.membership.people[member.person].role if member else None

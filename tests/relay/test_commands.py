@@ -188,7 +188,8 @@ def test_a_live_backup_restores_into_either_kind(
 
 def test_a_backup_covers_every_table():
     tables = InProcessRelay().sql("SELECT name FROM sqlite_schema WHERE type = 'table'")
-    assert {name for (name,) in tables} == {*backups.TABLES, "relay", "migrations"}
+    left_out = {"migrations", "mailboxes"}  # a mailbox that came back would allow another attempt
+    assert {name for (name,) in tables} == {*backups.TABLES, "relay", *left_out}
 
 
 def test_files_are_the_owners_alone_and_never_overwritten(start, tmp_path):

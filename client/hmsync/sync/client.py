@@ -10,7 +10,7 @@ from hmsync.storage.database import Database
 from hmsync.sync.errors import RelayRefused, RelayUnreachable
 from hmsync.sync.formats.keys import Keys
 from hmsync.sync.tables.relay_state import RETRY_AFTER_SECONDS_MAX
-from hmsync_protocol import messages, wire
+from hmsync_protocol import messages, pairing, wire
 from hmsync_protocol.login import normal_address, sign_login
 from hmsync_protocol.messages import Cursor, Refusal, SpaceReply, SpaceRequest, SyncReply
 from hmsync_protocol.records import check_record
@@ -19,6 +19,7 @@ from hmsync_protocol.wire import Invalid
 
 T = TypeVar("T")
 
+_LATER_ROUTES = (messages.ERASE, pairing.ROUTE)
 _NEXT_STEPS = {
     "token": "Ask the relay's operator for a sign-up token, and give it with `--token`.",
     "unknown_space": "Run `hmsync relay add URL --token TOKEN` to put the space there.",
@@ -126,6 +127,10 @@ class RelayClient:
     def spaces(self) -> tuple[bytes, ...]:
         return self._call(messages.SPACES, b"", messages.SpaceList).spaces
 
+    def call(self, route: str, request: wire.Message, shape: type[T]) -> T:
+        """For a route that came after 0.1.0. A relay that lacks it is refused as "outdated"."""
+        return self._call(route, wire.encode(request), shape)
+
     def fetch_roster(self, space: bytes) -> tuple[Roster, bytes]:
         """The roster of a space that this device is not in yet, and the caller's invite blob."""
         roster, cursor = Roster(), Cursor()
@@ -170,6 +175,8 @@ class RelayClient:
 
     def _send(self, route: str, session: str, body: bytes, shape: type[T]) -> T:
         response = self._post(self.url, route, session, body)
+        if response.status == 404 and route in _LATER_ROUTES:
+            raise RelayRefused(f"{self.url} runs hmsync 0.1.0.", _NEXT_STEPS["upgrade"], "outdated")
         if response.status != 200:
             raise self._refused(response)
         try:

@@ -31,6 +31,7 @@ from hmsync.sync.spaces import (
 )
 from hmsync.sync.tables import relay_state
 from hmsync.sync.tables.relay_state import Kind
+from hmsync.sync.transport.racing import as_they_finish
 from hmsync_protocol.limits import INVITE_SECONDS_MAX
 
 
@@ -54,7 +55,7 @@ class ConnectionService:
         code, earlier = invites.decode_code(text), recovery.stored(self._core)
         for url in code.relays:
             parse_address(url, allow_http=allow_http)
-        space = joining.join(self._replicas, self._post, code, arguments.name(name))
+        space = joining.join(self._replicas, self._post, code, arguments.name(name), as_they_finish)
         report = self._scheduler.sync(progress)
         return self._connection("joined", space, report, earlier)
 
@@ -73,9 +74,11 @@ class ConnectionService:
         return self._scheduler.sync(progress)
 
     def invite(self, name: str, role: Role | None, person: str | None, days: float) -> Invitation:
-        space, seconds = self._replicas.named(name), arguments.seconds(days, INVITE_SECONDS_MAX)
-        if role is not None or space != PERSONAL_ID:
-            role = arguments.role(role or "writer")
+        space, role = invites.target(self._replicas, name, role)
+        name, seconds = (
+            self._core.spaces.get(space).name,
+            arguments.seconds(days, INVITE_SECONDS_MAX),
+        )
         _require_a_relay(self._scheduler.sync(), name)
         invitation = invites.create(self._replicas, space, role, arguments.name(person), seconds)
         report = self._scheduler.sync()

@@ -89,6 +89,24 @@ async def replace(transaction: Transaction, items: dict[bytes, Item]) -> None:
     )
 
 
+async def truncate(transaction: Transaction, space: bytes, log: Log, length: int) -> Cursor:
+    """Returns the log's new end."""
+    where = "FROM places WHERE space = $1 AND log = $2 AND position"
+    await transaction.execute(f"DELETE {where} > $3", space, log, length)
+    rows = await transaction.fetch(f"SELECT position, hash {where} = $3", space, log, length)
+    return Cursor(*rows[0]) if rows else Cursor()
+
+
+async def cost(connection: Connection, space: bytes) -> int:
+    """What the space's logs count against its quota."""
+    [(count, size)] = await connection.fetch(
+        """SELECT count(*), COALESCE(sum(size) FILTER (WHERE item IS NOT NULL), 0)
+        FROM places WHERE space = $1""",
+        space,
+    )
+    return int(count * PLACE_BYTES + size)
+
+
 async def position_of(connection: Connection, id: bytes) -> int:
     rows = await connection.fetch("SELECT position FROM places WHERE id = $1", id)
     return min((int(position) for (position,) in rows), default=0)

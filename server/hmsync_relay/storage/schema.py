@@ -80,7 +80,23 @@ M001_INITIAL = (
     )""",
     "ALTER TABLE invites ALTER box SET STATISTICS 0, ALTER box SET STORAGE EXTERNAL",
 )
-MIGRATIONS = [M001_INITIAL]
+M002_MAILBOXES = (
+    # They last minutes, so backups leave them out.
+    """CREATE TABLE mailboxes (
+        number BIGINT PRIMARY KEY,
+        space BYTEA NOT NULL,
+        opener BYTEA NOT NULL,
+        claimant BYTEA,
+        expires BIGINT NOT NULL,
+        state TEXT NOT NULL,
+        turn INTEGER NOT NULL,
+        message BYTEA NOT NULL
+    )""",
+    "ALTER TABLE mailboxes ALTER message SET STATISTICS 0, ALTER message SET STORAGE EXTERNAL",
+)
+MIGRATIONS = [M001_INITIAL, M002_MAILBOXES]
+# The operator's commands use no later table, so they can back a relay up before it is upgraded.
+_NEEDED_BY_COMMANDS = 1
 
 
 async def migrate(database: Database, random_bytes: Callable[[int], bytes]) -> None:
@@ -98,7 +114,7 @@ async def migrate(database: Database, random_bytes: Callable[[int], bytes]) -> N
 
 async def require_current(database: Database) -> None:
     async with database.write() as transaction:
-        if await _applied(transaction) < len(MIGRATIONS):
+        if await _applied(transaction) < _NEEDED_BY_COMMANDS:
             raise RelayError(
                 "The database is empty, or is an older relay's.",
                 "Check that it is the right one, then run `hmsync-relay migrate`.",

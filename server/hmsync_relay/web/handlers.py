@@ -3,17 +3,18 @@
 import hmac
 import time
 from dataclasses import dataclass
+from math import ceil
 from typing import TypeVar
 
 from aiohttp import WSCloseCode, WSMsgType, web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from hmsync_protocol import messages, wire
+from hmsync_protocol import messages, pairing, wire
 from hmsync_protocol.messages import Login, Refusal, SyncReply, SyncRequest, Watch
 from hmsync_relay.errors import Refused
 from hmsync_relay.relay import Relay
 from hmsync_relay.web.addresses import check_dialled, url_of
-from hmsync_relay.web.fairness import Client, Fairness
+from hmsync_relay.web.fairness import Client, Fairness, RateLimit
 from hmsync_relay.web.metrics import Metrics
 from hmsync_relay.web.options import Options
 from hmsync_relay.web.watching import Listener, Watching
@@ -26,6 +27,9 @@ CLOSE_SECONDS = 2
 ITEMS_PER_REQUEST = 10
 BYTES_PER_REQUEST = 100_000
 WRONG_TOKEN_REQUESTS = 100
+# Claiming a mailbox spends its one attempt, so an address may try only this many, hit or miss.
+CLAIMS_AT_ONCE = 20
+SECONDS_PER_CLAIM = 15
 
 
 @dataclass
@@ -46,6 +50,8 @@ class Handlers:
         self._relay = relay
         self._options = options
         self._metrics = metrics
+        burst_seconds = (CLAIMS_AT_ONCE - 1) * SECONDS_PER_CLAIM
+        self._claims = RateLimit(1 / SECONDS_PER_CLAIM, burst_seconds, time.monotonic)
 
     async def challenge(self, call: Call) -> web.Response:
         return reply(self._relay.sessions.challenge())
@@ -72,6 +78,19 @@ class Handlers:
 
     async def spaces(self, call: Call) -> web.Response:
         return reply(await self._relay.spaces(call.client.key))
+
+    async def pair(self, call: Call) -> web.Response:
+        step = _decoded(call.body, pairing.Request).step
+        if isinstance(step, pairing.Claim):
+            if wait := self._claims.wait(call.client.address):
+                raise Refused("rate", "This address has tried too many codes.", ceil(wait))
+            self._claims.spend(call.client.address, 1)
+        return reply(await self._relay.pair(call.client.key, step))
+
+    async def erase(self, call: Call) -> web.Response:
+        request = _decoded(call.body, messages.Erase)
+        await self._relay.erase(call.client.key, request.space)
+        return reply(request)
 
     async def watch(self, call: Call) -> web.WebSocketResponse:
         socket = web.WebSocketResponse(

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from hmsync_protocol import messages
+from hmsync_protocol import messages, pairing
 from hmsync_protocol.limits import REQUEST_BYTES_MAX
 from hmsync_protocol.messages import Refusal
 from hmsync_relay.errors import DatabaseUnavailable, Refused
@@ -22,7 +22,8 @@ from hmsync_relay.web.handlers import BYTES_PER_REQUEST, Call, Handlers, bearer,
 from hmsync_relay.web.metrics import Metrics
 from hmsync_relay.web.options import Options
 
-LOGIN_BYTES_MAX = 4096
+LOGIN_BYTES_MAX = ERASE_BYTES_MAX = 4096
+PAIRING_BYTES_MAX = pairing.MESSAGE_BYTES_MAX + 4096
 # Writing this little to a transport never waits for the reader.
 PROMPT_BYTES = 8192
 
@@ -55,6 +56,8 @@ class Middleware:
             Route("POST", messages.LOGIN, handlers.login, body_bytes_max=LOGIN_BYTES_MAX),
             Route("POST", messages.SYNC, handlers.sync, True, REQUEST_BYTES_MAX),
             Route("POST", messages.SPACES, handlers.spaces, needs_session=True),
+            Route("POST", messages.ERASE, handlers.erase, True, ERASE_BYTES_MAX),
+            Route("POST", pairing.ROUTE, handlers.pair, True, PAIRING_BYTES_MAX),
             Route("GET", messages.WATCH, handlers.watch, needs_session=True),
             Route("GET", "/healthz", handlers.health),
             Route("GET", "/readyz", handlers.readiness),

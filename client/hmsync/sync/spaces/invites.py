@@ -7,8 +7,11 @@ from typing import Annotated
 from msgspec import Meta
 
 from hmsync.model.errors import NotAllowed, UpgradeNeeded
+from hmsync.model.memory import PERSONAL
 from hmsync.model.sync_reports import Invitation
 from hmsync.model.times import from_micros
+from hmsync.storage.spaces import PERSONAL_ID
+from hmsync.sync import arguments
 from hmsync.sync.errors import BadInvite, NotConnected
 from hmsync.sync.formats import sealing
 from hmsync.sync.formats.keys import Keys, derive
@@ -82,6 +85,22 @@ def open_welcome(code: Code, box: bytes) -> Welcome:
     return wire.decode(sealing.open_box(code.secret, _LABEL, box), Welcome)
 
 
+def target(replicas: Replicas, name: str, role: Role | None) -> tuple[int, Role | None]:
+    """The space and role for `create`, from what the user named.
+
+    Someone who has only joined company spaces gets their next device into those.
+    """
+    if name == PERSONAL and role is None and not replicas.personal_connected:
+        for space in replicas.connected().values():
+            with replicas.reading(space) as replica:
+                if replica.active:
+                    return space, None
+    space = replicas.named(name)
+    return space, None if role is None and space == PERSONAL_ID else arguments.role(
+        role or "writer"
+    )
+
+
 def create(
     replicas: Replicas, space: int, role: Role | None, name: str | None, seconds: int
 ) -> Invitation:
@@ -90,7 +109,7 @@ def create(
     secret = random_bytes(_SECRET_BYTES)
     key = Keys(derive(secret, "invite key")).public
     with replicas.changing(space) as replica:
-        _check_may_invite(replica, role)
+        check_may_invite(replica, role)
         # Relays judge the expiry, so it is by their clock.
         skew = next((link.state.skew for link in relay_state.of(replica) if link.state.skew), 0)
         expires = min(max(replicas.now() - skew + seconds, 0), wire.SECONDS_MAX)
@@ -99,8 +118,8 @@ def create(
             outbox.share(replica, ("person", person.hex(), name.encode()))
         terms = records.Invite(key, person, role or replica.role or "reader", expires)
         admissions = [_admit(replica, terms)]
-        if replica.personal:
-            admissions += _admit_to_other_spaces(replicas, terms)
+        if role is None:
+            admissions += _admit_to_other_spaces(replicas, space, terms)
         box = sealing.seal_box(secret, _LABEL, random_bytes(12), Welcome(tuple(admissions)))
         relay_state.add_invite(replica, key, box)
         code = Code(role is None, secret, replica.id, replica.roster.heads[0], admissions[0].relays)
@@ -115,13 +134,18 @@ def reached_a_relay(replica: Replica, code: str) -> bool:
     return any(place not in relay_state.unsent(replica, n, kind, kind, len(boxes)) for n in links)
 
 
-def _check_may_invite(replica: Replica, role: Role | None) -> None:
+def check_may_invite(replica: Replica, role: Role | None) -> None:
     if not relay_state.urls(replica):
         raise NotConnected(f"{replica.name!r} has no relay.", "Run `hmsync relay add`.")
     if role and replica.personal:
         raise NotAllowed(
             "`personal` is for your own devices only.",
             "Leave out the role, or make a company space with `hmsync space create NAME`.",
+        )
+    if role and replica.role != "admin":
+        raise NotAllowed(
+            f"Only an admin of {replica.name!r} adds members.",
+            "Ask one. For a device of your own, leave out --space and --role.",
         )
 
 
@@ -131,9 +155,11 @@ def _admit(replica: Replica, terms: records.Invite) -> Admission:
     return Admission(replica.id, replica.name, tuple(relay_state.urls(replica)), keys)
 
 
-def _admit_to_other_spaces(replicas: Replicas, terms: records.Invite) -> list[Admission]:
+def _admit_to_other_spaces(
+    replicas: Replicas, first: int, terms: records.Invite
+) -> list[Admission]:
     admissions = []
-    for space in list(replicas.connected().values())[1:]:
+    for space in (n for n in replicas.connected().values() if n not in (first, PERSONAL_ID)):
         with replicas.changing(space) as other:
             if other.role and other.active:
                 own = records.Invite(terms.key, other.person, other.role, terms.expires)

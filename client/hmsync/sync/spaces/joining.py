@@ -1,6 +1,8 @@
 """Entering a space that exists: with an invite code, or with the recovery key."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any
 
 from hmsync.model.errors import HmsyncError, InvalidInput
 from hmsync.storage import local_values
@@ -20,9 +22,14 @@ from hmsync_protocol.roster import Roster
 from hmsync_protocol.wire import Invalid
 
 _ASK_AGAIN = "Ask for a new one: run `hmsync invite` on a device that is in the space."
+_SPENT = "The invite code has been used, or has expired or been withdrawn."
+
+_Claimed = tuple[Roster, invites.Welcome]
+# Gives attempts in the order in which to take their results. `iter` makes one after another.
+Race = Callable[[Sequence[Callable[[], Any]]], Iterable[Callable[[], Any]]]
 
 
-def join(replicas: Replicas, post: Post, code: Code, name: str | None) -> int:
+def join(replicas: Replicas, post: Post, code: Code, name: str | None, race: Race = iter) -> int:
     """Returns the local space. Nothing is stored or uploaded unless the code holds."""
     keys = code.keys()
     if (space := replicas.connected().get(code.space)) is not None:
@@ -30,14 +37,16 @@ def join(replicas: Replicas, post: Post, code: Code, name: str | None) -> int:
             invitation = replica.roster.membership.invitations.get(keys.public)
             if invitation and invitation.used_by == replica.keys.public and replica.role:
                 return space  # an earlier attempt was cut short
-    roster, welcome = _claim(post, code)
+    roster, welcome = _claim(post, code, race)
     invitation = roster.membership.invitations.get(keys.public)
     as_newcomer = bool(invitation and invitation.for_newcomer)
     if code.own_device == as_newcomer or (_is_personal(roster) and not code.own_device):
         raise BadInvite("The code is not of the kind that it says, so it was not used.", _ASK_AGAIN)
     space = _enter(replicas, roster, welcome.spaces[0], keys, name)
+    if code.own_device and not replicas.personal_connected:
+        _adopt_recovery_key(replicas, space)
     for admission in welcome.spaces[1:] if code.own_device else ():
-        _enter_if_reachable(replicas, post, admission, keys)
+        _enter_if_reachable(replicas, post, admission, keys, race)
     return space
 
 
@@ -88,40 +97,53 @@ def _rosters_of(client: RelayClient) -> list[Roster]:
     return genuine
 
 
-def _claim(post: Post, code: Code) -> tuple[Roster, invites.Welcome]:
-    """Fetches the roster and welcome from any relay. A spent code is the failure to report."""
-    keys = code.keys()
+def _claim(post: Post, code: Code, race: Race) -> _Claimed:
+    """From the first relay that has the invite. A spent code is the failure to report."""
     failures: list[HmsyncError] = []
-    for url in code.relays:
-        client = RelayClient(post, url, keys)
+    for answer in race([partial(_claim_at, post, url, code) for url in code.relays]):
         try:
-            roster, box = client.fetch_roster(code.space)
-            welcome = invites.open_welcome(code, box)
-            if code.head in roster.records and welcome.spaces[0].space == code.space:
-                return roster, welcome
-            raise Invalid("the roster is older than the invite")
-        except Invalid:
-            failures.append(BadInvite(f"{url} does not hold this invite.", _ASK_AGAIN))
-        except RelayUnreachable as failure:
+            roster, welcome = answer()
+            return roster, welcome
+        except (BadInvite, RelayRefused, RelayUnreachable) as failure:
             failures.append(failure)
-        except RelayRefused as refused:
-            if refused.code == "removed":
-                problem = "The invite code has been used, or has expired or been withdrawn."
-                failures.insert(0, BadInvite(problem, _ASK_AGAIN))
-                continue
-            unknown = refused.code in ("not_member", "unknown_space")
-            problem = f"{url} does not know this invite."
-            failures.append(BadInvite(problem, _ASK_AGAIN) if unknown else refused)
-    raise failures[0]
+    raise min(failures, key=lambda failure: (failure.problem != _SPENT, failure.problem))
 
 
-def _enter_if_reachable(replicas: Replicas, post: Post, admission: Admission, signer: Keys) -> None:
+def _claim_at(post: Post, url: str, code: Code) -> _Claimed:
+    try:
+        roster, box = RelayClient(post, url, code.keys()).fetch_roster(code.space)
+        welcome = invites.open_welcome(code, box)
+        if code.head in roster.records and welcome.spaces[0].space == code.space:
+            return roster, welcome
+        raise Invalid("the roster is older than the invite")
+    except Invalid:
+        raise BadInvite(f"{url} does not hold this invite.", _ASK_AGAIN) from None
+    except RelayRefused as refused:
+        if refused.code == "removed":
+            raise BadInvite(_SPENT, _ASK_AGAIN) from None
+        if refused.code in ("not_member", "unknown_space"):
+            raise BadInvite(f"{url} does not know this invite.", _ASK_AGAIN) from None
+        raise
+
+
+def _adopt_recovery_key(replicas: Replicas, space: int) -> None:
+    """With no `personal` to take it from, a further device takes its person's from this space."""
+    with replicas.changing(space) as replica:
+        for member in replica.roster.current.values():
+            if (member.person, member.kind) == (replica.person, "recovery"):
+                recovery.keep(replicas.core, recovery.RecoveryKey(member.identity, None, seen=True))
+
+
+def _enter_if_reachable(
+    replicas: Replicas, post: Post, admission: Admission, signer: Keys, race: Race = iter
+) -> None:
     """A space that cannot be entered now is entered when another of the person's devices syncs."""
     if _is_member(replicas, admission.space):
         return
-    for url in admission.relays:
+    clients = [RelayClient(post, url, signer) for url in admission.relays]
+    for answer in race([partial(client.fetch_roster, admission.space) for client in clients]):
         try:
-            roster, _ = RelayClient(post, url, signer).fetch_roster(admission.space)
+            roster, _ = answer()
         except (RelayRefused, RelayUnreachable):
             continue
         if roster.access(signer.public, 0) in ("member", "invited") and not _is_personal(roster):

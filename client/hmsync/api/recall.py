@@ -4,12 +4,13 @@ from datetime import datetime
 from typing import Any
 
 from hmsync.api.base import Calls
-from hmsync.api.inside import HITS_MAX, Inside, as_question
+from hmsync.api.inside import HITS_MAX, as_question
 from hmsync.model.checks import check_count
 from hmsync.model.errors import InvalidInput
 from hmsync.model.filters import OWNER
 from hmsync.model.memory import PERSONAL, Hit, Memory
 from hmsync.recall import epochs
+from hmsync.recall.blocks import Block
 from hmsync.recall.context import BUDGET
 from hmsync.recall.epochs import Epoch
 from hmsync.recall.service import IndexReport, NamedEntity, Progress
@@ -52,16 +53,12 @@ class RecallCalls(Calls):
         **filters: Any,
     ) -> str:
         """Text to put before `prompt`, within `budget` tokens, or "" if nothing is relevant."""
-        check_count("budget", budget)
-        chosen = self._filters({"project": project, **filters})
-        recall, prompt = self._pulled().recall, as_question("prompt", prompt)
-        if rerank:
-            recall.warm_reranker()
-        return recall.context(prompt, chosen, budget, (), None, rerank=rerank).text
+        return context_block(self, prompt, {"project": project, **filters}, budget, rerank).text
 
     def related(self, id: str, *, limit: int = 10) -> list[Memory]:
         """Active memories tied to this one by links, entities or meaning, the closest first."""
-        return [hit.memory for hit in Inside(self).related(id, limit)]
+        check_count("limit", limit, HITS_MAX)
+        return [hit.memory for hit in self._pulled().recall.related(id, self._scope, limit)]
 
     def entities(self, id: str) -> list[NamedEntity]:
         """The people, tools, files and identifiers that a memory names."""
@@ -96,6 +93,17 @@ class RecallCalls(Calls):
     def index_status(self) -> IndexReport:
         """Which model is in use, and how many memories wait for it."""
         return self._owned().recall.report()
+
+
+def context_block(
+    store: Calls, prompt: str, filters: dict[str, Any], budget: int, rerank: bool
+) -> Block:
+    check_count("budget", budget)
+    chosen, prompt = store._filters(filters), as_question("prompt", prompt)
+    recall = store._pulled().recall
+    if rerank:
+        recall.warm_reranker()
+    return recall.context(prompt, chosen, budget, (), None, rerank=rerank)
 
 
 def _check_similarity(value: object) -> None:

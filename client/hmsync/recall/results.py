@@ -118,11 +118,13 @@ def order_hits(
         hit = each.hit
         if each.match.coverage > 0.99 and _has_phrase(hit.memory, question):
             hit.why["phrase"] = _PHRASE
-        score, shares = max(sum(hit.why.values()), 0), _adjustments(hit.memory, steering)
-        hit.why |= {name: score * share for name, share in shares.items()}
+        if shares := _adjustments(hit.memory, steering):
+            score = max(sum(hit.why.values()), 0)
+            hit.why |= {name: score * share for name, share in shares.items()}
+            each = each._replace(weight=max(1 + sum(shares.values()), 0))
         hit.why |= _tie_breaks(hit.memory, filters, steering, now)
         hit.score, hit.why = round(sum(hit.why.values()), 6), _for_reading(hit.why)
-        weighed.append(each._replace(weight=max(1 + sum(shares.values()), 0)))
+        weighed.append(each)
     kept: list[Found] = []
     covered: set[str] = set()  # What is shown, and what that derives from.
     shown: set[str] = set()
@@ -132,7 +134,7 @@ def order_hits(
             kept.append(each)
             shown.add(memory.id)
             covered |= {memory.id, *_echoed(memory)}
-    return spread(kept)
+    return spread(kept) if any(is_record(each.hit.memory) for each in kept) else kept
 
 
 def spread(found: Sequence[Found]) -> list[Found]:
@@ -160,8 +162,8 @@ def set_part(hit: Hit, name: str, value: float) -> None:
 
 
 def _for_reading(why: dict[str, float]) -> dict[str, float]:
-    ordered = sorted(why.items(), key=lambda item: -item[1])
-    return {name: rounded for name, value in ordered if value and (rounded := round(value, 4))}
+    ordered = sorted(filter(why.get, why), key=why.__getitem__, reverse=True)
+    return {name: rounded for name in ordered if (rounded := round(why[name], 4))}
 
 
 def _echoed(memory: Memory) -> list[str]:
@@ -176,7 +178,9 @@ def is_trusted(memory: Memory) -> bool:
 
 def _adjustments(memory: Memory, steering: Steering) -> dict[str, float]:
     """Shares of its score that a memory gains or loses."""
-    shares = {"policy": steering.kind_weights.get(memory.kind, 1) - 1}
+    shares = {}
+    if memory.kind in steering.kind_weights:
+        shares["policy"] = steering.kind_weights[memory.kind] - 1
     if WRONG_TAG in memory.tags:
         shares["marked wrong"] = _WRONG
     elif USEFUL_TAG in memory.tags:

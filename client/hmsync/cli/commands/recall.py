@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from msgspec.structs import asdict
@@ -12,6 +12,9 @@ from hmsync.cli.frame import Section, command, group
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, dim, memory_line, one_line, plain, when
 from hmsync.model.memory import Hit
+
+if TYPE_CHECKING:
+    from hmsync.store import Store
 
 _limit = click.option("--limit", type=click.IntRange(0), default=10, show_default=True)
 _no_rerank = click.option("--no-rerank", is_flag=True, help="Do without the reranker: quicker.")
@@ -42,7 +45,7 @@ def search(
       hmsync search "what broke last week" --project . --explain
       hmsync search -- --max-old-space-size
     """
-    store = _ready(session).store
+    store = _ready(session, rerank=not no_rerank)
     hits = store.search(
         " ".join(query), reinforce=not no_reinforce, rerank=not no_rerank, **options.given(more)
     )
@@ -57,14 +60,18 @@ def search(
 @click.argument("prompt")
 @click.option("--project", type=options.project, help="Its project; `.` is this repository.")
 @click.option("--budget", type=click.IntRange(0), help="The most tokens to use.  [default: 1000]")
-def context(session: Session, prompt: str, **more: Any) -> None:
+@_no_rerank
+def context(session: Session, prompt: str, no_rerank: bool, **more: Any) -> None:
     """Print what an agent would be given before PROMPT.
 
     \b
     Example:
       hmsync context "add a column to the orders table" --project .
     """
-    block = _ready(session).inside.context(options.text_or_input(prompt), **options.given(more))
+    from hmsync.api.services.prompt_context import prompt_context
+
+    prompt, store = options.text_or_input(prompt), _ready(session, rerank=not no_rerank)
+    block = prompt_context(store, prompt, rerank=not no_rerank, **options.given(more))
     session.emit({"text": block.text, "ids": block.ids}, [plain(block.text)] if block.text else [])
 
 
@@ -73,14 +80,16 @@ def context(session: Session, prompt: str, **more: Any) -> None:
 @_limit
 def related(session: Session, id: str, limit: int) -> None:
     """Show the memories tied to one by links, names or meaning."""
-    hits = _ready(session).inside.related(id, limit=limit)
+    from hmsync.api.services.related import related_hits
+
+    hits = related_hits(_ready(session, rerank=False), id, limit)
     _emit_hits(session, hits, explain=True, empty="Nothing is related to it.")
 
 
 @command(Section.CARE)
 def index(session: Session) -> None:
     """Give every memory its vector now. It may download the models."""
-    store = _ready(session).store
+    store = _ready(session, rerank=True)
     with session.progress("Embedding") as progress:
         report = store.index(progress=progress, rerank=True)
     memories = counted(report.memories, "memory", "memories")
@@ -123,11 +132,13 @@ def list_epochs(session: Session) -> None:
     session.emit_table(epochs, ("id", "name", "since", "until"), rows, "No epochs.")
 
 
-def _ready(session: Session) -> Session:
-    """The session, having shown a person the model's first download."""
+def _ready(session: Session, *, rerank: bool) -> "Store":
+    """The store, having shown a person the models' first download."""
     if session.err.isatty():
-        session.inside.warm(show_progress=True)
-    return session
+        from hmsync.api.services.warm_up import warm_up
+
+        warm_up(session.store, rerank=rerank, show_progress=True)
+    return session.store
 
 
 def _emit_hits(session: Session, hits: list[Hit], *, explain: bool, empty: str) -> None:

@@ -4,6 +4,8 @@ The weights are in `weights.py`. See docs/recall.md for what each piece of evide
 """
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 
@@ -58,7 +60,7 @@ def weigh(evidence: Evidence) -> dict[str, Array]:
     worth |= set_by_hand(e)
 
     def total(*names: str) -> Array:
-        return np.asarray(sum(worth[name] for name in names))
+        return np.asarray(reduce(add, (worth[name] for name in names)))
 
     around = weights.RANKING["words"] * _trust(e) * (e.words_around - e.words)
     shared = worth["conversation's words"]
@@ -92,15 +94,15 @@ def features(evidence: Evidence) -> dict[str, Array]:
     """What the fitted weights multiply."""
     e = evidence
     # The longer a text, the less of it one vector describes, and the more its words count.
-    excess = np.log(np.clip(e.length, _FULL_LENGTH, _LONG_LENGTH) / _FULL_LENGTH)
+    excess = np.log(np.minimum(np.maximum(e.length, _FULL_LENGTH), _LONG_LENGTH) / _FULL_LENGTH)
     # An exchange with both sides and the work is whole, and nothing like a line of chat.
-    is_whole = _has(e, Trait.BOTH_SIDES)
-    is_message = _has(e, Trait.TURN) & ~is_whole
-    asked = np.maximum(e.asked_meaning - _CHANCE_MEANING + _trust(e) * e.asked_words / 2, 0)
+    is_message = e.traits & (Trait.TURN | Trait.BOTH_SIDES) == Trait.TURN
+    trust, tells_time = _trust(e), _has(e, Trait.TELLS_TIME)
+    asked = np.maximum(e.asked_meaning - _CHANCE_MEANING + trust * e.asked_words / 2, 0)
     borrowed = np.minimum(e.conversation_meaning - e.meaning, _BORROWED_MEANING_MAX)
     return {
         "meaning": e.meaning,
-        "words": _trust(e) * e.words_around,
+        "words": trust * e.words_around,
         "words of a long text": e.words * excess * ~is_message,
         "answer": asked,
         "follow-up": np.maximum(e.earlier_meaning - _CHANCE_MEANING, 0) * is_message,
@@ -108,13 +110,13 @@ def features(evidence: Evidence) -> dict[str, Array]:
         "conversation's words": e.conversation_words,
         "speaker": e.speaker,
         "date": e.date,
-        "tells when": e.asks_when * _has(e, Trait.TELLS_TIME),
-        "length": np.log(np.clip(e.length, 1, _FULL_LENGTH) / (_FULL_LENGTH / 2)),
+        "tells when": e.asks_when * tells_time,
+        "length": np.log(np.minimum(np.maximum(e.length, 1), _FULL_LENGTH) / (_FULL_LENGTH / 2)),
         # In chat, people bring their news early, briefly and in the first person, and say when.
         "rambling": excess * is_message,
         "ends asking": _has(e, Trait.ENDS_ASKING) & is_message,
         "impersonal": ~_has(e, Trait.FIRST_PERSON) & is_message,
-        "timeless": ~_has(e, Trait.TELLS_TIME) & is_message,
+        "timeless": ~tells_time & is_message,
         "opening": (e.opens - 0.5) * is_message,
     }
 

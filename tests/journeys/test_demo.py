@@ -16,6 +16,8 @@ def test_the_demo_answers_paraphrases_and_leaves_nothing(
     outcome = cli("demo", "--json").json
     for answer, word in zip(outcome["answers"], ("Postgres", "Fridays", "thumbnails"), strict=True):
         assert word in answer["answer"]
+    assert "credit note PDF" in outcome["briefing"]
+    assert "whole cents" in outcome["file_note"]
     assert outcome["merged"] == "Release plan\nFreeze: Tuesday\nShip: Thursday"
     assert (outcome["received"], outcome["readable_on_relay"]) == (outcome["stored"], 0)
     assert list(temporary_folder.glob("hmsync*")) == list(scratch_user.glob("hmsync*")) == []

@@ -81,7 +81,9 @@ def _invoke(arguments: Sequence[str], session: Session) -> int:
             show_new_announcements(session)
             # A background process that is already running takes over the push.
             if session.opened_store and wake(session.home):
-                session.inside.device.sync.skip_final_push()
+                from hmsync.api.services.syncing import Syncing
+
+                Syncing(session.store).skip_final_push()
     finally:
         session.close_store()
     return code if isinstance(code, int) else 0

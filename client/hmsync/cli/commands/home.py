@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING
 
 import click
 
+from hmsync.api.services.places import SETTINGS_FILE
 from hmsync.cli import options
 from hmsync.cli.frame import Section, command, hmsync
 from hmsync.cli.session import Session
 from hmsync.cli.text import dim, one_line, plain
-from hmsync.storage.home import SETTINGS_FILE
 
 if TYPE_CHECKING:
-    from hmsync.storage.homekey import Keeper
+    from hmsync.api.services.home_key import Keeper
 
 
 @command(Section.CARE)
@@ -21,11 +21,9 @@ def unlock(session: Session, recovery_key: str | None) -> None:
 
     The key is then kept under HMSYNC_PASSPHRASE if that is set, else in the keyring or a file.
     """
-    from hmsync.storage import homekey
-    from hmsync.sync.recovery import home_secret
+    from hmsync.api.services import home_key
 
-    words = session.recovery_key(recovery_key)
-    homekey.keep(session.home, home_secret(session.home, words))
+    home_key.restore(session.home, session.recovery_key(recovery_key))
     _report_key(session)
 
 
@@ -37,9 +35,9 @@ def move_key(session: Session, keeper: "Keeper") -> None:
     `passphrase` wraps it with HMSYNC_PASSPHRASE. To change the passphrase, move the key to the
     keyring or a file, and back with the new one.
     """
-    from hmsync.storage import homekey
+    from hmsync.api.services import home_key
 
-    homekey.move(session.store.home, keeper)
+    home_key.move(session.store.home, keeper)
     _report_key(session)
 
 
@@ -77,8 +75,7 @@ def completion(session: Session, shell: str) -> None:
 
 
 def _report_key(session: Session) -> None:
-    from hmsync.storage.health import check_key
-    from hmsync.storage.homekey import read_key_file
+    from hmsync.api.services import home_key
 
-    home = session.home
-    session.emit({"key": read_key_file(home).keeper}, f"Key: {one_line(check_key(home).detail)}")
+    keeper, detail = home_key.describe(session.home)
+    session.emit({"key": keeper}, f"Key: {one_line(detail)}")

@@ -7,8 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from hmsync.api.services import home_key
 from hmsync.model.errors import HmsyncError
-from hmsync.storage import homekey
 from hmsync.store import Store
 
 
@@ -64,5 +64,5 @@ class LoopbackRelay:
 def throwaway_device(home: Path) -> Store:
     """Its key is in a file, so that nothing is left in the user's keyring."""
     home.mkdir()
-    homekey.keep(home, secrets.token_bytes(homekey.SECRET_BYTES), "file")
+    home_key.create_in_file(home)
     return Store(home)

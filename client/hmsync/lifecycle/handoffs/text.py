@@ -94,9 +94,10 @@ def _outcome(turn: Turn) -> str:
 
 def _result(reply: str) -> str:
     """Without the steps and the question that it ends with, which have a line of their own."""
-    return gist(
-        _CLOSING_QUESTION.sub("", _STEPS_HEADING.sub("", reply)) or reply, _OUTCOME_CHARS_MAX
-    )
+    rest = _CLOSING_QUESTION.sub("", _STEPS_HEADING.sub("", reply))
+    for step in filter(_STEP.search, sentences_of(rest)):
+        rest = rest.replace(step, "")
+    return gist(rest.strip() or reply, _OUTCOME_CHARS_MAX)
 
 
 def _next(turns: Sequence[Turn]) -> str:

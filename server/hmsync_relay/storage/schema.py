@@ -95,8 +95,8 @@ M002_MAILBOXES = (
     "ALTER TABLE mailboxes ALTER message SET STATISTICS 0, ALTER message SET STORAGE EXTERNAL",
 )
 MIGRATIONS = [M001_INITIAL, M002_MAILBOXES]
-# The operator's commands use no later table, so they can back a relay up before it is upgraded.
-_NEEDED_BY_COMMANDS = 1
+# The operator's commands do without these, so they can back a relay up before it is upgraded.
+_FOR_SERVING_ONLY = [M002_MAILBOXES]
 
 
 async def migrate(database: Database, random_bytes: Callable[[int], bytes]) -> None:
@@ -114,7 +114,8 @@ async def migrate(database: Database, random_bytes: Callable[[int], bytes]) -> N
 
 async def require_current(database: Database) -> None:
     async with database.write() as transaction:
-        if await _applied(transaction) < _NEEDED_BY_COMMANDS:
+        pending = MIGRATIONS[await _applied(transaction) :]
+        if any(migration not in _FOR_SERVING_ONLY for migration in pending):
             raise RelayError(
                 "The database is empty, or is an older relay's.",
                 "Check that it is the right one, then run `hmsync-relay migrate`.",

@@ -20,6 +20,14 @@ _QUIET = [
 ]
 
 
+def raise_doubt(store, subject="The metrics endpoint"):
+    """Sleep will not retire a pinned memory unasked."""
+    store.add(f"{subject} listens on port 9100", kind="fact", pinned=True)
+    store.add(f"{subject} now listens on port 9200", kind="fact")
+    [doubt] = store.sleep().doubts
+    return doubt
+
+
 def program(*names):
     """The first of `names` on PATH. Skips the test if there is none."""
     path = next(filter(None, map(shutil.which, names)), None)

@@ -22,7 +22,8 @@ RELEASED = """
     POST /doubts/{id}/settle, GET /stats, POST /import, GET /users/export, GET /users,
     DELETE /users, GET /sync, POST /sync, GET /devices, GET /members, GET /sessions,
     GET /sessions/{id}, GET /why, GET /shown, POST /memories/{id}/mark, GET /unconfirmed,
-    POST /memories/{id}/confirm, POST /memories/{id}/reject
+    POST /memories/{id}/confirm, POST /memories/{id}/reject, POST /doubts/{id}/reopen,
+    GET /changes/marker, GET /memories/{id}/writers, POST /memories/{id}/reopen
 """
 AWKWARD = [
     *(None, "", "\0'\"", "abcdef12", "field `text`", "x" * 1_001, 2**64, -1, [""], ["abcdef12"]),
@@ -128,7 +129,7 @@ def test_an_awkward_value_in_any_field_is_taken_or_named(store, http, route):
             error = response.json()["error"]
             # The id is a plain memory's, and not that of a doubt, a session or a statement.
             aimed_amiss = error["field"] == "id" and (
-                response.status == 404 or route.name in ("confirm", "reject")
+                response.status == 404 or route.name in ("confirm", "reject", "reopen_conflict")
             )
             is_named = (error["field"] or "").startswith(name) or aimed_amiss
             if response.status >= 500 or not is_named:

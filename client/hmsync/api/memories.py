@@ -1,7 +1,8 @@
 """The calls of `Store` that write and read memories by id."""
 
 import builtins
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from itertools import islice
 from typing import Any
@@ -13,8 +14,10 @@ from hmsync.model.errors import InvalidInput, NotFound
 from hmsync.model.filters import OWNER, Filters
 from hmsync.model.limits import BATCH_MEMORIES_MAX
 from hmsync.model.memory import Memory, Tree, offer_candidates
+from hmsync.model.versions import check_version
 from hmsync.recall.importance import detect_importance
 from hmsync.storage import lineage
+from hmsync.storage.reader import MemoryRef
 
 
 class MemoryCalls(CorrectionCalls):
@@ -109,25 +112,32 @@ class MemoryCalls(CorrectionCalls):
         """The memories that were drawn straight from this one, whatever their status."""
         return lineage.derived(self._pulled().core, id, self._scope)
 
-    def edit(self, id: str, **fields: Any) -> Memory:
-        """Change fields that `add` takes. None clears one. A new text settles a conflict."""
+    def edit(self, id: str, *, version: str | None = None, **fields: Any) -> Memory:
+        """Change fields that `add` takes. None clears one. A new text settles a conflict.
+
+        Given the `version` that you read, it raises `ChangedMeanwhile` if that is out of date.
+        """
         changes = parse_changes(fields)
         place = self._find(id)
-        self._device.core.writer.edit(place, changes)
-        return self._memory(place)
+        with self._unchanged(place, version):
+            self._device.core.writer.edit(place, changes)
+            return self._memory(place)
 
-    def forget(self, id: str, *, purge: bool = False) -> Memory:
+    def forget(self, id: str, *, purge: bool = False, version: str | None = None) -> Memory:
         """Hide a memory and what was derived from it, until `restore`.
 
-        With `purge`, erase them for good, here and on every device and relay.
+        With `purge`, erase them for good, here and on every device and relay. `version` is as
+        for `edit`.
         """
         if passing := self._forget_short_term(id, purge):
             return passing
         place = self._find(id)
         if not purge:
-            self._device.core.writer.forget(place)
-            return self._memory(place)
+            with self._unchanged(place, version):
+                self._device.core.writer.forget(place)
+                return self._memory(place)
         memory = self._memory(place)
+        check_version(memory, version)
         self._device.sync.purge([place])
         memory.status = "forgotten"
         return memory
@@ -145,6 +155,16 @@ class MemoryCalls(CorrectionCalls):
             raise
         self._device.core.writer.restore(place)
         return self._memory(place)
+
+    @contextmanager
+    def _unchanged(self, place: MemoryRef, version: str | None) -> Iterator[None]:
+        """Given a version, the block shares a transaction with the check of it."""
+        if version is None:
+            yield
+            return
+        with self._device.core.db.write():
+            check_version(self._memory(place), version)
+            yield
 
     def _short_term(self, filters: Filters) -> builtins.list[Memory]:
         """Layers 0 and 1 are listed only when asked for."""

@@ -4,13 +4,16 @@ from typing import Any
 
 import apsw
 
+from hmsync.lifecycle.errors import CannotUndo
 from hmsync.lifecycle.joins import with_memories
 from hmsync.lifecycle.reports import Doubt
+from hmsync.model.edits import Fields
 from hmsync.model.errors import NotFound
 from hmsync.model.filters import Scope
 from hmsync.storage.core import Core
 
 _ID_CHARS = 10
+_REOPENED = "an earlier answer was taken back"
 
 _OPEN = """
     CROSS JOIN memories AS o ON o.row = d.old
@@ -55,6 +58,32 @@ def resolve(core: Core, scope: Scope, id: str, replace: bool) -> Doubt:
         connection.execute("DELETE FROM doubts WHERE old = ? AND new = ?", (old.row, new.row))
         old_text, new_text = (core.writer.state(place).text for place in (old, new))
     return Doubt(doubt_id(old.id, new.id), old.id, old_text, new.id, new_text, reason)
+
+
+def reopen(core: Core, scope: Scope, id: str) -> Doubt:
+    """Take back either answer, so that the question is asked again."""
+    old_id, _, new_id = id.partition("-")
+    with core.ledger.batch() as connection:
+        old = core.reader.find(old_id, scope)
+        new = core.reader.find(new_id, scope, old.space)
+        state = core.writer.state(old)
+        if state.superseded_by == new.id:
+            current: Fields = {"superseded_by": None, "superseded_at": None, "superseded_as": None}
+            core.writer.change(old, fields=current)
+        elif new.id in state.distinct_from:
+            core.writer.change(old, removed={"distinct_from": (new.id,)})
+        connection.execute(
+            "INSERT OR IGNORE INTO doubts (old, new, reason) VALUES (?, ?, ?)",
+            (old.row, new.row, _REOPENED),
+        )
+        found = _find(connection, scope, core.now(), old.id[:_ID_CHARS], new.id[:_ID_CHARS])
+        if not found:
+            raise CannotUndo(
+                "One of the two memories has been retired or forgotten since.",
+                "Look at them with `hmsync show`, and use `hmsync restore`.",
+            )
+        new_text = core.writer.state(new).text
+    return Doubt(doubt_id(old.id, new.id), old.id, state.text, new.id, new_text, found[0][1])
 
 
 def _open(scope: Scope) -> str:

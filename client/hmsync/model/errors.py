@@ -34,6 +34,10 @@ class NotAllowed(HmsyncError):
     """This device's role in a space does not permit the change."""
 
 
+class ChangedMeanwhile(HmsyncError):
+    """A write named the version that it had seen, and the memory no longer has that version."""
+
+
 class HomeLocked(HmsyncError):
     """The key to this device's database is missing or wrong."""
 

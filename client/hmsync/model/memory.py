@@ -47,6 +47,7 @@ class Memory(Struct, kw_only=True, dict=True):
     # In a company space: who besides the author has changed it, and who forgot it.
     edited_by: list[str] = []
     forgotten_by: str | None = None
+    version: str = ""  # for `edit` and `forget`; it differs whenever what you can change does
 
     @property
     def short_id(self) -> str:

@@ -12,6 +12,7 @@ from hmsync.model.limits import ID_CHARS, ID_PREFIX_CHARS_MIN
 from hmsync.model.memory import PERSONAL, Memory
 from hmsync.model.retention import retention
 from hmsync.model.times import Clock, from_micros, to_micros
+from hmsync.model.versions import version_of
 from hmsync.storage import authorship
 from hmsync.storage.conditions import LAYER, PARENT, STATUS, Condition, all_of, conditions_of
 from hmsync.storage.database import Database
@@ -155,7 +156,7 @@ def _memory(columns: tuple[Any, ...], now: int) -> Memory:
     project, session, speaker, source, author, at, updated_at, ends_at, *rest = rest
     parent, space, superseded_by, meta, lists = rest
     tags, links, derived_from, conflict = msgspec.json.decode(lists)
-    return Memory(
+    memory = Memory(
         id=id,
         text=text,
         title=title,
@@ -183,3 +184,5 @@ def _memory(columns: tuple[Any, ...], now: int) -> Memory:
         space=space,
         superseded_by=superseded_by,
     )
+    memory.version = version_of(memory)
+    return memory

@@ -68,8 +68,8 @@ class Client:
     def edit(self, id: str, **fields: Any) -> Memory:
         return self.request("PATCH", _memory_path(id), Memory, **fields)
 
-    def forget(self, id: str, *, purge: bool = False) -> Memory:
-        return self.request("DELETE", _memory_path(id), Memory, purge=purge)
+    def forget(self, id: str, *, purge: bool = False, version: str | None = None) -> Memory:
+        return self.request("DELETE", _memory_path(id), Memory, purge=purge, version=version)
 
     def restore(self, id: str) -> Memory:
         return self.request("POST", f"{_memory_path(id)}/restore", Memory)

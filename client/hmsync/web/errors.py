@@ -2,7 +2,14 @@
 
 from msgspec import Struct
 
-from hmsync.model.errors import HmsyncError, InvalidInput, NotAllowed, NotFound, StorageFailed
+from hmsync.model.errors import (
+    ChangedMeanwhile,
+    HmsyncError,
+    InvalidInput,
+    NotAllowed,
+    NotFound,
+    StorageFailed,
+)
 
 
 class Unauthorized(HmsyncError):
@@ -46,6 +53,7 @@ KINDS: list[tuple[type[HmsyncError], int, str]] = [
     (NotAllowed, 403, "not_allowed"),
     (NotFound, 404, "not_found"),
     (WrongMethod, 405, "wrong_method"),
+    (ChangedMeanwhile, 409, "changed"),
     (TooLarge, 413, "too_large"),
     (ServerFailed, 500, "server_failed"),
     (StorageFailed, 503, "storage_failed"),

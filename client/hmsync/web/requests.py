@@ -25,6 +25,9 @@ Time = Annotated[
         extra_json_schema={"format": "date-time-or-words"},
     ),
 ]
+Version = Annotated[
+    Label, Meta(description="The `version` that you read. If it is out of date, the answer is 409.")
+]
 Rerank = Annotated[bool, Meta(description="Have a second model order the best hits. Slower.")]
 
 
@@ -48,6 +51,7 @@ class Changes(drafts.Changes):
 
     at: Time | UnsetType = UNSET  # type: ignore[assignment]
     valid_until: Time | UnsetType | None = UNSET  # type: ignore[assignment]
+    version: Version | UnsetType | None = UNSET
 
 
 class Audience(Request):
@@ -101,6 +105,11 @@ class Batch(Request):
 
 class Forgetting(Request):
     purge: bool = False
+    version: Version | None = None
+
+
+class Seen(Request):
+    version: Version | None = None
 
 
 class Depth(Request):
@@ -169,6 +178,8 @@ class Since(Request):
 
 class Verdict(Request):
     replace: Annotated[bool, Meta(description="Whether the newer memory replaces the older.")]
+    old_version: Version | None = None
+    new_version: Version | None = None
 
 
 class InSpace(Request):
@@ -188,6 +199,10 @@ class Person(Request):
 
 class Text(Struct):
     text: str
+
+
+class Marker(Struct):
+    marker: str
 
 
 class Purged(Struct):

@@ -3,6 +3,7 @@
 from io import BytesIO
 
 from hmsync import transfer
+from hmsync.api.services.changes import change_marker
 from hmsync.api.services.related import related_hits
 from hmsync.api.services.reports import (
     Change,
@@ -12,6 +13,8 @@ from hmsync.api.services.reports import (
     SleepReport,
     WakeSummary,
 )
+from hmsync.api.services.reviewing import reopen_conflict, reopen_doubt, unchanged
+from hmsync.api.services.writers import Writing, writings
 from hmsync.model.errors import InvalidInput
 from hmsync.model.memory import Hit, Memory, Tree
 from hmsync.model.reports import Stats
@@ -63,7 +66,7 @@ def get(store: Store, id: str) -> Memory:
 def edit(store: Store, id: str, request: requests.Changes) -> Memory:
     """Change fields. Null clears one, and a new text settles a conflict."""
     changes = arguments(request)
-    if not changes:
+    if not changes.keys() - {"version"}:
         raise InvalidInput(
             "`body` has nothing to change.", "Name a field, such as the text.", "body"
         )
@@ -73,7 +76,7 @@ def edit(store: Store, id: str, request: requests.Changes) -> Memory:
 @on("DELETE", "/memories/{id}")
 def forget(store: Store, id: str, request: requests.Forgetting) -> Memory:
     """Hide a memory until it is restored, or with `purge` erase it for good."""
-    return store.forget(id, purge=request.purge)
+    return store.forget(id, purge=request.purge, version=request.version)
 
 
 @on("POST", "/memories/{id}/restore")
@@ -82,10 +85,23 @@ def restore(store: Store, id: str) -> Memory:
     return store.restore(id)
 
 
+@on("POST", "/memories/{id}/reopen")
+def reopen_conflict_(store: Store, id: str, request: requests.Seen) -> Memory:
+    """Take back the choice of one version, so that the memory is in conflict again."""
+    with unchanged(store, {id: request.version}):
+        return reopen_conflict(store, id)
+
+
 @on("GET", "/memories/{id}/history")
 def history(store: Store, id: str) -> list[Memory]:
     """List every version of a memory and of its corrections, oldest first."""
     return store.history(id)
+
+
+@on("GET", "/memories/{id}/writers")
+def writers(store: Store, id: str) -> list[Writing]:
+    """List each text that a memory has had, oldest first, with its author and device."""
+    return writings(store, id)
 
 
 @on("GET", "/memories/{id}/tree")
@@ -173,15 +189,17 @@ def unconfirmed(store: Store, request: requests.InProject) -> list[Memory]:
 
 
 @on("POST", "/memories/{id}/confirm")
-def confirm(store: Store, id: str) -> Memory:
+def confirm(store: Store, id: str, request: requests.Seen) -> Memory:
     """Keep an unconfirmed statement, as the kind that was proposed for it."""
-    return store.confirm(id)
+    with unchanged(store, {id: request.version}):
+        return store.confirm(id)
 
 
 @on("POST", "/memories/{id}/reject")
-def reject(store: Store, id: str) -> Memory:
+def reject(store: Store, id: str, request: requests.Seen) -> Memory:
     """Forget an unconfirmed statement. Sleep will not take it from its source again."""
-    return store.reject(id)
+    with unchanged(store, {id: request.version}):
+        return store.reject(id)
 
 
 @on("POST", "/sleep")
@@ -211,7 +229,22 @@ def doubts(store: Store, request: requests.Few) -> list[Doubt]:
 @on("POST", "/doubts/{id}/settle")
 def settle(store: Store, id: str, request: requests.Verdict) -> Doubt:
     """Say whether the newer memory of a doubt replaces the older."""
-    return store.settle(id, replace=request.replace)
+    old, _, new = id.partition("-")
+    seen = {old: request.old_version, new: request.new_version}
+    with unchanged(store, {id: version for id, version in seen.items() if version is not None}):
+        return store.settle(id, replace=request.replace)
+
+
+@on("POST", "/doubts/{id}/reopen")
+def reopen_doubt_(store: Store, id: str) -> Doubt:
+    """Take back the answer to a doubt."""
+    return reopen_doubt(store, id)
+
+
+@on("GET", "/changes/marker", for_users=False)
+def marker(store: Store) -> requests.Marker:
+    """Get a text that differs after anything has been written. It is cheap to poll."""
+    return requests.Marker(change_marker(store))
 
 
 @on("GET", "/stats")

@@ -5,6 +5,7 @@ from typing import Any
 
 import apsw
 import msgspec
+from msgspec.structs import replace
 
 from hmsync.lifecycle.errors import CannotUndo
 from hmsync.lifecycle.joins import with_memories
@@ -12,12 +13,16 @@ from hmsync.lifecycle.pacing import in_short_writes
 from hmsync.lifecycle.reports import Change
 from hmsync.lifecycle.sleep.snapshots import Snapshot
 from hmsync.lifecycle.sleep.steps import Patch, Reversal, Step
+from hmsync.lifecycle.strength import FOLDED_TAG
 from hmsync.model.edits import Edit
 from hmsync.model.errors import NotFound
 from hmsync.model.filters import Scope
+from hmsync.model.state import State
 from hmsync.storage.core import Core
+from hmsync.storage.fold import fold
 from hmsync.storage.reader import MemoryRef
 
+_EDITABLE = ("title", "kind", "importance", "pinned", "project", "parent", "meta")
 _COLUMNS = """j.id, j.action, m.id, (SELECT title FROM contents WHERE row = j.row), j.other,
     j.reason, j.undone"""
 
@@ -48,18 +53,18 @@ def undo(core: Core, scope: Scope, id: str) -> Change:
     """Undoing a change twice is harmless."""
     with core.ledger.batch() as connection:
         found = connection.execute(
-            f"SELECT m.row, m.space, j.reversal, {_COLUMNS} {_of(scope)} AND j.id = ?",
+            f"SELECT m.row, m.space, j.at, j.reversal, {_COLUMNS} {_of(scope)} AND j.id = ?",
             (scope.namespace, scope.user, id),
         ).get
         if found is None:
             raise NotFound(f"Sleep made no change {id!r:.40} on this device.", "See `hmsync wake`.")
-        row, space, encoded, *columns, undone = found
+        row, space, at, encoded, *columns, undone = found
         change = _change(columns, undone=True)
         if not undone:
             reversal = msgspec.msgpack.decode(encoded, type=Reversal)
             _check_unchanged(core, MemoryRef(row, space, change.memory), reversal)
             for patch in reversal.patches:
-                _patch(core, connection, space, patch, None)
+                _patch(core, connection, space, _sparing_later_edits(core, space, patch, at), None)
             connection.execute("UPDATE sleep_changes SET undone = 1 WHERE id = ?", (id,))
         return change
 
@@ -158,7 +163,35 @@ def _check_unchanged(core: Core, place: MemoryRef, reversal: Reversal) -> None:
         held = state.forgotten_at is not None if name == "forgotten" else getattr(state, name)
         # Two devices may have ended a memory at different times.
         if held != value and not (name == "valid_until" and held and value):
-            raise CannotUndo(
-                f"Memory {place.id[:8]} has been changed since.",
-                "Look at it with `hmsync show`, and use `hmsync edit` or `hmsync restore`.",
-            )
+            raise _changed_since(place, "`hmsync edit` or `hmsync restore`")
+    if any(patch.fields.get("forgotten") for patch in reversal.patches):
+        # Sleep made this memory. Once someone has worked on it, it is theirs to forget.
+        edits = core.ledger.edits(place.space, place.id)
+        made = fold(signed for signed in edits if signed.edit.creates)
+        if made and _hand_written(made) != _hand_written(state):
+            raise _changed_since(place, "`hmsync forget`")
+
+
+def _hand_written(state: State) -> tuple[object, ...]:
+    tags = set(state.tags) - {FOLDED_TAG}
+    return state.text, state.conflict, tags, *(getattr(state, name) for name in _EDITABLE)
+
+
+def _changed_since(place: MemoryRef, commands: str) -> CannotUndo:
+    return CannotUndo(
+        f"Memory {place.id[:8]} has been changed since.",
+        f"Look at it with `hmsync show`, and use {commands}.",
+    )
+
+
+def _sparing_later_edits(core: Core, space: int, patch: Patch, since: int) -> Patch:
+    """`patch`, less the fields that no longer hold what the sleep at `since` put there."""
+    state = core.ledger.state(space, patch.memory)
+    edits = [signed.edit for signed in core.ledger.edits(space, patch.memory)]
+    later = [edit for edit in edits if edit.time >= since and not edit.creates]
+    left: dict[str, object] = {}
+    for edit in sorted(later, key=lambda edit: edit.time, reverse=True):
+        left |= edit.fields  # The earliest write to a field is sleep's own.
+    edited = {name for name in _EDITABLE if name in left and left[name] != getattr(state, name)}
+    fields = {name: value for name, value in patch.fields.items() if name not in edited}
+    return replace(patch, fields=fields)

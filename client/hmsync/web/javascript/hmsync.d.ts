@@ -26,7 +26,9 @@ export class Client {
   edit(id: string, changes: api.Changes): Promise<api.Memory>;
   forget(id: string, options?: api.ForgetQuery): Promise<api.Memory>;
   restore(id: string): Promise<api.Memory>;
+  reopenConflict(id: string, options?: api.Seen): Promise<api.Memory>;
   history(id: string): Promise<api.Memory[]>;
+  writers(id: string): Promise<api.Writing[]>;
   tree(id: string, options?: api.TreeQuery): Promise<api.Tree>;
   derived(id: string): Promise<api.Memory[]>;
   related(id: string, options?: api.RelatedQuery): Promise<api.Hit[]>;
@@ -45,14 +47,15 @@ export class Client {
   mark(id: string, verdict: api.Mark["verdict"]): Promise<api.Memory>;
 
   unconfirmed(options?: api.UnconfirmedQuery): Promise<api.Memory[]>;
-  confirm(id: string): Promise<api.Memory>;
-  reject(id: string): Promise<api.Memory>;
+  confirm(id: string, options?: api.Seen): Promise<api.Memory>;
+  reject(id: string, options?: api.Seen): Promise<api.Memory>;
 
   sleep(options?: api.Sleep): Promise<api.SleepReport>;
   wakeSummary(options?: api.WakeSummaryQuery): Promise<api.WakeSummary>;
   undo(id: string): Promise<api.Change>;
   doubts(options?: api.DoubtsQuery): Promise<api.Doubt[]>;
-  settle(id: string, replace: boolean): Promise<api.Doubt>;
+  settle(id: string, replace: boolean, options?: Omit<api.Verdict, "replace">): Promise<api.Doubt>;
+  reopenDoubt(id: string): Promise<api.Doubt>;
   stats(): Promise<api.Stats>;
   import(text: string, options?: Omit<api.Import, "text">): Promise<api.ImportReport>;
 
@@ -61,6 +64,8 @@ export class Client {
   exportUser(user: string, options?: { namespace?: string }): Promise<string>;
   users(): Promise<api.User[]>;
   purgeUser(user: string, options?: { namespace?: string }): Promise<api.Purged>;
+  /** Differs after anything has been written. */
+  marker(): Promise<string>;
   syncStatus(): Promise<api.SyncStatus>;
   sync(): Promise<api.SyncReport>;
   devices(options?: api.DevicesQuery): Promise<api.Device[]>;

@@ -38,7 +38,9 @@ export class Client {
   edit = (id, options) => this.#send("PATCH", at("memories", id), options);
   forget = (id, options) => this.#send("DELETE", at("memories", id), options);
   restore = (id) => this.#send("POST", `${at("memories", id)}/restore`);
+  reopenConflict = (id, options) => this.#send("POST", `${at("memories", id)}/reopen`, options);
   history = (id) => this.#send("GET", `${at("memories", id)}/history`);
+  writers = (id) => this.#send("GET", `${at("memories", id)}/writers`);
   tree = (id, options) => this.#send("GET", `${at("memories", id)}/tree`, options);
   derived = (id) => this.#send("GET", `${at("memories", id)}/derived`);
   related = (id, options) => this.#send("GET", `${at("memories", id)}/related`, options);
@@ -57,14 +59,17 @@ export class Client {
   mark = (id, verdict) => this.#send("POST", `${at("memories", id)}/mark`, { verdict });
 
   unconfirmed = (options) => this.#send("GET", "/unconfirmed", options);
-  confirm = (id) => this.#send("POST", `${at("memories", id)}/confirm`);
-  reject = (id) => this.#send("POST", `${at("memories", id)}/reject`);
+  confirm = (id, options) => this.#send("POST", `${at("memories", id)}/confirm`, options);
+  reject = (id, options) => this.#send("POST", `${at("memories", id)}/reject`, options);
 
   sleep = (options) => this.#send("POST", "/sleep", options);
   wakeSummary = (options) => this.#send("GET", "/wake-summary", options);
   undo = (id) => this.#send("POST", `${at("changes", id)}/undo`);
   doubts = (options) => this.#send("GET", "/doubts", options);
-  settle = (id, replace) => this.#send("POST", `${at("doubts", id)}/settle`, { replace });
+  settle = (id, replace, options) =>
+    this.#send("POST", `${at("doubts", id)}/settle`, { ...options, replace });
+  reopenDoubt = (id) => this.#send("POST", `${at("doubts", id)}/reopen`);
+  marker = () => this.#send("GET", "/changes/marker").then((answer) => answer.marker);
   stats = () => this.#send("GET", "/stats");
 
   import = (text, options) => this.#send("POST", "/import", { ...options, text });

@@ -36,6 +36,7 @@ export interface Changes {
   parent?: string | null;
   links?: string[] | null;
   meta?: Record<string, unknown> | null;
+  version?: string | null;
 }
 
 export interface CurvePoint {
@@ -102,6 +103,7 @@ export interface Failure {
 
 export interface ForgetQuery {
   purge?: boolean;
+  version?: string | null;
 }
 
 export interface Hit {
@@ -159,6 +161,10 @@ export interface Mark {
   verdict: "useful" | "wrong" | null;
 }
 
+export interface Marker {
+  marker: string;
+}
+
 export interface Member {
   id: string;
   name: string;
@@ -199,6 +205,7 @@ export interface Memory {
   superseded_by: string | null;
   edited_by: string[];
   forgotten_by: string | null;
+  version: string;
 }
 
 export interface NamedEntity {
@@ -282,6 +289,10 @@ export interface Search {
   limit?: number;
   reinforce?: boolean;
   rerank?: boolean;
+}
+
+export interface Seen {
+  version?: string | null;
 }
 
 export interface SessionDetail {
@@ -432,6 +443,8 @@ export interface User {
 
 export interface Verdict {
   replace: boolean;
+  old_version?: string | null;
+  new_version?: string | null;
 }
 
 export interface WakeSummary {
@@ -454,4 +467,11 @@ export interface WhyQuery {
   file?: string;
   project?: string | null;
   limit?: number;
+}
+
+export interface Writing {
+  text: string;
+  at: string;
+  author: string | null;
+  device: string | null;
 }

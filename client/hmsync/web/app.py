@@ -30,7 +30,7 @@ _CONTENT_TYPES = {
     ".ts": "text/plain",
     ".svg": "image/svg+xml",
 }
-_STYLES = ("theme", "layout", "memories", "detail")  # Sent as one sheet, in this order.
+_STYLES = ("theme", "layout", "memories", "sessions", "detail")  # One sheet, in this order.
 _HEADERS = {
     "Cache-Control": "no-store",
     # Trusted types make the browser refuse to parse any string as markup.

@@ -16,6 +16,8 @@ const relative = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
 export const day = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium" });
 export const moment = (time) =>
   new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+export const clock = (time) => new Date(time).toLocaleString(undefined, { timeStyle: "short" });
+export const dayName = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "full" });
 export const number = (value) => value.toLocaleString();
 export const percent = (fraction) => `${Math.round(fraction * 100)}%`;
 export const shortId = (id) => id.slice(0, 8);

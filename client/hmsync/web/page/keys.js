@@ -1,5 +1,6 @@
+import { NEW } from "./drafts.js";
 import { fill, h } from "./dom.js";
-import { go, place } from "./state.js";
+import { go, place, visit } from "./state.js";
 import { toggleTheme } from "./theme.js";
 import { focusSearch, moveSelection } from "./views/memories.js";
 
@@ -8,21 +9,34 @@ const help = document.getElementById("help");
 // Not while the pane still shows the memory that was chosen before.
 const press = (name) => () =>
   document.querySelector(`#detail[data-id="${place.id}"] [data-name="${name}"]`)?.click();
-const visit = (view) => () => go({ view, id: null });
+const inReview = (act) => async () =>
+  place.view === "review" && act(await import("./views/review.js"));
+const move = (step) => () =>
+  place.view === "review" ? inReview((review) => review.moveCard(step))() : moveSelection(step);
+const answer = (key) => inReview((review) => review.answerCard(key));
 
+// Only these repeat while they are held down.
+const MOVES = [
+  [["j", "ArrowDown"], "Next memory or card", move(1)],
+  [["k", "ArrowUp"], "Previous memory or card", move(-1)],
+];
 const SHORTCUTS = [
   [["/"], "Search", focusSearch],
-  [["j", "ArrowDown"], "Next memory", () => moveSelection(1)],
-  [["k", "ArrowUp"], "Previous memory", () => moveSelection(-1)],
+  ...MOVES,
+  [["c"], "Write a new memory", () => go({ id: NEW })],
   [["e"], "Edit", press("Edit")],
   [["p"], "Pin or unpin", press("Pin")],
   [["f"], "Forget", press("Forget")],
   [["r"], "Restore", press("Restore")],
   [["Escape"], "Close the memory", press("close")],
-  [["1"], "Memories", visit("memories")],
-  [["2"], "Review", visit("review")],
-  [["3"], "Sleep", visit("sleep")],
-  [["4"], "Devices", visit("devices")],
+  [["y"], "In Review: keep, or replace", answer("y")],
+  [["n"], "In Review: drop, or keep both", answer("n")],
+  [["u"], "In Review: undo", inReview((review) => review.undoLast())],
+  ...["Memories", "Review", "Sleep", "Devices", "Sessions", "Shown"].map((name, index) => [
+    [String(index + 1)],
+    name,
+    () => visit(name.toLowerCase()),
+  ]),
   [["t"], "Light or dark", toggleTheme],
   [["?"], "These keys", showHelp],
 ];
@@ -49,6 +63,6 @@ export function listenForKeys() {
     const shortcut = SHORTCUTS.find(([keys]) => keys.includes(event.key));
     if (!shortcut) return;
     event.preventDefault();
-    shortcut[2]();
+    if (!event.repeat || MOVES.includes(shortcut)) shortcut[2]();
   });
 }

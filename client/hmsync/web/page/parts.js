@@ -1,8 +1,9 @@
 // Small pieces that several views share.
 
 import { h } from "./dom.js";
+import { ago, LAYERS, moment, shortId } from "./format.js";
 import { icon } from "./icons.js";
-import { go } from "./state.js";
+import { go, place } from "./state.js";
 
 const HUES = {
   decision: 275,
@@ -51,6 +52,40 @@ export function iconButton(symbol, label, onclick) {
 
 export function memoryLink(id, text) {
   return h("button.link", { onclick: () => go({ id }), dir: "auto" }, text);
+}
+
+/** live.js keeps its words up to date. */
+export function timeAgo(time) {
+  const onpointerenter = ({ currentTarget }) => (currentTarget.title = moment(time));
+  return h("time", { datetime: time, onpointerenter }, ago(time));
+}
+
+export function writer({ author, device }) {
+  return `${author ?? "you"} on ${device ?? (author ? "an unknown device" : "this device")}`;
+}
+
+export function showMore(onclick, label = "Show more") {
+  return h("p.end", button(label, onclick));
+}
+
+export function filterChips() {
+  const chosen = Object.entries(place.filters).filter(([, value]) => value !== undefined);
+  return chosen.map(([name, value]) => {
+    const onclick = () => go({ filters: { ...place.filters, [name]: undefined }, id: null });
+    const attributes = { onclick, title: "Remove this filter" };
+    return h("button.chip", attributes, describeFilter(name, value), icon("close"));
+  });
+}
+
+function describeFilter(name, value) {
+  if (name === "parent") return value ? `under ${shortId(value)}` : "top level";
+  if (name === "layer") return `layer: ${LAYERS[value]}`;
+  return value === true ? name : `${name}: ${value}`;
+}
+
+/** Whether a key belongs to an input method. Safari ends the composition before it says so. */
+export function isComposing(event) {
+  return event.isComposing || event.keyCode === 229;
 }
 
 export function empty(symbol, title, advice) {

@@ -1,49 +1,81 @@
-import { fill, h } from "./dom.js";
-import { LAYERS, number } from "./format.js";
+import { allDrafts } from "./drafts.js";
+import { h, refill } from "./dom.js";
+import { clip, LAYERS, number } from "./format.js";
 import { icon } from "./icons.js";
 import { showHelp } from "./keys.js";
-import { iconButton } from "./parts.js";
-import { api, go, latestOnly, place } from "./state.js";
+import { button, iconButton } from "./parts.js";
+import { owner } from "./session.js";
+import { api, go, latestOnly, place, visit } from "./state.js";
 import { toggleTheme } from "./theme.js";
 
+const PARENT_VIEWS = { session: "sessions", file: "sessions" };
 const PROJECTS_SHOWN = 8;
-const DOUBTS_COUNTED = 100;
+const QUESTIONS_COUNTED = 100;
+const DRAFT_CHARS_SHOWN = 60;
 
 const element = document.getElementById("sidebar");
 const brand = element.firstElementChild;
+const entries = h("div.contents");
 let stats = null;
-let doubts = [];
+let waiting = 0;
+let spaces = [];
 let allProjects = false;
+let filtersOpen = false; // on a narrow screen
+
+brand.after(entries);
+
+export const spaceNames = () => spaces;
 
 export const loadCounts = latestOnly(
-  () => Promise.all([api().stats(), api().doubts({ limit: DOUBTS_COUNTED })]),
-  (answers) => {
-    [stats, doubts] = answers;
+  () => {
+    const few = { limit: QUESTIONS_COUNTED };
+    return Promise.all([
+      api().stats(),
+      api().doubts(few),
+      api().unconfirmed(few),
+      owner.syncStatus(),
+    ]);
+  },
+  ([counts, doubts, statements, status]) => {
+    stats = counts;
+    waiting = stats.conflicts + doubts.length + statements.length;
+    spaces = status.spaces.filter((space) => !space.read_only).map((space) => space.name);
     drawSidebar();
   },
 );
 
 export function drawSidebar() {
-  const waiting = stats && stats.conflicts + doubts.length;
-  fill(
-    element,
-    brand,
+  const toggleFilters = () => ((filtersOpen = !filtersOpen), drawSidebar());
+  const opener = button("Filters", toggleFilters, { symbol: "filters", look: "filters" });
+  opener.ariaExpanded = String(filtersOpen);
+  refill(
+    entries,
     place.user && viewingAs(place.user),
     h(
-      "div.group",
+      "div.group.views",
       view("memories", "Memories", stats && count(stats.memories)),
+      view("sessions", "Sessions"),
+      !place.user && view("shown", "Shown"),
       view("review", "Review", waiting > 0 && h("span.count.waiting", number(waiting))),
       view("sleep", "Sleep"),
       view("devices", "Devices"),
       (place.user || stats?.users > 0) && view("users", "End users", count(stats?.users)),
     ),
-    h("div.facets", stats && facets()),
+    h("div.unsaved", group("Not saved yet", allDrafts().map(unsaved))),
+    h(filtersOpen ? "div.facets.open" : "div.facets", stats && facets()),
     h(
       "footer",
+      opener,
       iconButton("theme", "Light or dark", toggleTheme),
       iconButton("keys", "Keys", showHelp),
     ),
   );
+}
+
+function unsaved({ id, user, values }) {
+  const attributes = { onclick: () => go({ id, user }), "data-name": `draft:${id}` };
+  const label = clip(values.text, DRAFT_CHARS_SHOWN) || "No text";
+  return h("button.entry", attributes, icon("edit"), h("span.label", label));
 }
 
 function facets() {
@@ -79,8 +111,8 @@ function group(title, entries) {
 
 function view(name, label, trailing) {
   const attributes = {
-    onclick: () => go({ view: name, id: null, query: "", filters: {} }),
-    "aria-current": place.view === name && "page",
+    onclick: () => visit(name),
+    "aria-current": (PARENT_VIEWS[place.view] ?? place.view) === name && "page",
     "data-name": name,
   };
   return h("button.entry", attributes, icon(name), h("span.label", label), trailing);
@@ -88,9 +120,13 @@ function view(name, label, trailing) {
 
 function facet(name, value, label, memories) {
   const chosen = place.view === "memories" && place.filters[name] === value;
-  const filters = { ...place.filters, [name]: chosen ? undefined : value };
+  const onclick = () => {
+    filtersOpen = false;
+    if (place.view !== "memories") return visit("memories", { filters: { [name]: value } });
+    go({ filters: { ...place.filters, [name]: chosen ? undefined : value }, id: null });
+  };
   const attributes = {
-    onclick: () => go({ view: "memories", filters, id: null }),
+    onclick,
     title: label,
     "aria-pressed": String(chosen),
     "data-name": `${name}:${value}`,
@@ -103,10 +139,10 @@ function count(memories) {
 }
 
 function viewingAs(user) {
-  const leave = () => go({ user: null, id: null, filters: {} });
+  const leave = () => visit("memories", { user: null });
   return h(
     "div.viewing",
-    h("span.label", `As ${user.name}`),
+    h("span.label", { title: user.name }, `As ${user.name}`),
     iconButton("close", "Back to your own", leave),
   );
 }

@@ -2,13 +2,13 @@
 
 import { owner } from "./session.js";
 
-const START = { view: "memories", query: "", filters: {}, id: null, user: null };
+const START = { view: "memories", subject: null, query: "", filters: {}, id: null, user: null };
 
 const listeners = [];
 
 export let place = history.state ?? START;
 
-/** `listener` gets a test of whether any given key of `place` changed, or "data" was written. */
+/** `listener` gets a test of what changed: a key of `place`, or "data", "drafts" or "time". */
 export function listen(listener) {
   listeners.push(listener);
 }
@@ -19,13 +19,17 @@ export function go(changes, { replace = false } = {}) {
   arrive(next);
 }
 
-export function browse(filters) {
-  go({ view: "memories", query: "", filters, id: null });
+export function visit(view, more) {
+  go({ ...START, user: place.user, view, ...more });
 }
 
-export function dataChanged() {
-  announce(["data"]);
+export function browse(filters) {
+  visit("memories", { filters });
 }
+
+export const dataChanged = () => announce(["data"]);
+export const draftsChanged = () => announce(["drafts"]);
+export const timePassed = () => announce(["time"]);
 
 export function start() {
   addEventListener("popstate", (event) => arrive(event.state ?? START));

@@ -23,7 +23,8 @@ export async function devicesView() {
 }
 
 async function spaceSection(space) {
-  const devices = await owner.devices({ space: space.name });
+  const named = { space: space.name };
+  const [devices, members] = await Promise.all([owner.devices(named), owner.members(named)]);
   return h(
     "section",
     h("h2", space.name, space.role && badge(space.role)),
@@ -31,12 +32,13 @@ async function spaceSection(space) {
     h(
       "ul.card.lines",
       space.relays.map(relayLine),
+      members.length > 1 && members.map(memberLine),
       devices.map((device) => deviceLine(device, space)),
     ),
   );
 }
 
-function warnings({ read_only, pending, gaps, held, unreadable }) {
+function warnings({ read_only, pending, gaps, held, unreadable, restorable, warnings: others }) {
   const entries = (count) => plural(count, "entry", "entries");
   return [
     read_only,
@@ -44,6 +46,8 @@ function warnings({ read_only, pending, gaps, held, unreadable }) {
     gaps > 0 && `Missing from every relay: ${entries(gaps)}.`,
     held > 0 && `Held for review: ${entries(held)}. See \`hmsync held list\`.`,
     unreadable > 0 && `Waiting for a key or an upgrade: ${plural(unreadable, "change")}.`,
+    restorable > 0 && `Purged by others, with your work in them: ${number(restorable)}.`,
+    ...others,
   ].filter(Boolean);
 }
 
@@ -71,6 +75,11 @@ function relayLine(relay) {
   );
 }
 
+function memberLine({ name, role, devices, you }) {
+  const label = h("div.label", name, h("small", plural(devices, "device")));
+  return h("li", icon("users"), label, you && badge("you"), badge(role));
+}
+
 function deviceLine(device, space) {
   const facts = [space.members > 1 && device.member, shortId(device.id)].filter(Boolean);
   return h(
@@ -78,7 +87,6 @@ function deviceLine(device, space) {
     icon("devices"),
     h("div.label", device.name || "Unnamed device", h("small", facts.join(" · "))),
     device.this && badge("this device"),
-    device.removed && h("span.badge.outline", "removed"),
   );
 }
 

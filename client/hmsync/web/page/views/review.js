@@ -1,85 +1,94 @@
-// What waits for a person: rival versions of one text, and corrections that sleep was unsure of.
+// What waits for a person. Cards keep their order during a visit, and new ones come last.
 
-import { h } from "../dom.js";
-import { ago, shortId } from "../format.js";
-import { notify } from "../notice.js";
-import { button, empty, kindBadge, memoryLink, page } from "../parts.js";
-import { api, dataChanged } from "../state.js";
+import { arrange, fill, h } from "../dom.js";
+import { empty, page, showMore } from "../parts.js";
+import { Card } from "../review/card.js";
+import { SOURCES } from "../review/questions.js";
+import { api, latestOnly } from "../state.js";
 
-const DOUBTS_SHOWN = 100;
-const CONFLICTS_SHOWN = 100;
+const OF_EACH_SORT = 20;
+const OF_EACH_SORT_MAX = 1000;
 
-export async function reviewView() {
-  const [conflicts, doubts] = await Promise.all([
-    api().list({ conflict: true, limit: CONFLICTS_SHOWN }),
-    api().doubts({ limit: DOUBTS_SHOWN }),
-  ]);
-  return page(
-    "Review",
-    "Nothing here is lost or decided until you choose.",
-    null,
-    conflicts.length > 0 && [h("h2", "Edited on two devices at once"), conflicts.map(conflictCard)],
-    doubts.length > 0 && [h("h2", "Is this a correction?"), doubts.map(doubtCard)],
-    conflicts.length + doubts.length === 0 &&
-      empty("review", "Nothing to settle", "Conflicts and doubtful corrections will wait here."),
+const list = h("div.cards");
+const end = h("div");
+const view = page("Review", "Nothing here is decided until you choose.", null, list, end);
+
+let cards, answered, current, limit;
+
+export async function reviewView(changed) {
+  if (changed("view", "user")) [cards, answered, current, limit] = [new Map(), [], null, OF_EACH_SORT];
+  await load();
+  return view;
+}
+
+export function moveCard(step) {
+  const all = [...cards.values()];
+  select(all[all.indexOf(current) + step] ?? current);
+}
+
+export function answerCard(key) {
+  const choice = current?.question.choices.find((each) => each.key === key);
+  return choice && current.choose(choice);
+}
+
+export async function undoLast() {
+  const card = answered.findLast((each) => each.state === "answered");
+  if (!card) return;
+  await card.undo();
+  select(card);
+}
+
+const load = latestOnly(fetchCards, ({ fetched, more }) => {
+  for (const [key, card] of cards) if (!fetched.has(key)) card.leave();
+  for (const [key, card] of fetched) {
+    if (current?.question.key === key) current = card;
+    cards.set(key, card);
+  }
+  const all = [...cards.values()];
+  arrange(
+    list,
+    all.map((card) => card.element),
   );
+  if (!current) current = all[0];
+  markCurrent();
+  const widen = () => ((limit = Math.min(2 * limit, OF_EACH_SORT_MAX)), load());
+  const advice = "Conflicts, doubtful corrections and unconfirmed statements will wait here.";
+  fill(end, more && showMore(widen), fetched.size === 0 && empty("review", "Nothing waits", advice));
+});
+
+async function fetchCards() {
+  const sorts = await Promise.all(SOURCES.map((source) => source(api(), limit)));
+  const fetched = await Promise.all(sorts.flat().map(cardFor));
+  return {
+    fetched: new Map(fetched.map((card) => [card.question.key, card])),
+    more: limit < OF_EACH_SORT_MAX && sorts.some((questions) => questions.length === limit),
+  };
 }
 
-export function versions(memory) {
-  const keep = (text) => settled("Kept that version.", api().edit(memory.id, { text }));
-  const choice = (text, index) =>
-    h(
-      "div.version",
-      h("h3", `Version ${index + 1}`),
-      compared(text, memory.conflict),
-      button("Keep this one", () => keep(text), { name: "Keep" }),
-    );
-  return h("div.versions", memory.conflict.map(choice));
+function cardFor(question) {
+  const known = cards.get(question.key);
+  if (known?.question.version === question.version && known.state !== "gone") return known;
+  return new Card(question, advance).draw();
 }
 
-function conflictCard(memory) {
-  const origin = h(
-    "span.label",
-    [memory.project, ago(memory.updated_at)].filter(Boolean).join(" · "),
-  );
-  const heading = h(
-    "header",
-    kindBadge(memory.kind),
-    origin,
-    memoryLink(memory.id, "Open to combine"),
-  );
-  return h("article.card", heading, versions(memory));
+function advance(card) {
+  answered.push(card);
+  const all = [...cards.values()];
+  const next = all.slice(all.indexOf(card)).find((each) => each.state === "open");
+  // Only the keyboard scrolls, as a card must not slide under the pointer.
+  select(next ?? card, !card.element.contains(lastClicked));
 }
 
-function doubtCard(doubt) {
-  const texts = [doubt.old_text, doubt.new_text];
-  const side = (title, id, text) =>
-    h("div.version", h("h3", `${title} `, memoryLink(id, shortId(id))), compared(text, texts));
-  const answer = (message, replace) => () => settled(message, api().settle(doubt.id, replace));
-  return h(
-    "article.card",
-    h("div.versions", side("Older", doubt.old, texts[0]), side("Newer", doubt.new, texts[1])),
-    h(
-      "footer",
-      h("span.label", `Asked because ${doubt.reason}.`),
-      button("Both are true", answer("Kept both.", false)),
-      button("The newer replaces it", answer("Replaced.", true), { look: "primary" }),
-    ),
-  );
+let lastClicked = null;
+addEventListener("pointerdown", ({ target }) => (lastClicked = target.closest("article")));
+addEventListener("keydown", () => (lastClicked = null), { capture: true });
+
+function select(card, scroll = true) {
+  current = card;
+  markCurrent();
+  if (scroll) card?.element.scrollIntoView({ block: "nearest" });
 }
 
-/** `text`, with the words marked that are not in all of `texts`. */
-function compared(text, texts) {
-  const vocabularies = texts.map((each) => new Set(each.split(/\s+/)));
-  const isShared = (word) => !word.trim() || vocabularies.every((words) => words.has(word));
-  const paragraph = h("p.text", { dir: "auto" });
-  for (const word of text.split(/(\s+)/)) paragraph.append(isShared(word) ? word : h("mark", word));
-  paragraph.normalize();
-  return paragraph;
-}
-
-async function settled(message, request) {
-  await request;
-  notify(message);
-  dataChanged();
+function markCurrent() {
+  for (const card of cards.values()) card.element.ariaCurrent = card === current ? "true" : null;
 }

@@ -1,15 +1,22 @@
 // One memory in a list, and for a search hit, the evidence that counted for it.
 
 import { h } from "../dom.js";
-import { ago, clip, hasOwnTitle, moment } from "../format.js";
+import { clip, hasOwnTitle } from "../format.js";
 import { icon } from "../icons.js";
-import { kindBadge, stateBadges } from "../parts.js";
+import { kindBadge, stateBadges, timeAgo } from "../parts.js";
 import { go } from "../state.js";
 
 const EXCERPT_CHARS = 320;
 const REASONS_SHOWN = 4;
 const WEIGHT_SHOWN_MIN = 0.005; // smaller ones, and those that count against, are in the tooltip
-const REASON_HUES = { words: 75, meaning: 185, entities: 300, time: 245, speaker: 345 };
+const REASON_HUES = {
+  words: 75,
+  meaning: 185,
+  reranker: 140,
+  entities: 300,
+  time: 245,
+  speaker: 345,
+};
 const OTHER_HUE = 265;
 
 export function row({ memory, score, why }, bestScore) {
@@ -23,16 +30,12 @@ export function row({ memory, score, why }, bestScore) {
       stateBadges(memory),
       h("span.label", [space !== "personal" && space, project].filter(Boolean).join(" · ")),
       memory.pinned && h("span.pinned", { role: "img", "aria-label": "pinned" }, icon("pin")),
-      h("time", { datetime: at, onpointerenter: showMoment }, ago(at)),
+      timeAgo(at),
     ),
     hasOwnTitle(memory) && h("strong", { dir: "auto" }, memory.title),
     h("span.excerpt", { dir: "auto" }, clip(memory.text, EXCERPT_CHARS)),
     why && reasons(why, bestScore > 0 ? Math.max(0, score / bestScore) : 0),
   );
-}
-
-function showMoment({ currentTarget: time }) {
-  time.title = moment(time.dateTime);
 }
 
 function reasons(why, strength) {

@@ -1,11 +1,12 @@
 import { h } from "../dom.js";
-import { ago, number, plural, shortId } from "../format.js";
+import { number, plural, shortId } from "../format.js";
 import { notify } from "../notice.js";
-import { badge, button, empty, memoryLink, page, slowButton } from "../parts.js";
+import { badge, button, empty, memoryLink, page, showMore, slowButton, timeAgo } from "../parts.js";
+import { ROWS_AT_ONCE } from "../requests.js";
 import { api, dataChanged } from "../state.js";
 
 const DAYS_SHOWN = 30;
-const CHANGES_SHOWN = 200;
+const PAGE_CHANGES = 200;
 const HUES = {
   extracted: 185,
   promoted: 150,
@@ -16,17 +17,17 @@ const HUES = {
   noticed: 235,
 };
 
-export async function sleepView() {
+let limit = PAGE_CHANGES;
+
+export async function sleepView(changed) {
+  if (changed("view", "user")) limit = PAGE_CHANGES;
   const since = new Date(Date.now() - DAYS_SHOWN * 86_400_000);
-  const { slept_at, counts, changes, notices } = await api().wakeSummary({
-    since,
-    limit: CHANGES_SHOWN,
-  });
+  const { slept_at, counts, changes, notices } = await api().wakeSummary({ since, limit });
   const tiles = Object.entries(counts).filter(([, count]) => count > 0);
   return page(
     "Sleep",
     slept_at
-      ? `Last slept ${ago(slept_at)}.`
+      ? ["Last slept ", timeAgo(slept_at), "."]
       : "Sleep draws out facts, merges repeats and retires what was corrected.",
     slowButton("Sleep now", "sleep", sleep),
     notices.map((notice) => h("p.callout", notice)),
@@ -41,7 +42,10 @@ export async function sleepView() {
           "No changes lately",
           "What sleep changes is listed here, and can be undone.",
         ),
-    changes.length === CHANGES_SHOWN && h("p.end", `Only ${CHANGES_SHOWN} of them are listed.`),
+    changes.length === limit &&
+      (limit < ROWS_AT_ONCE
+        ? showMore(() => ((limit += PAGE_CHANGES), dataChanged()))
+        : h("p.end", `The latest ${number(limit)}.`)),
   );
 }
 

@@ -20,12 +20,13 @@ _QUIET = [
 ]
 
 
-def raise_doubt(store, subject="The metrics endpoint"):
+def raise_doubt(store, project=None):
     """Sleep will not retire a pinned memory unasked."""
-    store.add(f"{subject} listens on port 9100", kind="fact", pinned=True)
-    store.add(f"{subject} now listens on port 9200", kind="fact")
-    [doubt] = store.sleep().doubts
-    return doubt
+    fact = {"kind": "fact", "project": project}
+    store.add("The metrics endpoint listens on port 9100", **fact, pinned=True)
+    store.add("The metrics endpoint now listens on port 9200", **fact)
+    store.sleep()
+    return store.doubts()[0]
 
 
 def program(*names):
@@ -52,3 +53,16 @@ def running(*arguments):
             yield process, json.loads(process.stdout.readline())
         finally:
             process.terminate()
+
+
+def click(page, within, name):
+    page.locator(within).get_by_role("button", name=name).first.click()
+
+
+def chosen(page):
+    return page.locator("#detail .body > .text")
+
+
+def look_again(page):
+    """As on coming back to the tab, which spares a test the wait for the page's next poll."""
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")

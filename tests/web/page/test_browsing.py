@@ -1,51 +1,11 @@
-"""The page, in a real browser on the real server."""
+"""Finding and reading memories."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.support import sample
-from tests.support.relay import ThreadRelay
-from tests.support.web import TOKEN, chromium
+from tests.support.web import TOKEN, chosen, click, look_again
 
 MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script>'
-
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def tab():
-    with chromium() as browser:
-        yield browser.new_page(viewport={"width": 1360, "height": 900}, locale="en-GB")
-
-
-@pytest.fixture
-def visit(tab, url):
-    """Opens the page. The test fails if a script does, or if anything is asked of another site."""
-    faults = []
-    watchers = {
-        "pageerror": lambda error: error.name == "HmsyncError" or faults.append(error),
-        "request": lambda request: request.url.startswith(url) or faults.append(request.url),
-    }
-    for event, watcher in watchers.items():
-        tab.on(event, watcher)
-
-    def visit(fragment=f"token={TOKEN}"):
-        tab.goto(f"{url}/#{fragment}")
-        return tab
-
-    yield visit
-    for event, watcher in watchers.items():
-        tab.remove_listener(event, watcher)
-    tab.goto("about:blank")
-    assert faults == []
-
-
-def click(page, within, name):
-    page.locator(within).get_by_role("button", name=name).first.click()
-
-
-def chosen(page):
-    return page.locator("#detail .body > .text")
 
 
 def test_search_gives_reasons_and_does_not_count_as_use(store, visit):
@@ -81,14 +41,6 @@ def test_browsing_by_project_space_and_layer_survives_back_and_reload(store, vis
     expect(rows).to_have_count(2)
     click(page, ".summary", "project: shop")
     expect(rows).to_have_count(3)
-
-
-def test_a_long_list_comes_in_pages(store, visit):
-    store.add_many({"text": f"Note {number}"} for number in range(50))
-    page = visit()
-    expect(page.locator(".row")).to_have_count(40)
-    click(page, ".results", "Show more")
-    expect(page.locator(".row")).to_have_count(50)
 
 
 def test_trees_lineage_and_entities_can_be_followed(store, visit):
@@ -140,50 +92,6 @@ def test_a_memory_is_edited_pinned_forgotten_and_restored_by_keyboard_alone(stor
     expect(page.get_by_role("dialog")).to_contain_text("Pin or unpin")
 
 
-def test_sleep_is_run_its_changes_undone_and_its_doubts_settled(store, visit):
-    for text in ["The build takes ten minutes"] * 2 + list(sample.DOUBTFUL):
-        store.add(text, kind="fact")
-    page = visit()
-    click(page, "#sidebar", "Sleep")
-    click(page, "main", "Sleep now")
-    expect(page.locator(".lines")).to_contain_text("merged")
-    assert store.count() == 3
-    click(page, ".lines", "Undo")
-    expect(page.locator(".lines")).to_contain_text("undone")
-    assert store.count() == 4
-
-    [doubt] = store.doubts()
-    click(page, "#sidebar", "Review")
-    click(page, "main", "The newer replaces it")
-    expect(page.locator("main")).to_contain_text("Nothing to settle")
-    assert store.get(doubt.old).superseded_by == doubt.new
-
-
-def test_a_conflict_is_settled_and_a_relays_health_is_told_truly(
-    store, open_store, visit, tmp_path
-):
-    with ThreadRelay(tmp_path) as relay:
-        store.connect(relay.url, token=relay.token)
-        other = open_store("other")
-        other.join(store.invite().code)
-        id = sample.quarrel(store, other)
-        page = visit()
-        click(page, "#sidebar", "Review")
-        page.locator("main .version", has_text="9:15").get_by_role("button").click()
-        expect(page.locator("main")).to_contain_text("Nothing to settle")
-
-        click(page, "#sidebar", "Devices")
-        click(page, "main", "Sync now")
-        expect(page.get_by_role("status")).to_contain_text("In sync")
-        expect(page.locator(".lines li")).to_have_count(3)
-        expect(page.locator(".lines li").first).to_contain_text("in sync")
-        other.sync()
-        assert ("9:15" in other.get(id).text, other.get(id).conflict) == (True, [])
-
-    click(page, "main", "Sync now")
-    expect(page.locator(".lines li").first).to_contain_text("unreachable")
-
-
 def test_stored_text_stays_text(store, visit):
     labels = dict.fromkeys(("project", "session", "speaker", "source"), MARKUP)
     parent = store.add(f"I prefer {MARKUP} in Postgres.", **labels)
@@ -221,3 +129,102 @@ def test_it_follows_the_systems_theme_until_told_otherwise(visit):
     page.keyboard.press("t")
     page.reload()
     expect(body).to_have_css("background-color", light)
+
+
+def test_browsing_goes_past_what_one_request_holds(store, visit):
+    store.add_many({"text": f"Note {number}"} for number in range(1_010))
+    page = visit()
+    for count in (40, 80, 160, 320, 640):
+        expect(page.locator(".row")).to_have_count(count)
+        page.locator('[data-name="Show more"]').dispatch_event("click")
+    expect(page.locator(".row")).to_have_count(1_010)
+    expect(page.locator(".row").last).to_contain_text("Note 0")
+
+
+def test_every_end_user_can_be_reached(store, visit):
+    for number in range(101):
+        store.for_user(f"user {number}").add("Likes tea")
+    page = visit()
+    click(page, "#sidebar", "End users")
+    expect(page.locator(".lines li")).to_have_count(100)
+    page.locator('[data-name="Show more"]').click()
+    expect(page.locator(".lines li")).to_have_count(101)
+    page.get_by_label("Find a name").fill("late")
+    store.for_user("latecomer").add("Likes coffee")
+    look_again(page)
+    expect(page.locator(".lines li")).to_contain_text(["latecomer"])
+    expect(page.get_by_label("Find a name")).to_be_focused()
+
+
+def test_old_versions_are_whole_and_show_what_changed(store, visit):
+    filler = "Deploys wait for the smoke tests on staging. " * 10
+    memory = store.add(f"{filler}They run on Monday.")
+    for day in ("Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"):
+        store.edit(memory.id, text=f"{filler}They run on {day}.")
+    page = visit()
+    expect(page.locator(".lineage .here ins")).to_have_text("Saturday")
+    page.get_by_text("1 older").click()
+    oldest = page.locator(".lineage .text").first
+    expect(oldest).to_have_text(memory.text)
+    expect(oldest.locator("del")).to_have_text("Monday")
+
+
+def test_an_id_finds_its_memory_and_nonsense_finds_none(real_model, store, visit):
+    orders = store.add("Orders are kept in Postgres")
+    goose = store.add("Write a file about geese")
+    store.forget(orders.id)
+    store.index(rerank=True)
+    page = visit()
+    search, rows = page.get_by_role("searchbox"), page.locator(".row .excerpt")
+    search.fill(orders.short_id)
+    expect(rows).to_have_text([orders.text])
+    search.fill("birds")
+    expect(rows).to_have_text([goose.text])
+    search.fill("geese file")
+    expect(page.locator(".why")).to_contain_text("reranker")
+    search.fill("qwerty uiop flurb")
+    expect(page.locator("main")).to_contain_text("Nothing matches")
+
+
+def test_forgetting_keeps_your_place(store, visit):
+    store.add_many({"text": f"Note {number}"} for number in range(30))
+    page = visit()
+    click(page, ".results", "Note 5")
+    expect(chosen(page)).to_have_text("Note 5")
+    scrolled = page.locator(".results").evaluate("list => list.scrollTop")
+    page.keyboard.press("f")
+    expect(page.locator(".row[aria-current]")).to_contain_text("forgotten")
+    assert page.locator(".results").evaluate("list => list.scrollTop") == scrolled > 0
+    page.keyboard.press("j")
+    expect(chosen(page)).to_have_text("Note 4")
+
+
+def test_what_is_written_elsewhere_appears_by_itself(store, visit):
+    first = store.add("The cache is Redis")
+    page = visit()
+    expect(chosen(page)).to_have_text(first.text)
+    store.add("The queue is SQS")
+    store.edit(first.id, text="The cache is Valkey")
+    expect(page.locator(".row .excerpt")).to_have_text(["The queue is SQS", "The cache is Valkey"])
+    expect(chosen(page)).to_have_text("The cache is Valkey")
+    store.forget(first.id, purge=True)
+    look_again(page)
+    expect(page.locator("body")).not_to_contain_text("Valkey", use_inner_text=True)
+
+
+def test_a_phone_reaches_every_view_and_filter_whatever_the_names(store, visit):
+    name = "a very long name " * 20
+    store.for_user(name).add("Theirs", project=name)
+    store.for_user(name).add("Elsewhere")
+    page = visit()
+    page.set_viewport_size({"width": 360, "height": 740})
+    click(page, "#sidebar", "End users")
+    click(page, ".lines", "Open")
+    expect(page.locator(".row")).to_have_count(2)
+    click(page, "#sidebar", "Filters")
+    controls = page.locator("#sidebar button:visible")
+    edges = controls.evaluate_all("all => all.map((each) => each.getBoundingClientRect().right)")
+    assert len(edges) > 12
+    assert max(edges) <= 360
+    click(page, ".facets", "a very long name")
+    expect(page.locator(".row .excerpt")).to_have_text(["Theirs"])

@@ -22,7 +22,7 @@ from hmsync import Store
 from tests.benchmarks.sync_scale import drafts
 from tests.support.relay import ThreadRelay
 
-MEMBERS, WRITES_A_DAY, SEARCHES_A_WRITE = 4, 2, 20
+MEMBERS, WRITES_A_DAY = 4, 2
 
 del os.environ["HMSYNC_EMBEDDER"]  # which importing the texts has turned off
 
@@ -35,19 +35,19 @@ class Clock:
         return self.now
 
 
-def work(store, text, written, chance, clock):
+def work(store, text, written, chance, clock, searches):
     written.append(store.add(text, space="acme").text)
     store.sync()
     store.index()
     store.sync()
     weights = [1 / rank for rank in range(1, len(written) + 1)]
-    for wanted in chance.choices(written, weights, k=SEARCHES_A_WRITE):
+    for wanted in chance.choices(written, weights, k=searches):
         clock.now += timedelta(minutes=2)
         store.search(" ".join(chance.sample(wanted.split(), 6)))
         store.sync()
 
 
-def measure(days):
+def measure(days, searches):
     clock, chance, written = Clock(), random.Random(1), []
     texts = (draft["text"] for draft in drafts(days * MEMBERS * WRITES_A_DAY))
     with ExitStack() as stack:
@@ -68,7 +68,7 @@ def measure(days):
         for _ in range(days):
             tomorrow = clock.now + timedelta(days=1)
             for store in stores * WRITES_A_DAY:
-                work(store, next(texts), written, chance, clock)
+                work(store, next(texts), written, chance, clock, searches)
             for store in stores:
                 store.sleep()
                 assert store.sync().ok
@@ -76,7 +76,7 @@ def measure(days):
         items = relay.items().values()
         return {
             "memories": len(written),
-            "searches": len(written) * SEARCHES_A_WRITE,
+            "searches": len(written) * searches,
             "entries": len(relay.entry_ids()),
             "bytes": sum(item.size for item in items),
             "of which roster bytes": sum(item.size for item in items if not item.chunks),
@@ -86,11 +86,13 @@ def measure(days):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--days", type=int, default=20)
+    parser.add_argument("--searches", type=int, default=20, help="for each write")
     parser.add_argument("--baseline", help="a Python in which another version is installed")
     arguments = parser.parse_args()
-    results = {"this": measure(arguments.days)}
+    results = {"this": measure(arguments.days, arguments.searches)}
     if arguments.baseline:
         command = [arguments.baseline, "-m", __spec__.name, "--days", str(arguments.days)]
+        command += ["--searches", str(arguments.searches)]
         results["baseline"] = json.loads(subprocess.check_output(command))["this"]
         results["ratio"] = round(results["this"]["bytes"] / results["baseline"]["bytes"], 2)
     json.dump(results, sys.stdout, indent=2)

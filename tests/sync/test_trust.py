@@ -233,6 +233,21 @@ def test_admins_are_told_when_a_relay_that_was_rolled_back_takes_a_spent_code(te
     assert ["used twice" in hmsync("list", home=ada.home).err for _ in range(2)] == [True, False]
 
 
+def test_admins_are_told_of_a_join_under_an_invite_whose_maker_was_being_removed(
+    team, device, relay
+):
+    ada, bob, _ = team
+    ada.set_role("bob", "admin", space="acme")
+    bob.sync()
+    relay.stop()
+    ada.remove_member("bob", space="acme", force=True)
+    relay.start()
+    eve = device("eve")
+    eve.join(bob.invite(space="acme").code)
+    ada.sync()
+    assert id_of(eve)[:8] in ada.spaces()[1].warnings[0]
+
+
 def test_an_open_invite_works_again_once_its_keys_are_sent_to_a_restored_relay(
     device, start_relay, clock
 ):

@@ -43,7 +43,7 @@ def close_finished(replica: Replica, now: int) -> None:
 
 def listed(replica: Replica, now: int) -> list[Invite]:
     """The open ones, and any that a device used when it was no longer good."""
-    membership, misused = replica.roster.membership, {r.author for r in _void_joins(replica)}
+    membership, misused = replica.roster.membership, {i.key for _, i in _void_joins(replica)}
     given, shown = shared_settings.texts(replica, "person"), directory.person_names(replica)
     return [
         Invite(
@@ -67,25 +67,26 @@ def withdraw(replica: Replica, key: bytes) -> None:
 
 
 def report_misuse(replica: Replica, now: int) -> None:
-    """Tells admins of each join that a relay took although its invite was spent or withdrawn."""
-    for record in _void_joins(replica) if replica.role == "admin" else ():
-        invited = replica.roster.membership.invitations[record.author].terms.person
-        name = shared_settings.texts(replica, "person").get(invited.hex(), "a new member")
+    """Tells admins of each join that a relay took although its invite no longer held."""
+    for record, invite in _void_joins(replica) if replica.role == "admin" else ():
+        name = shared_settings.texts(replica, "person").get(invite.person.hex(), "a new member")
         device = records.keys_named(record.action)[0].hex()[:8]
         text = (
             f"The invite {record.author.hex()[:8]} to {replica.name}, for {name}, was used twice or"
-            f" after it was withdrawn. Device {device} is not a member, but may have read all that"
+            f" when it no longer held. Device {device} is not a member, but may have read all that"
             " was written until now. The keys change with the next write."
         )
         alerts.add(replica.core, record.id, replica.id, text, now)
 
 
-def _void_joins(replica: Replica) -> list[records.Record]:
-    membership = replica.roster.membership
+def _void_joins(replica: Replica) -> list[tuple[records.Record, records.Invite]]:
+    """Each with its invite, which may be void too: its maker may have been removed meanwhile."""
+    everything, members = replica.roster.records.values(), replica.roster.membership.members
+    invites = {r.action.key: r.action for r in everything if isinstance(r.action, records.Invite)}
     return [
-        record
-        for record in replica.roster.records.values()
+        (record, invites[record.author])
+        for record in everything
         if isinstance(record.action, records.Join)
-        and record.author in membership.invitations
-        and record.action.device.signing not in membership.members
+        and record.author in invites
+        and record.action.device.signing not in members
     ]

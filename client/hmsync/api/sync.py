@@ -1,5 +1,7 @@
 """The calls of `Store` that connect a device, and sync it."""
 
+import os
+
 from hmsync.api.base import Calls
 from hmsync.model.memory import PERSONAL
 from hmsync.model.sync_reports import (
@@ -50,6 +52,24 @@ class SyncCalls(Calls):
         """Become one of your devices again, with the recovery key and any one relay."""
         return self._owned().sync.connecting.recover(relay, recovery_key, allow_http, progress)
 
+    def connect_folder(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        code: str | None = None,
+        recovery_key: str | None = None,
+        name: str | None = None,
+        allow_http: bool = False,
+        progress: OnProgress | None = None,
+    ) -> Connection:
+        """Sync `personal` through a folder that another program carries between your devices.
+
+        With `code` it joins, and with `recovery_key` it recovers. With neither it starts, as your
+        first device, or adds the folder if this one is connected.
+        """
+        connecting = self._owned().sync.connecting
+        return connecting.through_folder(path, code, recovery_key, name, allow_http, progress)
+
     def sync(self, *, progress: OnProgress | None = None) -> SyncReport:
         """Exchange everything with every relay. A relay's failure is reported, not raised."""
         device = self._owned()
@@ -72,11 +92,14 @@ class SyncCalls(Calls):
     def add_relay(
         self, url: str, *, token: str | None = None, space: str = PERSONAL, allow_http: bool = False
     ) -> SyncReport:
-        """Keep the space on one more relay. Its other devices follow."""
+        """Keep the space on one more relay. Its other devices follow, unless it is a folder."""
         return self._owned().sync.connecting.add_relay(space, url, token, allow_http)
 
     def remove_relay(self, url: str, *, space: str = PERSONAL) -> SyncReport:
-        """Stop using a relay for the space, on all its devices. The relay keeps what it has."""
+        """Stop using a relay for the space, on all its devices; or a folder, on this one.
+
+        Either keeps what it has.
+        """
         return self._owned().sync.connecting.remove_relay(space, url)
 
     def confirm_erasure(self, *, space: str | None = None) -> list[ErasureStatus]:

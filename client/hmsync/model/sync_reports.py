@@ -27,7 +27,7 @@ class RelayStatus(Struct, frozen=True):
     """A relay as of the last contact. It is "in sync" only if it holds all that the device does."""
 
     space: str
-    url: str
+    url: str  # or a folder's path
     state: RelayState
     to_send: int  # unsealed changes, and entries and records that the relay lacks
     to_receive: int
@@ -37,6 +37,7 @@ class RelayStatus(Struct, frozen=True):
     clock_skew_seconds: int | None  # positive when this device is ahead
     problem: str | None  # ends with the next step
     notice: str | None  # the operator's: unverified, and for people only
+    notes: list[str] = []  # of a folder: what it cannot know, and how other devices stand with it
 
 
 class SpaceStatus(Struct, frozen=True):
@@ -53,6 +54,7 @@ class SpaceStatus(Struct, frozen=True):
     relays: list[RelayStatus]
     restorable: int = 0  # purged memories that you contributed to
     warnings: list[str] = []  # of the last 30 days, such as a misused invite
+    notes: list[str] = []  # such as that other devices use a folder, and this one does not
 
 
 class SyncStatus(Struct, frozen=True):
@@ -71,7 +73,7 @@ class SyncReport(Struct, frozen=True):
 
 
 class Connection(Struct, frozen=True):
-    action: Literal["created", "joined", "recovered"]
+    action: Literal["created", "joined", "recovered", "added"]
     space: str
     device: str
     recovery_key: str | None  # when it is new to the user; it may never be shown again

@@ -1,5 +1,6 @@
 """The commands that bring a device, a relay or a space in or out. Each ends with a sync."""
 
+import os
 from typing import Literal
 
 from hmsync.model.checks import check_label
@@ -16,6 +17,8 @@ from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync import arguments, recovery, status
 from hmsync.sync.client import parse_address
 from hmsync.sync.errors import BadInvite, RelayUnreachable
+from hmsync.sync.folder import setup as folders
+from hmsync.sync.formats.keys import Keys
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import Replicas
 from hmsync.sync.scheduling.scheduler import Scheduler
@@ -52,9 +55,7 @@ class ConnectionService:
     def join(
         self, text: str, name: str | None, allow_http: bool, progress: OnProgress | None
     ) -> Connection:
-        code, earlier = invites.decode_code(text), recovery.stored(self._core)
-        for url in code.relays:
-            parse_address(url, allow_http=allow_http)
+        code, earlier = _parse_code(text, allow_http), recovery.stored(self._core)
         space = joining.join(self._replicas, self._post, code, arguments.name(name), as_they_finish)
         report = self._scheduler.sync(progress)
         return self._connection("joined", space, report, earlier)
@@ -65,9 +66,32 @@ class ConnectionService:
         address, keys = parse_address(url, allow_http=allow_http), recovery.from_words(words)
         earlier = recovery.stored(self._core)
         space = joining.recover(self._replicas, self._post, address, keys)
-        self._scheduler.sync(progress)
-        joining.recover_other_spaces(self._replicas, self._post, keys)
-        return self._connection("recovered", space, self._scheduler.sync(progress), earlier)
+        return self._connection("recovered", space, self._recover_rest(keys, progress), earlier)
+
+    def through_folder(
+        self,
+        path: str | os.PathLike[str],
+        code: str | None,
+        words: str | None,
+        name: str | None,
+        allow_http: bool,
+        progress: OnProgress | None,
+    ) -> Connection:
+        replicas, earlier = self._replicas, recovery.stored(self._core)
+        root, name = folders.parse_path(path), arguments.name(name)
+        if code is not None and words is not None:
+            raise InvalidInput("Both a code and a recovery key were given.", "Give only one.")
+        if words is not None:
+            space = folders.recover(replicas, root, keys := recovery.from_words(words))
+            return self._connection("recovered", space, self._recover_rest(keys, progress), earlier)
+        if code is not None:
+            space = folders.join(replicas, self._post, root, _parse_code(code, allow_http), name)
+            return self._connection("joined", space, self._scheduler.sync(progress), earlier)
+        if replicas.personal_connected:
+            folders.add(replicas, PERSONAL_ID, root)
+            return self._connection("added", PERSONAL_ID, self._scheduler.sync(progress), earlier)
+        folders.create(replicas, root, name)
+        return self._connection("created", PERSONAL_ID, self._scheduler.sync(progress), earlier)
 
     def rebuild(self, progress: OnProgress | None) -> SyncReport:
         device_file.restore(self._replicas)
@@ -89,12 +113,18 @@ class ConnectionService:
         return invitation
 
     def add_relay(self, name: str, url: str, token: str | None, allow_http: bool) -> SyncReport:
+        if folders.looks_like_a_path(url):
+            folders.add(self._replicas, self._replicas.named(name), folders.parse_path(url))
+            return self._scheduler.sync()
         address, space = parse_address(url, allow_http=allow_http), self._replicas.named(name)
         token = None if token is None else arguments.token(token)
         relays.add(self._replicas, self._post, space, address, token)
         return self._scheduler.sync()
 
     def remove_relay(self, name: str, url: str) -> SyncReport:
+        if folders.looks_like_a_path(url):
+            space, root = self._replicas.named(name), folders.parse_path(url)
+            return folders.remove(self._replicas, space, root, self._scheduler.sync)
         with self._replicas.changing(self._replicas.named(name)) as replica:
             relays.remove(replica, parse_address(url, allow_http=True))
         return self._scheduler.sync()
@@ -126,9 +156,14 @@ class ConnectionService:
         leaving.drop(self._replicas, space)
         return self._scheduler.sync()
 
+    def _recover_rest(self, words: Keys, progress: OnProgress | None) -> SyncReport:
+        self._scheduler.sync(progress)
+        joining.recover_other_spaces(self._replicas, self._post, words)
+        return self._scheduler.sync(progress)
+
     def _connection(
         self,
-        action: Literal["created", "joined", "recovered"],
+        action: Literal["created", "joined", "recovered", "added"],
         space: int,
         report: SyncReport,
         earlier: recovery.RecoveryKey | None,
@@ -152,6 +187,13 @@ class ConnectionService:
         if unreadable := found.unreadable:
             remarks.append(f"{unreadable} changes will be readable once another member has synced.")
         return Connection(action, name, device, words, remarks, report)
+
+
+def _parse_code(text: str, allow_http: bool) -> invites.Code:
+    code = invites.decode_code(text)
+    for url in code.addresses:
+        parse_address(url, allow_http=allow_http)
+    return code
 
 
 def _has_been_told(replica: Replica) -> bool:

@@ -15,11 +15,12 @@ from hmsync.model.sync_reports import (
 )
 from hmsync.storage.spaces import Space
 from hmsync.sync import alerts, recovery
+from hmsync.sync.folder import usage
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import Replicas
 from hmsync.sync.spaces import restoring, review
 from hmsync.sync.tables import chunks, entry_graph, purge_log, relay_state
-from hmsync.sync.tables.relay_state import Kind, Link
+from hmsync.sync.tables.relay_state import Kind, Link, LinkState
 
 _DAY_SECONDS = 24 * 3600
 _REFUSES_ONLY_UPLOADS = ("", "quota", "too_large", "forbidden")
@@ -56,6 +57,7 @@ def space_status(replicas: Replicas, space: Space) -> SpaceStatus:
             relays=[_relay_status(replica, link, waiting) for link in in_use],
             restorable=len(restoring.restorable(replica)),
             warnings=alerts.recent(replica.core, replica.id, replicas.now()),
+            notes=usage.space_notes(replica),
         )
 
 
@@ -70,7 +72,8 @@ def sync_report(
                 waiting, found = replicas.core.ledger.count_waiting(space), []
                 for link in (link for link in relay_state.of(replica) if not link.retiring):
                     relay = _relay_status(replica, link, waiting)
-                    if (space, link.url) in in_sync and (replica.can_write or not waiting):
+                    agreed = (space, link.url) in in_sync and not usage.count_awaited(replica, link)
+                    if agreed and (replica.can_write or not waiting):
                         relay = replace(relay, state="in sync")
                     elif relay.state == "in sync":
                         relay = replace(relay, state="behind")
@@ -84,14 +87,20 @@ def erasure_status(replica: Replica) -> ErasureStatus:
     """A relay has confirmed once it has acknowledged every erasure that this device knows of."""
     unnamed, links = chunks.pending_erasures(replica), relay_state.of(replica)
     kinds, in_grace = (Kind.ERASURE, Kind.ENTRY), len(purge_log.in_grace(replica))
-    unconfirmed = [n.url for n in links if unnamed or relay_state.unsent(replica, n.id, *kinds)]
+    unconfirmed = [
+        link.url
+        for link in links
+        if unnamed
+        or relay_state.unsent(replica, link.id, *kinds)
+        or usage.may_hold_erased(replica, link)
+    ]
     confirmed = [link.url for link in links if link.url not in unconfirmed]
     return ErasureStatus(replica.name, confirmed, unconfirmed, in_grace)
 
 
 def why_unread(replica: Replica) -> str | None:
     """Just after a sync: the problem, if it read none of the space's relays to its end."""
-    states = [link.state for link in relay_state.of(replica) if not link.retiring]
+    states = [_known(replica, link) for link in relay_state.of(replica) if not link.retiring]
     if not (states and replica.role) or any(
         state.contact and not state.to_receive and state.failure in _REFUSES_ONLY_UPLOADS
         for state in states
@@ -102,7 +111,7 @@ def why_unread(replica: Replica) -> str | None:
 
 def is_current(replica: Replica, now: int) -> bool:
     """A relay that has been silent for a month is not waited for."""
-    states = [link.state for link in relay_state.of(replica) if not link.retiring]
+    states = [_known(replica, link) for link in relay_state.of(replica) if not link.retiring]
     heard = [state for state in states if abs(now - (state.contact or 0)) < 30 * _DAY_SECONDS]
     fresh = (
         abs(now - (state.contact or 0)) < _DAY_SECONDS
@@ -122,8 +131,17 @@ def record_silence(replicas: Replicas, url: str) -> None:
                 relay_state.save(replica, link.id, state)
 
 
+def _known(replica: Replica, link: Link) -> LinkState:
+    """A folder's files that have not arrived in full are still to be received."""
+    state = link.state
+    if not (awaited := usage.count_awaited(replica, link)):
+        return state
+    problem = state.problem or usage.why_behind(replica, link)
+    return replace(state, to_receive=state.to_receive + awaited, problem=problem)
+
+
 def _relay_status(replica: Replica, link: Link, waiting: int) -> RelayStatus:
-    known = link.state
+    known = _known(replica, link)
     to_send = waiting + relay_state.count_unsent(replica, link.id)
     aside = relay_state.aside(replica, link.id)
     state: RelayState = "behind" if to_send or known.to_receive else "in sync"
@@ -143,6 +161,7 @@ def _relay_status(replica: Replica, link: Link, waiting: int) -> RelayStatus:
         clock_skew_seconds=known.skew,
         problem=known.problem or (_set_aside_problem(link.url, aside) if aside else None),
         notice=known.notice or None,
+        notes=usage.folder_notes(replica, link),
     )
 
 

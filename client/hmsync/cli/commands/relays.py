@@ -41,6 +41,8 @@ def sync(session: Session) -> None:
 def add_relay(session: Session, url: str, token: str | None, space: str, allow_http: bool) -> None:
     """Keep a full copy on one more relay. Other devices start using it too.
 
+    For a folder, give its full path, on each device that is to use it.
+
     \b
     Example:
       hmsync relay add https://backup.example.com --token TOKEN
@@ -61,7 +63,10 @@ def list_relays(session: Session, space: str | None) -> None:
 @click.argument("url")
 @options.space
 def remove_relay(session: Session, url: str, space: str) -> None:
-    """Stop using a relay, on every device. It keeps the encrypted copy that it has."""
+    """Stop using a relay on every device, or a folder on this one. It keeps its encrypted copy."""
     report = session.store.remove_relay(url, space=space)
-    session.emit(report, f"Removed {one_line(url)} from {one_line(space)}.")
+    left = [relay for relay in report.relays if relay.space == space]
+    # With only folders left, a device that has none is cut off, which their notes say.
+    notes = report_lines(left) if all(relay.notes for relay in left) else ()
+    session.emit(report, [f"Removed {one_line(url)} from {one_line(space)}.", *notes])
     note_if_unsent(session, report)

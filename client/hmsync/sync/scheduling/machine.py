@@ -102,6 +102,7 @@ class State(Struct):
     event_at: float
     ticked_at: float
     backoff: Backoff = Backoff()
+    offers_socket: bool = True  # a folder does not, and is polled
     phase: Phase = Phase.IDLE
     # Requests, and what those that no session has taken up yet ask for.
     requested: int = 0
@@ -175,7 +176,7 @@ def _has_work(state: State, _: float) -> bool:
 
 def _needs_socket(state: State, now: float) -> bool:
     useful = state.wants_socket and state.last.in_sync and state.watched != tuple(state.last.read)
-    return bool(useful) and now >= state.socket_backoff.until
+    return state.offers_socket and bool(useful) and now >= state.socket_backoff.until
 
 
 class _Step:

@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from hmsync.model.sync_reports import OnProgress, Progress, SyncReport
 from hmsync.settings.sync import SyncSettings
@@ -61,7 +62,8 @@ class Scheduler:
 
         def enough(waiting: Workers) -> bool:
             answered = (w for w in workers if w not in waiting and not w.state.backoff.failures)
-            return self._cover(answered, workers)
+            # A folder answers at once, with what may be minutes old, so it stands in for no relay.
+            return self._cover((w for w in answered if not w.folder), workers)
 
         deadline = now + self._settings.pull_seconds
         self._ask_and_wait(due, Request(urgent=True), enough, _OTHERS_SECONDS_READ, deadline)
@@ -106,9 +108,8 @@ class Scheduler:
                 and w.state.backoff.not_before < deadline
                 and (self._wrote or self._is_responsive(w.state, now))
             ]
-            self._ask_and_wait(
-                due, _FULL_SYNC, self._have_stand_ins, _OTHERS_SECONDS_CLOSE, deadline
-            )
+            enough = partial(self._have_stand_ins, folders=False)
+            self._ask_and_wait(due, _FULL_SYNC, enough, _OTHERS_SECONDS_CLOSE, deadline)
         finally:
             with self.changed:
                 self._closed = True
@@ -149,7 +150,8 @@ class Scheduler:
         wait = relay_state.retry_after(replicas.core, url, replicas.now())
         until, jitter = now + wait if wait else 0, self.runtime.jitter()
         backoff = Backoff(until=until, not_before=until)
-        state = State(self._settings.automatic, self._live, jitter, now, now, backoff)
+        is_server = not relay_state.is_folder(url)
+        state = State(self._settings.automatic, self._live, jitter, now, now, backoff, is_server)
         worker = RelayWorker(self, url, replicas.keys_from(seed), state)
         self.runtime.start(worker, self.changed)
         return worker
@@ -196,9 +198,10 @@ class Scheduler:
         reached = {space for worker in some for space in self.workers.get(worker, ())}
         return all(self.workers.get(worker, set()) <= reached for worker in others)
 
-    def _have_stand_ins(self, waiting: Workers) -> bool:
+    def _have_stand_ins(self, waiting: Workers, *, folders: bool = True) -> bool:
         """Whether each of their spaces is in sync with some other relay."""
-        done = {space for w in self.workers if w not in waiting for space in w.state.last.in_sync}
+        others = (w for w in self.workers if w not in waiting and (folders or not w.folder))
+        done = {space for worker in others for space in worker.state.last.in_sync}
         return all(self.workers.get(worker, set()) <= done for worker in waiting)
 
     def _are_silent(self, waiting: Workers) -> bool:

@@ -2,12 +2,14 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from hmsync.model.errors import HmsyncError, StoreClosed
 from hmsync.sync.client import RelayClient, Response
 from hmsync.sync.errors import RelayRefused
+from hmsync.sync.folder.relay import FolderRelay
 from hmsync.sync.formats.keys import Keys
 from hmsync.sync.scheduling import machine
 from hmsync.sync.scheduling.machine import Action, Event, Finished, Notice, Request, Signal, State
@@ -31,6 +33,9 @@ class RelayWorker:
         self._scheduler, self._runtime = scheduler, scheduler.runtime
         self._changed: threading.Condition = scheduler.changed
         self._client = RelayClient(self._post, url, keys, scheduler.replicas.core.db)
+        self.folder: FolderRelay | None = None
+        if relay_state.is_folder(url):
+            self.folder = FolderRelay(scheduler.replicas, url, keys, self._calling)
         self._close_socket: Callable[[], None] = lambda: None
         self._sockets = 0  # how many have been closed, so that their late notices are ignored
 
@@ -75,12 +80,13 @@ class RelayWorker:
     def _sync(self) -> None:
         session = SyncSession(
             self._scheduler.replicas,
-            self._client,
+            self.folder or self._client,
             self._runtime.in_background,
             current=self.state.session.current,
             late_vectors=self.state.session.full,
             on_pulled=lambda: self.send(Signal.PULLED),
             on_progress=self._scheduler.report_progress,
+            finish=self.folder.compact if self.folder else lambda: None,
         )
         error = None
         try:
@@ -103,11 +109,16 @@ class RelayWorker:
         self.send(Finished(read, in_sync, failed, bool(refusals), max(waits, default=0)))
 
     def _post(self, url: str, route: str, session: str, body: bytes) -> Response:
+        with self._calling():
+            return self._runtime.http.post(url, route, session, body)
+
+    @contextmanager
+    def _calling(self) -> Iterator[None]:
         self.send(Signal.CALLING)
         if self.stopped:
             raise StoreClosed("The store is closed.", "Open a new `Store`.")
         try:
-            return self._runtime.http.post(url, route, session, body)
+            yield
         finally:
             self.send(Signal.ANSWERED)
 

@@ -28,7 +28,10 @@ _RETIRING_SECONDS = 30 * 24 * 3600
 
 
 class SyncSession:
-    """`current` says that a socket has shown nothing to fetch, so that uploads can go first."""
+    """`current` says that a socket has shown nothing to fetch, so that uploads can go first.
+
+    `finish` runs once both sides hold the same, and its failure counts as the relay's.
+    """
 
     def __init__(
         self,
@@ -40,9 +43,10 @@ class SyncSession:
         late_vectors: bool = True,
         on_pulled: Callable[[], object] = lambda: None,
         on_progress: Callable[[Callable[[], Progress | None]], None] = lambda _: None,
+        finish: Callable[[], None] = lambda: None,
     ) -> None:
         self._replicas, self._relay, self._current = replicas, relay, current
-        self._on_pulled, self._on_progress = on_pulled, on_progress
+        self._on_pulled, self._on_progress, self._finish = on_pulled, on_progress, finish
         self._prefetch = prefetch.Prefetch(relay, in_background)
         self._maintenance = Maintenance(replicas, late_vectors)
         self._room = _ROOM_BYTES
@@ -61,9 +65,11 @@ class SyncSession:
                     self._on_pulled()
                 self._exchange(plan)
                 self._maintain()
+            self._on_pulled()
+            self._finish()
         except (RelayRefused, RelayUnreachable) as failure:
             self.failure = failure
-        self._on_pulled()
+            self._on_pulled()
         for space in self.spaces.values():
             with self._open(space) as found:
                 if found:

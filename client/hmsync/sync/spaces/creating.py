@@ -1,5 +1,7 @@
 """Starting a space: `personal` on its first relay, or one to share."""
 
+from collections.abc import Callable, Sequence
+
 from hmsync.model.errors import InvalidInput
 from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync import recovery
@@ -17,15 +19,29 @@ from hmsync_protocol.records import Record
 
 
 def found_personal(replicas: Replicas, post: Post, url: str, token: str, name: str | None) -> None:
-    """Nothing changes here until the relay has taken the token."""
+    def sign_up(first: Record) -> None:
+        client = RelayClient(post, url, replicas.own_keys(), replicas.core.db)
+        client.sync_one(SpaceRequest(first.id, records=(first.item,), token=token))
+
+    shared: list[shared_settings.Change] = [("relay", url, b"1"), ("token", url, token.encode())]
+    found_personal_on(replicas, url, name, sign_up, shared)
+
+
+def found_personal_on(
+    replicas: Replicas,
+    url: str,
+    name: str | None,
+    make_room: Callable[[Record], None],
+    shared: Sequence[shared_settings.Change],
+) -> None:
+    """Nothing changes here until `make_room` has had the relay or folder take the space."""
     _refuse_if_connected(replicas)
     core, keys = replicas.core, replicas.own_keys()
     words = recovery.current(core)
     if words.seed is None:  # it was shown on joining a company space, and cannot consent here
         words = recovery.generate(core)
     first = _first_record(replicas, keys, words, personal=True)
-    client = RelayClient(post, url, keys, core.db)
-    client.sync_one(SpaceRequest(first.id, records=(first.item,), token=token))
+    make_room(first)
     with core.db.write():
         _refuse_if_connected(replicas)
         outside_purges.on_entering(core, first.id)
@@ -35,7 +51,7 @@ def found_personal(replicas: Replicas, post: Post, url: str, token: str, name: s
             roster_log.add(replica, [first])
             roster_log.consent(replica, words.keys)
             recovery.keep(core, words)
-            outbox.share(replica, ("relay", url, b"1"), ("token", url, token.encode()))
+            outbox.share(replica, *shared)
             directory.introduce(replica, name)
             device_file.save_after_commit(core)
 
@@ -44,9 +60,12 @@ def found_shared(replicas: Replicas, name: str) -> int:
     core = replicas.core
     with core.db.write():
         with replicas.reading(PERSONAL_ID) as personal:
-            keys, relays = personal.keys, relay_state.urls(personal)
+            keys, relays = personal.keys, relay_state.addresses(personal)
         if not relays:
-            raise NotConnected("`personal` has no relay to start on.", "Run `hmsync relay add`.")
+            raise NotConnected(
+                "A company space needs a relay to start on, and `personal` has none.",
+                "Run `hmsync relay add URL --token TOKEN`. A folder holds only `personal`.",
+            )
         first = _first_record(replicas, keys, recovery.current(core), personal=False)
         space = core.spaces.create(name, first.id.hex()).id
         replicas.attach(space, first.id, keys)

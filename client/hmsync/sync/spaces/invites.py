@@ -29,6 +29,8 @@ PERSON_BYTES = 16
 
 _SECRET_BYTES = 16
 _CHECK_BYTES = 4
+# In a code's relays, if there is only a folder. 0.1.0 quotes it to the user as a bad address.
+_FOLDER = "folder: upgrade hmsync"
 _LABEL = "invite welcome"
 _COPY_AGAIN = "Copy the whole code again, or run `hmsync invite` for a new one."
 
@@ -39,6 +41,10 @@ class Code(Message, frozen=True, array_like=True):
     space: Hash
     head: Hash  # the invite's own record, so a relay cannot show an older roster
     relays: Annotated[tuple[str, ...], Meta(min_length=1, max_length=64)]
+
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        return tuple(url for url in self.relays if url != _FOLDER)
 
     def keys(self) -> Keys:
         return Keys(derive(self.secret, "invite key"))
@@ -122,7 +128,8 @@ def create(
             admissions += _admit_to_other_spaces(replicas, space, terms)
         box = sealing.seal_box(secret, _LABEL, random_bytes(12), Welcome(tuple(admissions)))
         relay_state.add_invite(replica, key, box)
-        code = Code(role is None, secret, replica.id, replica.roster.heads[0], admissions[0].relays)
+        relays = admissions[0].relays or (_FOLDER,)
+        code = Code(role is None, secret, replica.id, replica.roster.heads[0], relays)
         until = from_micros(expires * 1_000_000)
         return Invitation(encode_code(code), replica.name, terms.role, until)
 
@@ -152,7 +159,7 @@ def check_may_invite(replica: Replica, role: Role | None) -> None:
 def _admit(replica: Replica, terms: records.Invite) -> Admission:
     roster_log.append(replica, terms)
     keys = tuple(replica.space_keys().values())
-    return Admission(replica.id, replica.name, tuple(relay_state.urls(replica)), keys)
+    return Admission(replica.id, replica.name, tuple(relay_state.addresses(replica)), keys)
 
 
 def _admit_to_other_spaces(

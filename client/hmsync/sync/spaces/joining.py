@@ -24,20 +24,30 @@ from hmsync_protocol.wire import Invalid
 _ASK_AGAIN = "Ask for a new one: run `hmsync invite` on a device that is in the space."
 _SPENT = "The invite code has been used, or has expired or been withdrawn."
 
-_Claimed = tuple[Roster, invites.Welcome]
+Claimed = tuple[Roster, invites.Welcome]
 # Gives attempts in the order in which to take their results. `iter` makes one after another.
 Race = Callable[[Sequence[Callable[[], Any]]], Iterable[Callable[[], Any]]]
 
 
-def join(replicas: Replicas, post: Post, code: Code, name: str | None, race: Race = iter) -> int:
-    """Returns the local space. Nothing is stored or uploaded unless the code holds."""
+def join(
+    replicas: Replicas,
+    post: Post,
+    code: Code,
+    name: str | None,
+    race: Race = iter,
+    claim: Callable[[], Claimed] | None = None,
+) -> int:
+    """Returns the local space. Nothing is stored or uploaded unless the code holds.
+
+    `claim` fetches the roster and the welcome from elsewhere than the code's relays.
+    """
     keys = code.keys()
     if (space := replicas.connected().get(code.space)) is not None:
         with replicas.reading(space) as replica:
             invitation = replica.roster.membership.invitations.get(keys.public)
             if invitation and invitation.used_by == replica.keys.public and replica.role:
                 return space  # an earlier attempt was cut short
-    roster, welcome = _claim(post, code, race)
+    roster, welcome = claim() if claim else _claim(post, code, race)
     invitation = roster.membership.invitations.get(keys.public)
     as_newcomer = bool(invitation and invitation.for_newcomer)
     if code.own_device == as_newcomer or (_is_personal(roster) and not code.own_device):
@@ -58,9 +68,12 @@ def recover(replicas: Replicas, post: Post, url: str, words: Keys) -> int:
             f"{url} holds no space for this recovery key.",
             "Check the address, and that these are your latest words.",
         )
-    genuine.sort(key=lambda roster: not _is_personal(roster))
+    return enter_recovered(replicas, genuine, url, words)
+
+
+def enter_recovered(replicas: Replicas, genuine: list[Roster], url: str, words: Keys) -> int:
     spaces = []
-    for roster in genuine:
+    for roster in sorted(genuine, key=lambda roster: not _is_personal(roster)):
         space = next(iter(roster.records))
         if not _is_member(replicas, space):
             _enter(replicas, roster, Admission(space, space.hex(), (url,), ()), words, None)
@@ -97,10 +110,15 @@ def _rosters_of(client: RelayClient) -> list[Roster]:
     return genuine
 
 
-def _claim(post: Post, code: Code, race: Race) -> _Claimed:
+def _claim(post: Post, code: Code, race: Race) -> Claimed:
     """From the first relay that has the invite. A spent code is the failure to report."""
+    if not code.addresses:
+        raise BadInvite(
+            "The device that made this code syncs through a folder.",
+            "Give that folder's path on this device: `hmsync connect --folder PATH --code CODE`.",
+        )
     failures: list[HmsyncError] = []
-    for answer in race([partial(_claim_at, post, url, code) for url in code.relays]):
+    for answer in race([partial(_claim_at, post, url, code) for url in code.addresses]):
         try:
             roster, welcome = answer()
             return roster, welcome
@@ -109,7 +127,7 @@ def _claim(post: Post, code: Code, race: Race) -> _Claimed:
     raise min(failures, key=lambda failure: (failure.problem != _SPENT, failure.problem))
 
 
-def _claim_at(post: Post, url: str, code: Code) -> _Claimed:
+def _claim_at(post: Post, url: str, code: Code) -> Claimed:
     try:
         roster, box = RelayClient(post, url, code.keys()).fetch_roster(code.space)
         welcome = invites.open_welcome(code, box)

@@ -5,6 +5,7 @@ import logging
 from msgspec.structs import replace
 
 from hmsync.sync import recovery
+from hmsync.sync.folder import usage
 from hmsync.sync.formats import keys
 from hmsync.sync.log import outbox, roster_log, space_keys
 from hmsync.sync.replica import Replica
@@ -91,9 +92,13 @@ def _point(replica: Replica, personal: Replica, pointer: Pointer) -> None:
 
 
 def follow_person(replicas: Replicas, personal: Replica) -> None:
-    """Takes up the person's recovery key, and the spaces that their other devices have joined."""
+    """Takes up the person's recovery key, and the spaces that their other devices have joined.
+
+    It also tells those whether this one uses a folder.
+    """
     if not personal.active:
         return
+    usage.announce(personal)
     core, stored = replicas.core, recovery.stored(replicas.core)
     for member in personal.roster.current.values():
         if member.kind == "recovery" and (not stored or stored.identity != member.identity):

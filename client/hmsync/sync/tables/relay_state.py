@@ -6,6 +6,7 @@ known to hold, and a list of what it served that failed a check.
 
 from collections.abc import Iterable
 from enum import IntEnum
+from pathlib import PurePosixPath, PureWindowsPath
 
 from apsw import Connection
 from msgspec import Struct
@@ -113,6 +114,16 @@ def urls_of(sql: Connection, space: int) -> tuple[str, ...]:
 
 def urls(replica: Replica) -> list[str]:
     return list(urls_of(replica.sql, replica.space))
+
+
+def addresses(replica: Replica) -> list[str]:
+    """The relays that other devices can be told of. A folder's path is this device's own."""
+    return [url for url in urls(replica) if not is_folder(url)]
+
+
+def is_folder(url: str) -> bool:
+    """A folder goes by its absolute path, which a restored backup may have from another system."""
+    return PurePosixPath(url).is_absolute() or PureWindowsPath(url).is_absolute()
 
 
 def add(replica: Replica, url: str) -> None:

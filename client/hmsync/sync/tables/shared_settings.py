@@ -21,6 +21,7 @@ Topic = Literal[
     "person",  # person's id -> name
     "device",  # device's id -> name
     "token",  # relay's address -> its sign-up token
+    "folder",  # device's id -> whether it uses a folder
     "membership",  # space's id -> following.Pointer
     "alias",  # space's id and device's id -> the identity that the device has there
 ]

@@ -1,0 +1,1 @@
+from tests.support.folders import couple, folder  # noqa: F401

@@ -1,6 +1,5 @@
 """Turns the ranker's best rows into hits: corrections followed, ties broken, echoes dropped."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -29,6 +28,7 @@ _RECENCY_HALF_LIFE_DAYS = 30
 _USEFUL, _WRONG = 0.1, -0.6
 # A session's exchanges say much the same, so each loses this share for each one above it.
 _REPEAT, _REPEATS_MAX = 0.15, 3
+_REPEATED = "same session"
 
 _SUCCESSORS = """
     WITH RECURSIVE chain (start, row, space, successor) AS (
@@ -141,12 +141,13 @@ def spread(found: Sequence[Found]) -> list[Found]:
     """Best first, with room made for other sessions. It may be called again after a change."""
     records = [each for each in found if is_record(each.hit.memory) and each.hit.memory.session]
     for each in records:
-        set_part(each.hit, "same session", 0)
-    above: Counter[str | None] = Counter()
+        if _REPEATED in each.hit.why:
+            set_part(each.hit, _REPEATED, 0)
+    above: dict[str | None, int] = {}
     for hit in (each.hit for each in sorted(records, key=_order)):
-        repeats = min(above[hit.memory.session], _REPEATS_MAX)
-        set_part(hit, "same session", -_REPEAT * repeats * max(hit.score, 0))
-        above[hit.memory.session] += 1
+        if repeats := above.get(hit.memory.session, 0):
+            set_part(hit, _REPEATED, -_REPEAT * min(repeats, _REPEATS_MAX) * max(hit.score, 0))
+        above[hit.memory.session] = repeats + 1
     return sorted(found, key=_order)
 
 

@@ -14,7 +14,7 @@ import pytest
 from hmsync import HmsyncError
 from hmsync.api.inside import Inside
 from hmsync.recall.meaning import backlog, model_files
-from hmsync.recall.search import candidates
+from hmsync.recall.search import candidates, searcher
 from hmsync.settings.recall import DEFAULT_EMBEDDER
 from hmsync.storage import vectors
 
@@ -111,6 +111,7 @@ def test_a_short_shortlist_finds_the_same(open_store, monkeypatch):
     store.add("Rain is expected. " * 60 + "Our holiday is in Portugal.")
     expected = store.search("trip to Portugal", limit=2, reinforce=False)
     monkeypatch.setattr(candidates, "_BY_MEANING", 0)
+    monkeypatch.setattr(searcher, "_SLOTS_WORTH_A_THREAD", 0)
     other = open_store()
     hits = other.search("trip to Portugal", limit=2, reinforce=False)
     assert [hit.memory.id for hit in hits] == [hit.memory.id for hit in expected]

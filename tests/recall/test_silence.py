@@ -42,7 +42,14 @@ def any_store(request, monkeypatch, open_store):
 
 
 def test_an_order_is_not_answered_with_older_ones(any_store):
-    orders = ["push it", "commit and open a PR", "yes, 2", "ja, mach weiter", "pousse la branche"]
+    orders = [
+        "push it",
+        "commit and open a PR",
+        "yes, 2",
+        "👍",
+        "ja, mach weiter",
+        "pousse la branche",
+    ]
     for order in orders:
         record(any_store, Turn(order, f"Done: {order}."))
     assert [order for order in orders if any_store.context(order)] == []

@@ -54,9 +54,9 @@ def _telling(prompt: str) -> set[str]:
 
 
 def is_telling(term: str) -> bool:
-    """A letter or a small number only picks one of the choices that were offered."""
+    """A letter or a small number only picks one of the choices on offer, and an emoji nods."""
     is_choice = term.isascii() and len(term) <= (2 if term.isdigit() else 1)
-    return not is_choice and term not in _vague()
+    return not is_choice and any(map(str.isalnum, term)) and term not in _vague()
 
 
 @cache

@@ -62,11 +62,10 @@ class Candidates:
         self._has_vector = np.zeros(len(catalog), bool)
         self._query: tuple[Array, float] | None = None
 
-    def add_nearest(self, vector: Array, floor: float) -> None:
-        """`floor` is the cosine that the model gives unrelated texts."""
+    def add_nearest(self, vector: Array, distances: Array, floor: float) -> None:
+        """`distances` are the matrix's, and `floor` is the model's cosine for unrelated texts."""
         matrix = self._catalog.matrix
         self._query = vector, floor
-        distances = matrix.distances(vector)
         count = _BY_MEANING + min(len(matrix) // _BY_MEANING_ONE_IN, _BY_MEANING_MORE_MAX)
         scored = max(_SCORED_MIN, count // _SCORED_ONE_IN)
         for group in self._groups:

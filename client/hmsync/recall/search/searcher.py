@@ -19,6 +19,7 @@ from hmsync.recall.index.catalog import Catalog
 from hmsync.recall.index.columns import Array, Positions, greatest, later_first
 from hmsync.recall.index.documents import scope_code
 from hmsync.recall.index.masks import Masks, follows_corrections
+from hmsync.recall.index.matrix import Matrix
 from hmsync.recall.index.postings import parse_rows
 from hmsync.recall.meaning import workers
 from hmsync.recall.results import Found, Scored, Steering
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from hmsync.recall.reranker.cross_encoder import CrossEncoder
 
 _SCOPES_KEPT = 256
+_SLOTS_WORTH_A_THREAD = 50_000
 _SPARE_MATCHES = 10  # Read beyond the limit, for tie-breaks to choose from.
 # In a store of a few memories, a word that one holds would seem common without these.
 _IMAGINED_MEMORIES = 100
@@ -98,11 +100,12 @@ class Searcher:
             )
             vector = embedder and self._begin(question.subject, embedder)
             self._expected.key = None
+            distances = vector and self._begin_distances(catalog, vector)
             allowed = masks.allowed(connection, filters, to_micros(now))
             allowed[catalog.positions(_left_out(connection, request))] = False
             candidates = Candidates(connection, catalog, filters, question, allowed, request.limit)
-            if embedder and vector:
-                candidates.add_nearest(vector(), embedder.floor)
+            if embedder and vector and distances:
+                candidates.add_nearest(vector(), distances(), embedder.floor)
             rarities = _rarities(question, candidates.holders, len(catalog))
             ranked = _Ranked(catalog, *candidates.evidence(), allowed, request.similarity_min)
             count, follow = request.limit + _SPARE_MATCHES, follows_corrections(filters)
@@ -136,6 +139,18 @@ class Searcher:
             expected.vector = workers.start(self._pool, embedder.embed, subject)
             expected.key = subject, embedder
         return expected.vector
+
+    def _begin_distances(
+        self, catalog: Catalog, vector: Callable[[], "Vector"]
+    ) -> Callable[[], Array]:
+        """In a large store, the sign bits are compared on another core while keywords are read."""
+
+        def compare(matrix: Matrix) -> Array:
+            return matrix.distances(vector())
+
+        if len(catalog.matrix) < _SLOTS_WORTH_A_THREAD:
+            return partial(compare, catalog.matrix)
+        return workers.start(self._pool, compare, catalog.matrix)
 
 
 def _left_out(connection: apsw.Connection, request: Request) -> Array:

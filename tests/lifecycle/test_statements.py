@@ -103,17 +103,17 @@ def test_a_retried_prompt_or_the_opposite_gives_no_standing(store):
     assert (store.list(kind=LASTING), len(store.unconfirmed())) == ([], 2)
 
 
-def test_a_paraphrase_gives_standing_and_another_number_does_not(real_model, store):
+def test_a_rewording_gives_standing_and_another_number_does_not(store):
     said = [
-        "Always squash commits when merging pull requests.",
-        "Please always squash the commits when you merge a PR.",
+        "Always run the linter before committing.",
+        "Make sure you run the linter before every commit.",
         "Always number the session folders from 0.",
         "Always number the session folders from 1.",
     ]
     for session, prompt in enumerate(said):
         take_turn(store, str(session), prompt)
     store.sleep()
-    found = {memory.text: standing(memory) for memory in store.list(kind=LASTING)}
+    found = {memory.text: standing(memory) for memory in store.list(kind=(*LASTING, "note"))}
     assert (found[said[1]], found[said[3]], said[0] in found) == (2, 1, False)
 
 

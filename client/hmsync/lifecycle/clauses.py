@@ -88,6 +88,7 @@ _STANDING = re.compile(
     r"|\w{3,}ing)\b)\w|(?<!keep )(?<!to )\b(?:going|moving) forward"
     r"|\b(?:from (?:now|here|today) on|in (?:the )?future,|starting today|as a (?:general )?rule"
     r"|(?:a|the) habit|next time,|(?:whenever|each time|every time) you)"
+    r"|^(?:please )?(?:remember(?:[:,]| that)|(?:keep|bear) in mind|for the record)"
 )
 # Doubt, or a tie to the moment or to one place in the code.
 _PASSING = re.compile(

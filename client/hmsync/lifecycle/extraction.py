@@ -63,7 +63,8 @@ def extract(
     for _, new in scored:
         is_full = sum(not old.confident for old in kept) >= (_DOUBTS_MAX if doubts else 0)
         overlaps = any(old.text in new.text or new.text in old.text for old in kept)
-        if not overlaps and (new.confident or not is_full):
+        is_plain = new.confident or (doubts and is_standing_order(new.text))
+        if not overlaps and (is_plain or not is_full):
             kept.append(new)
     return sorted(kept[:FINDINGS_MAX], key=lambda finding: finding.place)
 
@@ -94,12 +95,17 @@ def _scored(
     weights = classifier.weights()
     features = classifier.features(clause.text, weights.vocabulary, context)
     rough = weights.words_only
-    if max(rough.lasts.score(features), rough.general.score(features)) < _EMBED_ABOVE:
+    # Whoever says "always" or "from now on" is at least asked about it.
+    is_explicit = lays_down(clause) and is_standing_order(clause.text)
+    if (
+        not is_explicit
+        and max(rough.lasts.score(features), rough.general.score(features)) < _EMBED_ABOVE
+    ):
         return None
     models, vector = _best_models(clause.text, embedder)
     lasts = models.lasts.score(features, vector)
     general = models.general.score(features, vector) if lays_down(clause) else -math.inf
-    if lasts <= 0 and general <= _DOUBTFUL_ORDER_ABOVE:
+    if lasts <= 0 and general <= _DOUBTFUL_ORDER_ABOVE and not is_explicit:
         return None
     kind = max(weights.kinds, key=lambda kind: weights.kinds[kind].score(features))
     is_sure = min(general, general + lasts) > _margin(clause, message, vector)

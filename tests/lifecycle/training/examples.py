@@ -26,6 +26,8 @@ _RECIPES = (
     ("task", "frame", 8, None, FILLED_WEIGHT),
     ("task", "passing frame", 2, None, FILLED_WEIGHT),
     ("property", "system frame", 5, "fact", 1.0),
+    ("reminder", "reminder frame", 4, "fact", 0.5),
+    ("about oneself", "own frame", 3, "fact", 0.5),
     ("choice", "choice frame", 5, "decision", 1.0),
     ("reason", "failure frame", 4, "lesson", 1.0),
     ("cause", "cause frame", 5, "lesson", 1.0),

@@ -5,11 +5,11 @@ from datetime import datetime
 
 import click
 
+from hmsync.api.services.reports import Doubt
 from hmsync.cli import options
 from hmsync.cli.frame import Section, command
 from hmsync.cli.session import Session
 from hmsync.cli.text import dim, memory_line, one_line
-from hmsync.lifecycle.reports import Doubt
 from hmsync.model.memory import Memory
 from hmsync.model.statements import PROPOSED_KIND
 

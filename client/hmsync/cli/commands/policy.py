@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import click
 
+from hmsync.api.services.lifecycle_reports import Insights, Policy
 from hmsync.cli import options
 from hmsync.cli.frame import Section, command, group
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, one_line
-from hmsync.lifecycle.reports import Insights, Policy
 
 policy = group(Section.LIFECYCLE, "policy", "Choices that steer recall and sleep on every device.")
 

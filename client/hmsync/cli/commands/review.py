@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import click
 
+from hmsync.api.services.lifecycle_reports import Answer, RetentionCurve
 from hmsync.cli.frame import Section, command
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, dim, memory_line, when
-from hmsync.lifecycle.reports import Answer, RetentionCurve
 from hmsync.model.times import local
 
 _BAR_WIDTH = 40

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import click
 
+from hmsync.api.services.lifecycle_reports import Skill
 from hmsync.cli import options
 from hmsync.cli.frame import Section, command, group
 from hmsync.cli.session import Session
 from hmsync.cli.text import dim, one_line, plain
-from hmsync.lifecycle.reports import Skill
 
 skill = group(Section.LIFECYCLE, "skill", "Procedures, ranked by how often they worked.")
 _project = click.option("--project", type=options.project, help="`.` is this repository.")

@@ -5,11 +5,11 @@ from datetime import datetime
 
 import click
 
+from hmsync.api.services.reports import Change, SleepMode, SleepReport
 from hmsync.cli import options
 from hmsync.cli.frame import Section, command
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, dim, one_line, when
-from hmsync.lifecycle.reports import Change, SleepMode, SleepReport
 
 _CHANGES_SHOWN = 20
 
@@ -57,7 +57,7 @@ def undo(session: Session, change: str) -> None:
 
 
 def _report_lines(report: SleepReport) -> Iterator[str]:
-    from hmsync.lifecycle.summaries import in_words, waiting
+    from hmsync.api.services.lifecycle_reports import in_words, waiting
 
     counts = report.counts | ({"purged": len(report.purged)} if report.purged else {})
     read = counted(report.examined, "new memory", "new memories")

@@ -72,7 +72,7 @@ def plan_group(
     if policies["sleep.extract"]:
         steps += [*error_steps(core, group, own), *skill_steps(core, group, own)]
     if policies["sleep.merge"]:
-        steps += [*standing_steps(core, fresh), *merging_steps(core, group, own, readers.embedder)]
+        steps += [*standing_steps(core, fresh), *merging_steps(core, group, own)]
     digests = [
         (comparison.stored_terms(memory), memory.row, memory.version) for memory in yielding(fresh)
     ]

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from functools import cache
 
 from hmsync.lifecycle import classifier, statements
-from hmsync.lifecycle.extraction import EmbedderSource
 from hmsync.lifecycle.judge.claims import Claim
 from hmsync.lifecycle.judge.verdicts import judge
 from hmsync.lifecycle.pacing import yielding
@@ -19,8 +18,6 @@ from hmsync.lifecycle.sleep.steps import Step, retiring
 from hmsync.recall.analysis import terms
 from hmsync.storage.core import Core
 
-# With the default embedder, sentences that are this close are paraphrases.
-_SIMILARITY_MIN = 0.85
 _COMPARED_MAX = 1_000
 _SHARED_TERMS_MIN = 2
 _NUMBER = re.compile(r"\d+")
@@ -29,15 +26,16 @@ _NEGATIONS = {"not", "no", "never", "don't", "dont", "doesn't", "shouldn't", "av
 _FRAMING = frozenset(
     terms(
         "always never please remember make sure want like prefer use going forward future told keep"
-        " must should need stop avoid don't"
+        " every each must should need stop avoid don't"
     )
 )
 
 
-def merging_steps(
-    core: Core, group: Group, fresh: Sequence[Snapshot], embedder: EmbedderSource
-) -> list[Step]:
-    """Merge each earlier statement into a new one that says the same in other words."""
+def merging_steps(core: Core, group: Group, fresh: Sequence[Snapshot]) -> list[Step]:
+    """Merge each earlier statement into a new one that has all its words, in any order.
+
+    Embeddings are no guide here: they put "use tabs" nearer to "use spaces" than to a paraphrase.
+    """
     new = sorted(filter(_is_overheard, fresh), key=lambda memory: memory.order)
     earlier = {memory.id: memory for memory in _overheard(core, group)} if new else {}
     content = cache(lambda text: frozenset(terms(text)) - _FRAMING)
@@ -47,10 +45,7 @@ def merging_steps(
             if old.order >= memory.order or old.session == memory.session:
                 continue
             before, after = content(old.text), content(memory.text)
-            if len(before & after) < max(_SHARED_TERMS_MIN, len(after) / 2):
-                continue
-            # The newer words stay, so they must hold all that the older did.
-            is_same = before <= after or _are_close(old.text, memory.text, embedder)
+            is_same = before <= after and len(before) >= max(_SHARED_TERMS_MIN, len(after) / 2)
             if is_same and _agree(old.text, memory.text) and _may_merge(core, old, memory):
                 steps.append(_merge(earlier.pop(old.id), memory))
     return steps
@@ -86,13 +81,6 @@ def _overheard(core: Core, group: Group) -> list[Snapshot]:
             (*group.values, _COMPARED_MAX),
         )
         return list(filter(_is_overheard, read_snapshots(core, [row for (row,) in rows])))
-
-
-def _are_close(old: str, new: str, source: EmbedderSource) -> bool:
-    embedder = source()
-    if embedder is None or embedder.id != classifier.weights().embedder:
-        return False
-    return float(embedder.embed(old) @ embedder.embed(new)) >= _SIMILARITY_MIN
 
 
 def _agree(old: str, new: str) -> bool:

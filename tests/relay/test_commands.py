@@ -211,7 +211,7 @@ def test_a_migration_is_atomic_and_a_newer_schema_is_refused(relay, monkeypatch)
         with suppress(apsw.SQLError):
             failure(relay, "migrate")
         schema.MIGRATIONS[-1] = added
-        assert value(relay, "migrate") == {"schema": 2}
+        assert value(relay, "migrate") == {"schema": 3}
     assert "Upgrade hmsync" in failure(relay, "migrate")
 
 

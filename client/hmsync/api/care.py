@@ -2,8 +2,11 @@
 
 from typing import Literal
 
+from msgspec.structs import replace
+
 from hmsync.api.base import Calls
 from hmsync.model.reports import Check, Stats
+from hmsync.model.sync_reports import Finding, SpaceStatus
 from hmsync.recall.service import IndexReport
 from hmsync.storage import health, statistics
 
@@ -16,6 +19,7 @@ class CareCalls(Calls):
     def doctor(self, *, repair: bool = False) -> list[Check]:
         """Check the database, its key, the model and sync. Raises if the file is damaged."""
         from hmsync.api.services.distilling import Distiller
+        from hmsync.sync import status
 
         core = self._owned().core
         checks = [
@@ -26,10 +30,25 @@ class CareCalls(Calls):
             _check_model(self._device.recall.report()),
             *Distiller(self).checks(),
         ]
-        for found in self._device.sync.managing.check(repair):
-            result = "repaired" if found.repaired else found.severity
-            checks.append(Check(f"Sync of {found.space}", result, found.problem, found.next_step))
-        return checks
+        findings = self._device.sync.managing.check(repair)
+        return checks + _check_sync(findings, status.spaces(self._device.sync.replicas))
+
+
+def _check_sync(findings: list[Finding], spaces: list[SpaceStatus]) -> list[Check]:
+    """What holds for several spaces, such as a relay that is down, is said once for all."""
+    said: dict[Check, list[str]] = {}
+    for space in spaces:
+        if space.id is None:
+            alone = Check("", "ok", "It is only on this device.", "`hmsync connect` syncs it.")
+            said.setdefault(alone, []).append(space.name)
+        for relay in (relay for relay in space.relays if relay.state == "in sync"):
+            said.setdefault(Check("", "ok", f"{relay.url} is in sync."), []).append(space.name)
+    for found in findings:
+        check = Check(
+            "", "repaired" if found.repaired else found.severity, found.problem, found.next_step
+        )
+        said.setdefault(check, []).append(found.space)
+    return [replace(check, name=f"Sync of {', '.join(names)}") for check, names in said.items()]
 
 
 def _check_model(index: IndexReport) -> Check:

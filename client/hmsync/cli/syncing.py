@@ -30,7 +30,8 @@ def progress_bar(session: Session) -> Iterator[OnProgress]:
         yield lambda progress: show(progress.done, progress.total)
 
 
-def relay_lines(relay: RelayStatus) -> Iterator[str]:
+def relay_lines(relay: RelayStatus, said: set[str]) -> Iterator[str]:
+    """`said` collects problems and notices, so that one which several spaces share shows once."""
     skew = relay.clock_skew_seconds or 0
     facts = [
         relay.to_send and f"{relay.to_send:,} to send",
@@ -43,15 +44,17 @@ def relay_lines(relay: RelayStatus) -> Iterator[str]:
     ]
     state = click.style(relay.state, fg=_STATE_COLOURS.get(relay.state, "red"))
     yield f"{one_line(relay.url)}  {state}  {dim(', '.join(fact for fact in facts if fact))}"
-    if relay.problem:
-        yield f"  {one_line(relay.problem)}"
-    if relay.notice:
-        yield f"  From the relay's operator (unverified): {one_line(relay.notice)}"
+    notice = relay.notice and f"From the relay's operator (unverified): {relay.notice}"
+    for remark in filter(None, (relay.problem, notice)):
+        if (key := f"{relay.url} {remark}") not in said:
+            said.add(key)
+            yield f"  {one_line(remark)}"
 
 
 def report_lines(relays: list[RelayStatus]) -> Iterator[str]:
+    said: set[str] = set()
     for relay in relays:
-        first, *rest = relay_lines(relay)
+        first, *rest = relay_lines(relay, said)
         yield f"{one_line(relay.space)}  {first}"
         yield from rest
 

@@ -13,6 +13,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hmsync.agents.background.client import Message
 
+LAST_RUN_PREFIX = "last-hook."  # then the host. The empty file's time is for `hmsync doctor`.
+
+_HOST_CHARS_MAX = 20
 _READ_BYTES_MAX = 64 * 1024 * 1024 + 1  # one more than an event may have
 _PATIENCE_SECONDS = 1.4
 _BACKGROUND_SECONDS_MAX = 5.0  # It has greeted the hook, so it is working rather than stuck.
@@ -46,6 +49,8 @@ class Hook:
             from hmsync.agents.log import cause_of
 
             self._report(cause_of(error) + self._rescue())
+        if not os.environ.get("HMSYNC_INSIDE_LLM"):
+            self._note_run()
 
     def _answer(self) -> None:
         request = {
@@ -105,10 +110,21 @@ class Hook:
         try:
             cause = f"Gave up after {elapsed:.1f} s of waiting for {self._awaited}."
             self._report(cause + self._rescue())
+            self._note_run()
             if self._unrecorded:
                 client.wake(self._home)
         finally:
             os._exit(0)
+
+    def _note_run(self) -> None:
+        host = self._host.lower()
+        if len(host) <= _HOST_CHARS_MAX and host.isascii() and host.replace("-", "").isalpha():
+            path = f"{self._home}/{LAST_RUN_PREFIX}{host}"
+            try:
+                os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+                os.utime(path)
+            except OSError:
+                pass  # There is no home yet, or the hook has reported what is wrong with it.
 
     def _rescue(self) -> str:
         """Leaves the event in the spool, and returns a sentence on how that went."""

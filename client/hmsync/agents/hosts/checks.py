@@ -1,22 +1,30 @@
 """What `hmsync doctor` says about the hosts on this computer."""
 
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 from hmsync.agents.errors import ConfigUnusable
+from hmsync.agents.hooks.entry import LAST_RUN_PREFIX
 from hmsync.agents.hosts.catalog import Host, all_hosts
-from hmsync.agents.hosts.installer import is_installed, plan_install
+from hmsync.agents.hosts.installer import installed_hosts, is_installed, plan_install
 from hmsync.agents.hosts.machine import Machine
 from hmsync.agents.log import LOG_FILE
 from hmsync.model.reports import Check
+from hmsync.model.times import local
 
 _RECENT_SECONDS = 24 * 60 * 60
 
 
 def check_hosts(home: Path) -> list[Check]:
-    """One check for each host that is on this computer, and one if a hook has failed lately."""
+    """One check for each host on this computer; and if none is set up, or a hook failed lately."""
     machine = Machine.here(home)
-    checks = [_check(host, machine) for host in all_hosts(machine) if host.is_present]
+    installed = {host.name for host in installed_hosts(machine)}
+    hosts = [host for host in all_hosts(machine) if host.is_present or host.name in installed]
+    checks = [_check(host, machine, home) for host in hosts]
+    if not installed:
+        step = "Run `hmsync install`." if hosts else "Install one, then run `hmsync install`."
+        checks.append(Check("Agents", "warning", "No agent is set up to use hmsync.", step))
     log = home / LOG_FILE
     if log.exists() and time.time() - log.stat().st_mtime < _RECENT_SECONDS:
         last = log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
@@ -24,7 +32,7 @@ def check_hosts(home: Path) -> list[Check]:
     return checks
 
 
-def _check(host: Host, machine: Machine) -> Check:
+def _check(host: Host, machine: Machine, home: Path) -> Check:
     install = f"Run `hmsync install {host.name}`."
     try:
         if not is_installed(host):
@@ -32,7 +40,11 @@ def _check(host: Host, machine: Machine) -> Check:
         [plan] = plan_install([host.name], machine)
     except ConfigUnusable as error:
         return Check(host.title, "warning", error.problem, error.next_step)
+    marker, hook = home / f"{LAST_RUN_PREFIX}{host.name}", "No run of its hook is on record."
+    if marker.exists():
+        ran = marker.stat().st_mtime
+        hook = f"Its hook last ran on {local(datetime.fromtimestamp(ran, UTC)):%Y-%m-%d at %H:%M}."
     if stale := ", ".join(str(change.path) for change in plan.changes):
-        detail = f"Out of date, or set up for another home or program: {stale}."
+        detail = f"Out of date, or set up for another home or program: {stale}. {hook}"
         return Check(host.title, "warning", detail, install)
-    return Check(host.title, "ok", "Set up.")
+    return Check(host.title, "ok", f"Set up. {hook}", "" if marker.exists() else host.next_step)

@@ -70,7 +70,7 @@ def plan_install(names: Sequence[str], machine: Machine) -> list[Plan]:
 
 def plan_uninstall(names: Sequence[str], machine: Machine) -> list[Plan]:
     """For the named hosts, or else for all. Skills that another host still uses stay."""
-    installed = [host for host in all_hosts(machine) if _may_be_installed(host)]
+    installed = installed_hosts(machine)
     hosts = hosts_named(names, machine) or installed
     leaving = {host.name for host in hosts}
     needed = {file.path for host in installed if host.name not in leaving for file in host.files}
@@ -79,6 +79,11 @@ def plan_uninstall(names: Sequence[str], machine: Machine) -> list[Plan]:
         files = [file for file in _unplanned(host, plans) if file.path not in needed]
         plans.append(Plan(host, _plan(files, lambda file, text: file.uninstalled(text))))
     return plans
+
+
+def installed_hosts(machine: Machine) -> list[Host]:
+    """One whose settings cannot be read counts."""
+    return [host for host in all_hosts(machine) if _may_be_installed(host)]
 
 
 def is_installed(host: Host) -> bool:

@@ -1,11 +1,14 @@
 """Setting agent hosts up to use hmsync, and taking it out again."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from hmsync.agents.background import client as background
 from hmsync.cli import options
+from hmsync.cli.commands import removal
 from hmsync.cli.commands.install_offers import offer_distiller, offer_import
 from hmsync.cli.frame import Section, command
 from hmsync.cli.session import Session
@@ -14,6 +17,8 @@ from hmsync.model.errors import NotFound
 
 if TYPE_CHECKING:
     from hmsync.agents.hosts.installer import Plan
+
+_STOPPED = "Stopped the background process."
 
 _plan_options = options.together(
     click.argument("hosts", nargs=-1),
@@ -80,13 +85,80 @@ def install(
 
 @command(Section.AGENTS)
 @_plan_options
-def uninstall(session: Session, hosts: Sequence[str], dry_run: bool, yes: bool) -> None:
-    """Take hmsync out of HOSTS, or out of all. The memories stay."""
-    from hmsync.agents.hosts.installer import plan_uninstall
+@click.option(
+    "--everything", is_flag=True, help="Also remove this device's memories, and their key."
+)
+@click.option(
+    "--export",
+    type=click.Path(path_type=Path),
+    help="With --everything: first write the memories to this new file.",
+)
+def uninstall(
+    session: Session,
+    hosts: Sequence[str],
+    dry_run: bool,
+    yes: bool,
+    everything: bool,
+    export: Path | None,
+) -> None:
+    """Take hmsync out of HOSTS, or out of all. The memories stay.
+
+    The background process is stopped with the last host. --everything offers an export, and then
+    removes the home and its key as well. Relays and other devices keep what they have.
+
+    \b
+    Examples:
+      hmsync uninstall cursor
+      hmsync uninstall --everything
+    """
+    from hmsync.agents.hosts.installer import installed_hosts, plan_uninstall
     from hmsync.agents.hosts.machine import Machine
 
-    plans = plan_uninstall(hosts, Machine.here(session.home))
-    session.emit(_carry_out(session, plans, dry_run=dry_run, ask=not (hosts or yes)), [])
+    if (everything and hosts) or (export and not everything):
+        raise click.UsageError("--everything takes no HOSTS, and --export needs --everything.")
+    machine = Machine.here(session.home)
+    plans = plan_uninstall(hosts, machine)
+    if everything:
+        _remove_everything(session, plans, export, dry_run=dry_run, yes=yes)
+        return
+    report = _carry_out(session, plans, dry_run=dry_run, ask=not (hosts or yes))
+    is_last = not dry_run and not installed_hosts(machine)
+    stopped = is_last and background.stop(session.home)
+    session.emit(report | {"stopped": stopped}, [_STOPPED] * stopped)
+
+
+def _remove_everything(
+    session: Session, plans: "list[Plan]", export: Path | None, *, dry_run: bool, yes: bool
+) -> None:
+    from hmsync.api.services.removal import is_home, remove_home
+
+    home, ask = session.home, session.can_ask and not yes
+    has_home = is_home(home)
+    question = f"Take hmsync out of all hosts{f', and remove its files in {home}' * has_home}?"
+    if dry_run:
+        report = _carry_out(session, plans, dry_run=True, ask=False)
+        session.emit(report, [f"The home {home} and its key would be removed."] * has_home)
+        return
+    if not ask:
+        session.confirm(question, yes=yes)
+    if has_home:
+        removal.say_what_is_at_stake(session)
+        export = removal.offer_export(session, export, ask=ask)
+    elif export:
+        raise NotFound(f"{home} is not an hmsync home, so has no export.", "Check HMSYNC_HOME.")
+    session.confirm(f"{question} That cannot be undone.", yes=yes)
+    report = _carry_out(session, plans, dry_run=False, ask=False) if plans else {"hosts": []}
+    session.close_store()
+    stopped = background.stop(home)
+    report |= {"stopped": stopped, "export": export, "removed": has_home}
+    if not has_home:
+        session.emit(report, f"{home} has no key file of hmsync's, so nothing there was touched.")
+        return
+    removed = remove_home(home)
+    lines = [*[_STOPPED] * stopped, *removal.removal_lines(home, removed)]
+    session.emit(report | {"kept": removed.kept}, lines)
+    if removed.keyring_problem:
+        raise removed.keyring_problem
 
 
 def _carry_out(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from hmsync.agents.background.client import describe
 from hmsync.cli.frame import Section, command
@@ -39,6 +39,7 @@ def status(session: Session) -> None:
         "background": background,
         "warnings": [f"{check.detail} {check.next_step}" for check in warnings],
     }
+    said: set[str] = set()
     lines = [
         _row("Device", sync.device),
         _row("Home", store.home),
@@ -48,7 +49,7 @@ def status(session: Session) -> None:
         _row(
             "Background", f"running, process {background['pid']}" if background else "not running"
         ),
-        *(line for space in sync.spaces for line in _space_lines(space)),
+        *(line for space in sync.spaces for line in _space_lines(space, said)),
         *_advice(stats, warnings, sync.recovery_key_seen),
     ]
     session.emit(report, lines)
@@ -84,14 +85,17 @@ def _breakdown(counts: Mapping[str, Any]) -> str:
     return ", ".join(shown + rest) or "none"
 
 
-def _space_lines(space: SpaceStatus) -> Iterator[str]:
+def _space_lines(space: SpaceStatus, said: set[str]) -> Iterator[str]:
     if space.id is None:
         yield f"\n{space.name}: only on this device. `hmsync connect` syncs it with others."
         return
     role = space.role or "no longer a member"
     yield f"\n{one_line(space.name)}: {role}, {counted(space.devices, 'device')}"
     for relay in space.relays:
-        yield from (f"  {line}" for line in relay_lines(relay))
+        # The line on being read-only says why a relay refuses a device that is out.
+        is_out = relay.state == "refused" and space.role is None and space.read_only
+        shown = replace(relay, problem=None) if is_out else relay
+        yield from (f"  {line}" for line in relay_lines(shown, said))
     troubles = {
         "Waiting to be sent": space.pending,
         "Entries that no relay has supplied": space.gaps,

@@ -6,6 +6,7 @@ if TYPE_CHECKING:
     from hmsync.async_store import AsyncStore
     from hmsync.lifecycle.errors import CannotUndo
     from hmsync.model.errors import (
+        ChangedMeanwhile,
         HmsyncError,
         HomeLocked,
         InvalidInput,
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
         UpgradeNeeded,
     )
     from hmsync.model.memory import Hit, Memory, Tree
+    from hmsync.model.team import LogEvent, Proposal, ReviewPolicy
     from hmsync.recall.meaning.errors import ModelUnavailable
     from hmsync.store import Store
     from hmsync.sync.errors import (
@@ -33,17 +35,21 @@ __all__ = [
     "AsyncStore",
     "BadInvite",
     "CannotUndo",
+    "ChangedMeanwhile",
     "Hit",
     "HmsyncError",
     "HomeLocked",
     "InvalidInput",
+    "LogEvent",
     "Memory",
     "ModelUnavailable",
     "NotAllowed",
     "NotConnected",
     "NotFound",
+    "Proposal",
     "RelayRefused",
     "RelayUnreachable",
+    "ReviewPolicy",
     "StorageBusy",
     "StorageDamaged",
     "StorageFailed",
@@ -56,6 +62,7 @@ __all__ = [
 _MODULES = (
     "model.errors",
     "model.memory",
+    "model.team",
     "lifecycle.errors",
     "recall.meaning.errors",
     "sync.errors",

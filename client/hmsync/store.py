@@ -15,6 +15,7 @@ from hmsync.api.sessions import SessionCalls
 from hmsync.api.short_term import ShortTermCalls
 from hmsync.api.skills import SkillCalls
 from hmsync.api.sync import SyncCalls
+from hmsync.api.team import TeamCalls
 from hmsync.integrations import IntegrationCalls
 from hmsync.model.filters import OWNER
 from hmsync.model.times import Clock, system_clock
@@ -35,6 +36,7 @@ class Store(
     SkillCalls,
     SyncCalls,
     MembershipCalls,
+    TeamCalls,
     IntegrationCalls,
     CareCalls,
 ):

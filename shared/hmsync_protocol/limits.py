@@ -3,7 +3,8 @@
 VERSION = 1
 
 # Critical features that this version understands. An item that needs another asks for an upgrade.
-FEATURES: frozenset[str] = frozenset()
+REVIEW = "review"  # a space that requires review, or has locked a memory
+FEATURES = frozenset({REVIEW})
 
 # Proxies commonly cap a body at 1 MB, so any one item fits a request below that.
 REQUEST_BYTES_MAX = 1_000_000

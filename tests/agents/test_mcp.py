@@ -44,7 +44,7 @@ async def test_the_daily_schemas_are_small(connect):
         tools = (await client.list_tools()).tools
     dumped = [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in tools]
     assert len(json.dumps(dumped)) < 8_000
-    assert len(tools) == 19 and "purge" not in {tool.name for tool in tools}
+    assert len(tools) == 21 and "purge" not in {tool.name for tool in tools}
     writing = [tool.annotations for tool in tools if not tool.annotations.read_only_hint]
     assert {each.open_world_hint for each in writing} == {False}  # Or Codex asks each time.
 

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from hmsync.api.base import Calls
+from hmsync.api.team_writes import TeamWrites
 from hmsync.lifecycle import doubts, statements
 from hmsync.lifecycle.arguments import checked
 from hmsync.lifecycle.reports import Doubt
@@ -24,14 +25,19 @@ class CorrectionCalls(Calls):
     def supersede(self, old: str, new: str) -> Memory:
         """End `old` and point it to `new`. Returns the old one; `restore` takes it back."""
         core, place = self._device.core, self._find(old)
-        core.writer.supersede(place, core.reader.find(new, self._scope, place.space))
+        with core.ledger.batch():
+            successor = core.reader.find(new, self._scope, place.space)
+            core.writer.supersede(place, successor)
+            TeamWrites(self._device).follow_replacement(place, successor)
         return self._memory(place)
 
     def invalidate(self, id: str, *, at: datetime | None = None) -> Memory:
         """End a fact that has no replacement, now or at a time. `as_of` still finds it."""
         core, place = self._device.core, self._find(id)
         at = checked(at=at).at
-        core.writer.change(place, fields={"valid_until": to_micros(at) if at else core.now()})
+        with core.ledger.batch():
+            core.writer.change(place, fields={"valid_until": to_micros(at) if at else core.now()})
+            TeamWrites(self._device).follow_end(place)
         return self._memory(place)
 
     def doubts(self, *, limit: int = 50) -> list[Doubt]:

@@ -4,15 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from hmsync.api.base import Calls
+from hmsync.api.team_writes import TeamWrites
 from hmsync.model.memory import Memory
 from hmsync.model.reports import Purge
-from hmsync.storage import purging, sharing
+from hmsync.storage import purging
 
 
 class CurationCalls(Calls):
     def share(self, id: str, space: str, *, tree: bool = False) -> Memory:
-        """Copy a memory, or its whole `tree`, into another space. Sharing again updates it."""
-        return self._memory(sharing.share(self._device.core, self._find(id), space, tree=tree))
+        """Copy a memory, or its whole `tree`, into another space. Correcting it corrects the copy.
+
+        Where that takes review, it makes a proposal and returns the memory itself.
+        """
+        return self._memory(TeamWrites(self._device).share(self._find(id), space, tree=tree))
 
     def purge(
         self,

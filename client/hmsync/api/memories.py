@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from hmsync.api.corrections import CorrectionCalls
+from hmsync.api.team_writes import TeamWrites
 from hmsync.model.checks import check_count
 from hmsync.model.drafts import Draft, parse_changes, parse_draft
 from hmsync.model.errors import InvalidInput, NotFound
@@ -49,6 +50,7 @@ class MemoryCalls(CorrectionCalls):
         `replaces` is the id of a memory that this one supersedes. A `key` names the memory on
         every device: adding the same text under it again changes nothing, and another text
         becomes its new version. A memory is forgotten or purged with those in `derived_from`.
+        Where `space` requires review, the memory is proposed to it, and is personal meanwhile.
         """
         arguments = {name: value for name, value in locals().items() if name != "self"}
         [memory] = self._add([parse_draft(arguments)])
@@ -119,8 +121,10 @@ class MemoryCalls(CorrectionCalls):
         """
         changes = parse_changes(fields)
         place = self._find(id)
-        with self._unchanged(place, version):
+        with self._unchanged(place, version), self._device.core.db.write():
+            old_text = self._device.core.writer.state(place).text
             self._device.core.writer.edit(place, changes)
+            TeamWrites(self._device).follow_edit(place, old_text)
             return self._memory(place)
 
     def forget(self, id: str, *, purge: bool = False, version: str | None = None) -> Memory:
@@ -180,4 +184,8 @@ class MemoryCalls(CorrectionCalls):
         for draft in drafts:
             if draft.importance is None:
                 draft.importance = detect_importance(draft.text, draft.kind)
-        return self._device.core.writer.add_and_read(drafts, self._scope)
+        core, team = self._device.core, TeamWrites(self._device)
+        if self._scope != OWNER or not team.concern(drafts):
+            return core.writer.add_and_read(drafts, self._scope)
+        with core.db.write():
+            return [self._memory(ref) for ref in team.add(drafts)]

@@ -35,7 +35,7 @@ def project(value: str) -> str:
     """An option's type: a project's name, or `.` for the repository that the shell is in."""
     if value != ".":
         return value
-    from hmsync.storage.repositories import project_at
+    from hmsync.api.services.places import project_at
 
     if name := project_at(Path.cwd()):
         return name
@@ -90,6 +90,7 @@ def filters(function: F) -> F:
         branch,
         click.option("--speaker", help="Only what this speaker said."),
         click.option("--source", help="Only from this agent, program or file."),
+        click.option("--author", help="Only what this member added or proposed."),
         click.option("--entity", help="Only those that name this person, tool or file."),
         click.option("--epoch", help="Only within this named stretch of time."),
         click.option("--containing", metavar="WORDS", help="Only those with these words."),

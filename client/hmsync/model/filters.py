@@ -36,6 +36,7 @@ class Filters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     branch: Label | None = None
     speaker: Label | None = None
     source: Label | None = None
+    author: Label | None = None  # a member who added it, or proposed it
     kind: Label | Tags | None = None  # one kind, or any of several
     tags: Tags = ()
     layer: _LayerNumber | tuple[_LayerNumber, ...] | None = None

@@ -24,6 +24,13 @@ LAYER = f"iif(m.fades_at <= ?, {Layer.ARCHIVE:d}, m.layer)"
 # A memory whose parent is not here is a root.
 PARENT = "(SELECT p.id FROM memories AS p WHERE p.id = m.parent AND p.space = m.space)"
 
+# Each of its two values is a member's name, or the id that `member list` shows.
+_MEMBERS = "SELECT space, id FROM authors WHERE lower(?) IN (lower(name), id, substr(id, 1, 8))"
+_BY_AUTHOR = f"""(m.space, m.author) IN ({_MEMBERS}) OR (m.space, m.id) IN (
+    SELECT d.space, d.memory FROM sync_decisions AS d
+    CROSS JOIN sync_proposals AS p ON p.space = d.space AND p.id = d.proposal
+    WHERE d.verdict = 'accepted' AND p.origin NOT NULL AND (p.space, p.person) IN ({_MEMBERS}))"""
+
 
 def all_of(conditions: list[Condition]) -> Condition:
     sql = " AND ".join(f"({condition.sql})" for condition in conditions)
@@ -73,6 +80,8 @@ def _origin(filters: Filters) -> Iterator[Condition]:
     for name in ("session", "branch", "speaker", "source"):
         if (value := getattr(filters, name)) is not None:
             yield Condition(f"m.{name} = ?", (value,))
+    if filters.author is not None:
+        yield Condition(_BY_AUTHOR, (filters.author,) * 2)
 
 
 def _time(filters: Filters, now: int) -> Iterator[Condition]:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from hmsync.model.edits import Edit, edit_id, encode_edit
 from hmsync.model.errors import NotAllowed
 from hmsync.model.state import State
-from hmsync.storage import edit_rows, local_values, snapshots, vacuum, view
+from hmsync.storage import edit_rows, local_values, restrictions, snapshots, vacuum, view
 from hmsync.storage.database import BUSY_SECONDS_MAX, Database, yield_write_lock
 from hmsync.storage.edit_rows import Received as Received
 from hmsync.storage.fold import Signed, fold
@@ -96,6 +96,7 @@ class Ledger:
         A caller who knows that the memory has no edits yet saves a query by saying `first`.
         """
         _check_writable(space)
+        restrictions.check(connection, space, edit)
         self._announce(self._write_listeners)
         if first:
             return self._materialise(
@@ -132,6 +133,8 @@ class Ledger:
         """
         _check_writable(space)
         items = [Received(edit, body, space.me) for edit, body in edits]
+        for item in items:
+            restrictions.check(connection, space, item.edit)
         self._announce(self._write_listeners)
         return self._receive(connection, space.id, items[0].edit.memory, items, waiting=True)
 
@@ -246,6 +249,7 @@ class Ledger:
     def purge(self, space: Space, memories: Iterable[str]) -> list[str]:
         """Erase memories, and what derives from them, everywhere. Then call `secure_vacuum`."""
         _check_writable(space)
+        restrictions.check_purge(space)
         with self._any_batch() as connection:
             erased = self.with_derived(space.id, memories)
             for memory in erased:

@@ -7,6 +7,7 @@ from pathlib import Path
 from hmsync.model.projects import project_of_folder, project_of_remote
 
 PROJECT_FILE = ".hmsync-project"
+_CLONE_NAME = "hmsync-project"  # inside git's own folder, so it is never committed
 # A clone of a clone on the same disk is followed this far towards its real remote.
 _LOCAL_CLONES_MAX = 4
 _REFTABLE_PLACEHOLDER = ".invalid"  # what HEAD names when the branches are in a binary table
@@ -16,7 +17,7 @@ _URL = re.compile(r'url\s*=\s*(?:"(?P<quoted>[^"]*)"|(?P<bare>[^#;]*))', re.IGNO
 
 
 def project_at(folder: Path) -> str | None:
-    """The nearest `.hmsync-project` file's name, else the remote's, else the folder's own.
+    """The nearest `.hmsync-project` file's name, else the clone's, remote's or folder's.
 
     The user's home folder and a disk's root are no project.
     """
@@ -24,8 +25,17 @@ def project_at(folder: Path) -> str | None:
     if named := _read(root / PROJECT_FILE).strip():
         return named.splitlines()[0].strip()
     if git := _git_folder(root):
-        return _project_of_repository(git, _LOCAL_CLONES_MAX)
+        return _read(git / _CLONE_NAME).strip() or _project_of_repository(git, _LOCAL_CLONES_MAX)
     return None if root == Path.home().resolve() else project_of_folder(str(root))
+
+
+def name_clone(folder: Path, project: str) -> None:
+    """Has this clone and its worktrees go by another name than their remote's."""
+    root = root_of(folder)
+    git = None if (root / PROJECT_FILE).is_file() else _git_folder(root)
+    path = git / _CLONE_NAME if git else root / PROJECT_FILE
+    path.unlink(missing_ok=True)  # a cloned one may be a link to any file
+    path.write_text(f"{project}\n", "utf-8")
 
 
 def root_of(folder: Path) -> Path:

@@ -4,7 +4,7 @@ import msgspec
 
 from hmsync.model.drafts import Draft
 from hmsync.model.errors import InvalidInput
-from hmsync.model.filters import Filters
+from hmsync.model.filters import OWNER, Filters
 from hmsync.model.times import from_micros
 from hmsync.storage.core import Core
 from hmsync.storage.reader import MemoryRef
@@ -15,8 +15,7 @@ def share(core: Core, ref: MemoryRef, space: str, *, tree: bool) -> MemoryRef:
     if core.spaces.named(space).id == ref.space:
         raise InvalidInput(f"That memory is already in {space!r}.", "Name another space.")
     with core.ledger.batch():
-        if (status := core.reader.memory(ref.row).status) != "active":
-            raise InvalidInput(f"That memory is {status}.", "Restore it first, or share another.")
+        require_active(core, ref)
         root = _copy(core, ref, space, parent=None)
         pending = [(ref, root)] if tree else []
         while pending:
@@ -25,6 +24,20 @@ def share(core: Core, ref: MemoryRef, space: str, *, tree: bool) -> MemoryRef:
             for child in core.reader.locate(under, newest_first=False):
                 pending.append((child, _copy(core, child, space, parent=copy.id)))
     return root
+
+
+def require_active(core: Core, ref: MemoryRef) -> None:
+    if (status := core.reader.memory(ref.row).status) != "active":
+        raise InvalidInput(f"That memory is {status}.", "Restore it first, or share another.")
+
+
+def key_of(original: str) -> str:
+    """The key of a memory's copy, whether it was shared or proposed."""
+    return f"hmsync:share:{original}"
+
+
+def copy_id(core: Core, space: int, original: str) -> str:
+    return core.writer.id_for_key(core.spaces.get(space), OWNER, key_of(original))
 
 
 def _copy(core: Core, ref: MemoryRef, space: str, parent: str | None) -> MemoryRef:
@@ -40,7 +53,7 @@ def _copy(core: Core, ref: MemoryRef, space: str, parent: str | None) -> MemoryR
         at=from_micros(state.at),
         parent=parent,
         meta=msgspec.json.decode(state.meta),
-        key=f"hmsync:share:{ref.id}",
+        key=key_of(ref.id),
         space=space,
     )
     [copy] = core.writer.add([draft], state.scope)

@@ -12,6 +12,7 @@ from hmsync.model.sync_reports import PurgedMemory
 from hmsync.storage import forking, purging
 from hmsync.storage.core import Core
 from hmsync.storage.reader import MemoryRef
+from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync.tables import space_state
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ class Sync:
         self._scheduler: Scheduler | None = None
         self._final_push = True
         self._live = False
+        self._wrote = False
         forking.in_child(self._after_fork)
         core.ledger.on_local_write(self.wake)
         core.ledger.on_purge(self._follow_purge)
@@ -73,6 +75,7 @@ class Sync:
 
     def wake(self) -> None:
         """Push what is waiting, whichever process wrote it. Returns at once."""
+        self._wrote = True
         if self._automatic():
             self.scheduler.push()
 
@@ -103,6 +106,18 @@ class Sync:
                 with self.replicas.reading(space) as replica:
                     purges.check_may_purge(replica, [p.id for p in places if p.space == space])
         purging.purge_all(self._core, places)
+
+    def propose_learned(self) -> None:
+        """Proposes now what linked projects have learned. Each sync does so too."""
+        with self._core.db.read() as sql:
+            companies = space_state.connected(sql).keys() - {PERSONAL_ID}
+            due = [space for space in sorted(companies) if space_state.is_proposing_due(sql, space)]
+        for space in due:
+            from hmsync.sync.team import learned
+
+            with self.replicas.changing(space) as replica:
+                learned.catch_up(replica)
+                self._core.db.after_commit(self.wake)
 
     def restorable(self) -> list[PurgedMemory]:
         found = []
@@ -139,6 +154,10 @@ class Sync:
         return count
 
     def close(self) -> None:
+        if self._final_push and self._wrote:
+            self._wrote = False
+            with suppress(HmsyncError):  # it stays due, and the next sync does it
+                self.propose_learned()
         with self._lock:
             scheduler, self._scheduler = self._scheduler, None
         if scheduler:

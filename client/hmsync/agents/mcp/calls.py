@@ -12,6 +12,7 @@ from hmsync.agents.errors import BackgroundFailed
 from hmsync.agents.mcp.daily import DailyTools
 from hmsync.agents.mcp.history import HistoryTools
 from hmsync.agents.mcp.workspace import Workspace
+from hmsync.api.services.agent_writes import as_agent
 from hmsync.api.services.places import DATABASE_FILE
 from hmsync.model.errors import HmsyncError
 from hmsync.store import Store
@@ -72,7 +73,9 @@ def answer_call(store: Store, request: Message) -> Message:
     for group in _FORWARDED:
         if request["tool"] in (*group.READING, *group.WRITING, *group.REMOVING):
             try:
-                return {"text": getattr(group(workspace), request["tool"])(**request["arguments"])}
+                with as_agent():
+                    tool = getattr(group(workspace), request["tool"])
+                    return {"text": tool(**request["arguments"])}
             except (HmsyncError, OSError) as error:
                 return {"error": str(error)}
     return {}

@@ -8,13 +8,16 @@ from hmsync.agents.mcp import replies
 from hmsync.agents.mcp.arguments import Budget, OptionalText
 from hmsync.agents.mcp.outline import parse_outline
 from hmsync.agents.mcp.workspace import SOURCE, Workspace
+from hmsync.api.services.agent_writes import as_person, spaces_proposed_to
 from hmsync.api.services.blocks import defuse
 from hmsync.api.services.handoffs import Handoffs
-from hmsync.api.services.transactions import transaction
+from hmsync.api.services.project_links import ProjectLinks
+from hmsync.api.services.transactions import LocalReads, transaction
 from hmsync.model.checks import check_text
-from hmsync.model.errors import InvalidInput
-from hmsync.model.memory import Memory
+from hmsync.model.errors import InvalidInput, NotFound
+from hmsync.model.memory import PERSONAL, Memory
 from hmsync.model.redaction import redact, without_private
+from hmsync.model.team import PERSONAL_TAG
 
 _CANDIDATES_SHOWN = 3
 
@@ -25,11 +28,12 @@ class DailyTools:
         "show",
         "related",
         "list_projects",
+        "list_spaces",
         "brief",
         "wake_summary",
         "stats",
     )
-    WRITING = ("add", "append", "edit", "correct", "hand_off", "sleep")
+    WRITING = ("add", "append", "edit", "correct", "share", "hand_off", "sleep")
     REMOVING = ("forget",)
 
     def __init__(self, workspace: Workspace) -> None:
@@ -62,10 +66,12 @@ class DailyTools:
             fields["space"] = space or above.space
             fields["project"] = above.project if project is None else fields["project"]
         title = redact(without_private(title))
+        if space == PERSONAL and ProjectLinks(store).space_of(fields["project"]):
+            fields["tags"] = [*(tags or ()), PERSONAL_TAG]
         if outline:
             return self._add_outline(safe, title, parent, fields) + _redaction_note(text)
         memory = store.add(safe, title=title or None, parent=parent or None, **fields)
-        reply = replies.receipt("Remembered", memory) + _redaction_note(text)
+        reply = self._receipt("Remembered", memory) + _redaction_note(text)
         if rivals := memory.candidates[:_CANDIDATES_SHOWN]:
             reply += f"\nIf one of these is now untrue, `correct` it:\n{replies.listing(rivals)}"
         return reply
@@ -112,8 +118,8 @@ class DailyTools:
             memory = reads.get(id)
             if memory.conflict:
                 raise InvalidInput("It has rival versions.", "`show` it, then `edit` its text.")
-            store.edit(id, text=f"{memory.text}\n{safe}")
-        return replies.receipt("Appended to", memory) + _redaction_note(text)
+            reply = self._change("Appended to", memory, text=f"{memory.text}\n{safe}")
+        return reply + _redaction_note(text)
 
     def edit(
         self,
@@ -132,26 +138,45 @@ class DailyTools:
             "kind": kind,
         }
         given = fields | {"tags": _storable_tags(tags), "importance": importance, "pinned": pinned}
-        memory = self._workspace.store.edit(id, **{k: v for k, v in given.items() if v is not None})
-        return replies.receipt("Edited", memory) + _redaction_note(text)
+        changes = {name: value for name, value in given.items() if value is not None}
+        return self._change("Edited", self._get(id), **changes) + _redaction_note(text)
 
     def correct(self, id: str, text: OptionalText = "") -> str:
         """Replace a memory that is no longer true, or without text invalidate it."""
         store = self._workspace.store
         if not text:
+            if (old := self._get(id)).space != PERSONAL:
+                return self._propose(old, "invalidate")
             return replies.receipt("Invalidated", store.invalidate(id))
         with transaction(store) as reads:
             old = reads.get(id)
             kept = ("kind", "tags", "importance", "pinned", "project", "parent", "space")
             fields = {name: getattr(old, name) for name in kept}
             new = store.add(_storable(text), replaces=old.id, source=SOURCE, **fields)
-            for child in reads.matching(parent=old.id):
+            for child in reads.matching(parent=old.id) if old.space == PERSONAL else ():
                 store.edit(child.id, parent=new.id)
-        return replies.receipt(f"Replaced {old.short_id} with", new) + _redaction_note(text)
+        verb = f"Replaced {old.short_id} with" if old.space == PERSONAL else "Remembered"
+        return self._receipt(verb, new) + _redaction_note(text)
 
     def forget(self, id: str) -> str:
         """Hide a memory. The user can restore it."""
+        if (memory := self._get(id)).space != PERSONAL:
+            return self._propose(memory, "forget")
         return replies.receipt("Forgot", self._workspace.store.forget(id))
+
+    def share(self, id: str, space: str) -> str:
+        """Propose a memory to a company space."""
+        return self._receipt("Kept", self._workspace.store.share(id, space))
+
+    def list_spaces(self) -> str:
+        """List personal and company spaces."""
+        store = self._workspace.store
+        linked = ProjectLinks(store).space_of(self._workspace.project(None))
+        note = ". This project's decisions, rules and lessons are proposed to it"
+        return replies.block(
+            f"- {defuse(each.name)}: {each.role or 'not connected'}{note * (each.name == linked)}"
+            for each in store.spaces()
+        )
 
     def related(self, id: str) -> str:
         """List memories connected to one."""
@@ -178,7 +203,10 @@ class DailyTools:
             text = store.overview(name, **sized)
         else:
             text = store.brief(name, branch=self._workspace.branch(project), **sized)
-        return text or "Nothing is remembered yet."
+        notice = (
+            ProjectLinks(store).notice(self._workspace.folder) if not (project or budget) else ""
+        )
+        return "\n".join(filter(None, (notice, text or "Nothing is remembered yet.")))
 
     def hand_off(self, text: str, project: str | None = None) -> str:
         """Tell the next session on this branch what is done, next and blocked."""
@@ -192,7 +220,8 @@ class DailyTools:
 
     def sleep(self, mode: Literal["light", "deep"] = "deep") -> str:
         """Consolidate: extract facts, merge duplicates, retire the outdated."""
-        report = self._workspace.store.sleep(mode)
+        with as_person():  # It does what it would have done by itself.
+            report = self._workspace.store.sleep(mode)
         counts = ", ".join(f"{count} {action}" for action, count in report.counts.items() if count)
         return " ".join([f"Examined {report.examined}: {counts or 'no change'}.", *report.notices])
 
@@ -206,6 +235,32 @@ class DailyTools:
         """Count the memories."""
         return replies.figures(self._workspace.store.stats())
 
+    def _get(self, id: str) -> Memory:
+        """It syncs only for an unknown id, so that a change supersedes no edit that is unseen."""
+        try:
+            return LocalReads(self._workspace.store).get(id)
+        except NotFound:
+            return self._workspace.store.get(id)
+
+    def _change(self, verb: str, memory: Memory, **fields: Any) -> str:
+        if memory.space != PERSONAL:
+            return self._propose(memory, "edit", **fields)
+        return self._receipt(verb, self._workspace.store.edit(memory.id, **fields))
+
+    def _propose(
+        self, memory: Memory, action: Literal["edit", "invalidate", "forget"], **fields: Any
+    ) -> str:
+        self._workspace.store.propose_change(memory.id, action, source=SOURCE, **fields)
+        return (
+            f"Proposed to {action} {memory.short_id} in {defuse(memory.space)}."
+            " It stays as it is until a person accepts that."
+        )
+
+    def _receipt(self, verb: str, memory: Memory) -> str:
+        spaces = ", ".join(spaces_proposed_to(self._workspace.store, memory.id))
+        waits = f" Proposed to {defuse(spaces)}, where a person will review it." if spaces else ""
+        return replies.receipt(verb, memory) + waits
+
     def _add_outline(
         self, outline: str, title: str, parent: str | None, fields: dict[str, Any]
     ) -> str:
@@ -215,7 +270,7 @@ class DailyTools:
                 above = parent or None if node.parent is None else added[node.parent].id
                 added.append(self._workspace.store.add(node.text, parent=above, **fields))
         titles = replies.block(f"{m.short_id} {defuse(m.title)}" for m in added)
-        return f"{replies.receipt(f'Remembered {len(added)} items, from', added[0])}\n{titles}"
+        return f"{self._receipt(f'Remembered {len(added)} items, from', added[0])}\n{titles}"
 
 
 def _storable(text: str) -> str:

@@ -18,6 +18,7 @@ from hmsync.agents.mcp.calls import Forwarder
 from hmsync.agents.mcp.daily import DailyTools
 from hmsync.agents.mcp.history import HistoryTools
 from hmsync.agents.mcp.workspace import Workspace
+from hmsync.api.services.agent_writes import as_agent
 from hmsync.model.errors import HmsyncError
 
 _INSTRUCTIONS = """\
@@ -70,7 +71,8 @@ def _caller(
             reply = forwarder.call(method.__name__, arguments) if forwarder else None
             if reply and "error" in reply:
                 raise ToolError(reply["error"])
-            return str(reply["text"]) if reply else method(**arguments)
+            with as_agent():
+                return str(reply["text"]) if reply else method(**arguments)
         except (HmsyncError, OSError) as error:
             raise ToolError(str(error)) from error
 

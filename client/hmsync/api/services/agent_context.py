@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from hmsync.api.agents import write_briefing
 from hmsync.api.base import Calls
+from hmsync.api.services.project_links import ProjectLinks
 from hmsync.api.services.usage import Usage
 from hmsync.api.services.working_memory import WorkingMemory
 from hmsync.model.errors import StorageBusy
@@ -14,7 +15,7 @@ from hmsync.model.exchanges import turn_of
 from hmsync.model.filters import OWNER, Filters
 from hmsync.model.sessions import Moment
 from hmsync.recall import briefing, failures, files, looking_back, shown
-from hmsync.recall.blocks import Block, Entry, is_for_agents, write_block
+from hmsync.recall.blocks import Block, Entry, estimate_tokens, is_for_agents, write_block
 from hmsync.transcripts.commands import error_in
 
 _PROMPT_CHARS_MAX = 4_000
@@ -23,6 +24,7 @@ _FAILURE_CANDIDATES = 20
 _WAIT_SECONDS = 0.3
 _NOTE_TOKENS_MAX, _ENTRY_TOKENS_MAX = 150, 450
 _SUBAGENT_TOKENS_MAX = 1_000
+_NOTICE_BUDGET_MIN = 600
 
 
 class Place(NamedTuple):
@@ -51,15 +53,20 @@ class AgentContext:
         if resumed:
             return ""
         self.after_compaction(place)
+        budget = min(
+            self._settings.briefing_tokens, self._settings.session_tokens, place.tokens_max
+        )
+        notice = ProjectLinks(self._store).notice(place.root) if budget > _NOTICE_BUDGET_MIN else ""
         request = briefing.Request(
             place.project,
             OWNER,
-            min(self._settings.briefing_tokens, self._settings.session_tokens, place.tokens_max),
+            budget - estimate_tokens(notice),
             place.branch,
             working=WorkingMemory(self._store).items(place.session),
             annotate=partial(self._with_staleness, place),
         )
-        return self._give(place, "start", write_briefing(self._core, request))
+        text = self._give(place, "start", write_briefing(self._core, request))
+        return "\n".join(filter(None, (notice, text)))
 
     def at_prompt(self, place: Place, prompt: str) -> str:
         seen = shown.in_context(self._core, place.session)

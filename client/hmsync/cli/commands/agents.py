@@ -52,6 +52,7 @@ def brief(
     """
     from hmsync.api.services.blocks import estimate_tokens
     from hmsync.api.services.places import locate
+    from hmsync.api.services.project_links import ProjectLinks
 
     name, here = _chosen(project), locate(Path.cwd())
     branch = branch or (here.branch if name == here.project else None)
@@ -59,6 +60,8 @@ def brief(
     text = write(name) if budget is None else write(name, budget=budget)
     report = {"project": name, "text": text, "tokens": estimate_tokens(text)}
     session.emit(report, plain(text) or [])
+    if name == here.project and (advice := ProjectLinks(session.store).advice(Path.cwd())):
+        session.note(one_line(advice))
     if not text and not session.json:
         session.note("There is nothing to say here, or not within this budget.")
 

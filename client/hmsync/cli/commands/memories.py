@@ -48,6 +48,10 @@ def add(session: Session, text: str, **fields: Any) -> None:
     """
     memory = session.store.add(options.text_or_input(text), **options.given(fields))
     session.emit({**asdict(memory), "candidates": memory.candidates}, memory_line(memory))
+    if memory.space != fields["space"]:
+        session.note(
+            one_line(f"Proposed to {fields['space']}. It is personal until an admin accepts.")
+        )
     if memory.candidates and not session.json:
         session.note("It may replace one of these:")
         for candidate in memory.candidates:

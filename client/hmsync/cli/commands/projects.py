@@ -1,6 +1,7 @@
-"""Naming projects, and choosing which are recorded."""
+"""Naming projects, linking them to company spaces, and choosing which are recorded."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,15 +11,24 @@ from hmsync.cli.session import Session
 from hmsync.cli.text import one_line, when
 from hmsync.model.checks import check_label
 
-project = group(Section.AGENTS, "project", "Show, name and list projects, and switch capture.")
+if TYPE_CHECKING:
+    from hmsync.api.services.project_links import LinkStatus
+
+project = group(
+    Section.AGENTS, "project", "Show, name, link and list projects, and switch capture."
+)
 
 
 @command(project)
 def show(session: Session) -> None:
-    """Show this folder's project, and whether it is recorded."""
+    """Show this folder's project, whether it is recorded, and its team's space."""
     from hmsync.agents.projects import current_project
+    from hmsync.api.services.places import DATABASE_FILE
+    from hmsync.api.services.project_links import ProjectLinks, read_link_file
 
-    _report(session, current_project())
+    may_be_linked = read_link_file(Path.cwd()) or (session.home / DATABASE_FILE).exists()
+    link = ProjectLinks(session.store).status(Path.cwd()) if may_be_linked else None
+    _report(session, current_project(), link)
 
 
 @command(project, "list")
@@ -55,11 +65,47 @@ def capture(session: Session, state: str, chosen: str) -> None:
     _report(session, chosen)
 
 
-def _report(session: Session, name: str | None) -> None:
+@command(project)
+@click.option("--space", help="The company space. Without it, agree to the repository's file.")
+@options.yes
+def link(session: Session, space: str | None, yes: bool) -> None:
+    """Propose this repository's decisions, rules and lessons to a company space, from now on.
+
+    With --space it writes .hmsync.toml. Commit that, and each colleague agrees by running this
+    without --space. Conversations, handoffs and personal preferences stay personal.
+    """
+    from hmsync.api.services.places import project_at
+    from hmsync.api.services.project_links import LINK_FILE, ProjectLinks
+
+    links, folder = ProjectLinks(session.store), Path.cwd()
+    name, into = links.offer(folder, space)
+    own = project_at(folder)
+    renamed = f" This clone's memories so far stay under {own}." if own != name else ""
+    question = f"Propose the decisions, rules and lessons of {name} to {into} from now on?{renamed}"
+    session.confirm(one_line(question), yes=yes)
+    status = links.link(folder, space) if space else links.agree(folder)
+    next_step = f" Commit {LINK_FILE}, so that colleagues can agree too." if space else renamed
+    session.emit(status, one_line(f"Linked {name} to {into}.{next_step}"))
+
+
+@command(project)
+def unlink(session: Session) -> None:
+    """Stop proposing from this repository on this device, and stop being asked to."""
+    from hmsync.api.services.project_links import ProjectLinks
+
+    status = ProjectLinks(session.store).unlink(Path.cwd())
+    session.emit(status, one_line(f"What {status.project} learns now stays personal."))
+
+
+def _report(session: Session, name: str | None, link: "LinkStatus | None" = None) -> None:
     from hmsync.agents.projects import is_captured
     from hmsync.api.services.places import SETTINGS_FILE
     from hmsync.settings import load_settings
 
     captured = is_captured(name, load_settings(session.home / SETTINGS_FILE))
     line = f"{one_line(name or 'No project')}: capture is {'on' if captured else 'off'}."
-    session.emit({"project": name, "capture": captured}, line)
+    fields: dict[str, object] = {"project": name, "capture": captured}
+    if link and link.state != "none":
+        fields |= {"space": link.space, "link": link.state, "ask": link.ask}
+        line += f" {one_line(link.advice or f'It is linked to {link.space}.')}"
+    session.emit(fields, line)

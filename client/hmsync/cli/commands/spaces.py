@@ -12,7 +12,7 @@ from hmsync.cli.text import dim, memory_line, one_line, plain, when
 from hmsync.model.limits import SHORT_ID_CHARS
 from hmsync.model.memory import PERSONAL
 
-space = group(Section.SYNC, "space", "Create, list and leave company spaces.")
+space = group(Section.SYNC, "space", "Create, run and leave company spaces.")
 
 
 @command(space)
@@ -62,9 +62,11 @@ def leave(session: Session, name: str, yes: bool) -> None:
 @click.option("--space", required=True, help="The space to copy it into.")
 @click.option("--tree", is_flag=True, help="Also copy the memories under it.")
 def share(session: Session, id: str, space: str, tree: bool) -> None:
-    """Copy a memory into another space. Sharing it again updates the copy's text."""
+    """Copy a memory into another space. Correcting it later corrects the copy."""
     copy = session.store.share(id, space, tree=tree)
     session.emit(copy, memory_line(copy))
+    if copy.space != space:
+        session.note(one_line(f"Proposed to {space}. It is personal until an admin accepts."))
 
 
 @command(Section.SYNC)

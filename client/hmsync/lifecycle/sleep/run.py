@@ -20,6 +20,7 @@ from hmsync.model.memory import title_of
 from hmsync.model.times import from_micros
 from hmsync.storage.core import Core
 from hmsync.storage.reader import MemoryRef
+from hmsync.storage.restrictions import needs_review
 
 if TYPE_CHECKING:
     from hmsync.lifecycle.sleep.plan_extraction import Readers
@@ -105,7 +106,9 @@ class SleepRun:
 
     def _find_patterns(self) -> None:
         for group, rows in unfinished(self._core, 2, self._scope).items():
-            if self._policies["sleep.patterns"] and not group.space.read_only:
+            with self._core.db.read() as connection:
+                is_closed = group.space.read_only or needs_review(connection, group.space.id)
+            if self._policies["sleep.patterns"] and not is_closed:
                 from hmsync.lifecycle.sleep.plan_patterns import plan_patterns
 
                 plan = plan_patterns(self._core, group)

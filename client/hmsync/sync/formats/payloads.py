@@ -4,14 +4,20 @@ from typing import Annotated, get_args
 
 from msgspec import Meta
 
+from hmsync.model.checks import Fraction, Label, Tags, Title
+from hmsync.model.edits import MemoryId as HexId
+from hmsync.model.edits import Micros
+from hmsync.model.team import Action, Verdict
 from hmsync_protocol import limits, wire
 from hmsync_protocol.entries import ChunkIndex
-from hmsync_protocol.wire import Count, Hash, Message, NewerFormat, Seconds
+from hmsync_protocol.records import Accepts
+from hmsync_protocol.wire import Count, Hash, Message, NewerFormat, PersonId, Seconds
 
 SOURCES_MAX = 12_000
 VECTOR_BYTES_MAX = 1024 * 1024
 IDS_PER_PAYLOAD_MAX = 4096
 ANNOUNCEMENT_CHARS_MAX = 10_000
+QUOTE_CHARS_MAX = 1_000
 
 MemoryId = Annotated[bytes, Meta(min_length=16, max_length=16)]
 Name = Annotated[str, Meta(max_length=1024)]
@@ -61,7 +67,52 @@ class Announce(Message, frozen=True, tag="announce"):
     expires: Seconds
 
 
-Payload = Changes | Purge | Copy | Want | Note | Announce
+class Values(Message, frozen=True):
+    """What a proposal would set."""
+
+    text: str | None = None
+    title: Title | None = None
+    kind: Label | None = None
+    tags: Tags | None = None
+    project: Label | None = None
+    importance: Fraction | None = None
+    pinned: bool | None = None
+    valid_until: Micros | None = None
+    parent: HexId | None = None
+    meta: str | None = None  # a JSON object
+
+
+class Propose(Message, frozen=True, tag="proposal"):
+    """Its chunk names its `proposal_id` as the memory, so it is purged as a memory is."""
+
+    by: PersonId
+    at: Micros
+    action: Action
+    values: Values
+    origin: HexId | None = None
+    target: HexId | None = None
+    source: Label | None = None
+    quote: Annotated[str, Meta(max_length=QUOTE_CHARS_MAX)] = ""
+
+
+class Decide(Message, frozen=True, tag="decision"):
+    proposal: HexId
+    verdict: Verdict
+    at: Micros
+    origin: HexId | None = None
+    memory: HexId | None = None
+
+
+class Restrict(Message, frozen=True, tag="restriction"):
+    """Locks or unlocks a memory. Without one, it switches review on or off."""
+
+    on: bool
+    at: Micros
+    memory: MemoryId | None = None
+    accepts: Accepts = ()
+
+
+Payload = Changes | Purge | Copy | Want | Note | Announce | Propose | Decide | Restrict
 _PAYLOADS: dict[str, type[Payload]] = {p.__struct_config__.tag: p for p in get_args(Payload)}
 
 
@@ -102,6 +153,11 @@ def contents_of(
 
 def payload_hash(data: bytes) -> bytes:
     return wire.digest("payload", data)
+
+
+def proposal_id(data: bytes) -> str:
+    """A proposal is named by its bytes, so what is accepted is what was read."""
+    return wire.digest("proposal", data)[:16].hex()
 
 
 def decode_payload(data: bytes) -> Payload:

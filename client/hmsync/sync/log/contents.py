@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
+import msgspec
 from msgspec import Struct
 
+from hmsync.model import checks
 from hmsync.model.edits import Edit, MalformedEdit
+from hmsync.model.errors import InvalidInput
 from hmsync.storage import changesets
 from hmsync.sync.formats import payloads, sealing
-from hmsync.sync.formats.payloads import Changes, Content, Copy, Payload
+from hmsync.sync.formats.payloads import Changes, Content, Copy, Payload, Propose
 from hmsync.sync.formats.sealing import EntryCipher
 from hmsync.sync.replica import Replica
 from hmsync.sync.tables import chunks, entry_log
@@ -83,7 +86,10 @@ def _decode(chunk: Decrypted, data: bytes) -> Decrypted:
     content, memory, edits, creates = chunk.content, chunk.memory, [], False
     try:
         payload = payloads.decode_payload(data)
-        if not isinstance(payload, Copy) and isinstance(payload, Changes) != bool(memory):
+        if isinstance(payload, Propose):
+            _check_proposal(payload, data, memory)
+            creates = True
+        elif not isinstance(payload, Copy) and isinstance(payload, Changes) != bool(memory):
             raise Invalid("only changes name a memory, and they must")
         for change_set in payload.change_sets if isinstance(payload, Changes) else ():
             edits.append(unpacked := changesets.unpack(change_set))
@@ -93,6 +99,21 @@ def _decode(chunk: Decrypted, data: bytes) -> Decrypted:
     except (Invalid, MalformedEdit) as error:
         return Decrypted(_state_after(error), content, memory)
     return Decrypted("open", content, memory, payload, edits, creates)
+
+
+def _check_proposal(made: Propose, data: bytes, id: str | None) -> None:
+    values, is_new = made.values, made.action in ("add", "replace")
+    if payloads.proposal_id(data) != id or not (
+        values.text and made.origin if is_new else made.target
+    ):
+        raise Invalid("the proposal is incomplete, or is not what its id says")
+    try:
+        if values.text is not None:
+            checks.check_text(values.text)
+        if values.meta is not None:
+            checks.meta_to_json(msgspec.json.decode(values.meta, type=dict))
+    except (msgspec.DecodeError, RecursionError, InvalidInput):
+        raise Invalid("a value of the proposal has the wrong type or size") from None
 
 
 def _state_after(error: Exception) -> str:

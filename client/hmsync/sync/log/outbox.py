@@ -30,7 +30,10 @@ class Outgoing(NamedTuple):
     creates: bool | None = None  # given for edits that the ledger already has
 
 
-def publish(replica: Replica, outgoing: Iterable[Outgoing]) -> list[Stored]:
+def publish(
+    replica: Replica, outgoing: Iterable[Outgoing], needs: tuple[str, ...] = ()
+) -> list[Stored]:
+    """`needs` has the features without which a device must stop writing in the space."""
     entries, size = [], 0
     batch: list[tuple[bytes, bool | None]] = []
     for each in outgoing:
@@ -44,7 +47,7 @@ def publish(replica: Replica, outgoing: Iterable[Outgoing]) -> list[Stored]:
             # Pieces are read back like anyone's, so that only the last one counts.
             batch.append((framed, None if content.piece else each.creates))
             size += len(framed)
-    return [*entries, _seal(replica, batch)] if batch else entries
+    return [*entries, _seal(replica, batch, needs=needs)] if batch else entries
 
 
 def share(replica: Replica, *changes: shared_settings.Change) -> None:
@@ -121,7 +124,10 @@ def sources_of(replica: Replica, memory: str, edits: Sequence[Edit] = ()) -> tup
 
 
 def _seal(
-    replica: Replica, batch: list[tuple[bytes, bool | None]], erases: tuple[Erasure, ...] = ()
+    replica: Replica,
+    batch: list[tuple[bytes, bool | None]],
+    erases: tuple[Erasure, ...] = (),
+    needs: tuple[str, ...] = (),
 ) -> Stored:
     key, author = space_keys.writing_key(replica), replica.keys.public
     salt = replica.core.random_bytes(_SALT_BYTES)
@@ -138,6 +144,7 @@ def _seal(
         salt=salt,
         chunks=tuple(map(chunk_hash, bodies)),
         erases=erases,
+        needs=needs,
     )
     written = {index: creates for index, (_, creates) in enumerate(batch) if creates is not None}
     return add_own(replica, sign_entry(replica.keys.signing, header, bodies), written)

@@ -13,7 +13,7 @@ from hmsync.sync.formats import payloads
 from hmsync.sync.log import contents, outbox
 from hmsync.sync.log.outbox import Outgoing
 from hmsync.sync.replica import Replica
-from hmsync.sync.tables import chunks, purge_log
+from hmsync.sync.tables import chunks, purge_log, restrictions
 from hmsync.sync.tables.chunks import Chunk
 
 
@@ -86,6 +86,8 @@ def plan(replica: Replica, memory: str, state_of: StateOf) -> Plan:
         chunk: max(map(state_of, chunks.sources(replica, chunk)), default=KEPT)
         for chunk in chunks.of_memory(replica, memory)
     }
+    if any(inherited.values()) and restrictions.is_on(replica, memory):
+        inherited = dict.fromkeys(inherited, KEPT)  # or purging a source would undo a lock
     # A memory goes with its source only on the word of all who created it.
     counting = [chunk for chunk in inherited if chunk.counts]
     by_creator = (
@@ -109,14 +111,18 @@ def plan(replica: Replica, memory: str, state_of: StateOf) -> Plan:
 
 
 def may_purge(replica: Replica, memory: str) -> bool:
-    return replica.role == "admin" or _creators(replica, memory) <= {replica.person.hex()}
+    if replica.role == "admin":
+        return True
+    is_own = _creators(replica, memory) <= {replica.person.hex()}
+    return is_own and not restrictions.is_on(replica, memory)
 
 
 def check_may_purge(replica: Replica, memories: list[str]) -> None:
     for memory in memories if replica.can_write else ():
         if not may_purge(replica, memory):
+            why = "locked" if restrictions.is_on(replica, memory) else "another member's"
             raise NotAllowed(
-                f"Memory {memory[:8]} is another member's, and only an admin can purge it.",
+                f"Memory {memory[:8]} is {why}, and only an admin can purge it.",
                 "Ask an admin, or forget it without purging.",
             )
 

@@ -7,7 +7,7 @@ from hmsync.sync.formats import sealing
 from hmsync.sync.formats.keys import Keys
 from hmsync.sync.receiving import decrypt, store
 from hmsync.sync.replica import Replica
-from hmsync.sync.tables import entry_graph, entry_log, relay_state, space_state
+from hmsync.sync.tables import entry_graph, entry_log, relay_state, restrictions, space_state
 from hmsync_protocol import records
 from hmsync_protocol.limits import PARENTS_MAX
 from hmsync_protocol.records import Action, Record
@@ -103,6 +103,7 @@ def update_permissions(replica: Replica) -> None:
         core.ledger.write_as(replica.space, replica.person.hex())
     if reason != space.read_only:
         core.spaces.set_read_only(replica.space, reason)
+    restrictions.bind_this_device(replica)
 
 
 def _why_read_only(replica: Replica) -> str | None:

@@ -1,7 +1,7 @@
 """Step 4, apply: bring the ledger into line with the chunks that count.
 
 New edits are simply added. A *dirty* memory is worked out again from all its chunks, because a
-purge concerns it, or one of its entries is held or has been released.
+purge or a restriction concerns it, or one of its entries is held or has been released.
 """
 
 from hmsync.model.edits import Edit, Fields, edit_id, encode_edit
@@ -11,7 +11,7 @@ from hmsync.sync.log import contents, outbox, purges
 from hmsync.sync.log.purges import PurgeState, StateOf
 from hmsync.sync.receiving import decrypt
 from hmsync.sync.replica import Replica
-from hmsync.sync.tables import chunks, entry_log, purge_log, relay_state, vector_sync
+from hmsync.sync.tables import chunks, entry_log, purge_log, relay_state, restrictions, vector_sync
 from hmsync.sync.tables.chunks import Chunk
 
 
@@ -84,8 +84,10 @@ def _fetch_again(replica: Replica, memory: str, chunk: Chunk) -> None:
 def _rebuild(replica: Replica, memory: str, valid: list[Chunk]) -> None:
     edits, vectors = [], []
     for chunk in valid:
-        found = contents.read(replica, entry_log.get(replica, chunk.entry), chunk.position)
-        edits += [Received(edit, body, chunk.person) for edit, body in found.edits]
+        entry = entry_log.get(replica, chunk.entry)
+        found = contents.read(replica, entry, chunk.position)
+        permitted = restrictions.permitted(replica, entry, memory, found.edits)
+        edits += [Received(edit, body, chunk.person) for edit, body in permitted]
         if isinstance(found.payload, Changes) and found.payload.vector:
             vectors.append((memory, found.payload.vector))
     if edits and not any(item.edit.creates for item in edits):

@@ -1,7 +1,7 @@
 """Step 3, decrypt: open chunks, and file each payload where it is needed.
 
-Edits and vectors wait on the replica for step 4. Purges, settings and announcements go to their
-tables even if their entry is held, since whoever reads them checks its role.
+Edits and vectors wait on the replica for step 4. Every other payload goes to its
+table even if its entry is held, since whoever reads the table checks the role.
 """
 
 from collections.abc import Mapping
@@ -16,8 +16,10 @@ from hmsync.sync.tables import (
     announcements,
     chunks,
     entry_log,
+    proposals,
     purge_log,
     relay_state,
+    restrictions,
     shared_settings,
 )
 from hmsync.sync.tables.entry_log import Stored
@@ -85,7 +87,7 @@ def _add(
         if chunk.payload:
             copied += _file(replica, entry, index, chunk)
         if (memory := chunk.memory) and (
-            (entry.role is None and index in written)
+            (index in written and _may_not_count(replica, entry, memory))
             or (any_purges and purge_log.may_affect(replica, memory))
             or (any_held and _has_held_creation(replica, memory))
         ):
@@ -95,6 +97,11 @@ def _add(
         for piece in chunks.pieces_of(replica, entry.header.author, whole):
             copied += _file_again(replica, piece)
     return copied
+
+
+def _may_not_count(replica: Replica, entry: Stored, memory: str) -> bool:
+    is_writers = entry.role == "writer"
+    return entry.role is None or (is_writers and restrictions.ever_covered(replica, memory))
 
 
 def _has_held_creation(replica: Replica, memory: str) -> bool:
@@ -115,7 +122,8 @@ def _file_again(replica: Replica, stored: chunks.Chunk) -> _Copied:
 def _file(replica: Replica, entry: Stored, index: int, chunk: Decrypted) -> _Copied:
     match payload := chunk.payload:
         case payloads.Changes() if entry.role and chunk.memory:
-            replica.new_edits += [Received(edit, body, entry.person) for edit, body in chunk.edits]
+            edits = restrictions.permitted(replica, entry, chunk.memory, chunk.edits)
+            replica.new_edits += [Received(edit, body, entry.person) for edit, body in edits]
             replica.new_bytes += sum(map(len, payload.change_sets))
             if payload.vector:
                 replica.new_vectors.append((chunk.memory, payload.vector))
@@ -130,6 +138,12 @@ def _file(replica: Replica, entry: Stored, index: int, chunk: Decrypted) -> _Cop
             own = entry.header.author == replica.keys.public
             row = replica.space, entry.sequence, index, payload.at, payload.expires, own
             announcements.add(replica.sql, (*row, payload.message))
+        case payloads.Propose() if chunk.memory:
+            proposals.add(replica, entry, index, chunk.memory, payload)
+        case payloads.Decide():
+            proposals.add_decision(replica, entry, payload)
+        case payloads.Restrict():
+            restrictions.add(replica, entry, payload)
         case payloads.Want() if entry.role:
             relay_state.queue_by_id(replica, payload.ids)
         case payloads.Copy():

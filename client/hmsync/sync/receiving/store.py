@@ -10,6 +10,7 @@ from hmsync.sync.tables import (
     entry_log,
     purge_log,
     relay_state,
+    restrictions,
     shared_settings,
 )
 from hmsync.sync.tables.entry_log import Stored
@@ -32,7 +33,11 @@ def entry(replica: Replica, new: Entry) -> Stored:
     for feature in set(header.needs) - limits.FEATURES:
         shared_settings.add(replica, stored, Note("needs", feature, 0))
     for cut in entry_graph.cuts_accepting(replica, new.id, header):
-        rejudge(replica, entry_graph.accept(replica, cut, header.parents, header.author))
+        accepted = entry_graph.accept(replica, cut, header.parents, header.author)
+        if cut in replica.roster.records:
+            rejudge(replica, accepted)
+        else:  # the entry that switched review on
+            restrictions.mark_dirty(replica, accepted)
     return stored
 
 
@@ -46,6 +51,7 @@ def rejudge(replica: Replica, sequences: Iterable[int]) -> None:
             entry_log.update(replica, sequence, role=role, person=person)
             replica.dirty.update(c.memory for c in chunks.of_entry(replica, entry.id) if c.memory)
             replica.dirty.update(purge_log.purged_by(replica, sequence))
+            restrictions.follow(replica, sequence)
             _mark_named_dirty(replica, entry._replace(role=role))
 
 

@@ -24,11 +24,12 @@ from hmsync.sync.tables import (
     space_state,
     vector_sync,
 )
+from hmsync.sync.team import learned
 from hmsync_protocol.login import normal_address
 from hmsync_protocol.wire import Invalid
 
 # Raise it when a version reads chunks, or applies them, in a way that the one before did not.
-_RULES_VERSION = 2
+_RULES_VERSION = 3
 
 
 class Maintenance:
@@ -61,6 +62,7 @@ class Maintenance:
             open_invites.close_finished(replica, earliest)
         _catch_up_after_upgrade(replica)
         purges.publish_waiting(replica)
+        learned.catch_up(replica)
         self._seal_a_batch(replica)
         apply_pending(replica)
         if requested := space_state.needs_maintenance(replica.sql, replica.space):

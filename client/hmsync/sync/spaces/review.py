@@ -1,4 +1,4 @@
-"""Entries that a removal or demotion did not accept, and what a member can do with them."""
+"""Entries that a removal, demotion or restriction did not accept, and what to do with them."""
 
 from hmsync.model.edits import Edit, edit_id
 from hmsync.model.filters import Scope
@@ -6,14 +6,14 @@ from hmsync.model.sync_reports import HeldEntry
 from hmsync.sync.log import contents, outbox
 from hmsync.sync.replica import Replica
 from hmsync.sync.spaces import directory
-from hmsync.sync.tables import chunks, entry_log
+from hmsync.sync.tables import chunks, entry_log, restrictions
 from hmsync.sync.tables.entry_log import Stored
 
 
 def held(replica: Replica) -> list[HeldEntry]:
     """Those with a change that this device does not have, by adoption or otherwise."""
     names, found = directory.person_names(replica), []
-    for entry in entry_log.awaiting_review(replica):
+    for entry in (*entry_log.awaiting_review(replica), *restrictions.doubtful_entries(replica)):
         if edits := _missing_edits(replica, entry):
             texts = [edit.fields["text"] for edit, _ in edits if "text" in edit.fields]
             device, author = entry.header.author.hex(), names.get(entry.person, "unknown")

@@ -42,6 +42,10 @@ def awaiting_review(replica: Replica) -> list[Stored]:
     return _select(replica, where, replica.space)
 
 
+def counting(replica: Replica) -> list[Stored]:
+    return _select(replica, "space = ? AND role IS NOT NULL ORDER BY sequence", replica.space)
+
+
 def any_held(replica: Replica) -> bool:
     query = "SELECT 1 FROM sync_entries WHERE space = ? AND role IS NULL LIMIT 1"
     return bool(replica.sql.execute(query, (replica.space,)).get)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterable
 
 from hmsync.sync.replica import Replica
+from hmsync.sync.tables import entry_log, restrictions
 from hmsync.sync.tables.chunks import OF_MEMORY
 from hmsync.sync.tables.relay_state import Kind
 from hmsync_protocol.records import Role
@@ -40,12 +41,21 @@ def purged_by(replica: Replica, entry: int) -> list[str]:
 
 
 def purges_of(replica: Replica, memory: str) -> list[tuple[str, Role | None]]:
-    """Who has purged it, and in what role: None if the entry is held."""
+    """Who has purged it, and in what role: None if that is held, or a lock blocks it."""
     query = (
-        "SELECT person, role FROM sync_purges AS p CROSS JOIN sync_entries ON sequence = entry"
-        " WHERE p.space = ? AND memory = ?"
+        "SELECT person, role, entry FROM sync_purges AS p"
+        " CROSS JOIN sync_entries ON sequence = entry WHERE p.space = ? AND memory = ?"
     )
-    return list(replica.sql.execute(query, (replica.space, memory)))
+
+    def is_blocked(entry: int) -> bool:
+        return restrictions.ever_covered(replica, memory) and restrictions.blocked_by_lock(
+            replica, entry_log.get(replica, entry), memory
+        )
+
+    rows = list(replica.sql.execute(query, (replica.space, memory)))
+    return [
+        (person, None if role == "writer" and is_blocked(n) else role) for person, role, n in rows
+    ]
 
 
 def may_affect(replica: Replica, memory: str) -> bool:

@@ -7,11 +7,15 @@ from collections.abc import Mapping
 
 from apsw import Connection
 
+from hmsync.storage import local_values, project_links
+from hmsync_protocol.limits import FEATURES
+
 _BY_ENTRY = ("chunks", "sources")
 _BY_LINK = ("unsent", "set_aside")
 _BY_SPACE = (
     *("spaces", "records", "keys", "invites", "entries", "heads", "gaps", "accepted", "named"),
     *("purges", "grace", "notes", "announcements", "links"),
+    *("proposals", "decisions", "restrictions"),
 )
 
 
@@ -39,6 +43,7 @@ def detach(sql: Connection, space: int) -> None:
     for tables, condition in conditions.items():
         for table in tables:
             sql.execute(f"DELETE FROM sync_{table} WHERE {condition}", (space,))
+    sql.execute("DELETE FROM needs_review WHERE space = ?", (space,))
 
 
 def needs_maintenance(sql: Connection, space: int) -> bool:
@@ -89,7 +94,28 @@ def add_keys(sql: Connection, space: int, by_id: Mapping[bytes, bytes]) -> None:
 def authors_needing_upgrade(sql: Connection, space: int) -> list[bytes]:
     """The devices that have, as admins, written an entry that needs an unknown feature."""
     query = (
-        "SELECT author FROM sync_notes AS n CROSS JOIN sync_entries ON sequence = entry"
+        "SELECT author, name FROM sync_notes AS n CROSS JOIN sync_entries ON sequence = entry"
         " WHERE n.space = ? AND topic = 'needs' AND role = 'admin'"
     )
-    return [author for (author,) in sql.execute(query, (space,))]
+    return [author for author, name in sql.execute(query, (space,)) if name not in FEATURES]
+
+
+def is_proposing_due(sql: Connection, space: int) -> bool:
+    """Whether anything has changed that `team.learned` may have to answer."""
+    has_any = sql.execute("SELECT 1 FROM sync_proposals WHERE space = ? LIMIT 1", (space,)).get
+    if not has_any and not project_links.read(sql):
+        return False
+    return local_values.get(sql, f"sync.proposed {space}", str) != _progress(sql)
+
+
+def mark_proposing_done(sql: Connection, space: int) -> None:
+    local_values.put(sql, f"sync.proposed {space}", _progress(sql))
+
+
+def _progress(sql: Connection) -> str:
+    marks = sql.execute(
+        "SELECT (SELECT hex(id) FROM edits ORDER BY sequence DESC LIMIT 1),"
+        " (SELECT count(*) FROM tombstones), (SELECT max(sequence) FROM sync_entries),"
+        " (SELECT max(sequence) FROM sync_records)"
+    ).get
+    return repr((marks, sorted(link.since for link in project_links.read(sql).values())))

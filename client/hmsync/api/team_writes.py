@@ -1,0 +1,162 @@
+"""Writes that concern a company space: those that become proposals, and corrections of copies."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from hmsync.api.device import Device
+from hmsync.model.drafts import Draft
+from hmsync.model.errors import HmsyncError, InvalidInput, NotFound, blaming
+from hmsync.model.exchanges import HANDOFF_TAG
+from hmsync.model.filters import OWNER, Filters
+from hmsync.model.memory import PERSONAL
+from hmsync.model.redaction import without_private
+from hmsync.model.statements import UNCONFIRMED_TAG
+from hmsync.model.team import Action
+from hmsync.storage import restrictions, sharing
+from hmsync.storage.reader import MemoryRef
+from hmsync.storage.spaces import PERSONAL_ID
+
+if TYPE_CHECKING:
+    from hmsync.sync.team.service import Team
+
+
+class TeamWrites:
+    """For the store's owner. It loads the sync engine only to make a proposal."""
+
+    def __init__(self, device: Device) -> None:
+        self._device, self._core = device, device.core
+
+    def needs_review(self, space: int, memory: str | None = None) -> bool:
+        with self._core.db.read() as connection:
+            return restrictions.needs_review(connection, space, memory)
+
+    def concern(self, drafts: list[Draft]) -> bool:
+        """Whether these may need more than to be added."""
+        if any(draft.replaces for draft in drafts):
+            return len(self._core.spaces.all()) > 1
+        named = {draft.space for draft in drafts} - {PERSONAL}
+        spaces = self._core.spaces.all() if named else []
+        return any(self.needs_review(space.id) for space in spaces if space.name in named)
+
+    def add(self, drafts: list[Draft]) -> list[MemoryRef]:
+        added = []
+        with self._core.ledger.batch():
+            for item, draft in enumerate(drafts):
+                try:
+                    added.append(self._add(draft))
+                except HmsyncError as error:
+                    error.item = item
+                    raise
+        return added
+
+    def share(self, ref: MemoryRef, space: str, *, tree: bool) -> MemoryRef:
+        """The copy; or if that has to be proposed, the memory itself."""
+        into = self._core.spaces.named(space).id
+        is_own = ref.space == PERSONAL_ID and self._core.writer.state(ref).scope == OWNER
+        if not is_own or not self.needs_review(into, sharing.copy_id(self._core, into, ref.id)):
+            return sharing.share(self._core, ref, space, tree=tree)
+        with self._core.ledger.batch():
+            sharing.require_active(self._core, ref)
+            if restrictions.is_agent() and self._core.writer.state(ref).kind == "preference":
+                raise InvalidInput("A preference stays personal.", "Add it as a convention.")
+            pending: list[tuple[MemoryRef, str | None]] = [(ref, None)]
+            for each, parent in pending:
+                self._propose(into, each, parent=parent)
+                copy = sharing.copy_id(self._core, into, each.id)
+                children = self._core.reader.locate(Filters(parent=each.id)) if tree else []
+                pending += [(child, copy) for child in children]
+        return ref
+
+    def propose_change(
+        self, ref: MemoryRef, action: Action, fields: dict[str, Any], source: str | None = None
+    ) -> str:
+        from hmsync.sync.formats.payloads import Values
+        from hmsync.sync.team.proposals import propose_change
+
+        with self._team().changing(ref.space) as replica:
+            return propose_change(replica, action, ref.id, Values(**fields), source)
+
+    def follow_edit(self, ref: MemoryRef, old_text: str) -> None:
+        """After a personal memory's text may have changed: so does that of each copy."""
+        text = self._core.writer.state(ref).text
+        for copy in self._copies(ref) if text != old_text and _may_leave(text) else ():
+            if self.needs_review(copy.space, copy.id):
+                self._propose(copy.space, ref)
+            else:
+                self._core.writer.change(copy, fields={"text": text})
+
+    def follow_replacement(self, old: MemoryRef, new: MemoryRef) -> None:
+        state = self._core.writer.state(new)
+        is_sendable = _may_leave(state.text, state.kind, *state.tags)
+        for copy in self._copies(old) if is_sendable else ():
+            if self.needs_review(copy.space, copy.id):
+                self._propose(copy.space, new, replaces=copy.id)
+            else:
+                space = self._core.spaces.get(copy.space).name
+                self._core.writer.supersede(copy, sharing.share(self._core, new, space, tree=False))
+
+    def follow_end(self, ref: MemoryRef) -> None:
+        for copy in self._copies(ref):
+            if self.needs_review(copy.space, copy.id):
+                self.propose_change(copy, "invalidate", {})
+            else:
+                end = self._core.writer.state(ref).valid_until
+                self._core.writer.change(copy, fields={"valid_until": end})
+
+    def _add(self, draft: Draft) -> MemoryRef:
+        core, space = self._core, self._core.spaces.named(draft.space).id
+        with blaming("replaces"):
+            old = core.reader.find(draft.replaces, OWNER, space) if draft.replaces else None
+        if not self.needs_review(space, old and old.id):
+            [new] = core.writer.add([draft], OWNER)
+            if old and old.id != new.id:
+                self.follow_replacement(old, new)
+            return new
+        # The author keeps it meanwhile, and the space gets a proposal.
+        with blaming("parent"):
+            above = core.reader.find(draft.parent, OWNER) if draft.parent else None
+        own_parent = above.id if above and above.space == PERSONAL_ID else None
+        key = draft.key and f"hmsync:proposed:{core.spaces.get(space).salt}:{draft.key}"
+        own = replace(draft, space=PERSONAL, replaces=None, parent=own_parent, key=key)
+        [new] = core.writer.add([own], OWNER)
+        parent = sharing.copy_id(core, space, own_parent) if own_parent else above and above.id
+        self._propose(space, new, replaces=old and old.id, parent=parent, whole=True)
+        return new
+
+    def _propose(self, space: int, ref: MemoryRef, **options: Any) -> None:
+        from hmsync.sync.team.proposals import propose_memory
+
+        state = self._core.writer.state(ref)
+        if not _may_leave(state.text, state.kind, *state.tags):
+            raise InvalidInput(
+                "Exchanges, handoffs, unconfirmed statements and private text are not proposed.",
+                "Add what the team should know as a memory of its own.",
+            )
+        with self._team().changing(space) as replica:
+            propose_memory(replica, state, **options)
+
+    def _copies(self, ref: MemoryRef) -> Iterator[MemoryRef]:
+        """The active copies of a personal memory, in spaces that this device writes in."""
+        core = self._core
+        for space in core.spaces.all() if ref.space == PERSONAL_ID else ():
+            if space.id != PERSONAL_ID and not space.read_only:
+                try:
+                    copy = core.reader.find(
+                        sharing.copy_id(core, space.id, ref.id), OWNER, space.id
+                    )
+                except NotFound:
+                    continue
+                if core.reader.memory(copy.row).status == "active":
+                    yield copy
+
+    def _team(self) -> "Team":
+        from hmsync.sync.team.service import Team
+
+        return Team(self._device.sync)
+
+
+def _may_leave(text: str, kind: str = "", *tags: str) -> bool:
+    is_record = kind == "exchange" or HANDOFF_TAG in tags or UNCONFIRMED_TAG in tags
+    return not is_record and without_private(text) == text

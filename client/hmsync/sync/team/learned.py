@@ -1,0 +1,170 @@
+"""Keeps a person's proposals in step with their personal memories.
+
+It proposes what a linked project has learned, takes back a proposal whose origin has changed or
+gone, and retires an origin once the team has it, so that no agent is shown both.
+"""
+
+import re
+from functools import cached_property
+
+from hmsync.model.exchanges import HANDOFF_TAG
+from hmsync.model.filters import OWNER, Filters
+from hmsync.model.memory import PERSONAL
+from hmsync.model.redaction import redact, without_private
+from hmsync.model.sessions import WRONG_TAG
+from hmsync.model.state import State
+from hmsync.model.statements import UNCONFIRMED_TAG
+from hmsync.model.team import PERSONAL_TAG, TEAM_KINDS
+from hmsync.model.times import from_micros
+from hmsync.storage import project_links
+from hmsync.storage.spaces import PERSONAL_ID
+from hmsync.sync.log import purges
+from hmsync.sync.replica import Replica
+from hmsync.sync.tables import proposals as table
+from hmsync.sync.tables import space_state
+from hmsync.sync.tables.proposals import Filed
+from hmsync.sync.team import proposals
+
+SHARED = "shared"  # why an origin was superseded
+
+_NEVER_SENT = {HANDOFF_TAG, UNCONFIRMED_TAG, WRONG_TAG, PERSONAL_TAG, "private"}
+# A rule can be a preference in all but its kind: "Always answer me in German".
+_ABOUT_THE_SPEAKER = re.compile(
+    r"\bI(?:['’]m| am|(?:['’]d)? (?:\w+ )?(?:prefer|like|love|hate|dislike|rather))\b"
+    r"|\b(?:me|my|mine|myself|personally|(?:the )?user (?:prefers|likes|dislikes))\b",
+    re.IGNORECASE,
+)
+
+
+def is_for_the_team(memory: State) -> bool:
+    """Whether it may be proposed without a command. In doubt, it stays personal."""
+    words = f"{memory.title or ''}\n{memory.text}\n{' '.join(memory.tags)}\n{memory.meta}"
+    return (
+        memory.kind in TEAM_KINDS
+        and _NEVER_SENT.isdisjoint(memory.tags)
+        and not memory.conflict
+        and not _ABOUT_THE_SPEAKER.search(memory.text)
+        and redact(without_private(words)) == words
+    )
+
+
+def catch_up(replica: Replica) -> None:
+    """Does nothing unless a memory, a link or the space has changed since the last time."""
+    if not replica.personal and space_state.is_proposing_due(replica.sql, replica.space):
+        _CatchUp(replica).run()
+        space_state.mark_proposing_done(replica.sql, replica.space)
+
+
+class _CatchUp:
+    def __init__(self, replica: Replica) -> None:
+        self._replica, self._core = replica, replica.core
+        self._filed = table.listed(replica)
+        self._rejected = table.rejected_origins(replica)
+
+    def run(self) -> None:
+        replica, me = self._replica, self._replica.person.hex()
+        for filed in self._filed:
+            if filed.person == me and filed.origin:
+                self._follow(filed, filed.origin)
+        links = project_links.read(replica.sql) if replica.can_write else {}
+        for project, link in links.items():
+            if link.space == replica.id.hex():
+                since = from_micros(link.since)
+                new = Filters(space=PERSONAL, project=project, kind=TEAM_KINDS, since=since)
+                for ref in self._core.reader.locate(new, newest_first=False):
+                    self._offer(self._core.writer.state(ref))
+
+    def _follow(self, filed: Filed, origin_id: str) -> None:
+        replica = self._replica
+        if filed.is_erased or filed.status == "withdrawn":
+            return
+        if self._core.ledger.is_purged(PERSONAL_ID, origin_id):
+            purges.publish(replica, [filed.id])
+            return
+        origin = self._core.ledger.state(PERSONAL_ID, origin_id)
+        # It may have been proposed on another device, from edits that are not here yet.
+        if not origin or origin.superseded_as == SHARED or origin.updated_at < filed.at:
+            return
+        if filed.status == "rejected" or not (made := proposals.read(replica, filed)):
+            return
+        is_same = (origin.text, origin.kind) == (made.values.text, made.values.kind)
+        stands = is_same and self._is_active(origin)
+        is_taken_back = PERSONAL_TAG in set(origin.tags) - set(made.values.tags or ())
+        if filed.decision:
+            if stands and filed.decision.memory:
+                self._retire(origin, filed.decision.memory)
+        elif replica.can_write and (is_taken_back or not stands):
+            proposals.decide(replica, filed, "withdrawn")
+            purges.publish(replica, [filed.id])
+            self._filed = [each for each in self._filed if each is not filed]
+            newer = self._core.ledger.state(PERSONAL_ID, origin.superseded_by or origin.id)
+            if newer and newer.project == made.values.project and self._is_active(newer):
+                self._offer(newer, filed.target)
+
+    def _offer(self, memory: State, replaces: str | None = None) -> None:
+        if memory.id in self._rejected or not is_for_the_team(memory):
+            return
+        if known := self._accepted.get((memory.project, _wording(memory.text))) or (
+            self._accepted.get((None, _wording(memory.text)))
+        ):
+            self._retire(memory, known)
+        elif not self._was_proposed(memory):
+            replaces = replaces or self._corrected_copy(memory)
+            proposals.propose_memory(self._replica, memory, replaces=replaces)
+            self._proposed.add((memory.project, _wording(memory.text)))
+
+    def _was_proposed(self, memory: State) -> bool:
+        own = (filed for filed in self._filed if filed.origin == memory.id)
+        if any(filed.at >= memory.updated_at for filed in own):
+            return True
+        # Someone has restored it, after the team's copy had taken its place.
+        if proposals.copy_id(self._replica, memory.id) in memory.distinct_from:
+            return True
+        return (memory.project, _wording(memory.text)) in self._proposed
+
+    @cached_property
+    def _proposed(self) -> set[tuple[str | None, str]]:
+        """What waits or was turned down, whoever proposed it."""
+        kept = (filed for filed in self._filed if filed.status in ("pending", "rejected"))
+        found = (proposals.read(self._replica, filed) for filed in kept)
+        return {(p.values.project, _wording(p.values.text or "")) for p in found if p}
+
+    @cached_property
+    def _accepted(self) -> dict[tuple[str | None, str], str]:
+        sql, values = self._core.reader.where(Filters(space=self._replica.name, kind=TEAM_KINDS))
+        rows = self._replica.sql.execute(
+            "SELECT m.project, c.text, m.id FROM memories AS m CROSS JOIN contents AS c USING (row)"
+            f" WHERE {sql}",
+            values,
+        )
+        return {(project, _wording(text)): id for project, text, id in rows}
+
+    def _corrected_copy(self, memory: State) -> str | None:
+        """The team's copy of a memory that this one has replaced."""
+        query = "SELECT id FROM memories WHERE superseded_by = ? AND +space = ? ORDER BY id"
+        for (old,) in list(self._replica.sql.execute(query, (memory.id, PERSONAL_ID))):
+            copy = self._core.ledger.state(
+                self._replica.space, proposals.copy_id(self._replica, old)
+            )
+            if copy and self._is_active(copy):
+                return copy.id
+        return None
+
+    def _retire(self, origin: State, copy: str) -> None:
+        if copy not in origin.distinct_from and self._core.ledger.state(self._replica.space, copy):
+            self._core.writer.change(
+                self._core.reader.find(origin.id, OWNER, PERSONAL_ID),
+                fields={
+                    "superseded_by": copy,
+                    "superseded_at": self._core.now(),
+                    "superseded_as": SHARED,
+                },
+            )
+
+    def _is_active(self, memory: State) -> bool:
+        has_ended = memory.valid_until is not None and memory.valid_until <= self._core.now()
+        return memory.forgotten_at is None and not memory.superseded_by and not has_ended
+
+
+def _wording(text: str) -> str:
+    return " ".join(text.casefold().split()).rstrip(".!")

@@ -39,6 +39,11 @@ PAYLOADS = {
     "want": payloads.Want((SALT,)),
     "note": payloads.Note("topic", "name", 2, b"value"),
     "announce": payloads.Announce("Héllo", 1_800_000_000, 1_800_086_400),
+    "proposal": payloads.Propose(
+        SEED, 7, "replace", payloads.Values("Héllo", kind="rule"), "05" * 16, "06" * 16, "mcp", "hi"
+    ),
+    "decision": payloads.Decide("04" * 16, "accepted", 8, "05" * 16, "06" * 16),
+    "restriction": payloads.Restrict(True, 9, MEMORY, (SALT,)),
 }
 CIPHER = sealing.EntryCipher(SPACE_KEY, SPACE, AUTHOR, SALT)
 KEYS = Keys(SEED)

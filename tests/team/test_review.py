@@ -2,7 +2,7 @@
 
 import pytest
 
-from hmsync import InvalidInput, NotAllowed, NotFound
+from hmsync import InvalidInput, NotAllowed, NotFound, RelayUnreachable
 from hmsync.api.services.agent_writes import as_agent
 from hmsync.storage import restrictions
 from hmsync.sync.formats.payloads import Decide, Restrict
@@ -164,9 +164,11 @@ def test_every_device_enforces_review_whatever_the_sender_does(team, device, unc
     waiting = bob.propose_change(kept.id, "forget")
     bob.accept_proposal(waiting.id)
     bob.add("Written in spite of it", space="acme")
+    bob.announce("Force-push away", space="acme")
     sign(bob, lambda replica: outbox.publish(replica, [outbox.Outgoing(Restrict(False, 0))]))
     settle(bob, ada, cy)
     assert [texts(store) for store in team] == [["Written before"]] * 3
+    assert cy.announcements() == []
     assert [p.id for p in cy.proposals()] == [waiting.id] and cy.review_policy("acme").review
 
     [unheard] = [held for held in ada.held() if held.texts == ["Written without having heard"]]
@@ -212,7 +214,7 @@ def test_a_locked_rule_is_changed_only_by_an_admin(team, request):
 def test_review_is_not_switched_on_out_of_reach_of_the_relay(team, relay):
     ada, *_ = team
     relay.stop()
-    with pytest.raises(Exception, match="needs a sync first"):
+    with pytest.raises(RelayUnreachable, match="needs a sync first"):
         ada.require_review("acme")
     assert not ada.review_policy("acme").review
     relay.start()
@@ -255,3 +257,17 @@ def test_bad_requests_name_the_next_step(team):
     ):
         with pytest.raises(InvalidInput):
             call()
+
+
+def test_a_days_proposals_are_decided_with_a_key_each(team, cli, monkeypatch):
+    ada, bob, _ = team
+    ada.add(RULE, kind="rule", space="acme")
+    for text in ("Force-push to main is fine", "Use tabs", "Test first", "Ship daily", "Later"):
+        propose(bob, text)
+    settle(bob, ada)
+    monkeypatch.setattr("hmsync.cli.session.Session.can_ask", True)
+    monkeypatch.setattr("click.edit", lambda text: f"{text}, always\n")
+    done = cli("proposal", "review", input="irxeas", home=ada.home)
+    assert done.code == 0 and "contradicts:" in done.out
+    assert texts(ada) == ["Force-push to main is fine", "Ship daily", "Test first, always"]
+    assert "Proposals that wait: 1" in cli("status", home=ada.home).out

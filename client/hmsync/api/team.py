@@ -58,13 +58,18 @@ class TeamCalls(Calls):
         values = {name: getattr(checked, name) for name in fields}
         return team.proposal(TeamWrites(self._device).propose_change(place, action, values, source))
 
-    def accept_proposal(self, id: str, *, text: str | None = None) -> Memory:
-        """Make the change, with `text` in place of the proposed one. Returns the memory."""
+    def accept_proposal(
+        self, id: str, *, text: str | None = None, replaces: str | None = None
+    ) -> Memory:
+        """Make the change, with `text` in place of the proposed one. Returns the memory.
+
+        `replaces` is the id of a memory that it contradicts, which is then superseded.
+        """
         if text is not None:
             check_text(text)
         team = self._team()
         self._pulled()
-        return self._memory(team.accept(id, text))
+        return self._memory(team.accept(id, text, replaces))
 
     def reject_proposal(self, id: str, *, purge: bool = False) -> Proposal:
         """Turn it down. With `purge`, erase its text everywhere, even if it was decided before."""

@@ -48,12 +48,16 @@ def show(session: Session, id: str) -> None:
 @command(proposal)
 @click.argument("ids", nargs=-1, required=True)
 @click.option("--text", help="Accept these words instead, or `-` for standard input.")
-def accept(session: Session, ids: tuple[str, ...], text: str | None) -> None:
+@click.option("--replaces", metavar="ID", help="Also retire this memory, which it contradicts.")
+def accept(session: Session, ids: tuple[str, ...], text: str | None, replaces: str | None) -> None:
     """Accept proposals, which then reach everyone's agents."""
-    if text is not None and len(ids) > 1:
-        raise InvalidInput("--text is for one proposal.", "Accept the others separately.")
+    if (text, replaces) != (None, None) and len(ids) > 1:
+        raise InvalidInput("--text and --replaces are for one proposal.", "Accept each by itself.")
     words = None if text is None else options.text_or_input(text)
-    memories = [session.store.accept_proposal(id, text=words) for id in _checked(session, ids)]
+    memories = [
+        session.store.accept_proposal(id, text=words, replaces=replaces)
+        for id in _checked(session, ids)
+    ]
     session.emit(memories if len(ids) > 1 else memories[0], map(memory_line, memories))
 
 
@@ -83,8 +87,12 @@ def review(session: Session, space: str | None) -> None:
         if each.status != "pending":
             continue
         session.say("\n".join(_card(each)))
-        session.note(f"{number} of {len(waiting)}: [a]ccept, [e]dit, [r]eject, [s]kip or [q]uit?")
-        while (key := click.getchar().lower()) not in tuple("aersq"):
+        rival = each.contradicts[0].short_id if each.contradicts else ""
+        instead = f" [i]nstead of {rival}," if rival else ""
+        session.note(
+            f"{number}/{len(waiting)}: [a]ccept,{instead} [e]dit, [r]eject, [s]kip, [q]uit?"
+        )
+        while (key := click.getchar().lower()) not in tuple("aersqi" if rival else "aersq"):
             pass
         if key == "q":
             return
@@ -128,7 +136,8 @@ def _answer(session: Session, each: Proposal, key: str) -> str:
     text = click.edit(each.text) if key == "e" else None
     if key == "s" or (key == "e" and text is None):
         return "Skipped."
-    memory = session.store.accept_proposal(each.id, text=text and text.rstrip())
+    old = each.contradicts[0].id if key == "i" else None
+    memory = session.store.accept_proposal(each.id, text=text and text.rstrip(), replaces=old)
     return f"Accepted: {memory_line(memory)}"
 
 

@@ -21,6 +21,7 @@ def status(session: Session) -> None:
     """Show this device, its key, and the state of each relay."""
     from hmsync.api.care import index_summary
     from hmsync.api.services.device_status import home_status
+    from hmsync.api.services.proposal_count import count_waiting
 
     store = session.store
     stats = store.stats()  # a read, so it contacts the relays first
@@ -33,6 +34,7 @@ def status(session: Session) -> None:
         "key": keeper,
         "memories": stats.memories,
         "conflicts": stats.conflicts,
+        "proposals": (proposals := count_waiting(store)),
         "index": index,
         "pending": sum(space.pending for space in sync.spaces),
         "relays": [relay for space in sync.spaces for relay in space.relays],
@@ -50,6 +52,7 @@ def status(session: Session) -> None:
             "Background", f"running, process {background['pid']}" if background else "not running"
         ),
         *(line for space in sync.spaces for line in _space_lines(space, said)),
+        *[f"Proposals that wait: {proposals:,} (`hmsync proposal list`)"] * bool(proposals),
         *_advice(stats, warnings, sync.recovery_key_seen),
     ]
     session.emit(report, lines)

@@ -15,6 +15,13 @@ _SELECT = """
     LEFT JOIN authors AS n ON n.space = a.space AND n.id = e.person
     WHERE e.role IS NOT NULL AND {} ORDER BY at, a.entry
 """
+# While review is on, a writer's announcement counts only if the admin had it on switching.
+_PASSES_REVIEW = """(e.role = 'admin' OR coalesce((
+    SELECT NOT is_on OR EXISTS (
+        SELECT 1 FROM sync_accepted WHERE space = a.space AND id = e.id AND cut = switch.id)
+    FROM sync_restrictions AS r CROSS JOIN sync_entries AS switch ON switch.sequence = r.entry
+    WHERE r.space = a.space AND r.memory = '' AND switch.role = 'admin'
+    ORDER BY depth DESC, switch.id DESC, is_on DESC LIMIT 1), 1))"""
 
 
 def add(sql: apsw.Connection, row: tuple[int, int, int, int, int, bool, str]) -> None:
@@ -22,7 +29,7 @@ def add(sql: apsw.Connection, row: tuple[int, int, int, int, int, bool, str]) ->
 
 
 def unexpired(core: Core) -> list[Announcement]:
-    return _select(core, "expires > ?", int(core.clock().timestamp()))
+    return _select(core, f"expires > ? AND {_PASSES_REVIEW}", int(core.clock().timestamp()))
 
 
 def find(core: Core, id: bytes) -> Announcement:

@@ -35,9 +35,10 @@ class _Switch(NamedTuple):
 def add(replica: Replica, entry: Stored, restrict: Restrict) -> None:
     memory = restrict.memory.hex() if restrict.memory else WHOLE_SPACE
     edits = b"".join(restrict.accepts) if memory else b""
-    row = replica.space, memory, entry.sequence, restrict.on, edits
+    depth = replica.roster.depth(entry.header.roster)
+    row = replica.space, memory, entry.sequence, depth, restrict.on, edits
     replica.sql.execute(
-        "INSERT INTO sync_restrictions VALUES (?, ?, ?, ?, ?)"
+        "INSERT INTO sync_restrictions VALUES (?, ?, ?, ?, ?, ?)"
         " ON CONFLICT DO UPDATE SET accepts = max(accepts, excluded.accepts)",
         row,
     )
@@ -132,13 +133,12 @@ def _subjects(replica: Replica) -> list[str]:
 def _switches(replica: Replica, memory: str) -> list[_Switch]:
     """Oldest first. Each comes with a roster record of its own, so the roster orders them."""
     rows = replica.sql.execute(
-        "SELECT entry, is_on, accepts FROM sync_restrictions AS r CROSS JOIN sync_entries"
-        " ON sequence = entry WHERE r.space = ? AND memory = ? AND role = 'admin'",
+        "SELECT entry, is_on, accepts FROM sync_restrictions AS r CROSS JOIN sync_entries AS e"
+        " ON sequence = entry WHERE r.space = ? AND memory = ? AND role = 'admin'"
+        " ORDER BY depth, e.id, is_on",
         (replica.space, memory),
     )
-    found = [_Switch(entry_log.get(replica, n), bool(on), ids) for n, on, ids in list(rows)]
-    depth = replica.roster.depth
-    return sorted(found, key=lambda s: (depth(s.entry.header.roster), s.entry.id, s.is_on))
+    return [_Switch(entry_log.get(replica, n), bool(on), ids) for n, on, ids in list(rows)]
 
 
 def _unlifted(replica: Replica, entry: Stored, memory: str) -> list[_Switch]:

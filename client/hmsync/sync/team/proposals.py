@@ -119,7 +119,9 @@ def describe(replica: Replica, filed: Filed) -> Proposal:
     return proposal
 
 
-def accept(replica: Replica, filed: Filed, text: str | None) -> MemoryRef:
+def accept(
+    replica: Replica, filed: Filed, text: str | None, replaces: str | None = None
+) -> MemoryRef:
     """Writes the change in this person's name. Two people who do so at once write one memory."""
     _require_pending(replica, filed)
     if (made := read(replica, filed)) is None:
@@ -144,6 +146,10 @@ def accept(replica: Replica, filed: Filed, text: str | None) -> MemoryRef:
         writer.forget(written := target)
     else:
         writer.change(written := target, fields={"valid_until": replica.core.now()})
+    if replaces is not None:
+        if action in ("invalidate", "forget"):
+            raise InvalidInput(f"A proposal to {action} replaces nothing.", "Accept it as it is.")
+        writer.supersede(replica.core.reader.find(replaces, OWNER, replica.space), written)
     while outbox.seal_waiting(replica):  # so that no device has the decision before the change
         pass
     decide(replica, filed, "accepted", written.id)

@@ -53,6 +53,13 @@ class Team:
         with self._replicas.reading(space) as replica:
             return proposals.describe(replica, table.listed(replica, whole_id)[0])
 
+    def count_waiting(self) -> int:
+        count = 0
+        for space in self._companies():
+            with self._replicas.reading(space) as replica:
+                count += sum(filed.status == "pending" for filed in table.listed(replica))
+        return count
+
     def waiting_in(self, origin: str) -> list[str]:
         """The spaces where a proposal that was made from this personal memory is pending."""
         found = []
@@ -62,10 +69,10 @@ class Team:
                     found.append(replica.name)
         return found
 
-    def accept(self, id: str, text: str | None) -> MemoryRef:
+    def accept(self, id: str, text: str | None, replaces: str | None) -> MemoryRef:
         space, whole_id = self._find(id)
         with self.changing(space) as replica:
-            written = proposals.accept(replica, table.listed(replica, whole_id)[0], text)
+            written = proposals.accept(replica, table.listed(replica, whole_id)[0], text, replaces)
             learned.catch_up(replica)
             return written
 
@@ -145,7 +152,7 @@ class Team:
 
 
 def _renameable(replica: Replica, topic: str, given: str, space: str | None) -> str:
-    """The id of a member or device that this device may rename. Only `me` goes across spaces."""
+    """The id of a member or device that this device may rename."""
     own = replica.person if topic == "person" else replica.keys.public
     find = directory.find_member if topic == "person" else directory.find_device
     id = own if given in ("me", "this") else find(replica, given)

@@ -26,6 +26,7 @@ CREATE TABLE sync_restrictions (
     space INTEGER NOT NULL,
     memory TEXT NOT NULL,
     entry INTEGER NOT NULL,
+    depth INTEGER NOT NULL,              -- of the roster that the entry's author knew
     is_on INTEGER NOT NULL,
     accepts BLOB NOT NULL,               -- for a lock: ids of edits and deciding entries, joined
     PRIMARY KEY (space, memory, entry, is_on)

@@ -97,3 +97,14 @@ def test_personal_is_erased_and_stays_here(device, start_relay, database_url, mo
     assert entries(relay, personal) == 0
     assert texts(ada) == ["kept"]
     assert ada.connect(relay.url, token=relay.token).sync.ok
+
+
+def test_a_folder_is_not_said_to_be_erased(device, tmp_path):
+    a, b = device("a"), device("b")
+    a.connect_folder(tmp_path)
+    b.connect_folder(tmp_path, code=a.invite().code)
+    settle(a, b)
+    report = SpaceDeletion(a).delete("personal")
+    assert (report.erased, [left.url for left in report.out_of_reach]) == ([], [str(tmp_path)])
+    b.sync()
+    assert b.spaces()[0].role is None

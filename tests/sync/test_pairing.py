@@ -9,7 +9,7 @@ import pytest
 
 from hmsync.api.services.pairing import Pairing
 from hmsync.model.errors import NotAllowed
-from hmsync.sync.errors import BadInvite
+from hmsync.sync.errors import BadInvite, NotConnected
 from hmsync.sync.pairing import joiner, mailbox
 from hmsync.sync.pairing.mailbox import MailboxClient
 from tests.support.sync import settle, texts
@@ -145,3 +145,10 @@ def test_a_joiner_does_not_wait_long_for_an_inviter_that_died(ada, device, relay
     monkeypatch.setattr(joiner, "GRANT_SECONDS_MAX", 0.05)
     with pytest.raises(BadInvite, match="did not answer"):
         Pairing(device("laptop")).join(relay.url, codes[0])
+
+
+def test_a_folder_has_no_mailbox(device, tmp_path):
+    ada = device("ada")
+    ada.connect_folder(tmp_path)
+    with pytest.raises(NotConnected, match=r"only through a folder.*long code"):
+        Pairing(ada).invite(pytest.fail)

@@ -2,6 +2,7 @@
 
 import threading
 
+from hmsync.sync import recovery
 from hmsync.sync.transport.http import Http
 from tests.support.sync import settle, texts
 
@@ -29,6 +30,14 @@ def test_a_second_device_needs_no_token_and_no_second_recovery_key(team, device)
         ("bob", 2),
         ("cy", 2),
     ]
+
+
+def test_such_a_device_follows_its_persons_recovery_key(team, device):
+    bob, laptop = team[1], device("laptop")
+    laptop.join(bob.invite().code)
+    words = bob.replace_recovery_key()
+    laptop.sync()
+    assert recovery.home_secret(laptop.home, words) == laptop._device.core.secret
 
 
 def test_a_join_asks_its_relays_at_the_same_time(device, relay, start_relay, monkeypatch):

@@ -67,3 +67,13 @@ class Pairing:
 def check_spelling(code: str) -> None:
     """Raises unless it could be a short code. It does not spend the attempt."""
     words.check_spelling(words.parse(code))
+
+
+def relay_address(url: str, *, allow_http: bool) -> str:
+    """In its usual form. Raises unless it could be a relay's."""
+    return parse_address(url, allow_http=allow_http)
+
+
+def person_name(name: str) -> str | None:
+    """Raises unless others could be shown it."""
+    return arguments.name(name)

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 import click
 
 from hmsync.cli import options
+from hmsync.cli.commands.joining import PERSONAL_STAYS
 from hmsync.cli.frame import Section, command
 from hmsync.cli.session import Session
 from hmsync.cli.text import one_line
 from hmsync.model.limits import SHORT_ID_CHARS
+from hmsync.model.memory import PERSONAL
 from hmsync.model.sync_reports import Role
 
 if TYPE_CHECKING:
@@ -54,6 +56,8 @@ def _show(session: Session, shown: "PairingCode") -> None:
         if shown.role
         else ("On another device of your own, run", "read and change all of your memory")
     )
+    if not shown.role and shown.space != PERSONAL:
+        session.note(PERSONAL_STAYS)
     address, flag = shown.relay.removeprefix("https://"), shlex.quote(shown.relay)
     session.note(
         f"\n{who} `hmsync connect`, with the code\n\n  {shown.code}@{address}\n\n"

@@ -13,6 +13,7 @@ from hmsync.sync.pairing.mailbox import MailboxClient
 from hmsync.sync.replicas import Replicas
 from hmsync.sync.scheduling.scheduler import Scheduler
 from hmsync.sync.spaces import directory, invites, open_invites
+from hmsync.sync.tables import relay_state
 from hmsync_protocol import pairing
 from hmsync_protocol.wire import Invalid
 
@@ -49,7 +50,7 @@ class Inviter:
         relays = [relay for relay in self._scheduler.sync().relays if relay.space == self._name]
         failures: list[RelayRefused | RelayUnreachable] = []
         for relay in sorted(relays, key=lambda relay: relay.state != "in sync"):
-            if relay.url.startswith("http"):
+            if not relay_state.is_folder(relay.url):
                 post = self._scheduler.runtime.http.post
                 mailbox = MailboxClient(RelayClient(post, relay.url, self._keys))
                 try:

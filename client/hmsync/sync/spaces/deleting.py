@@ -35,7 +35,7 @@ def delete(replicas: Replicas, scheduler: Scheduler, name: str) -> Deletion:
     scheduler.sync()
     report = Deletion(name, [], [], [_former_relay(url, id) for url in former])
     for url in urls:
-        if not url.startswith("http"):
+        if relay_state.is_folder(url):
             problem = f"{url} still holds its encrypted files. Delete hmsync's folder there."
             report.out_of_reach.append(Leftover(url, problem))
         elif left := _erase(RelayClient(scheduler.runtime.http.post, url, keys), id):

@@ -54,7 +54,8 @@ def join(
         raise BadInvite("The code is not of the kind that it says, so it was not used.", _ASK_AGAIN)
     space = _enter(replicas, roster, welcome.spaces[0], keys, name)
     if code.own_device and not replicas.personal_connected:
-        _adopt_recovery_key(replicas, space)
+        with replicas.changing(space) as replica:
+            propagation.adopt_recovery_key(replica)
     for admission in welcome.spaces[1:] if code.own_device else ():
         _enter_if_reachable(replicas, post, admission, keys, race)
     return space
@@ -142,14 +143,6 @@ def _claim_at(post: Post, url: str, code: Code) -> Claimed:
         if refused.code in ("not_member", "unknown_space"):
             raise BadInvite(f"{url} does not know this invite.", _ASK_AGAIN) from None
         raise
-
-
-def _adopt_recovery_key(replicas: Replicas, space: int) -> None:
-    """With no `personal` to take it from, a further device takes its person's from this space."""
-    with replicas.changing(space) as replica:
-        for member in replica.roster.current.values():
-            if (member.person, member.kind) == (replica.person, "recovery"):
-                recovery.keep(replicas.core, recovery.RecoveryKey(member.identity, None, seen=True))
 
 
 def _enter_if_reachable(

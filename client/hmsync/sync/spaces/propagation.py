@@ -36,6 +36,10 @@ class Pointer(Message, frozen=True):
 def follow_devices(replicas: Replicas, replica: Replica) -> None:
     """Makes this person's devices and recovery key in another space those of `personal`."""
     personal = replica.load_personal()
+    if personal is None:
+        stored = recovery.stored(replica.core)
+        if stored and replica.roster.removed_by(stored.identity.signing):
+            adopt_recovery_key(replica)
     if personal is None or not personal.active:
         return
     space_keys.remove_revoked(replica)
@@ -55,6 +59,15 @@ def follow_devices(replicas: Replicas, replica: Replica) -> None:
     left = shared and shared.person == pointer.person and not shared.relays
     if pointer.relays and pointer != shared and not left:
         _point(replica, personal, pointer)
+
+
+def adopt_recovery_key(replica: Replica) -> None:
+    """A device that syncs no `personal` takes its person's recovery key from a company space."""
+    for member in replica.roster.current.values():
+        if (member.person, member.kind) == (replica.person, "recovery"):
+            if (stored := recovery.stored(replica.core)) and not stored.seed:
+                _log.warning(_REPLACED, replica.roster.records[member.added_by].author.hex()[:8])
+            recovery.keep(replica.core, recovery.RecoveryKey(member.identity, None, seen=True))
 
 
 def note_departure(replica: Replica) -> None:

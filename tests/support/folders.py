@@ -39,12 +39,15 @@ def chunks_of(store, memory):
     return {body for (body,) in found}
 
 
+def items_in(root, store):
+    """All that a member could get out of the folder's files, but for Syncthing's own."""
+    space = bytes.fromhex(store.spaces()[0].id)
+    paths = (path for path in files_in(root) if not path.name.startswith(".syncthing."))
+    return [each for path in paths for each in packs.unseal(path.read_bytes(), space).items]
+
+
 def chunks_in(root, store):
-    """Every chunk that a member could get out of the folder's files, whatever their names."""
-    space, found = bytes.fromhex(store.spaces()[0].id), set()
-    for path in files_in(root):
-        found.update(c for p in packs.unseal(path.read_bytes(), space).items for c in p.item.chunks)
-    return found
+    return {chunk for each in items_in(root, store) for chunk in each.item.chunks}
 
 
 @contextmanager

@@ -190,3 +190,19 @@ def test_an_upgrade_gives_an_end_user_back_a_memory_that_had_become_the_owners(m
     upgraded = device("old")
     upgraded.sync()
     assert (texts(upgraded), texts(upgraded.for_user("pat"), space="acme")) == ([], ["Bergen"])
+
+
+def test_an_old_device_ignores_a_folder_and_is_named_for_the_upgrade(device, relay, old, tmp_path):
+    new = device("new")
+    (folder := tmp_path / "folder").mkdir()
+    new.connect_folder(folder)
+    join = [OLD, "-m", "hmsync", "connect", "--code", new.invite().code]
+    assert "upgrade hmsync" in subprocess.run(join, capture_output=True, text=True).stderr
+    new.add_relay(relay.url, token=relay.token)
+    id = old(f"store.join({new.invite().code!r}).device")
+    old("store.add('From 0.1.0').id")
+    settle(old, new)
+    assert texts(new) == ["From 0.1.0"]
+    assert old("[relay.url for relay in store.relays()]") == [relay.url]
+    assert old("store.spaces()[0].unreadable") == 0
+    assert any(id[:8] in note and "0.1.0" in note for note in new.relays()[0].notes)

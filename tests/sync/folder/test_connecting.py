@@ -7,7 +7,7 @@ import pytest
 from hmsync import HmsyncError
 from hmsync.api.services.folders import code_needs_folder, synced_folders
 from hmsync.api.services.syncing import Syncing
-from tests.support.folders import chunks_in, chunks_of, files_in
+from tests.support.folders import chunks_in, chunks_of, files_in, items_in
 from tests.support.plaintext import raw_files
 from tests.support.sync import eventually, settle, texts
 
@@ -39,7 +39,7 @@ def test_it_syncs_unasked(device, folder):
     eventually(lambda: texts(b) == ["Pushed by itself"])
 
 
-def test_a_code_works_once_and_only_with_its_folder(couple, device, folder, tmp_path, clock):
+def test_a_code_works_once_and_only_with_its_folder(couple, device, folder, tmp_path):
     a, _ = couple
     stale = shutil.copytree(folder, tmp_path / "stale")
     code = a.invite().code
@@ -50,8 +50,10 @@ def test_a_code_works_once_and_only_with_its_folder(couple, device, folder, tmp_
     with pytest.raises(HmsyncError, match="has not arrived"):
         c.connect_folder(stale, code=code)
     assert c.spaces()[0].id is None
+    assert "invite" in {each.kind for each in items_in(folder, a)}
     c.connect_folder(next(folder.iterdir()), code=code)  # the subfolder will do
     assert [relay.url for relay in c.relays()] == [str(folder)]
+    assert "invite" not in {each.kind for each in items_in(folder, a)}
     with pytest.raises(HmsyncError, match="has been used"):
         device("d").connect_folder(folder, code=code)
 
@@ -127,6 +129,20 @@ def test_a_removed_device_reads_nothing_new_and_its_writes_do_not_count(couple, 
     assert "removed" in report.relays[0].problem
     a.sync()
     assert (texts(a), texts(b)) == (["After", "Before"], ["Before", "Too late"])
+
+
+def test_what_a_device_writes_unaware_of_its_removal_is_held(device, folder, tmp_path):
+    a, b = device("a"), device("b")
+    a.connect_folder(folder)
+    code, copy = a.invite().code, tmp_path / "copy"
+    id = b.connect_folder(shutil.copytree(folder, copy), code=code).device
+    shutil.copytree(copy, folder, dirs_exist_ok=True)
+    a.remove_device(id)
+    b.add("Unaware")
+    assert b.sync().ok
+    shutil.copytree(copy, folder, dirs_exist_ok=True)
+    assert a.sync().ok
+    assert (texts(a), [entry.texts for entry in a.held()]) == ([], [["Unaware"]])
 
 
 def test_a_device_that_leaves_tells_the_others(couple):

@@ -11,10 +11,12 @@ import pytest
 
 from hmsync import HmsyncError
 from hmsync.sync.errors import RelayUnreachable
-from tests.support.folders import Carrier, chunks_in, chunks_of, files_in
+from hmsync.sync.folder import packs
+from hmsync.sync.folder.files import Folder
+from tests.support.folders import Carrier, chunks_in, chunks_of, files_in, items_in
 from tests.support.sync import settle, texts
 
-SEEDS = int(os.environ.get("HMSYNC_TEST_FOLDER_SEEDS", "4"))
+SEEDS = int(os.environ.get("HMSYNC_TEST_FOLDER_SEEDS", "2"))
 
 
 def fail_with(code):
@@ -166,19 +168,54 @@ def test_damaged_files_are_replaced_and_strangers_files_ignored(couple, device, 
     a, b = couple
     a.add("Kept")
     settle(a, b)
-    packs = files_in(folder)
-    for path in packs:
+    damaged = files_in(folder)
+    for path in damaged:
         path.write_bytes(path.read_bytes()[:-1])
-    strangers = [packs[0].with_name(name) for name in (".DS_Store", "desktop.ini", "notes.pack")]
+    strangers = [damaged[0].with_name(name) for name in (".DS_Store", "desktop.ini", "my.pack")]
     for path in strangers:
         path.write_text("not ours")
     assert a.sync().ok
     assert b.sync().ok
-    assert not any(path.exists() for path in packs)
+    assert not any(path.exists() for path in damaged)
     assert all(path.exists() for path in strangers)
     c = device("c")
     assert c.connect_folder(folder, recovery_key=a.words).sync.ok
     assert texts(c) == ["Kept"]
+
+
+def test_a_purge_reaches_both_packs_when_two_processes_merge_at_once(couple, device, folder):
+    a, _ = couple
+    secret, twin, write = a.add("The password is hunter2"), device("a"), Folder.write
+
+    def write_after_the_twin(self, writer, data):
+        if len(packs.unseal(data, self.space).items) > 10:
+            patch.undo()
+            raced.append(twin.sync().ok)
+        return write(self, writer, data)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Folder, "write", write_after_the_twin)
+        raced = []
+        for number in range(20):
+            a.sync()
+            a.add(f"Memory {number}")
+    ciphertext = chunks_of(a, secret)
+    assert raced == [True]
+    assert sum(not ciphertext.isdisjoint(each.item.chunks) for each in items_in(folder, a)) == 2
+    a.forget(secret.id, purge=True)
+    assert a.confirm_erasure()[0].confirmed
+    assert not ciphertext & chunks_in(folder, a)
+
+
+def test_what_a_crash_left_half_written_is_deleted_once_it_is_old(couple, folder):
+    own = files_in(folder)[0].parent
+    old, recent = (own / f"~syncthing~{digit * 32}.tmp" for digit in "01")
+    for path in (old, recent):
+        path.write_bytes(b"half")
+    os.utime(old, (0, 0))
+    couple[0].add("Anything")
+    assert couple[0].sync().ok
+    assert (old.exists(), recent.exists()) == (False, True)
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))

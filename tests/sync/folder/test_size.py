@@ -11,12 +11,12 @@ def test_a_year_of_daily_syncs_leaves_few_files_and_an_idle_check_opens_none(dev
     words = a.connect_folder(folder).recovery_key
     b.connect_folder(folder, code=a.invite().code)
     for day in range(365):
-        for store in (a, b):
-            store.add(f"What {store.home.name} learnt on day {day}")
-            store.sync()
+        store = b if day % 7 > 4 else a
+        store.add(f"What was learnt on day {day}")
+        store.sync()
         clock.advance(days=1)
     settle(a, b)
-    assert len(files_in(folder)) <= 2 * 60
+    assert len(files_in(folder)) <= 60
 
     a.close()
     a = device("a", clock)  # it remembers what it has read
@@ -28,7 +28,7 @@ def test_a_year_of_daily_syncs_leaves_few_files_and_an_idle_check_opens_none(dev
         settle(a, b)
         assert 0 < len(opened) < 40
     (c := device("c", clock)).connect_folder(folder, recovery_key=words)
-    assert len(texts(c)) == 731
+    assert len(texts(c)) == 366
 
 
 def test_a_year_of_heavy_use_stays_under_two_thousand_files():

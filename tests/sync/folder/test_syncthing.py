@@ -1,14 +1,16 @@
 """Two real Syncthing instances on loopback carry the folder. It skips without the program."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
+import time
 
 import pytest
 
 from hmsync import HmsyncError
-from tests.support.folders import chunks_in, chunks_of, files_in
+from tests.support.folders import chunks_in, chunks_of
 from tests.support.sync import eventually, texts
 
 pytestmark = pytest.mark.skipif(not shutil.which("syncthing"), reason="Syncthing is not installed")
@@ -49,10 +51,13 @@ def free_port():
 
 def device_id(home):
     generate = ["syncthing", "generate", "--home", home, "--no-default-folder"]
-    done = subprocess.run(
-        [*generate, "--skip-port-probing"], capture_output=True, text=True, check=True
-    )
-    return done.stdout.partition("Device ID: ")[2].split()[0]
+    said = subprocess.check_output([*generate, "--skip-port-probing"], stderr=subprocess.STDOUT)
+    return re.search(r"(\w{7}-){7}\w{7}", said.decode())[0]
+
+
+def soon(condition):
+    """Each look is a sync, so it leaves Syncthing time in between."""
+    eventually(lambda: condition() or time.sleep(0.2), 90)
 
 
 @pytest.fixture
@@ -84,24 +89,25 @@ def test_joining_merging_purging_and_removal_go_through_syncthing(device, copies
             assert "has not arrived" in error.problem
 
     def agree():
-        names = [[path.relative_to(root) for path in files_in(root)] for root in copies]
-        return a.sync().ok & b.sync().ok and names[0] == names[1] and texts(a) == texts(b)
+        in_sync = a.sync().ok & b.sync().ok
+        names = [{path.relative_to(root) for path in root.rglob("*.pack")} for root in copies]
+        return in_sync and names[0] == names[1] and texts(a) == texts(b)
 
     a.connect_folder(here)
     secret, code = a.add("The password is hunter2"), a.invite().code
-    eventually(joined, 60)
+    soon(joined)
     for number in range(20):  # enough for each to merge its packs
         for store in (a, b):
             store.add(f"Memory {number} of {store.home.name}")
             store.sync()
-    eventually(agree, 60)
+    soon(agree)
     assert len(texts(b)) == 41
 
     ciphertext = chunks_of(b, secret)
     b.forget(secret.id, purge=True)
-    eventually(agree, 60)
+    soon(agree)
     assert len(texts(a)) == 40
 
     a.remove_device(b.sync_status().device)
-    eventually(lambda: b.sync().relays[0].state == "refused", 60)
+    soon(lambda: b.sync().relays[0].state == "refused")
     assert not ciphertext & chunks_in(here, a)

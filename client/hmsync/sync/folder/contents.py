@@ -44,10 +44,13 @@ class Contents:
     def read(self, path: str) -> Pack | None:
         """A pack that was whole. If it no longer is, its items are queued to be written again."""
         if path not in self._read:
+            self._read[path] = None
             try:
                 self._read[path] = self._open(path)[0]
+            except FileNotFoundError:
+                with self.db.write() as sql:
+                    folder_index.forget(sql, self.link, [path])
             except (Invalid, OSError) as error:
-                self._read[path] = None
                 state: FileState = "damaged" if isinstance(error, Invalid) else "incomplete"
                 with self.db.write() as sql:
                     folder_index.add_unusable(sql, self.link, path, "", state)
@@ -62,8 +65,8 @@ class Contents:
         """The index changes last, so that it never omits what a file that is still there holds."""
         pack = Pack(self.device, self.now, tuple(items))
         data = packs.seal(pack, self.folder.space, self.roster, self._random_bytes)
-        path = self.folder.write(self.device, data)
-        stamp = _stamp(self.folder.stat(path), whole=True)
+        path, listed = self.folder.write(self.device, data)
+        stamp = _stamp(listed, whole=True)
         for index, old in enumerate(replacing):
             try:
                 self.folder.delete(old)
@@ -98,6 +101,8 @@ class Contents:
                     stamp = _stamp(listed, whole=True)
                     folder_index.add_whole(sql, self.link, path, stamp, size, pack)
                 return
+        except FileNotFoundError:  # merged away since the listing
+            return
         except NewerFormat:
             state = "newer"
         except Invalid:

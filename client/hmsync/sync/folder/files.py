@@ -20,7 +20,9 @@ SPACE_FOLDER = re.compile(r"hmsync-[0-9a-f]{16}")
 # A "conflicted copy" has words added before or after the extension, and is read like any pack.
 _PACK = re.compile(r"([0-9a-f]{32}).*\.pack.*(?<!\.tmp)")
 _ICLOUD_PLACEHOLDER = re.compile(r"\.(.+)\.icloud")
-_TEMPORARY = re.compile(r"\.~[0-9a-f]{32}\.tmp")
+# Syncthing passes over names that begin so, and Dropbox over "~*.tmp". One that tried to carry a
+# file which is about to be renamed would stall, and leave a copy that no purge reaches.
+_TEMPORARY = "~syncthing~{}.tmp"
 _TEMPORARY_SECONDS = 3600
 
 
@@ -64,7 +66,8 @@ class Folder:
         with explaining_errors(self.root):
             (self.root / self.name).mkdir(exist_ok=True)
         try:
-            self.delete(self.write(device, os.urandom(4096), hidden=True))
+            with self._temporary(device, os.urandom(4096)):
+                pass
         except (RelayRefused, RelayUnreachable):
             for made in () if present else (self.subfolder(device), self.name):
                 with suppress(OSError):  # the first failure is the one to report
@@ -82,28 +85,13 @@ class Folder:
             )
         return list_packs(self.root, self.name)
 
-    def stat(self, path: str) -> Listed:
-        with explaining_errors(self.root):
-            return _listed((self.root / path).stat())
-
-    def write(self, device: bytes, data: bytes, *, hidden: bool = False) -> str:
-        """Durably, and by rename, so that no one finds part of a pack under its name."""
-        name, own = packs.name_of(data), self.subfolder(device)
-        temporary, path = f"{own}/.~{name}.tmp", f"{own}/{name}.pack"
-        with explaining_errors(self.root):
-            (self.root / own).mkdir(exist_ok=True)
-            try:
-                with (self.root / temporary).open("wb") as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(file.fileno())
-                if not hidden:
-                    (self.root / temporary).replace(self.root / path)
-            except OSError:
-                with suppress(OSError):
-                    (self.root / temporary).unlink()
-                raise
-        return temporary if hidden else path
+    def write(self, device: bytes, data: bytes) -> tuple[str, Listed]:
+        """By rename, so that no one finds part of a pack under its name."""
+        path = f"{self.subfolder(device)}/{packs.name_of(data)}.pack"
+        with self._temporary(device, data) as temporary:
+            listed = _listed(temporary.stat())
+            temporary.replace(self.root / path)
+        return path, listed
 
     def delete(self, path: str) -> None:
         with explaining_errors(self.root):
@@ -112,9 +100,24 @@ class Folder:
     def delete_abandoned(self) -> None:
         """Deletes what a crash left half written, which no purge would otherwise reach."""
         with explaining_errors(self.root), suppress(FileNotFoundError):
-            for path in (self.root / self.name).glob("*/.~*.tmp"):
-                is_old = time.time() - path.stat().st_mtime > _TEMPORARY_SECONDS
-                if is_old and _TEMPORARY.fullmatch(path.name):
+            for path in (self.root / self.name).glob("*/" + _TEMPORARY.format("?" * 32)):
+                if time.time() - path.stat().st_mtime > _TEMPORARY_SECONDS:
+                    path.unlink()
+
+    @contextmanager
+    def _temporary(self, device: bytes, data: bytes) -> Iterator[Path]:
+        """A durable file in the device's subfolder, which is deleted unless it is renamed."""
+        path = self.root / self.subfolder(device) / _TEMPORARY.format(packs.name_of(data))
+        with explaining_errors(self.root):
+            path.parent.mkdir(exist_ok=True)
+            try:
+                with path.open("wb") as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
+                yield path
+            finally:
+                with suppress(OSError):  # `delete_abandoned` tries again
                     path.unlink()
 
 

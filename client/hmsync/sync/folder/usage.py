@@ -6,6 +6,7 @@ said neither yes nor no either has 0.1.0 or has not synced since.
 
 from datetime import UTC, datetime
 
+from hmsync.sync.folder.files import name_in
 from hmsync.sync.log import outbox
 from hmsync.sync.replica import Replica
 from hmsync.sync.tables import folder_index, relay_state, shared_settings
@@ -39,11 +40,12 @@ def why_behind(replica: Replica, link: Link) -> str:
         return f"{link.url} holds files from a newer hmsync. Upgrade hmsync here."
     files = folder_index.files(replica.sql, link.id).values()
     # Only the hash is repeated: errors can reach an agent, and anyone may have named the file.
-    names = [f.path.rpartition("/")[2][:32] for f in files if f.state == "incomplete"]
+    names = [name_in(file.path) for file in files if file.state == "incomplete"]
     example = f", such as {names[0]}.pack" if names else ""
     return (
-        f"Some files in {link.url} have not arrived in full{example}."
+        f"Some files in {link.url} have not arrived in full, or cannot be read{example}."
         " Let its sync program finish, and have it keep the folder available offline."
+        " If one stays broken, delete it: devices that have its contents write them again."
     )
 
 

@@ -67,7 +67,9 @@ def add_whole(
     )
     file, places = sql.last_insert_rowid(), sequences or [None] * len(pack.items)
     sql.executemany(
-        "REPLACE INTO sync_folder_items VALUES (?, ?, ?, ?, ?, ?, ?)",
+        # Another process that merged the same packs may have taken a sequence first.
+        "INSERT INTO sync_folder_items VALUES ((SELECT ?1 WHERE NOT EXISTS"
+        " (SELECT 1 FROM sync_folder_items WHERE sequence = ?1)), ?2, ?3, ?4, ?5, ?6, ?7)",
         [
             (sequence, link, file, number, each.kind, each.id, json.dumps(each.absent))
             for number, (each, sequence) in enumerate(zip(pack.items, places, strict=True))

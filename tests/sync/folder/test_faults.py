@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from random import Random
 
@@ -186,20 +187,20 @@ def test_damaged_files_are_replaced_and_strangers_files_ignored(couple, device, 
 def test_a_purge_reaches_both_packs_when_two_processes_merge_at_once(couple, device, folder):
     a, _ = couple
     secret, twin, write = a.add("The password is hunter2"), device("a"), Folder.write
+    a.sync()
+    ciphertext, raced = chunks_of(a, secret), []
 
     def write_after_the_twin(self, writer, data):
-        if len(packs.unseal(data, self.space).items) > 10:
+        if any(ciphertext & set(each.item.chunks) for each in packs.unseal(data, self.space).items):
             patch.undo()
             raced.append(twin.sync().ok)
         return write(self, writer, data)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Folder, "write", write_after_the_twin)
-        raced = []
-        for number in range(20):
-            a.sync()
+        for number in takewhile(lambda _: not raced, range(60)):
             a.add(f"Memory {number}")
-    ciphertext = chunks_of(a, secret)
+            a.sync()
     assert raced == [True]
     assert sum(not ciphertext.isdisjoint(each.item.chunks) for each in items_in(folder, a)) == 2
     a.forget(secret.id, purge=True)

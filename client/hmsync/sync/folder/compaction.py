@@ -16,8 +16,9 @@ from hmsync.sync.tables import folder_index
 from hmsync.sync.tables.folder_index import File
 
 # Packs of like size are merged sixteen at a time until they reach 1 MiB. So a device keeps at most
-# 60 smaller ones, and a byte is written about four times.
+# 45 smaller ones, and a byte is written about four times.
 _MERGED_AT_ONCE = 16
+_SMALLEST_BYTES = 2048  # about what one short memory makes
 _FULL_BYTES = 1024 * 1024
 _MERGED_BYTES_MAX = 4 * _FULL_BYTES
 
@@ -37,7 +38,7 @@ def plan_merge(own: Iterable[File]) -> list[File]:
     alike: dict[int, list[File]] = defaultdict(list)
     for file in own:
         if file.state == "whole" and file.size < _FULL_BYTES:
-            alike[file.size.bit_length() // 3].append(file)
+            alike[max(file.size, _SMALLEST_BYTES).bit_length() // 3].append(file)
     batch = next((files for files in alike.values() if len(files) >= _MERGED_AT_ONCE), [])
     totals = accumulate(file.size for file in batch)
     return [file for file, total in zip(batch, totals, strict=True) if total <= _MERGED_BYTES_MAX]

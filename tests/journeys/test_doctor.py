@@ -27,7 +27,6 @@ def test_each_relay_is_named_and_each_failure_is_said_once(laptop, relay, start_
     assert all(f"personal, acme: {each.url} is in sync" in healthy for each in (relay, second))
 
     second.stop()
-    laptop("sync")
     [problem] = {each["problem"] for each in laptop("status")["relays"]} - {None}
     for command in ("status", "sync", "doctor"):
         assert laptop.run(command).out.count(problem.partition(". ")[0]) == 1

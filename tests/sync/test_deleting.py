@@ -108,3 +108,17 @@ def test_a_folder_is_not_said_to_be_erased(device, tmp_path):
     assert (report.erased, [left.url for left in report.out_of_reach]) == ([], [str(tmp_path)])
     b.sync()
     assert b.spaces()[0].role is None
+
+
+def test_a_senior_admins_concurrent_removal_overturns_it(team, relay):
+    ada, bob, cy = team
+    ada.set_role("bob", "admin", space="acme")
+    ada.add("ours", space="acme")
+    settle(ada, bob)
+    relay.stop()
+    ada.remove_member("bob", space="acme", force=True)
+    relay.start()
+    assert SpaceDeletion(bob).delete("acme").erased
+    settle(ada, cy)
+    assert [member.name for member in cy.members(space="acme")] == ["ada", "cy"]
+    assert texts(cy) == ["ours"]

@@ -61,7 +61,8 @@ def _of_space(space: SpaceStatus) -> Iterator[Finding]:
         yield Finding("warning", name, warning, "Check `hmsync device list` for the space.")
     stranded = all(relay.state in ("unreachable", "refused") for relay in space.relays)
     for relay in space.relays:
-        yield from _of_relay(relay, stranded)
+        if space.role or relay.state != "refused":  # not being a member has been said
+            yield from _of_relay(relay, stranded)
 
 
 def _of_relay(relay: RelayStatus, stranded: bool) -> Iterator[Finding]:

@@ -73,6 +73,10 @@ class Sync:
         if self._automatic():
             self.scheduler.pull(always=always)
 
+    def await_outcomes(self) -> None:
+        if scheduler := self._scheduler:
+            scheduler.await_outcomes()
+
     def wake(self) -> None:
         """Push what is waiting, whichever process wrote it. Returns at once."""
         self._wrote = True

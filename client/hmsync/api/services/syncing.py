@@ -14,6 +14,10 @@ class Syncing:
         """Ask the relays for changes, whatever a socket says. Waits at most `pull_seconds`."""
         self._device.sync.before_read(always=True)
 
+    def await_outcomes(self) -> None:
+        """After a read: wait up to a second, until the relays' states tell of its pull."""
+        self._device.sync.await_outcomes()
+
     def skip_final_push(self) -> None:
         """Let `close` return at once. What is unsent goes with the next sync."""
         self._device.sync.skip_final_push()

@@ -22,9 +22,11 @@ def status(session: Session) -> None:
     from hmsync.api.care import index_summary
     from hmsync.api.services.device_status import home_status
     from hmsync.api.services.proposal_count import count_waiting
+    from hmsync.api.services.syncing import Syncing
 
     store = session.store
     stats = store.stats()  # a read, so it contacts the relays first
+    Syncing(store).await_outcomes()
     sync, index = store.sync_status(), store.index_status()
     (key, keeper, location), background = home_status(store.home), describe(store.home)
     warnings = [check for check in (key, location) if check.result != "ok"]

@@ -20,6 +20,7 @@ _OTHERS_SECONDS_READ, _OTHERS_SECONDS_CLOSE, _OTHERS_SECONDS_SYNC = 0.05, 0.3, 1
 # A read tries a failed relay again this soon, whatever the back-off, if it failed quickly.
 _READ_RETRY_SECONDS = 2.0
 _RETRY_AFTER_SECONDS_AWAITED = 10.0
+_OUTCOME_SECONDS = 1.0
 _PASSES_MAX = 4
 _FULL_SYNC = Request(urgent=True, full=True)
 
@@ -67,6 +68,17 @@ class Scheduler:
 
         deadline = now + self._settings.pull_seconds
         self._ask_and_wait(due, Request(urgent=True), enough, _OTHERS_SECONDS_READ, deadline)
+
+    def await_outcomes(self) -> None:
+        """A pull ends before its session has saved how it went. This waits briefly for that."""
+        deadline = self.runtime.now() + _OUTCOME_SECONDS
+        with self.changed:
+            pulled = {worker: worker.state.pulled for worker in self.workers}
+            while (left := deadline - self.runtime.now()) > 0 and any(
+                not worker.stopped and worker.state.finished < number
+                for worker, number in pulled.items()
+            ):
+                self.runtime.wait(self.changed, min(left, 0.1))
 
     def sync(self, progress: OnProgress | None = None) -> SyncReport:
         """Syncs with every relay, and again with those that lack what another brought."""

@@ -23,8 +23,10 @@ if TYPE_CHECKING:
     from hmsync.recall.meaning.errors import ModelUnavailable
     from hmsync.store import Store
     from hmsync.sync.errors import (
+        AccessKeyRefused,
         BadInvite,
         NotConnected,
+        NotDelivered,
         RelayRefused,
         RelayUnreachable,
         WrongRecoveryKey,
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "AccessKeyRefused",
     "AsyncStore",
     "BadInvite",
     "CannotUndo",
@@ -45,6 +48,7 @@ __all__ = [
     "ModelUnavailable",
     "NotAllowed",
     "NotConnected",
+    "NotDelivered",
     "NotFound",
     "Proposal",
     "RelayRefused",

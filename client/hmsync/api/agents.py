@@ -42,6 +42,8 @@ class AgentsCalls(Calls):
 def write_briefing(core: Core, request: briefing.Request) -> Block:
     """A briefing with the announcements that none has shown yet."""
     current = announcements.unexpired(core) if request.scope == OWNER else []
+    removed = {core.spaces.get(space).name for space in core.spaces.removed()}
+    current = [each for each in current if each.space not in removed]
     with core.db.read() as connection:
         briefed = local_values.get(connection, _BRIEFED, list[str]) or []
     unread = [each for each in current if each.id not in briefed]

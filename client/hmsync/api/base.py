@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from hmsync.api.device import Device
 from hmsync.model.errors import NotAllowed, NotFound
 from hmsync.model.filters import OWNER, Filters, Scope, parse_filters
-from hmsync.model.memory import Memory
+from hmsync.model.memory import PERSONAL, Memory
+from hmsync.storage import restrictions
 from hmsync.storage.reader import MemoryRef
 
 
@@ -31,6 +34,27 @@ class Calls:
 
     def _filters(self, arguments: Mapping[str, Any]) -> Filters:
         return parse_filters(arguments, self._scope, self._device.core.clock)
+
+    def _kept(self, arguments: Mapping[str, Any]) -> Filters:
+        """For listing. A person, though not their agent, still sees a space they are out of."""
+        return replace(self._filters(arguments), with_removed=not restrictions.is_agent())
+
+    def _placed(self, arguments: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A write's arguments. A job's `personal` reaches no relay, so it writes to its key's."""
+        job = self._device.job
+        if not job or not isinstance(arguments, Mapping):
+            return arguments
+        name = self._device.core.spaces.get(job.space).name
+        space = arguments.get("space")
+        # An agent's own copy of what it proposed is personal, and can be replaced or added to.
+        if space is None or (space == PERSONAL and arguments.get("parent")):
+            return {**arguments, "space": name}
+        if space != PERSONAL or arguments.get("replaces"):
+            return arguments
+        raise NotAllowed(
+            "An access key does not open `personal`.",
+            f"Leave out the space, to write to {name!r}.",
+        )
 
     def _find(self, id: str) -> MemoryRef:
         """For a write. It pulls only for an unknown id, so as not to supersede unseen edits."""

@@ -1,6 +1,7 @@
 """The calls of `Store` about spaces and who is in them. An id may be a prefix, or a name."""
 
 from hmsync.api.base import Calls
+from hmsync.model.access_keys import AccessKey, KeyRole, NewAccessKey
 from hmsync.model.memory import PERSONAL
 from hmsync.model.sync_reports import (
     Device,
@@ -85,6 +86,19 @@ class MembershipCalls(Calls):
     def hand_over(self, id: str, *, space: str, recovery_key: str) -> RosterChange:
         """As the most senior admin, put another admin above yourself."""
         return self._owned().sync.managing.hand_over(space, id, recovery_key)
+
+    def create_access_key(self, *, space: str, name: str, role: KeyRole = "reader") -> NewAccessKey:
+        """As an admin, make a key that lets jobs into a company space. Keep its `key`."""
+        return self._owned().sync.managing.create_access_key(space, role, name)
+
+    def access_keys(self, *, space: str | None = None) -> list[AccessKey]:
+        """The access keys that have not been revoked, without their secrets."""
+        self._owned()
+        return self._pulled().sync.managing.access_keys(space)
+
+    def revoke_access_key(self, name: str, *, space: str) -> RosterChange:
+        """Shut out a key with any device that it let in, and change the space's keys."""
+        return self._owned().sync.managing.revoke_access_key(space, name)
 
     def held(self, *, space: str | None = None) -> list[HeldEntry]:
         """What removed or demoted devices wrote too late to be accepted."""

@@ -53,7 +53,7 @@ class MemoryCalls(CorrectionCalls):
         Where `space` requires review, the memory is proposed to it, and is personal meanwhile.
         """
         arguments = {name: value for name, value in locals().items() if name != "self"}
-        [memory] = self._add([parse_draft(arguments)])
+        [memory] = self._add([parse_draft(self._placed(arguments))])
         offer_candidates(memory, self.candidates)
         return memory
 
@@ -64,7 +64,7 @@ class MemoryCalls(CorrectionCalls):
         drafts = []
         for number, item in enumerate(islice(items, BATCH_MEMORIES_MAX + 1), start=1):
             try:
-                drafts.append(parse_draft(item))
+                drafts.append(parse_draft(self._placed(item)))
             except InvalidInput as error:
                 problem = f"Nothing was added, because of item {number}: {error.problem}"
                 refused = InvalidInput(problem, error.next_step, error.field)
@@ -90,7 +90,7 @@ class MemoryCalls(CorrectionCalls):
         """The active memories, newest first, or those that the filters pick."""
         check_count("limit", 0 if limit is None else limit)
         check_count("offset", offset)
-        chosen = self._filters(filters)
+        chosen = self._kept(filters)
         if passing := self._short_term(chosen):
             memories = [*passing, *self._pulled().core.reader.matching(chosen)]
             return memories[offset:][:limit]
@@ -98,7 +98,7 @@ class MemoryCalls(CorrectionCalls):
 
     def count(self, **filters: Any) -> int:
         """How many memories `list` has for these filters."""
-        chosen = self._filters(filters)
+        chosen = self._kept(filters)
         return len(self._short_term(chosen)) + self._pulled().core.reader.count(chosen)
 
     def tree(self, id: str, *, depth: int = lineage.TREE_DEPTH_MAX) -> Tree:

@@ -67,13 +67,13 @@ class TeamCalls(Calls):
         """
         if text is not None:
             check_text(text)
-        team = self._team()
+        team = self._deciding()
         self._pulled()
         return self._memory(team.accept(id, text, replaces))
 
     def reject_proposal(self, id: str, *, purge: bool = False) -> Proposal:
         """Turn it down. With `purge`, erase its text everywhere, even if it was decided before."""
-        team = self._team()
+        team = self._deciding()
         self._pulled()
         team.reject(id, purge=purge)
         return team.proposal(id)
@@ -136,6 +136,11 @@ class TeamCalls(Calls):
         if proposal.status == "pending" and proposal.action in ("add", "replace", "edit"):
             proposal.contradicts, proposal.similar = rivals.find(self._device.recall, proposal)
         return proposal
+
+    def _deciding(self) -> "Team":
+        if job := self._device.job:
+            job.refuse("accept or reject a proposal")
+        return self._team()
 
     def _team(self) -> "Team":
         from hmsync.sync.team.service import Team

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
+from hmsync.api.services.places import access_key
 from hmsync.model.errors import InvalidInput
 from hmsync.model.limits import TEXT_BYTES_MAX
 from hmsync.model.memory import PERSONAL
@@ -112,10 +114,21 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _space(context: click.Context, option: click.Parameter, value: str) -> str:
+    """A job's default is the space of its access key."""
+    if context.get_parameter_source("space") is ParameterSource.DEFAULT and access_key():
+        from hmsync.api.services.jobs import default_space
+
+        return default_space(context.obj.store)
+    return value
+
+
 since = click.option("--since", type=time, help="From this time: 2026-03-01, yesterday, 3d.")
 until = click.option("--until", type=end_time, metavar="TIME", help="Up to this time.")
 branch = click.option("--branch", help="Only work on this git branch.")
-space = click.option("--space", default=PERSONAL, show_default=True, help="The space to act on.")
+space = click.option(
+    "--space", default=PERSONAL, show_default=True, callback=_space, help="The space to act on."
+)
 company_space = click.option("--space", required=True, help="The company space to act on.")
 yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 allow_http = click.option(

@@ -63,6 +63,10 @@ class Session:
 
         Stored text must have been through `text.plain` or `text.one_line`.
         """
+        if self.opened_store:
+            from hmsync.api.services.jobs import confirm_writes
+
+            confirm_writes(self.opened_store)  # before anything says that it worked
         if self.json:
             click.echo(msgspec.json.encode(value, enc_hook=_encode_path).decode(), self.out)
             return

@@ -14,7 +14,7 @@ from hmsync.model.times import Clock, parse_time, system_clock
 
 _LayerNumber = Annotated[int, Meta(ge=0, le=6)]
 _TIMES = ("since", "until", "as_of")
-_SET_BY_THE_STORE = ("scope", "with_projectless")
+_SET_BY_THE_STORE = ("scope", "with_projectless", "with_removed")
 
 
 class Scope(Struct, frozen=True):
@@ -55,6 +55,7 @@ class Filters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     scope: Scope | None = OWNER  # None is everyone's
     with_projectless: bool = False  # recall in a project also sees memories that have none
+    with_removed: bool = False  # also company spaces that this device was removed from
 
 
 def parse_filters(

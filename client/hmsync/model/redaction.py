@@ -28,7 +28,7 @@ _VENDOR_TOKENS = (
     (("tskey-", "age-secret-key-"), r"(?:tskey-[a-z]{3,8}-|AGE-SECRET-KEY-1)[\w-]{20,}+"),
     (("sg.",), r"SG\.[\w-]{16,32}+\.[\w-]{30,}+"),
     ((":aa",), r"\d{8,10}:AA[\w-]{30,}+"),  # Telegram bots
-    (("hms1-",), r"hms1-(?:device-|team-)?[a-z2-7]{100,}+"),  # hmsync's own invite codes
+    (("hms1-",), r"hms1-(?:device-|team-|key-)?[a-z2-7]{100,}+"),  # invite codes, access keys
     (("eyj",), r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+"),  # JSON Web Tokens
 )
 

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from hmsync.model.checks import Tags
 from hmsync.model.errors import InvalidInput
 from hmsync.settings.agents import AgentsSettings
 from hmsync.settings.lifecycle import LlmSettings, SleepSettings
-from hmsync.settings.recall import RecallSettings
+from hmsync.settings.recall import DEFAULT_EMBEDDER, RecallSettings
 from hmsync.settings.sync import SyncSettings
 
 
@@ -33,3 +34,16 @@ def load_settings(path: Path) -> Settings:
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
         problem = str(error).replace("`$.", "`")
         raise InvalidInput(f"{path}: {problem}.", "Correct or remove that setting.") from None
+
+
+def for_job(settings: Settings) -> Settings:
+    """A job always syncs, never sleeps by itself, and downloads no model unless one is named."""
+    embedder = settings.recall.embedder
+    return replace(
+        settings,
+        recall=replace(
+            settings.recall, embedder="none" if embedder == DEFAULT_EMBEDDER else embedder
+        ),
+        sleep=replace(settings.sleep, automatic=False),
+        sync=replace(settings.sync, automatic=True),
+    )

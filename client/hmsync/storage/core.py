@@ -5,15 +5,18 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from hmsync.model.errors import InvalidInput, StorageDamaged
+from hmsync.model.errors import InvalidInput, NotAllowed, StorageDamaged
 from hmsync.model.times import Clock, to_micros
-from hmsync.settings import Settings, load_settings
-from hmsync.storage import homekey, spool
+from hmsync.settings import Settings, for_job, load_settings
+from hmsync.storage import homekey, local_values, spool
 from hmsync.storage.database import Database
 from hmsync.storage.home import (
+    ACCESS_KEY_VARIABLE,
     DATABASE_FILE,
+    JOB_MARK,
     NEW_DATABASE_FILE,
     SETTINGS_FILE,
+    access_key,
     explaining_file_errors,
     home_lock,
 )
@@ -36,6 +39,7 @@ class Core:
         settings: Settings,
         clock: Clock,
         random_bytes: Callable[[int], bytes] = os.urandom,
+        access_key: str | None = None,
     ) -> None:
         migrate(db)
         self.home = home
@@ -44,12 +48,17 @@ class Core:
         self.settings = settings
         self.clock = clock
         self.random_bytes = random_bytes
+        self.access_key = access_key  # set in a job
         self.spaces = Spaces(db)
         self.ledger = Ledger(db)
         self.reader = Reader(db, self.spaces, clock)
         self.writer = Writer(
             self.ledger, self.reader, self.spaces, clock, random_bytes, settings.kinds
         )
+
+    @property
+    def is_job(self) -> bool:
+        return self.access_key is not None
 
     def now(self) -> int:
         return to_micros(self.clock())
@@ -61,7 +70,7 @@ def open_core(home: Path, clock: Clock) -> Core:
         raise InvalidInput(
             "`clock` must return an aware datetime.", "Pass `lambda: datetime.now(UTC)`."
         )
-    path = home / DATABASE_FILE
+    path, key = home / DATABASE_FILE, access_key()
     with explaining_file_errors(home):
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         settings = load_settings(home / SETTINGS_FILE)
@@ -76,7 +85,9 @@ def open_core(home: Path, clock: Clock) -> Core:
     try:
         if not is_new and not _has_schema(db):
             raise _lost(path)
-        core = Core(home, secret, db, settings, clock)
+        core = Core(home, secret, db, for_job(settings) if key else settings, clock, access_key=key)
+        if not key:
+            _refuse_job_home(core)
         if is_new:
             with explaining_file_errors(home):
                 (home / NEW_DATABASE_FILE).unlink(missing_ok=True)
@@ -84,6 +95,16 @@ def open_core(home: Path, clock: Clock) -> Core:
         db.close()
         raise
     return core
+
+
+def _refuse_job_home(core: Core) -> None:
+    """Or a person's own notes would go to a company space, and their devices join as its key."""
+    with core.db.read() as connection:
+        if local_values.get(connection, JOB_MARK, bytes):
+            raise NotAllowed(
+                f"{core.home} is an access key's home, and {ACCESS_KEY_VARIABLE} is not set.",
+                "Set it, or set HMSYNC_HOME to another folder for a memory of your own.",
+            )
 
 
 def _make_database_file(home: Path) -> None:

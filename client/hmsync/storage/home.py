@@ -13,6 +13,8 @@ KEY_FILE = "key.json"
 SETTINGS_FILE = "settings.toml"
 # It exists while a home waits for a new database. Otherwise, a home without one has lost it.
 NEW_DATABASE_FILE = "new-database"
+ACCESS_KEY_VARIABLE = "HMSYNC_ACCESS_KEY"
+JOB_MARK = "job.device"  # the local value that says which access key a home belongs to
 
 _LOCK_SECONDS_MAX = 600  # another process may be migrating a large database
 
@@ -26,6 +28,18 @@ def find_home(home: str | os.PathLike[str] | None = None) -> Path:
     import platformdirs
 
     return platformdirs.user_data_path("hmsync", appauthor=False)
+
+
+def access_key() -> str | None:
+    """The key that makes this process a job, if it has one."""
+    key = os.environ.get(ACCESS_KEY_VARIABLE)
+    # CI gives a secret that is missing as an empty value, and the job's writes would go nowhere.
+    if key == "" and os.environ.get("CI"):
+        raise InvalidInput(
+            f"{ACCESS_KEY_VARIABLE} is empty.",
+            "Check that this job is given the secret, or unset the variable.",
+        )
+    return key or None
 
 
 @contextmanager

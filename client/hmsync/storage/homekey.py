@@ -10,7 +10,14 @@ from msgspec import Struct
 
 from hmsync.model.errors import HomeLocked, InvalidInput, UpgradeNeeded
 from hmsync.storage import system_keyring
-from hmsync.storage.home import DATABASE_FILE, KEY_FILE, NEW_DATABASE_FILE, home_lock, write_private
+from hmsync.storage.home import (
+    DATABASE_FILE,
+    KEY_FILE,
+    NEW_DATABASE_FILE,
+    access_key,
+    home_lock,
+    write_private,
+)
 from hmsync.storage.system_keyring import KeyringUnavailable
 
 if TYPE_CHECKING:
@@ -127,7 +134,9 @@ def _create(home: Path) -> bytes:
         )
     (home / NEW_DATABASE_FILE).touch(mode=0o600)
     secret = os.urandom(SECRET_BYTES)
-    keep(home, secret)
+    # Each job's home would leave an entry in the keyring.
+    is_passing = access_key() and not os.environ.get("HMSYNC_PASSPHRASE")
+    keep(home, secret, "file" if is_passing else None)
     return secret
 
 

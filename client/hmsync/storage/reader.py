@@ -13,7 +13,7 @@ from hmsync.model.memory import PERSONAL, Memory
 from hmsync.model.retention import retention
 from hmsync.model.times import Clock, from_micros, to_micros
 from hmsync.model.versions import version_of
-from hmsync.storage import authorship
+from hmsync.storage import authorship, restrictions
 from hmsync.storage.conditions import LAYER, PARENT, STATUS, Condition, all_of, conditions_of
 from hmsync.storage.database import Database
 from hmsync.storage.spaces import Spaces
@@ -60,6 +60,8 @@ class Reader:
         conditions = list(conditions_of(filters, to_micros(self._clock())))
         if filters.space is not None:
             conditions.append(Condition("m.space = ?", (self._spaces.named(filters.space).id,)))
+        if not filters.with_removed:
+            conditions += self._not_removed("m.space")
         if filters.parent == "":
             conditions.append(Condition(f"{PARENT} IS NULL"))
         elif filters.parent is not None:
@@ -69,6 +71,10 @@ class Reader:
         for facet in self._facets:
             conditions.extend(facet(filters))
         return all_of(conditions)
+
+    def removed_spaces(self) -> tuple[int, ...]:
+        """What `where` leaves out besides, for whoever remembers its answers."""
+        return self._spaces.removed()
 
     def find(self, id: str, scope: Scope | None, space: int | None = None) -> MemoryRef:
         """The memory whose id is, or starts with, `id`, whatever its status."""
@@ -85,6 +91,8 @@ class Reader:
             )
         if space is not None:
             conditions.append(Condition("+space = ?", (space,)))
+        if restrictions.is_agent():
+            conditions += self._not_removed("space")
         sql, values = all_of(conditions)
         with self._db.read() as connection:
             query = f"SELECT row, space, id FROM memories WHERE {sql} ORDER BY id, space"
@@ -149,6 +157,9 @@ class Reader:
         with self._db.read():
             located = self.locate(filters, limit, offset, newest_first=newest_first)
             return list(self.memories(ref.row for ref in located).values())
+
+    def _not_removed(self, column: str) -> list[Condition]:
+        return [Condition(f"+{column} != ?", (space,)) for space in self.removed_spaces()]
 
 
 def _memory(columns: tuple[Any, ...], now: int) -> Memory:

@@ -10,6 +10,9 @@ from hmsync.model.limits import LABEL_CHARS_MAX
 from hmsync.storage.database import Database
 
 PERSONAL_ID = 1
+# A space's `read_only` once this device is out of it. Stored homes hold these very texts.
+REMOVED = "It was removed from the space. Ask for a new invite, and run `hmsync connect`."
+DELETED = "The space was deleted by an admin. Run `hmsync space leave NAME` to drop this copy."
 
 _SELECT = "SELECT id, name, salt, me, read_only FROM spaces"
 
@@ -29,6 +32,12 @@ class Spaces:
     def all(self) -> list[Space]:
         with self._db.read() as connection:
             return [Space(*row) for row in connection.execute(f"{_SELECT} ORDER BY id")]
+
+    def removed(self) -> tuple[int, ...]:
+        """The company spaces that this device has learned it was removed from."""
+        query = f"SELECT id FROM spaces WHERE read_only IN (?, ?) AND id != {PERSONAL_ID}"
+        with self._db.read() as connection:
+            return tuple(id for (id,) in connection.execute(query, (REMOVED, DELETED)))
 
     def get(self, space_id: int) -> Space:
         with self._db.read() as connection:

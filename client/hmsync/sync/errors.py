@@ -32,3 +32,11 @@ class BadInvite(HmsyncError):
 
 class WrongRecoveryKey(HmsyncError):
     """The words are well formed, but are not the ones that were asked for."""
+
+
+class AccessKeyRefused(HmsyncError):
+    """The access key is mistyped or revoked, or the home belongs to someone else."""
+
+
+class NotDelivered(HmsyncError):
+    """A job's write has reached no relay, and would be lost with its home."""

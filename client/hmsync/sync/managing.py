@@ -4,7 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from hmsync.model.errors import NotAllowed
+from hmsync.model.access_keys import AccessKey, KeyRole, NewAccessKey
+from hmsync.model.errors import InvalidInput, NotAllowed
+from hmsync.model.memory import PERSONAL
 from hmsync.model.sync_reports import (
     Announcement,
     Device,
@@ -16,6 +18,7 @@ from hmsync.model.sync_reports import (
     RosterChange,
     SyncReport,
 )
+from hmsync.storage import restrictions
 from hmsync.sync import arguments, doctor, recovery, status
 from hmsync.sync.errors import RelayUnreachable
 from hmsync.sync.formats.payloads import Announce
@@ -23,7 +26,7 @@ from hmsync.sync.log import outbox
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import Replicas
 from hmsync.sync.scheduling.scheduler import Scheduler
-from hmsync.sync.spaces import directory, identity, membership, open_invites, review
+from hmsync.sync.spaces import access_keys, directory, identity, membership, open_invites, review
 from hmsync.sync.tables import announcements
 
 T = TypeVar("T")
@@ -94,7 +97,10 @@ class SpaceAdmin:
         checked = arguments.role(role)
 
         def change(replica: Replica) -> tuple[bool, list[str]]:
-            final = membership.set_role(replica, directory.find_member(replica, id), checked)
+            person = directory.find_member(replica, id)
+            if role == "admin" and any(k.id == person.hex() for k in access_keys.listed(replica)):
+                raise NotAllowed("An access key cannot be an admin.", "Choose reader or writer.")
+            final = membership.set_role(replica, person, checked)
             return final, [] if final else [_SENIOR_ADMIN]
 
         return self._change(name, change, force)
@@ -106,6 +112,31 @@ class SpaceAdmin:
             return membership.hand_over(replica, directory.find_member(replica, id), keys), []
 
         return self._change(name, change, force=False)
+
+    def create_access_key(self, name: str, role: KeyRole, label: str) -> NewAccessKey:
+        if name == PERSONAL:
+            raise NotAllowed(
+                "An access key opens a whole space, so there is none for `personal`.",
+                "Make a company space with `hmsync space create NAME`, and a key for that.",
+            )
+        if role not in ("reader", "writer"):
+            raise InvalidInput(f"A key cannot be {role!r:.40}.", "Choose reader or writer.", "role")
+        space, label = self._replicas.named(name), arguments.name(label or "") or ""
+        self._require_relay(name, "No key was made", "")
+        with self._replicas.changing(space) as replica:
+            made = access_keys.create(replica, role, label, self._replicas.now())
+        self._require_relay(name, "The key cannot be used", f" Then revoke {label!r}.")
+        return made
+
+    def access_keys(self, name: str | None) -> list[AccessKey]:
+        return [key for keys in self._each(name, access_keys.listed) for key in keys]
+
+    def revoke_access_key(self, name: str, label: str) -> RosterChange:
+        def revoke(replica: Replica) -> tuple[bool, list[str]]:
+            person = bytes.fromhex(access_keys.find(replica, label))
+            return membership.remove_member(replica, person), []
+
+        return self._change(name, revoke, force=False)
 
     def invites(self, name: str | None) -> list[Invite]:
         listed = self._each(name, partial(open_invites.listed, now=self._replicas.now()))
@@ -161,6 +192,8 @@ class SpaceAdmin:
             now = self._replicas.now()
             payload = Announce(arguments.announcement(message), now, now + seconds)
             replica.require_writer()
+            if restrictions.needs_review(replica.sql, replica.space):
+                raise NotAllowed(f"{name!r} requires review, so only admins announce.", "Ask one.")
             [entry] = outbox.publish(replica, [outbox.Outgoing(payload)])
             return announcements.find(replica.core, entry.id)
 
@@ -198,6 +231,12 @@ class SpaceAdmin:
                     " since this device last synced is then hidden from all, and held for review.",
                 )
         return RosterChange(final, " ".join(advice) or None, self._scheduler.sync())
+
+    def _require_relay(self, name: str, outcome: str, afterwards: str) -> None:
+        relays = [relay for relay in self._scheduler.sync().relays if relay.space == name]
+        if relays and not any(relay.state == "in sync" for relay in relays):
+            problem = relays[0].problem or "Run `hmsync sync`."
+            raise RelayUnreachable(f"{outcome}: no relay is in sync.", problem + afterwards)
 
     def _each(self, name: str | None, look: Callable[[Replica], T]) -> list[T]:
         replicas, found = self._replicas, []

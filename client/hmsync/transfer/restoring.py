@@ -5,9 +5,10 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from hmsync.api.services.places import SETTINGS_FILE, find_home, write_private
+from hmsync.api.services.places import SETTINGS_FILE, access_key, find_home, write_private
 from hmsync.api.services.syncing import Syncing
 from hmsync.api.services.transfer import device_copies
+from hmsync.model.errors import NotAllowed
 from hmsync.store import Store
 from hmsync.transfer import backup_file
 from hmsync.transfer.backup_file import Manifest
@@ -31,6 +32,8 @@ def restore_backup(
     A home that holds memories needs `replace`. Its files are then moved aside, never deleted.
     If `path` is a folder, its newest backup is taken.
     """
+    if access_key():
+        raise NotAllowed("A job cannot restore a backup.", "Unset HMSYNC_ACCESS_KEY first.")
     source, folder = Path(path).expanduser(), find_home(home)
     if source.is_dir():
         source = newest_in(source) or source

@@ -30,7 +30,8 @@ _STOP_SECONDS_MAX = 30
 
 
 def is_enabled() -> bool:
-    return os.environ.get("HMSYNC_DAEMON") != "0"
+    """Not in a job, which must see its own writes delivered and leave no process behind."""
+    return os.environ.get("HMSYNC_DAEMON") != "0" and not os.environ.get("HMSYNC_ACCESS_KEY")
 
 
 def wake(home: Home) -> bool:

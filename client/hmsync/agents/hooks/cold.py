@@ -72,6 +72,7 @@ def _needs_store(home: Path, call: Call) -> bool:
 def _from_store(home: Path, call: Call, deliver: Callable[[bytes], None], *, start: bool) -> None:
     from hmsync.agents.hooks import handler
     from hmsync.api.services.background_work import BackgroundWork
+    from hmsync.api.services.project_links import ProjectLinks
     from hmsync.api.services.syncing import Syncing
     from hmsync.store import Store
 
@@ -83,6 +84,7 @@ def _from_store(home: Path, call: Call, deliver: Callable[[bytes], None], *, sta
         raise
     with store:
         BackgroundWork(store).keywords_only()
+        ProjectLinks(store).agree_in_job(call.folder)
         handler.record(store, call)
         deliver(handler.answer(store, call))
         if start:

@@ -20,6 +20,7 @@ _READ_BYTES_MAX = 64 * 1024 * 1024 + 1  # one more than an event may have
 _PATIENCE_SECONDS = 1.4
 _BACKGROUND_SECONDS_MAX = 5.0  # It has greeted the hook, so it is working rather than stuck.
 _WORK_SECONDS_MAX = 8
+_JOB_SECONDS_MAX = 50  # A job's hook reads the whole space, and delivers its own writes.
 _TICK_SECONDS = 0.1
 # Longer than the pull before a read, which is the one wait that a healthy hook has.
 _IDLE_TICKS_MAX = 6
@@ -100,6 +101,8 @@ class Hook:
     def _watch(self, thread: int) -> None:
         """Ends a hook that is stuck. One that is working, on a busy computer, gets longer."""
         started, idle_ticks = time.monotonic(), 0
+        if os.environ.get("HMSYNC_ACCESS_KEY"):
+            time.sleep(_JOB_SECONDS_MAX)
         while (elapsed := time.monotonic() - started) < _WORK_SECONDS_MAX:
             if elapsed > self._patience and idle_ticks > _IDLE_TICKS_MAX:
                 break

@@ -71,8 +71,12 @@ def _caller(
             reply = forwarder.call(method.__name__, arguments) if forwarder else None
             if reply and "error" in reply:
                 raise ToolError(reply["error"])
+            if reply:
+                return str(reply["text"])
             with as_agent():
-                return str(reply["text"]) if reply else method(**arguments)
+                text = method(**arguments)
+            workspace.confirm_writes()
+            return text
         except (HmsyncError, OSError) as error:
             raise ToolError(str(error)) from error
 

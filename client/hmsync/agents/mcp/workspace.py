@@ -3,6 +3,7 @@
 import threading
 from pathlib import Path
 
+from hmsync.api.services.jobs import confirm_writes
 from hmsync.api.services.places import locate, project_at
 from hmsync.api.services.transactions import LocalReads
 from hmsync.model.projects import short_name
@@ -58,6 +59,10 @@ class Workspace:
             return locate(project).branch
         is_own = self._project and self.project(project) == self._project
         return locate(self.folder).branch if self.folder and is_own else None
+
+    def confirm_writes(self) -> None:
+        if self._store:
+            confirm_writes(self._store)
 
     def close(self) -> None:
         if self._store:

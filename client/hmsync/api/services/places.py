@@ -7,7 +7,14 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from hmsync.storage.home import DATABASE_FILE, KEY_FILE, SETTINGS_FILE, find_home, write_private
+from hmsync.storage.home import (
+    DATABASE_FILE,
+    KEY_FILE,
+    SETTINGS_FILE,
+    access_key,
+    find_home,
+    write_private,
+)
 from hmsync.storage.repositories import PROJECT_FILE, branch_of, checkout_of, project_at, root_of
 
 __all__ = [
@@ -16,6 +23,7 @@ __all__ = [
     "PROJECT_FILE",
     "SETTINGS_FILE",
     "Location",
+    "access_key",
     "find_home",
     "locate",
     "project_at",

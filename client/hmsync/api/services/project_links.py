@@ -4,6 +4,7 @@ Anyone can put such a file in a repository, so by itself it sends nothing anywhe
 """
 
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -144,6 +145,18 @@ class ProjectLinks:
                 project_links.put(connection, project, link)
         return self.status(folder)
 
+    def agree_in_job(self, folder: Path) -> None:
+        """Whoever gave a job its key has agreed to a file that names the key's space."""
+        if not self._core.is_job:
+            return
+        with suppress(InvalidInput, OSError):  # `advice` tells of a file that cannot be read
+            asked = read_link_file(folder)
+            if asked and self._with_id(asked.space) and self.status(folder).state == "requested":
+                if repositories.project_at(folder) != asked.project:
+                    repositories.name_clone(folder, asked.project)
+                with self._core.db.write() as connection:
+                    project_links.put(connection, asked.project, Link(asked.space, since=0))
+
     def unlink(self, folder: Path) -> LinkStatus:
         """Only on this device. The file stays, and so does what was proposed."""
         project = repositories.project_at(folder)
@@ -162,6 +175,7 @@ class ProjectLinks:
         """Empty unless the file asks for something that is neither agreed nor declined."""
         if folder is None or not _path(folder).is_file():
             return ""
+        self.agree_in_job(folder)
         with self._core.db.read() as connection:
             link = project_links.read(connection).get(repositories.project_at(folder) or "")
         try:

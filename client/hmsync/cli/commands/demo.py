@@ -18,9 +18,11 @@ def demo(session: Session, file: Path | None, questions: tuple[str, ...]) -> Non
 
     It stores its own notes, or the lines of FILE. Your memory is not touched.
     """
+    from hmsync.api.services.jobs import without_access_key
     from hmsync.cli.demo.notes import built_in_notes, notes_from
     from hmsync.cli.demo.story import tell
 
     notes, own_questions = notes_from(file) if file else built_in_notes()
     say = (lambda line: None) if session.json else session.say
-    session.emit(tell(notes, list(questions) or own_questions, say), [])
+    with without_access_key():
+        session.emit(tell(notes, list(questions) or own_questions, say), [])

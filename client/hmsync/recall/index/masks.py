@@ -39,6 +39,7 @@ class Masks:
         self._reader = reader
         self._catalog = catalog
         self._known: dict[Filters, _Mask] = {}
+        self._removed: tuple[int, ...] = ()
 
     def allowed(self, connection: apsw.Connection, filters: Filters, now: int) -> Array:
         if not follows_corrections(filters):
@@ -50,8 +51,18 @@ class Masks:
 
     def _passes(self, connection: apsw.Connection, filters: Filters) -> Array:
         # These depend on the clock or on other memories.
-        if (filters.layer, filters.epoch, filters.parent, filters.duplicate_of) != (None,) * 4:
+        shifting = (
+            filters.layer,
+            filters.epoch,
+            filters.parent,
+            filters.duplicate_of,
+            filters.author,
+        )
+        if any(each is not None for each in shifting):
             return self._ask(connection, filters)
+        # Being removed from a space, or let in again, writes no memory.
+        if (removed := self._reader.removed_spaces()) != self._removed:
+            self._known, self._removed = {}, removed
         catalog = self._catalog
         version = catalog.version_in(connection)
         known = self._known.pop(filters, None)

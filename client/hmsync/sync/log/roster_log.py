@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from hmsync.model.errors import NotAllowed
+from hmsync.storage.spaces import DELETED, REMOVED
 from hmsync.sync.formats import sealing
 from hmsync.sync.formats.keys import Keys
 from hmsync.sync.receiving import decrypt, store
@@ -107,14 +108,16 @@ def update_permissions(replica: Replica) -> None:
 
 
 def _why_read_only(replica: Replica) -> str | None:
-    if replica.upgrade_needed:
+    if replica.upgrade_needed and not replica.roster.removed_by(replica.keys.public):
         return "The space uses a feature of a newer version. Upgrade hmsync on this device."
     if replica.role == "reader":
         return "You are a reader there. Ask an admin to make you a writer."
     if replica.role:
         return None
+    if replica.roster.is_deleted:
+        return DELETED
     if replica.keys.public in replica.roster.named_keys:
-        return "It was removed from the space. Ask for a new invite, and run `hmsync connect`."
+        return REMOVED
     return (
         "It has not been let in yet. Run `hmsync sync` on another of your devices, then here. If a"
         " device that was removed from the space invited this one, it needs another's invite."

@@ -7,15 +7,20 @@ from hmsync.api.base import Calls
 from hmsync.api.services.transfer.destination import Destination, Outcome, Rehearsal
 from hmsync.api.services.transfer.export_writer import ExportWriter
 from hmsync.api.services.transfer.record_writer import RecordWriter
-from hmsync.api.services.transfer.records import Exported, ImportedTurn, Record, SessionEnd
+from hmsync.api.services.transfer.records import Exported, ImportedTurn, Record, SessionEnd, Skipped
 from hmsync.api.services.transfer.turn_writer import TurnWriter
 from hmsync.model.errors import NotAllowed
+
+_UNASKED = Skipped("conversation, which a job imports only if --space names its space")
 
 
 class Importer:
     """Each `write` belongs inside a `batch`. It raises `Unreadable` or `InvalidInput`."""
 
-    def __init__(self, store: Calls, destination: Destination) -> None:
+    def __init__(
+        self, store: Calls, destination: Destination, *, takes_conversations: bool
+    ) -> None:
+        self._takes_conversations = takes_conversations
         self._to = destination
         self._records = RecordWriter(destination)
         self._exports = ExportWriter(destination)
@@ -30,16 +35,20 @@ class Importer:
             yield
 
     def write_record(self, record: Record, source: str) -> Outcome:
+        if record.kind == "exchange" and not self._takes_conversations:
+            return _UNASKED
         return self._records.write(self._connection, record, source)
 
     def write_exported(self, line: Exported) -> Outcome:
+        if line.shown.get("kind") == "exchange" and not self._takes_conversations:
+            return _UNASKED
         return self._exports.write(self._connection, line)
 
     def lacks_space(self, line: Exported) -> bool:
         return self._exports.lacks_space(line)
 
     def write_turn(self, turn: ImportedTurn) -> Outcome:
-        return self._turns.write(turn)
+        return self._turns.write(turn) if self._takes_conversations else _UNASKED
 
     def end_session(self, end: SessionEnd) -> None:
         """Writes the handoffs of the sessions that the transcript has added to."""
@@ -52,6 +61,8 @@ def importing(
 ) -> Iterator[Importer]:
     """Embedding waits until the import is over. `space` and `project` override the source's."""
     device = store._pulled()
+    by_default = space is None and device.job is not None
+    space = store._placed({"space": space})["space"]
     chosen = None if space is None else device.core.spaces.named(space)
     if chosen and chosen.read_only:
         raise NotAllowed(f"This device cannot write in {space!r}.", chosen.read_only)
@@ -61,4 +72,5 @@ def importing(
         yield Importer(
             store,
             Destination(device.core, store._scope, chosen, project, include_purged, rehearsal),
+            takes_conversations=not by_default,
         )

@@ -6,11 +6,13 @@ from itertools import islice
 from typing import NamedTuple
 
 import apsw
+from msgspec.structs import replace
 
 from hmsync.api.base import Calls
 from hmsync.api.services.transfer.export_format import Json, edit_to_json
 from hmsync.model.filters import OWNER, parse_filters
 from hmsync.model.memory import Memory
+from hmsync.storage import restrictions
 from hmsync.storage.database import Database
 from hmsync.storage.reader import Reader
 from hmsync.storage.spaces import Spaces
@@ -37,10 +39,11 @@ class Snapshot:
 
     def __init__(self, store: Calls, space: str | None, project: str | None) -> None:
         self._core = store._pulled().core
-        self._filters = parse_filters(
+        filters = parse_filters(
             {"space": space, "project": project, "status": "any", "layer": tuple(range(7))},
             None if store._scope == OWNER else store._scope,
         )
+        self._filters = replace(filters, with_removed=not restrictions.is_agent())
 
     def count(self) -> int:
         return self._core.reader.count(self._filters)

@@ -126,6 +126,12 @@ class _Body(Message, frozen=True):
     needs: Features = ()
 
 
+class _TimedBody(_Body, frozen=True):
+    """No rule reads the time, so a record with a malformed one is admitted, as 0.1.0 admits it."""
+
+    at: Seconds = 0
+
+
 class _Typed(Message, frozen=True):
     type: str
 
@@ -146,11 +152,13 @@ def record_id(body: bytes) -> bytes:
 
 
 def sign_record(
-    key: Ed25519PrivateKey, space: bytes, parents: tuple[bytes, ...], action: Action
+    key: Ed25519PrivateKey, space: bytes, parents: tuple[bytes, ...], action: Action, at: int = 0
 ) -> Record:
     """`space` and `parents` are empty for `Found`."""
     raw = msgspec.Raw(wire.encode(action))
-    body = wire.encode(_Body(limits.VERSION, space, wire.public_key(key), parents, raw))
+    body = wire.encode(
+        _TimedBody(limits.VERSION, space, wire.public_key(key), parents, raw, (), at)
+    )
     return read_record(Item(body, wire.sign(key, "record", body)), space or record_id(body))
 
 
@@ -167,6 +175,14 @@ def read_record(item: Item, space: bytes) -> Record:
     if not fits or item.chunks:
         raise Invalid("the record does not belong to this space")
     return Record(own_id, body.author, body.parents, action, body.needs, item)
+
+
+def time_of(record: Record) -> int | None:
+    """When its author says that they signed it, if they do."""
+    try:
+        return wire.decode(record.item.body, _TimedBody).at or None
+    except Invalid:
+        return None
 
 
 def check_record(item: Item, space: bytes) -> Record:

@@ -91,7 +91,9 @@ def test_two_people_who_decide_at_once_end_up_agreeing(team, rival):
     assert memory.conflict == [] and texts(ada) == texts(bob) == [RULE]
 
 
-@pytest.mark.parametrize("how", ["the proposal", "its origin", "the accepted memory"])
+@pytest.mark.parametrize(
+    "how", ["the proposal", "an admin's purge", "its origin", "the accepted memory"]
+)
 def test_a_proposals_text_is_erased_with(team, device, how):
     ada, bob, cy = team
     own = propose(bob, "The vault is behind the zebra")
@@ -102,6 +104,9 @@ def test_a_proposals_text_is_erased_with(team, device, how):
         ada.reject_proposal(waiting.id)
         settle(*team)
         bob.reject_proposal(waiting.id, purge=True)
+    elif how == "an admin's purge":
+        ada.reject_proposal(waiting.id, purge=True)
+        ada.sync()
     elif how == "its origin":
         bob.forget(own.id, purge=True)
     else:

@@ -41,7 +41,7 @@ def test_a_rule_goes_from_a_session_to_the_team_and_its_ci(
 
     run("lead", "sync")
     [waiting] = run("lead", "proposal", "list")
-    assert RULE in waiting["text"] and waiting["author"] == "Wes"
+    assert RULE in waiting["quote"] and waiting["author"] == "Wes"
     run("lead", "proposal", "accept", waiting["id"])
     run("lead", "sync")
     told = briefing("Tia", "four")

@@ -71,8 +71,10 @@ def reject(session: Session, ids: tuple[str, ...], purge: bool, yes: bool) -> No
     if purge:
         session.confirm(f"Erase {counted(len(whole_ids), 'proposal')} for good?", yes=yes)
     done = [session.store.reject_proposal(id, purge=purge) for id in whole_ids]
-    verb = "Erased" if purge else "Rejected"
-    session.emit(done if len(ids) > 1 else done[0], f"{verb} {counted(len(done), 'proposal')}.")
+    count = counted(len(done), "proposal")
+    when_gone = "Another's is hidden now, and erased once its author syncs, or in seven days."
+    line = f"Purged {count}. {when_gone}" if purge else f"Rejected {count}."
+    session.emit(done if len(ids) > 1 else done[0], line)
 
 
 @command(proposal)
@@ -151,7 +153,9 @@ def _card(each: Proposal, lines_max: int | None = None) -> Iterator[str]:
     yield from (f"  {line}" for line in lines[:lines_max])
     if lines_max and len(lines) > lines_max:
         yield dim(f"  … and {counted(len(lines) - lines_max, 'line')}: see `hmsync proposal show`")
-    if each.quote:
+    if each.quote == each.text != "":
+        yield dim("  said in these words")
+    elif each.quote:
         yield f"  {dim('said:')} “{one_line(each.quote)}”"
     details = {name: value for name, value in each.details.items() if name != "importance"}
     if details := each.details if each.action == "edit" or not lines_max else details:

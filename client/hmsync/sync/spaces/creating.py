@@ -86,7 +86,7 @@ def _first_record(
 ) -> Record:
     person = replicas.core.random_bytes(PERSON_BYTES)
     found = records.Found(person, keys.identity, words.identity, personal)
-    return records.sign_record(keys.signing, b"", (), found)
+    return records.sign_record(keys.signing, b"", (), found, replicas.now())
 
 
 def _refuse_if_connected(replicas: Replicas) -> None:

@@ -11,6 +11,12 @@ from hmsync.sync.tables.entry_log import Stored
 
 # Of rival decisions the first here wins. Accepting has written a memory, which stays.
 _PRECEDENCE: tuple[Verdict, ...] = ("accepted", "rejected", "withdrawn")
+_DECISIONS = """
+    SELECT proposal, verdict, person, memory, entry, role = 'admin' FROM sync_decisions AS d
+    CROSS JOIN sync_entries AS e ON e.sequence = d.entry
+    WHERE d.space = :space AND proposal >= :low AND proposal < :high AND role IS NOT NULL
+    ORDER BY e.id
+"""
 
 
 class Decision(NamedTuple):
@@ -18,6 +24,7 @@ class Decision(NamedTuple):
     person: str
     memory: str | None
     entry: int
+    by_admin: bool
 
 
 class Filed(NamedTuple):
@@ -48,25 +55,22 @@ def add_decision(replica: Replica, entry: Stored, made: Decide) -> None:
     replica.sql.execute("INSERT OR IGNORE INTO sync_decisions VALUES (?, ?, ?, ?, ?, ?)", row)
 
 
-def listed(replica: Replica, prefix: str = "") -> list[Filed]:
+def listed(replica: Replica, prefix: str = "", *, own: bool = False) -> list[Filed]:
     """Those that count and whose id starts with `prefix`, oldest first."""
-    values = {"space": replica.space, "low": prefix, "high": f"{prefix}g"}
+    person = replica.person.hex() if own else None
+    values = {"space": replica.space, "low": prefix, "high": f"{prefix}g", "person": person}
     rows = replica.sql.execute(
         "SELECT p.id, p.entry, p.position, p.person, origin, target, at,"
         " EXISTS (SELECT 1 FROM tombstones AS t WHERE t.memory = p.id AND t.space = p.space)"
         " FROM sync_proposals AS p CROSS JOIN sync_entries AS e ON e.sequence = p.entry"
         " WHERE p.space = :space AND p.id >= :low AND p.id < :high"
+        " AND p.person = coalesce(:person, p.person)"
         " AND role IS NOT NULL AND e.person = p.person ORDER BY at, p.id",
         values,
     )
     found = {row[0]: Filed(*row) for row in rows}
     decisions: dict[str, list[Decision]] = defaultdict(list)
-    for id, *columns in replica.sql.execute(
-        "SELECT proposal, verdict, person, memory, entry FROM sync_decisions AS d"
-        " CROSS JOIN sync_entries AS e ON e.sequence = d.entry WHERE d.space = :space"
-        " AND proposal >= :low AND proposal < :high AND role IS NOT NULL ORDER BY e.id",
-        values,
-    ):
+    for id, *columns in replica.sql.execute(_DECISIONS, values) if found else ():
         decisions[id].append(Decision(*columns))
     return [_decided(replica, filed, decisions[id]) for id, filed in found.items()]
 
@@ -83,7 +87,7 @@ def rejected_origins(replica: Replica) -> set[str]:
 
 def counts(replica: Replica, filed: Filed, decision: Decision) -> bool:
     """Anyone may take back their own proposal. Any other decision is subject to restrictions."""
-    if decision.verdict != "accepted" and decision.person == filed.person:
+    if decision.by_admin or (decision.verdict != "accepted" and decision.person == filed.person):
         return True
     if not restrictions.ever_covered(replica, filed.target or ""):
         return True

@@ -21,7 +21,7 @@ from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync.log import purges
 from hmsync.sync.replica import Replica
 from hmsync.sync.tables import proposals as table
-from hmsync.sync.tables import space_state
+from hmsync.sync.tables import purge_log, space_state
 from hmsync.sync.tables.proposals import Filed
 from hmsync.sync.team import proposals
 
@@ -58,13 +58,16 @@ def catch_up(replica: Replica) -> None:
 class _CatchUp:
     def __init__(self, replica: Replica) -> None:
         self._replica, self._core = replica, replica.core
-        self._filed = table.listed(replica)
+        self._own = table.listed(replica, own=True)
         self._rejected = table.rejected_origins(replica)
 
     def run(self) -> None:
-        replica, me = self._replica, self._replica.person.hex()
-        for filed in self._filed:
-            if filed.person == me and filed.origin:
+        replica = self._replica
+        in_grace = purge_log.in_grace(replica)
+        for filed in self._own:
+            if filed.id in in_grace:
+                self._waive_grace(filed)
+            elif filed.origin:
                 self._follow(filed, filed.origin)
         links = project_links.read(replica.sql) if replica.can_write else {}
         for project, link in links.items():
@@ -73,6 +76,13 @@ class _CatchUp:
                 new = Filters(space=PERSONAL, project=project, kind=TEAM_KINDS, since=since)
                 for ref in self._core.reader.locate(new, newest_first=False):
                     self._offer(self._core.writer.state(ref))
+
+    def _waive_grace(self, filed: Filed) -> None:
+        """An admin has purged it. Its author loses nothing by having that take effect at once."""
+        purgers = purge_log.purges_of(self._replica, filed.id)
+        by_admin = any(role == "admin" for _, role in purgers)
+        if by_admin and all(person != filed.person for person, _ in purgers):
+            purges.publish(self._replica, [filed.id])
 
     def _follow(self, filed: Filed, origin_id: str) -> None:
         replica = self._replica
@@ -96,7 +106,8 @@ class _CatchUp:
         elif replica.can_write and (is_taken_back or not stands):
             proposals.decide(replica, filed, "withdrawn")
             purges.publish(replica, [filed.id])
-            self._filed = [each for each in self._filed if each is not filed]
+            self._own = [each for each in self._own if each is not filed]
+            vars(self).pop("_proposed", None)
             newer = self._core.ledger.state(PERSONAL_ID, origin.superseded_by or origin.id)
             if newer and newer.project == made.values.project and self._is_active(newer):
                 self._offer(newer, filed.target)
@@ -114,7 +125,7 @@ class _CatchUp:
             self._proposed.add((memory.project, _wording(memory.text)))
 
     def _was_proposed(self, memory: State) -> bool:
-        own = (filed for filed in self._filed if filed.origin == memory.id)
+        own = (filed for filed in self._own if filed.origin == memory.id)
         if any(filed.at >= memory.updated_at for filed in own):
             return True
         # Someone has restored it, after the team's copy had taken its place.
@@ -125,7 +136,7 @@ class _CatchUp:
     @cached_property
     def _proposed(self) -> set[tuple[str | None, str]]:
         """What waits or was turned down, whoever proposed it."""
-        kept = (filed for filed in self._filed if filed.status in ("pending", "rejected"))
+        kept = (f for f in table.listed(self._replica) if f.status in ("pending", "rejected"))
         found = (proposals.read(self._replica, filed) for filed in kept)
         return {(p.values.project, _wording(p.values.text or "")) for p in found if p}
 

@@ -1,7 +1,7 @@
 """Who did what in a space, read from its signed records and entries.
 
-Events are in the order in which they reached this device. A roster record has no time, so it
-stands before the first entry whose author knew of it.
+Events are in the order in which they reached this device. A roster record stands before the first
+entry whose author knew of it.
 """
 
 from collections.abc import Iterator
@@ -80,9 +80,12 @@ class _Log:
         action = record.action
         signer = action.device.signing if isinstance(action, records.Join) else record.author
         person = self._replica.person_of(signer)
+        at = records.time_of(record)
         for deed in self._roster_deeds(record, person):
             if deed.action != "removed" or self._is_new(deed):  # a senior repeats a removal
-                yield self._event(deed, person.hex(), record.author, record.id)
+                yield self._event(
+                    deed._replace(at=at and at * 1_000_000), person.hex(), record.author, record.id
+                )
 
     def _roster_deeds(self, record: Record, by: bytes) -> Iterator[_Deed]:
         match action := record.action:
@@ -121,10 +124,11 @@ class _Log:
             case payloads.Propose() if memory in self._proposals and self._is_new(memory):
                 yield _Deed("proposed", memory, self._proposal(memory), made.at)
             case payloads.Decide() if filed := self._proposals.get(made.proposal):
-                decision = proposals.Decision(made.verdict, entry.person, None, entry.sequence)
+                by = entry.person, None, entry.sequence, entry.role == "admin"
+                decision = proposals.Decision(made.verdict, *by)
                 if proposals.counts(replica, filed, decision):
                     did = {"accepted": "approved", "withdrawn": "withdrew"}.get(made.verdict)
-                    detail = f"from {self._name(filed.person)}: {self._proposal(filed.id)}"
+                    detail = f"{self._proposal(filed.id)} (from {self._name(filed.person)})"
                     yield _Deed(did or made.verdict, made.memory or filed.id, detail, made.at)
             case payloads.Restrict() if entry.role == "admin" and made.memory:
                 did, id = "locked" if made.on else "unlocked", made.memory.hex()
@@ -170,7 +174,8 @@ class _Log:
 
     def _proposal(self, id: str) -> str:
         found = describe(self._replica, self._proposals[id])
-        return f"{found.action}: {title_of(found.text)}" if found.text else "(erased)"
+        verb = "" if found.action == "add" else f"to {found.action}: "
+        return verb + title_of(found.text) if found.text else "(erased)"
 
     def _title(self, memory: str) -> str:
         state = self._replica.core.ledger.state(self._replica.space, memory)

@@ -13,6 +13,7 @@ from hmsync.model.team import Action, Proposal, Verdict
 from hmsync.model.times import from_micros
 from hmsync.storage import restrictions, sharing
 from hmsync.storage.reader import MemoryRef
+from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync.formats import payloads
 from hmsync.sync.formats.payloads import Decide, Propose, Values
 from hmsync.sync.log import contents, outbox
@@ -39,7 +40,7 @@ def propose_memory(
 ) -> str:
     """Of its `meta` only the files and the supporting words go along, unless it is sent `whole`."""
     meta = msgspec.json.decode(origin.meta)
-    quote = meta.pop("quote", "")
+    quote = meta.pop("quote", "") or _own_words(replica, origin)
     kept = {name: value for name, value in meta.items() if whole or name == "files"}
     values = Values(
         text=origin.text,
@@ -64,6 +65,12 @@ def propose_memory(
         quote=quote[: payloads.QUOTE_CHARS_MAX] if isinstance(quote, str) else "",
     )
     return _publish(replica, made, copy_id(replica, origin.id))
+
+
+def _own_words(replica: Replica, origin: State) -> str:
+    """A statement that no language model wrote is itself a quotation of its source."""
+    sources = (replica.core.ledger.state(PERSONAL_ID, id) for id in origin.derived_from)
+    return origin.text if any(s and origin.text in s.text for s in sources) else ""
 
 
 def propose_change(

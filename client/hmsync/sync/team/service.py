@@ -65,7 +65,8 @@ class Team:
         found = []
         for space in self._companies():
             with self._replicas.reading(space) as replica:
-                if any((f.origin, f.status) == (origin, "pending") for f in table.listed(replica)):
+                own = table.listed(replica, own=True)
+                if any((filed.origin, filed.status) == (origin, "pending") for filed in own):
                     found.append(replica.name)
         return found
 

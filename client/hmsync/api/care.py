@@ -43,6 +43,8 @@ def _check_sync(findings: list[Finding], spaces: list[SpaceStatus]) -> list[Chec
             said.setdefault(alone, []).append(space.name)
         for relay in (relay for relay in space.relays if relay.state == "in sync"):
             said.setdefault(Check("", "ok", f"{relay.url} is in sync."), []).append(space.name)
+        for note in (*space.notes, *(note for relay in space.relays for note in relay.notes)):
+            said.setdefault(Check("", "ok", note), []).append(space.name)
     for found in findings:
         check = Check(
             "", "repaired" if found.repaired else found.severity, found.problem, found.next_step

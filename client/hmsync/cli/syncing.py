@@ -18,6 +18,10 @@ from hmsync.model.sync_reports import (
 
 _STATE_COLOURS = {"in sync": "green", "behind": "yellow", "not contacted": "yellow"}
 _SKEW_SECONDS_TOLERATED = 120
+_ERASED_FROM_FOLDER = (
+    "no longer holds it on this device. The provider's version history or trash may still have"
+    " the encrypted files."
+)
 
 
 class NotInSync(HmsyncError):
@@ -49,6 +53,7 @@ def relay_lines(relay: RelayStatus, said: set[str]) -> Iterator[str]:
         if (key := f"{relay.url} {remark}") not in said:
             said.add(key)
             yield f"  {one_line(remark)}"
+    yield from (f"  {one_line(note)}" for note in relay.notes)
 
 
 def report_lines(relays: list[RelayStatus]) -> Iterator[str]:
@@ -101,7 +106,8 @@ def erasure_lines(session: Session, spaces: list[ErasureStatus]) -> Iterator[str
         yield one_line(f"{copy.detail} {copy.next_step}")
     for space in spaces:
         for url in space.confirmed:
-            yield one_line(f"{space.space}: {url} has confirmed the erasure.")
+            outcome = "has confirmed the erasure." if "://" in url else _ERASED_FROM_FOLDER
+            yield one_line(f"{space.space}: {url} {outcome}")
         for url in space.unconfirmed:
             yield one_line(f"{space.space}: {url} has not confirmed yet. Run `hmsync sync` later.")
         if space.in_grace:

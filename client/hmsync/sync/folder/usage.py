@@ -15,8 +15,7 @@ from hmsync.sync.tables.relay_state import EARLY, Link
 _YES, _NO = b"yes", b"no"
 _CONNECT = "`hmsync connect --folder PATH`"
 _ONLY_THIS_COPY = (
-    "That is this device's copy of the folder. hmsync cannot see what is still on its way to or"
-    " from other devices."
+    "hmsync sees only this device's copy of the folder, not what is on its way to or from others."
 )
 
 

@@ -68,8 +68,9 @@ def _of_space(space: SpaceStatus) -> Iterator[Finding]:
 def _of_relay(relay: RelayStatus, stranded: bool) -> Iterator[Finding]:
     if relay.problem:
         problem, _, step = relay.problem.partition(". ")
-        refused = stranded and relay.state == "refused"
-        yield Finding("error" if refused else "warning", relay.space, f"{problem}.", step)
+        # A network comes back by itself, and a missing folder does not.
+        stuck = stranded and (relay.state == "refused" or relay_state.is_folder(relay.url))
+        yield Finding("error" if stuck else "warning", relay.space, f"{problem}.", step)
     elif relay.state != "in sync":
         lag = f"{relay.url} is behind: {relay.to_send} to send, {relay.to_receive} to fetch."
         yield Finding("warning", relay.space, lag, "Run `hmsync sync`.")

@@ -109,6 +109,7 @@ def _space_lines(space: SpaceStatus, said: set[str]) -> Iterator[str]:
         "Changes that wait for a key or an upgrade": space.unreadable,
     }
     yield from (f"  {name}: {count:,}" for name, count in troubles.items() if count)
+    yield from (f"  {one_line(note)}" for note in space.notes)
     yield from (f"  Warning: {one_line(warning)}" for warning in space.warnings)
     if space.read_only:
         yield f"  Read-only. {one_line(space.read_only)}"

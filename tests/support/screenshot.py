@@ -11,7 +11,7 @@ from tests.support.web import TOKEN, chromium
 def main():
     with scratch_store() as store, serving(store, Access(TOKEN)) as url, chromium() as browser:
         sample.fill(store)
-        store.index()
+        store.index(rerank=True)
         for scheme in ("light", "dark"):
             size = {"width": 1360, "height": 900}
             page = browser.new_page(viewport=size, device_scale_factor=1.5, color_scheme=scheme)

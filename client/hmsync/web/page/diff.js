@@ -3,7 +3,8 @@
 import { h } from "./dom.js";
 
 // Scripts without spaces are compared by character.
-const TOKEN = /\s+|[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|[\p{sc=Latin}\p{N}\p{M}_]+|\p{L}+|./gsu;
+const TOKEN =
+  /\s+|[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|[\p{sc=Latin}\p{N}\p{M}_]+|\p{L}+|./gsu;
 const CELLS_MAX = 4_000_000; // past this, all between the first and last difference is marked
 
 /** What `text` adds to `before` is an insertion, and what `after` lacks of it a deletion. */
@@ -57,7 +58,7 @@ function shared(ours, theirs) {
         a[i] === b[j] ? longest[i + 1][j + 1] + 1 : Math.max(longest[i + 1][j], longest[i][j + 1]);
     }
   }
-  for (let i = 0, j = 0; i < a.length && j < b.length; ) {
+  for (let i = 0, j = 0; i < a.length && j < b.length;) {
     if (a[i] === b[j]) [common[start + i], i, j] = [true, i + 1, j + 1];
     else if (longest[i + 1][j] >= longest[i][j + 1]) i++;
     else j++;

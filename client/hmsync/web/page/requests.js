@@ -5,7 +5,7 @@ export const ROWS_AT_ONCE = 1000; // the most that the API gives
 /** The first `count` of a list that takes `limit` and `offset`, each once. */
 export async function firstOf(list, count) {
   const found = new Map();
-  for (let offset = 0; found.size < count; ) {
+  for (let offset = 0; found.size < count;) {
     const limit = Math.min(ROWS_AT_ONCE, count - found.size);
     const part = await list({ limit, offset });
     for (const item of part) found.set(item.id, item);

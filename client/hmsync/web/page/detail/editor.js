@@ -98,12 +98,16 @@ async function whileLocked(form, work) {
   try {
     return await work();
   } catch (error) {
-    fill(form.querySelector(".problems"), h("p.problem", error.message));
+    tell(form, h("p.problem", error.message));
     form.elements[error.field]?.focus();
     return null;
   } finally {
     lock(false);
   }
+}
+
+function tell(form, ...problems) {
+  fill(form.querySelector(".problems"), problems).scrollIntoView({ block: "nearest" });
 }
 
 /** Gives the saved memory, or null if there is first another change for the writer to see. */
@@ -124,7 +128,7 @@ async function save(client, draft, form) {
   rebase(draft, theirs, form);
   if (unseen.length === 0) return save(client, draft, form);
   const warning = "This was changed elsewhere while you were editing. Save again to replace that.";
-  fill(form.querySelector(".problems"), h("p.callout", warning), unseen);
+  tell(form, h("p.callout", warning), unseen);
   return null;
 }
 

@@ -186,9 +186,5 @@ function nothing() {
   if (place.query || filterChips().length) {
     return empty("search", "Nothing matches", "Try other words, or remove a filter.");
   }
-  return empty(
-    "memories",
-    "Nothing is remembered yet",
-    "Press New, or run `hmsync import`.",
-  );
+  return empty("memories", "Nothing is remembered yet", "Press New, or run `hmsync import`.");
 }

@@ -9,14 +9,18 @@ import { api, latestOnly } from "../state.js";
 const OF_EACH_SORT = 20;
 const OF_EACH_SORT_MAX = 1000;
 
-const list = h("div.cards");
+const list = h("div.cards", { onpointerdown: choosePointedAt });
 const end = h("div");
 const view = page("Review", "Nothing here is decided until you choose.", null, list, end);
 
 let cards, answered, current, limit;
+let isPointing = false;
+
+addEventListener("keydown", () => (isPointing = false), { capture: true });
 
 export async function reviewView(changed) {
-  if (changed("view", "user")) [cards, answered, current, limit] = [new Map(), [], null, OF_EACH_SORT];
+  if (changed("view", "user"))
+    [cards, answered, current, limit] = [new Map(), [], null, OF_EACH_SORT];
   await load();
   return view;
 }
@@ -53,7 +57,11 @@ const load = latestOnly(fetchCards, ({ fetched, more }) => {
   markCurrent();
   const widen = () => ((limit = Math.min(2 * limit, OF_EACH_SORT_MAX)), load());
   const advice = "Conflicts, doubtful corrections and unconfirmed statements will wait here.";
-  fill(end, more && showMore(widen), fetched.size === 0 && empty("review", "Nothing waits", advice));
+  fill(
+    end,
+    more && showMore(widen),
+    fetched.size === 0 && empty("review", "Nothing waits", advice),
+  );
 });
 
 async function fetchCards() {
@@ -75,18 +83,19 @@ function advance(card) {
   answered.push(card);
   const all = [...cards.values()];
   const next = all.slice(all.indexOf(card)).find((each) => each.state === "open");
-  // Only the keyboard scrolls, as a card must not slide under the pointer.
-  select(next ?? card, !card.element.contains(lastClicked));
+  select(next ?? card);
 }
 
-let lastClicked = null;
-addEventListener("pointerdown", ({ target }) => (lastClicked = target.closest("article")));
-addEventListener("keydown", () => (lastClicked = null), { capture: true });
+function choosePointedAt({ target }) {
+  isPointing = true;
+  select([...cards.values()].find((card) => card.element.contains(target)) ?? current);
+}
 
-function select(card, scroll = true) {
+function select(card) {
   current = card;
   markCurrent();
-  if (scroll) card?.element.scrollIntoView({ block: "nearest" });
+  // A card must not slide under the pointer.
+  if (!isPointing) card?.element.scrollIntoView({ block: "nearest" });
 }
 
 function markCurrent() {

@@ -9,7 +9,12 @@ const PAGE_USERS = 100;
 
 const label = "Find a name";
 const oninput = () => show(PAGE_USERS);
-const input = h("input.field", { type: "search", placeholder: label, "aria-label": label, oninput });
+const input = h("input.field", {
+  type: "search",
+  placeholder: label,
+  "aria-label": label,
+  oninput,
+});
 const summary = h("span");
 const list = h("div");
 const view = page("End users", summary, input, list);

@@ -23,7 +23,8 @@ RELEASED = """
     DELETE /users, GET /sync, POST /sync, GET /devices, GET /members, GET /sessions,
     GET /sessions/{id}, GET /why, GET /shown, POST /memories/{id}/mark, GET /unconfirmed,
     POST /memories/{id}/confirm, POST /memories/{id}/reject, POST /doubts/{id}/reopen,
-    GET /changes/marker, GET /memories/{id}/writers, POST /memories/{id}/reopen
+    GET /changes/marker, GET /memories/{id}/writers, POST /memories/{id}/reopen,
+    GET /proposals, POST /proposals/{id}/accept, POST /proposals/{id}/reject
 """
 AWKWARD = [
     *(None, "", "\0'\"", "abcdef12", "field `text`", "x" * 1_001, 2**64, -1, [""], ["abcdef12"]),

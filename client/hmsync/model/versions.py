@@ -20,10 +20,10 @@ def version_of(memory: Memory) -> str:
     return blake2b(msgspec.json.encode(_changeable(memory)), digest_size=8).hexdigest()
 
 
-def check_version(memory: Memory, seen: str | None) -> None:
+def check_version(memory: Memory, seen: str | None, field: str = "version") -> None:
     if seen is not None and seen != memory.version:
         raise ChangedMeanwhile(
             f"Memory {memory.short_id} has changed since it was read, so nothing was written.",
             "Look at it as it is now, and try again.",
-            "version",
+            field,
         )

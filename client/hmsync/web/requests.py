@@ -68,6 +68,7 @@ class Filters(Request, kw_only=True):
     project: Label | None = None
     session: Label | None = None
     branch: Label | None = None
+    author: Label | None = None
     speaker: Label | None = None
     source: Label | None = None
     kind: Label | Tags | None = None
@@ -159,6 +160,16 @@ class InSession(Request):
 
 class Mark(Request):
     verdict: Annotated[sessions.Verdict | None, Meta(description="Null takes a mark back.")]
+
+
+class Proposals(Request):
+    space: Label | None = None
+    status: Literal["pending", "accepted", "rejected", "withdrawn", "any"] = "pending"
+
+
+class Acceptance(Request):
+    text: Annotated[str, Meta(description="In place of the proposed text.")] | None = None
+    target_version: Version | None = None
 
 
 class InProject(Request):

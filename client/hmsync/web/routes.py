@@ -20,7 +20,9 @@ from hmsync.model.memory import Hit, Memory, Tree
 from hmsync.model.reports import Stats
 from hmsync.model.sessions import SessionDetail, SessionSummary, Shown
 from hmsync.model.sync_reports import Device, Member, SyncReport, SyncStatus
+from hmsync.model.team import Proposal
 from hmsync.model.users import User
+from hmsync.model.versions import check_version
 from hmsync.store import Store
 from hmsync.transfer.reports import ImportReport
 from hmsync.web import requests
@@ -88,7 +90,7 @@ def restore(store: Store, id: str) -> Memory:
 @on("POST", "/memories/{id}/reopen")
 def reopen_conflict_(store: Store, id: str, request: requests.Seen) -> Memory:
     """Take back the choice of one version, so that the memory is in conflict again."""
-    with unchanged(store, {id: request.version}):
+    with unchanged(store, version=(id, request.version)):
         return reopen_conflict(store, id)
 
 
@@ -191,15 +193,35 @@ def unconfirmed(store: Store, request: requests.InProject) -> list[Memory]:
 @on("POST", "/memories/{id}/confirm")
 def confirm(store: Store, id: str, request: requests.Seen) -> Memory:
     """Keep an unconfirmed statement, as the kind that was proposed for it."""
-    with unchanged(store, {id: request.version}):
+    with unchanged(store, version=(id, request.version)):
         return store.confirm(id)
 
 
 @on("POST", "/memories/{id}/reject")
 def reject(store: Store, id: str, request: requests.Seen) -> Memory:
     """Forget an unconfirmed statement. Sleep will not take it from its source again."""
-    with unchanged(store, {id: request.version}):
+    with unchanged(store, version=(id, request.version)):
         return store.reject(id)
+
+
+@on("GET", "/proposals", for_users=False)
+def proposals(store: Store, request: requests.Proposals) -> list[Proposal]:
+    """List the changes proposed to company spaces, oldest first, with what each contradicts."""
+    return store.proposals(**given(request))
+
+
+@on("POST", "/proposals/{id}/accept", for_users=False)
+def accept_proposal(store: Store, id: str, request: requests.Acceptance) -> Memory:
+    """Make a proposed change. The decision is signed, and cannot be taken back."""
+    if request.target_version is not None and (target := store.proposal(id).target):
+        check_version(target, request.target_version, "target_version")
+    return store.accept_proposal(id, text=request.text)
+
+
+@on("POST", "/proposals/{id}/reject", for_users=False)
+def reject_proposal(store: Store, id: str) -> Proposal:
+    """Turn a proposal down, or withdraw your own."""
+    return store.reject_proposal(id)
 
 
 @on("POST", "/sleep")
@@ -230,8 +252,8 @@ def doubts(store: Store, request: requests.Few) -> list[Doubt]:
 def settle(store: Store, id: str, request: requests.Verdict) -> Doubt:
     """Say whether the newer memory of a doubt replaces the older."""
     old, _, new = id.partition("-")
-    seen = {old: request.old_version, new: request.new_version}
-    with unchanged(store, {id: version for id, version in seen.items() if version is not None}):
+    seen = {"old_version": (old, request.old_version), "new_version": (new, request.new_version)}
+    with unchanged(store, **seen):
         return store.settle(id, replace=request.replace)
 
 

@@ -3,6 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from hmsync import Memory
+from hmsync.model.errors import ChangedMeanwhile
 from tests.support import sample
 from tests.support.relay import ThreadRelay
 from tests.support.web import click, look_again, raise_doubt
@@ -102,6 +104,32 @@ def test_a_conflict_names_its_writers_and_its_undo_reaches_other_devices(
     theirs.get_by_role("button").dispatch_event("click")
     expect(page.locator("article")).to_contain_text("dealt with elsewhere")
     assert store.get(id).text == "There is no standup"
+
+
+def test_a_proposal_is_accepted_only_against_the_text_that_was_seen(
+    store, open_store, relay, client, visit
+):
+    store.create_space("acme")
+    rule = store.add("Deploy on Mondays", kind="rule", space="acme")
+    bo = open_store("other")
+    bo.join(store.invite(space="acme", role="writer", name="Bo").code)
+    page = open_view(visit, "Review")
+    expect(page.locator("main")).to_contain_text("Nothing waits")
+    proposal = bo.propose_change(rule.id, text="Deploy on Tuesdays")
+    bo.sync()
+    look_again(page)
+    expect(page.locator("article")).to_contain_text("Proposed by Bo")
+    expect(page.locator("article ins")).to_have_text("Tuesdays")
+
+    store.edit(rule.id, text="Deploy on Sundays")
+    with pytest.raises(ChangedMeanwhile):
+        path = f"/proposals/{proposal.id}/accept"
+        client.request("POST", path, Memory, target_version=rule.version)
+    look_again(page)
+    expect(page.locator("article del")).to_have_text("Sundays")
+    click(page, "main", "Accept")
+    expect(page.locator("article footer")).to_have_text("Accepted.")
+    assert store.get(rule.id).text == "Deploy on Tuesdays"
 
 
 def test_undoing_sleep_spares_later_edits(store, visit):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -39,12 +39,12 @@ class CurationTools:
     ) -> str:
         """Make the same change to many memories."""
         store = self._workspace.store
-        given = {"kind": kind, "importance": importance, "pinned": pinned}
+        given: dict[str, Any] = {"kind": kind, "importance": importance, "pinned": pinned}
         fields = {name: value for name, value in given.items() if value is not None}
         with transaction(store) as reads:
             for id in ids:
                 tags = _retagged(reads.get(id), add_tags or [], remove_tags or [])
-                store.edit(id, **fields, **({"tags": tags} if add_tags or remove_tags else {}))
+                store.edit(id, **(fields | {"tags": tags} if add_tags or remove_tags else fields))
         return f"Edited {len(ids):,}."
 
     def retag(self, old: str, new: str | None = None) -> str:

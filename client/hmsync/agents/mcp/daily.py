@@ -137,7 +137,8 @@ class DailyTools:
             "title": redact(without_private(title)) or None,
             "kind": kind,
         }
-        given = fields | {"tags": _storable_tags(tags), "importance": importance, "pinned": pinned}
+        others = {"tags": _storable_tags(tags), "importance": importance, "pinned": pinned}
+        given: dict[str, Any] = fields | others
         changes = {name: value for name, value in given.items() if value is not None}
         return self._change("Edited", self._get(id), **changes) + _redaction_note(text)
 

@@ -8,6 +8,7 @@ _MARKS = """SELECT
     (SELECT count(*) FROM tombstones),
     (SELECT count(*) FROM doubts),
     (SELECT max(slept_at) FROM sleeps),
+    (SELECT max(sequence) FROM sync_entries),
     (SELECT max(sequence) FROM shown)
 """
 

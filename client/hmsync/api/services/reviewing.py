@@ -1,7 +1,7 @@
 """Decisions in a review: each holds only for what its maker saw, and can be taken back."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 
 from msgspec.structs import replace
 
@@ -16,12 +16,15 @@ from hmsync.storage.fold import text_versions
 
 
 @contextmanager
-def unchanged(store: Calls, versions: Mapping[str, str | None]) -> Iterator[None]:
-    """Runs the block in one transaction, if the memories with these ids have these versions."""
-    places = {store._find(id): version for id, version in versions.items()}
-    with store._device.core.db.write():
-        for place, version in places.items():
-            check_version(store._memory(place), version)
+def unchanged(store: Calls, **seen: tuple[str, str | None]) -> Iterator[None]:
+    """Runs the block in one transaction, if each memory still has the version that was seen.
+
+    Each argument is an id and a version, named as the field to blame. No version is no check.
+    """
+    checks = [(store._find(id), v, field) for field, (id, v) in seen.items() if v is not None]
+    with store._device.core.db.write() if checks else nullcontext():
+        for place, version, field in checks:
+            check_version(store._memory(place), version, field)
         yield
 
 

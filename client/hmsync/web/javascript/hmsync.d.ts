@@ -61,6 +61,9 @@ export class Client {
 
   // A client from `forUser` is refused the rest.
   shown(options?: api.ShownQuery): Promise<api.Shown[]>;
+  proposals(options?: api.ProposalsQuery): Promise<api.Proposal[]>;
+  acceptProposal(id: string, options?: api.Acceptance): Promise<api.Memory>;
+  rejectProposal(id: string): Promise<api.Proposal>;
   exportUser(user: string, options?: { namespace?: string }): Promise<string>;
   users(): Promise<api.User[]>;
   purgeUser(user: string, options?: { namespace?: string }): Promise<api.Purged>;

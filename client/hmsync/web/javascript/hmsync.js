@@ -62,6 +62,10 @@ export class Client {
   confirm = (id, options) => this.#send("POST", `${at("memories", id)}/confirm`, options);
   reject = (id, options) => this.#send("POST", `${at("memories", id)}/reject`, options);
 
+  proposals = (options) => this.#send("GET", "/proposals", options);
+  acceptProposal = (id, options) => this.#send("POST", `${at("proposals", id)}/accept`, options);
+  rejectProposal = (id) => this.#send("POST", `${at("proposals", id)}/reject`);
+
   sleep = (options) => this.#send("POST", "/sleep", options);
   wakeSummary = (options) => this.#send("GET", "/wake-summary", options);
   undo = (id) => this.#send("POST", `${at("changes", id)}/undo`);

@@ -1,5 +1,10 @@
 // Generated from the OpenAPI description by `python -m tests.support.typescript`.
 
+export interface Acceptance {
+  text?: string | null;
+  target_version?: string | null;
+}
+
 export interface Batch {
   memories: Draft[];
 }
@@ -136,6 +141,7 @@ export interface ListQuery {
   project?: string | null;
   session?: string | null;
   branch?: string | null;
+  author?: string | null;
   speaker?: string | null;
   source?: string | null;
   kind?: string | string[] | null;
@@ -228,6 +234,32 @@ export interface Prompt {
   rerank?: boolean;
 }
 
+export interface Proposal {
+  id: string;
+  space: string;
+  status: "accepted" | "pending" | "rejected" | "withdrawn";
+  action: "add" | "edit" | "forget" | "invalidate" | "replace";
+  text: string;
+  author: string;
+  at: string;
+  kind: string | null;
+  project: string | null;
+  source: string | null;
+  quote: string;
+  details: Record<string, unknown>;
+  target: Memory | null;
+  contradicts: Memory[];
+  similar: Memory[];
+  may_accept: boolean;
+  decided_by: string | null;
+  memory: string | null;
+}
+
+export interface ProposalsQuery {
+  space?: string | null;
+  status?: "accepted" | "any" | "pending" | "rejected" | "withdrawn";
+}
+
 export interface Purged {
   memories: number;
 }
@@ -248,6 +280,7 @@ export interface RelayStatus {
   clock_skew_seconds: number | null;
   problem: string | null;
   notice: string | null;
+  notes: string[];
 }
 
 export interface RetentionCurve {
@@ -268,6 +301,7 @@ export interface Search {
   project?: string | null;
   session?: string | null;
   branch?: string | null;
+  author?: string | null;
   speaker?: string | null;
   source?: string | null;
   kind?: string | string[] | null;
@@ -385,6 +419,7 @@ export interface SpaceStatus {
   relays: RelayStatus[];
   restorable: number;
   warnings: string[];
+  notes: string[];
 }
 
 export interface Stats {

@@ -28,9 +28,11 @@ function marked(text, others) {
   const comparisons = others
     .filter(([, other]) => other !== undefined)
     .map(([tag, other]) => [tag, shared(tokens, split(other))]);
+  const tags = tokens.map((_, index) => comparisons.find(([, common]) => !common[index])?.[0]);
   const runs = [];
   tokens.forEach((token, index) => {
-    const tag = comparisons.find(([, common]) => !common[index])?.[0];
+    const joinsMarks = !token.trim() && tags[index - 1] === tags[index + 1];
+    const tag = (joinsMarks && tags[index - 1]) || tags[index];
     if (runs.length > 0 && runs.at(-1).tag === tag) runs.at(-1).text += token;
     else runs.push({ tag, text: token });
   });

@@ -33,12 +33,14 @@ export const loadCounts = latestOnly(
       api().stats(),
       api().doubts(few),
       api().unconfirmed(few),
+      place.user ? [] : owner.proposals(),
       owner.syncStatus(),
     ]);
   },
-  ([counts, doubts, statements, status]) => {
+  ([counts, doubts, statements, proposals, status]) => {
     stats = counts;
     waiting = stats.conflicts + doubts.length + statements.length;
+    waiting += proposals.filter((proposal) => proposal.may_accept).length;
     spaces = status.spaces.filter((space) => !space.read_only).map((space) => space.name);
     drawSidebar();
   },

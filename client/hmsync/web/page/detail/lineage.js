@@ -42,7 +42,7 @@ function versionStep(memory, versions, index, writings) {
     return h("li", h("small", `Earlier text · ${day(version.updated_at)}`, by), text);
   }
   if (version.id === memory.id) {
-    const when = day(writing?.at ?? version.at);
+    const when = day(writing && previous?.id === version.id ? writing.at : version.at);
     return h("li.here", h("small", `This memory · ${when}`, by), previous && text);
   }
   const relation = version.superseded_by ? "Superseded" : "Replaced by";

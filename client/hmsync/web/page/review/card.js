@@ -2,7 +2,7 @@
 // under the pointer.
 //
 // A question is { key, version, title, about, body, choices }. A choice is
-// { label, key, done, look, act }, where `act` resolves to the function that undoes it.
+// { label, key, done, look, act }, where `act` resolves to the function that undoes it, if any.
 // `about()` resolves to who and where the question is from, and `body(choose)` to what it is about.
 
 import { fill, h } from "../dom.js";
@@ -40,8 +40,12 @@ export class Card {
     dataChanged();
   }
 
+  get canUndo() {
+    return this.state === "answered" && Boolean(this.#undo);
+  }
+
   async undo() {
-    if (this.state !== "answered") return;
+    if (!this.canUndo) return;
     await this.#attempt(this.#undo);
     this.#enter("open");
     dataChanged();
@@ -68,12 +72,12 @@ export class Card {
     const { hint, choices } = this.question;
     const offer = (choice) => {
       const element = button(choice.label, () => this.choose(choice), { look: choice.look });
-      element.append(h("kbd", { "aria-hidden": "true" }, choice.key));
+      if (choice.key) element.append(h("kbd", { "aria-hidden": "true" }, choice.key));
       return element;
     };
     fill(
       this.#footer,
-      state === "answered" && button("Undo", () => this.undo()),
+      this.canUndo && button("Undo", () => this.undo()),
       h("span.label", outcome ?? hint),
       state === "open" && choices.map(offer),
     );

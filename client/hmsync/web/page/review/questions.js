@@ -5,8 +5,9 @@ import { h } from "../dom.js";
 import { shortId } from "../format.js";
 import { button, kindBadge, memoryLink, timeAgo, writer } from "../parts.js";
 import { unlessGone } from "../requests.js";
+import { proposals } from "./proposals.js";
 
-export const SOURCES = [conflicts, doubts, statements];
+export const SOURCES = [conflicts, proposals, doubts, statements];
 
 async function conflicts(client, limit) {
   return (await client.list({ conflict: true, limit })).map((memory) => ({

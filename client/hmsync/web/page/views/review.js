@@ -37,7 +37,7 @@ export function answerCard(key) {
 
 export async function undoLast() {
   const card = answered.findLast((each) => each.state === "answered");
-  if (!card) return;
+  if (!card?.canUndo) return;
   await card.undo();
   select(card);
 }
@@ -56,7 +56,8 @@ const load = latestOnly(fetchCards, ({ fetched, more }) => {
   if (!current) current = all[0];
   markCurrent();
   const widen = () => ((limit = Math.min(2 * limit, OF_EACH_SORT_MAX)), load());
-  const advice = "Conflicts, doubtful corrections and unconfirmed statements will wait here.";
+  const advice =
+    "Conflicts, proposals, doubtful corrections and unconfirmed statements will wait here.";
   fill(
     end,
     more && showMore(widen),

@@ -30,6 +30,7 @@ def test_the_log_says_who_did_what(team, cli):
         *[("ada", "forgot"), ("ada", "approved"), ("ada", "removed")],
     ]
     assert log[-1].detail == "bob" and "mistake" not in repr(log)
+    assert [event.action for event in log if event.at is None] == ["purged"]
     about = [event.action for event in cy.space_log("acme", memory=rule.id[:8], author="Ada")]
     assert about == ["approved", "forgot", "changed"]
 

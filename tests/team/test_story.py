@@ -1,10 +1,14 @@
 """A team's day, from linking a repository to revoking CI's key, through the command line."""
 
+import os
+from unittest.mock import patch
+
 import pytest
 
 from tests.support.agents import ClaudeSession, checkout
 
 RULE = "Never run database migrations on a Friday."
+LESSON = "The integration tests need Postgres 16."
 
 
 @pytest.fixture
@@ -48,3 +52,19 @@ def test_a_rule_goes_from_a_session_to_the_team_and_its_ci(
     assert RULE in told and "landlord" not in told and "index" not in told
     rules = briefing("Wes", "five").partition("## Rules")[2].partition("\n## ")[0]
     assert rules.count(RULE) == 1 and "in acme" in rules
+
+    flags = ("--space", "acme", "--role", "writer", "--name", "ci")
+    key = run("lead", "access-key", "create", *flags)["key"]
+    with patch.dict(os.environ, HMSYNC_ACCESS_KEY=key):
+        assert RULE in ClaudeSession(shop, id="job", home=scratch_user / "job").start()
+        run("job", "add", LESSON, "--kind", "lesson", "--project", ".")
+    assert LESSON in briefing("Tia", "six")
+
+    run("lead", "access-key", "revoke", "ci", "--space", "acme", "--yes")
+    with patch.dict(os.environ, HMSYNC_ACCESS_KEY=key):
+        refused = cli("brief", home=scratch_user / "next job")
+    assert (refused.code, refused.out) == (1, "") and "revoked" in refused.err
+
+    log = run("lead", "space", "log", "acme")
+    done = {(event["author"], event["action"]) for event in log}
+    assert {("Wes", "proposed"), ("Lea", "approved"), ("ci", "added"), ("Lea", "removed")} <= done

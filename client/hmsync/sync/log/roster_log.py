@@ -27,7 +27,8 @@ def append(replica: Replica, action: Action, signer: Keys | None = None) -> None
             f"This device may not make that change in {replica.name!r}.", "Ask one of its admins."
         )
     parents = gathered_heads(replica, signer)
-    add(replica, [records.sign_record(signer.signing, replica.id, parents, action)])
+    now = int(replica.core.clock().timestamp())
+    add(replica, [records.sign_record(signer.signing, replica.id, parents, action, now)])
 
 
 def gathered_heads(replica: Replica, signer: Keys) -> tuple[bytes, ...]:

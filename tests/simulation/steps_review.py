@@ -13,20 +13,12 @@ from tests.simulation.guarantees import Broken
 from tests.simulation.steps import new_word
 from tests.simulation.world import HONEST
 
-_PROPOSED, _FORBIDDEN = "proposed-", "forbidden-"
-
-
-def _word(world, prefix):
-    word = prefix + new_word(world)
-    world.history.words.add(word)
-    return word
-
 
 def propose(world, device):
     """Two members may then decide it, each before hearing of the other."""
     if not world.shared:
         return
-    [origin] = device.core.writer.add([Draft(_word(world, _PROPOSED), "rule")], OWNER)
+    [origin] = device.core.writer.add([Draft(new_word(world), "rule")], OWNER)
     with device.changing() as replica:
         proposals.propose_memory(replica, device.core.writer.state(origin))
     deciders = world.random.choices(world.devices, k=world.random.randint(0, 2))
@@ -60,18 +52,33 @@ def restrict(world, device):
         on = subject not in in_force(replica)
         policy.switch(replica, subject, on=on)
         # As after a demotion, what writers did meanwhile is held.
-        world.history.demoted.add("cy")
-        world.history.demoted.add("dee")
-    for each in (admin, device):
-        each.sync_with(HONEST)
-    with device.reading() as replica:
-        is_bound = replica.role == "writer" and subject in in_force(replica)
-    target = next((place for place in device.places() if place.id == subject), None)
+        world.history.demoted.update(("cy", "dee"))
+    admin.sync_with(HONEST)
+    for writer in world.devices:
+        _write_regardless(world, writer, admin, subject)
+
+
+def _write_regardless(world, writer, admin, subject):
+    def binds(device):
+        with device.reading() as replica:
+            return replica.roster.role(writer.key) == "writer" and subject in in_force(replica)
+
+    if admin.roster.role(writer.key) != "writer":
+        return
+    writer.sync_with(HONEST)
+    target = next((place for place in writer.places() if place.id == subject), None)
+    if not binds(writer) or (subject and not target):
+        return
+    word = new_word(world)
     with mock.patch.object(restrictions, "check"):
-        if is_bound and not subject:
-            device.add(_word(world, _FORBIDDEN))
-        elif is_bound and target:
-            device.core.writer.change(target, fields={"title": _word(world, _FORBIDDEN)})
+        if target:
+            writer.core.writer.change(target, fields={"title": word})
+        else:
+            writer.add(word)
+    for device in (writer, admin):
+        device.sync_with(HONEST)
+    if binds(admin) and any(word in (s.text, s.title) for s in admin.states().values()):
+        raise Broken(2, f"{admin} applied an edit of {writer} in spite of a restriction")
 
 
 def proposals_agree(world, members):
@@ -89,24 +96,5 @@ def proposals_agree(world, members):
             raise Broken(2, f"{members[0]} and {device} differ on proposals or restrictions")
 
 
-def restrictions_hold(world, members):
-    """Unless an admin adopted the write, or the roster has changed under it."""
-    changes = (
-        "adopt",
-        "change_role",
-        "remove",
-        "attack",
-        "try_the_back_door",
-        "end_user",
-        "backup",
-    )
-    if any(change in step for step in world.history.steps for change in changes):
-        return
-    for device in members:
-        for state in device.states().values():
-            if _FORBIDDEN in f"{state.text}{state.title}":
-                raise Broken(2, f"{device} applied a writer's edit in spite of a restriction")
-
-
 WEIGHTS = {propose: 3, decide: 1, restrict: 2}
-CHECKS = [proposals_agree, restrictions_hold]
+CHECKS = [proposals_agree]

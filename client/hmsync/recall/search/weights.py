@@ -11,17 +11,17 @@ RANKING = {
     "conversation's words": 0.083,
     "speaker": 0.108,
     "date": 0.194,
-    "tells when": 0.061,
-    "length": 0.028,
+    "tells when": 0.062,
+    "length": 0.027,
     "rambling": -0.036,
     "ends asking": -0.028,
-    "impersonal": -0.029,
+    "impersonal": -0.03,
     "timeless": -0.022,
-    "opening": 0.036,
+    "opening": 0.037,
 }
 
 # What each point of the reranker's score adds to the score above.
-RERANKING = {"reranker": 0.02}
+RERANKING = {"reranker": 0.019}
 
 # For `Judge.features`: the log odds that a record is one that the prompt needs, and the odds from
 # which it is shown at a session's first prompt and at a later one.

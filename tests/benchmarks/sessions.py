@@ -14,6 +14,7 @@ import shutil
 import tempfile
 from collections import defaultdict
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from statistics import mean, median
 
@@ -44,7 +45,12 @@ def play(host, sessions):
 
 
 def sessions_in(store, text):
-    return {store.get(id).session for id in _ENTRY.findall(text)}
+    return {_session_of(store, id) for id in _ENTRY.findall(text)}
+
+
+@cache
+def _session_of(store, id):
+    return store.get(id).session
 
 
 def holds(text, evidence):

@@ -118,6 +118,13 @@ def test_an_entry_shows_the_action_that_answers(store):
     assert "Then worked: security unlock-keychain ci" in store.context("codesign keychain locked")
 
 
+def test_an_interrupted_turn_shows_its_finding_and_not_its_next_step(store):
+    record(store, Turn(TIMEOUT.prompt, remarks=[TIMEOUT.reply, "Let me run the export again."]))
+    text = store.context("why was the warehouse export timing out?")
+    assert TIMEOUT.reply in text
+    assert "Let me" not in text
+
+
 def test_one_session_does_not_fill_the_first_hits(store):
     for n in range(5):
         record(store, Turn(f"warehouse export, try {n}", "The warehouse export ran."), "long")

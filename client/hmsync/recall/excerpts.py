@@ -22,6 +22,7 @@ _SHOWN_TERM_WORTH = 0.25
 
 # Rules, code fences, the marks of headings and emphasis, and box drawing.
 _DECORATION = re.compile(r"^[-|:=+ ]{3,}$|^ *```\w*$|^#{2,} |\*\*(?=\S)|(?<=\S)\*\*|[─-╿]+", re.M)
+# "Let me check the tests." only announces the next step.
 _INTENTION = re.compile(r"(?:^|(?<=[.!] ))(?:Now l|L)et me .{0,200}?[.:](?=\s|$)")
 _SENTENCE = re.compile(r".+?(?:[.!?](?=\s)|[。！？]|$)\s*", re.DOTALL)
 _RUN = re.compile(rf".{{1,{_PIECE_CHARS}}}(?:\s|$)|.{{1,{_PIECE_CHARS}}}", re.DOTALL)
@@ -60,14 +61,17 @@ def of_exchange(memory: Memory, rarities: Mapping[str, float], chars: int) -> st
     answer first. So the start of the reply is shown whether or not it matches.
     """
     turn = turn_of(memory)
-    answer = list(_pieces(turn.reply or turn.plan or "\n".join(turn.remarks[-1:])))
+    turn.remarks = [_INTENTION.sub("", remark) for remark in turn.remarks]
+    # An agent that was interrupted has no reply, and its fullest remark stands in.
+    said = turn.reply or turn.plan or max(turn.remarks, key=len, default="")
+    answer = list(_pieces(said))
     if not answer:
         return of_text(memory.text, rarities, chars)
     has_room = sum(map(len, answer)) + 2 * _GIST_CHARS <= chars
     gist = _gist(turn.prompt, rarities, (1 + has_room) * _GIST_CHARS)
     chars -= len(gist)
     end = _end(answer, 0, int((1 - _DETAIL_SHARE) * chars))
-    rest = [*answer[end:], *_pieces("\n".join(_work(turn)))]
+    rest = [*answer[end:], *_pieces("\n".join(_work(turn, said)))]
     room = chars - sum(map(len, answer[:end]))
     first, last = _detail(rest, [gist, *answer[:end]], rarities, room)
     if first == 0 and end < len(answer):  # None, or the reply's next lines.
@@ -97,12 +101,9 @@ def _detail(
     return (start, end) if gain > _DETAIL_GAIN_MIN * sum(rarities.values()) else (0, 0)
 
 
-def _work(turn: Turn) -> Iterator[str]:
+def _work(turn: Turn, shown: str) -> Iterator[str]:
     """What else the agent said and did."""
-    if turn.reply:
-        yield turn.plan
-    for remark in turn.remarks if turn.reply or turn.plan else turn.remarks[:-1]:
-        yield _INTENTION.sub("", remark)
+    yield from (text for text in (turn.plan, *turn.remarks) if text != shown)
     yield from (f"Ran: {command}" for command in turn.commands)
     for failure in turn.failures:
         yield f"Failed: {failure.command}\nError: {failure.error}"

@@ -42,5 +42,5 @@ RELEVANCE_RERANKED = {
     "first bar": -2.31,
     "later bar": -0.38,
 }
-# Unless some record is within this of its bar, the reranker is not asked.
+# Set by hand. Unless some record is within this of its bar, the reranker is not asked.
 DOUBT = 0.5

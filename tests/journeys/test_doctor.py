@@ -45,3 +45,16 @@ def test_it_says_that_no_agent_is_set_up_and_when_a_hook_last_ran(laptop, scratc
     assert "Its hook last ran on 2025-06-1" in found["Codex"][1]
     laptop.run("hook", "codex", input=json.dumps(event))
     assert "2025-06" not in checks(laptop)["Codex"][1]
+
+
+def test_a_member_is_told_once_that_a_space_was_deleted(laptop, desktop, relay):
+    laptop.connect(relay)
+    laptop("space", "create", "acme")
+    desktop.join(laptop, "--space", "acme")
+    assert "--yes" in laptop.run("space", "delete", "acme").err
+    assert laptop("space", "delete", "acme", "--yes")["erased"] == [relay.url]
+    desktop.run("sync")
+    for command in ("status", "doctor"):
+        shown = desktop.run(command).out
+        assert shown.count("was deleted by an admin") == 1
+        assert "removed" not in shown and "in sync" not in shown

@@ -152,3 +152,9 @@ def test_a_folder_has_no_mailbox(device, tmp_path):
     ada.connect_folder(tmp_path)
     with pytest.raises(NotConnected, match=r"only through a folder.*long code"):
         Pairing(ada).invite(pytest.fail)
+
+
+def test_a_job_with_an_access_key_cannot_pair(ada, cli, monkeypatch):
+    key = ada.create_access_key(space="acme", role="writer", name="ci").key
+    monkeypatch.setenv("HMSYNC_ACCESS_KEY", key)
+    assert "access key cannot pair" in cli("pair").err

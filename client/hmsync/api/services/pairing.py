@@ -19,7 +19,10 @@ from hmsync.sync.spaces import directory, invites
 
 class Pairing:
     def __init__(self, store: Calls) -> None:
-        self._sync = store._owned().sync
+        device = store._owned()
+        if device.job:
+            device.job.refuse("pair")
+        self._sync = device.sync
 
     def invite(
         self, show: Callable[[PairingCode], None], space: str = PERSONAL, role: Role | None = None

@@ -49,6 +49,7 @@ _DANGLING = re.compile(
 # The same words where they point to nothing: "it is best to", "this repo".
 _NOT_POINTING = re.compile(
     r"\b(?:this|that) (?:repo|repository|project|codebase|team|company|app|service|monorepo)\b"
+    r"|\b(?:mind|remember|note|sure) that "
     r"|^this is an? |\bit (?:when|if|a (?:habit|rule|point|practice))\b|^it turn(?:s|ed) out"
     r"|\bit(?:(?:'s| is|'d| would)(?: \w+){1,3}| (?:doesn't )?makes? (?:no )?sense) (?:to|that|if) "
 )

@@ -17,12 +17,12 @@ from tests.support.transfer import (
 def test_two_devices_that_import_the_same_history_end_with_one_copy(pair, tmp_path):
     write(tmp_path / "in/CLAUDE.md", MARKDOWN)
     database(tmp_path / "in/hmem", hmem_tables(("L0001", "Lesson", {"access_count": 3})))
-    assert [import_cleanly(store, tmp_path / "in").added for store in pair] == [4, 4]
+    assert [import_cleanly(store, tmp_path / "in").added for store in pair] == [5, 5]
     settle(*pair)
     for store in pair:
-        assert (store.count(), store.count(conflict=True)) == (4, 0)
+        assert (store.count(), store.count(conflict=True)) == (5, 0)
         assert "".join(export_lines(store)).count('"recalled":3') == 1
-        assert import_cleanly(store, tmp_path / "in").already_present == 4
+        assert import_cleanly(store, tmp_path / "in").already_present == 5
 
 
 def test_an_imported_export_syncs_on(pair, store, tmp_path):

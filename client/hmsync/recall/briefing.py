@@ -1,6 +1,6 @@
 """Writes the text that a session starts with, within a budget of tokens."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from itertools import groupby, zip_longest
 from typing import NamedTuple
@@ -36,6 +36,7 @@ class Request(NamedTuple):
     notices: Sequence[Notice] = ()
     working: Sequence[Memory] = ()  # what a compacted session was in the middle of
     annotate: Callable[[Entry], Entry] = lambda entry: entry  # applied to lasting knowledge
+    loaded: Set[str] = frozenset()  # the lines that the host loads from rules files
 
 
 class Briefing(NamedTuple):
@@ -84,7 +85,7 @@ def brief(core: Core, request: Request) -> Briefing:
         within = within_project(core, request.project, request.scope)
         # Conversations count only if they are the project's own.
         own = replace(within, with_projectless=False)
-        known = knowledge(core, within, request.branch, per_kind=budget // 25 + 5)
+        known = knowledge(core, within, request.branch, budget // 25 + 5, request.loaded)
         handed_over = handoffs(core, own, request.branch)
         recent = recent_sessions(core, own, handed_over)
         opening = _opening(core, within, request.branch, budget)

@@ -1,6 +1,6 @@
 """Chooses the memories that a session should start with, and sorts them under headings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from hmsync.model.exchanges import CLOSED_TAGS, HANDOFF_TAG, join_exchange, split_exchange
 from hmsync.model.filters import Filters
 from hmsync.model.memory import Memory
+from hmsync.model.rules_files import is_among
 from hmsync.model.sessions import LANGGRAPH_SOURCE, WRONG_TAG, SessionSummary
 from hmsync.model.statements import UNCONFIRMED_TAG
 from hmsync.recall import sessions
@@ -19,6 +20,7 @@ _STANDING_KINDS = ("project", "rule", "convention")
 _SESSIONS_MAX = 5
 _EXCHANGES_READ = 500
 _HANDOFFS_READ = 20
+_LOADED_MAX = 500
 _TITLE_TOKENS, _PROMPT_TOKENS = 35, 60
 # Of what was extracted and not written on purpose, only the best established are shown. The rest
 # come up when a prompt or a file calls for them.
@@ -39,7 +41,10 @@ class Knowledge(NamedTuple):
     others: list[Entry]
 
 
-def knowledge(core: Core, within: Filters, branch: str | None, per_kind: int) -> Knowledge:
+def knowledge(
+    core: Core, within: Filters, branch: str | None, per_kind: int, loaded: Set[str] = frozenset()
+) -> Knowledge:
+    """`loaded` is the lines that the agent has from its rules files."""
     chosen = Knowledge([], [], [], [], [], [])
     lists = {
         **dict.fromkeys(("project", "navigator"), chosen.about),
@@ -48,7 +53,9 @@ def knowledge(core: Core, within: Filters, branch: str | None, per_kind: int) ->
         "decision": chosen.decisions,
         "lesson": chosen.lessons,
     }
-    for memory in _distinct(ranked(core, within, per_kind)):
+    for memory in _distinct(ranked(core, within, per_kind + min(len(loaded), _LOADED_MAX))):
+        if is_among(memory, loaded):
+            continue
         entries = lists.get(memory.kind, chosen.rules if memory.pinned else chosen.others)
         if entries is chosen.about and memory.parent:
             entries = chosen.others

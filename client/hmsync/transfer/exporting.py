@@ -1,13 +1,15 @@
 """An export: JSON Lines that imports back whole, or Markdown to read."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Literal
 
 import msgspec
 
-from hmsync.api.services.transfer.snapshots import Snapshot, WithHistory
+from hmsync.api.services.transfer.snapshots import InTree, Snapshot, WithHistory
 from hmsync.model.errors import InvalidInput, NotFound
+from hmsync.model.exchanges import HANDOFF_TAG
 from hmsync.store import Store
 from hmsync.transfer import markdown
 from hmsync.transfer.files import output_path, replacing
@@ -24,12 +26,25 @@ def export(
     format: ExportFormat | None = None,
     space: str | None = None,
     project: str | None = None,
+    kind: str | Sequence[str] | None = None,
+    conversations: bool | None = None,
 ) -> ExportReport:
-    """Write an export, which is not encrypted. It is Markdown if `path` ends in .md."""
+    """Write an export, which is not encrypted. It is Markdown if `path` ends in .md.
+
+    In a git repository it leaves out exchanges and handoffs, unless `conversations` is true or
+    `kind` names "exchange".
+    """
     target = output_path(path, store.home)
     format = format or ("markdown" if target.suffix.lower() in (".md", ".markdown") else "jsonl")
     report = ExportReport(str(target), format, 0)
-    pieces = export_lines(store, format=format, space=space, project=project)
+    if conversations is None:
+        conversations = not is_in_repository(target) or "exchange" in _kinds(kind)
+
+    def count_left_out() -> None:
+        report.left_out += 1
+
+    snapshot = _snapshot(store, format, space, project, kind)
+    pieces = _pieces(snapshot, format, None if conversations else count_left_out)
     with replacing(target) as file:
         for piece in pieces:
             file.write(piece.encode())
@@ -43,19 +58,51 @@ def export_lines(
     format: ExportFormat = "jsonl",
     space: str | None = None,
     project: str | None = None,
+    kind: str | Sequence[str] | None = None,
+    conversations: bool = True,
 ) -> Iterator[str]:
     """An export as one piece of text a memory, each ending in a newline, from one snapshot.
 
     A store from `for_user` gives that user's memories. Any other gives everyone's.
     """
+    snapshot = _snapshot(store, format, space, project, kind)
+    return _pieces(snapshot, format, None if conversations else lambda: None)
+
+
+def is_in_repository(file: Path) -> bool:
+    return any((folder / ".git").exists() for folder in file.resolve().parents)
+
+
+def _kinds(kind: str | Sequence[str] | None) -> Sequence[str]:
+    return [kind] if isinstance(kind, str) else kind or ()
+
+
+def _snapshot(
+    store: Store,
+    format: str,
+    space: str | None,
+    project: str | None,
+    kind: str | Sequence[str] | None,
+) -> Snapshot:
     if format not in ("jsonl", "markdown"):
         raise InvalidInput(f"There is no export format {format!r}.", "Use jsonl or markdown.")
-    snapshot = Snapshot(store, space, project)
-    if not snapshot.count() and project:
+    if project and not Snapshot(store, space, project).count():
         raise NotFound(f"There are no memories in project {project!r}.", "See `hmsync stats`.")
+    return Snapshot(store, space, project, _kinds(kind))
+
+
+def _pieces(snapshot: Snapshot, format: str, leave_out: Callable[[], None] | None) -> Iterator[str]:
+    """Given `leave_out`, it calls that for each part of a conversation, and writes none."""
+
+    def is_wanted(each: InTree | WithHistory) -> bool:
+        if leave_out and (each.memory.kind == "exchange" or HANDOFF_TAG in each.memory.tags):
+            leave_out()
+            return False
+        return True
+
     if format == "markdown":
-        return markdown.sections(snapshot.in_trees())
-    return (_json_line(each) for each in snapshot.with_history())
+        return markdown.sections(filter(is_wanted, snapshot.in_trees()))
+    return map(_json_line, filter(is_wanted, snapshot.with_history()))
 
 
 def _json_line(each: WithHistory) -> str:

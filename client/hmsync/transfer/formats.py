@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import ijson
 
+from hmsync.model.rules_files import RULES_FILE_BYTES_MAX, is_rules_file
 from hmsync.transcripts.hosts import READERS, reader_for, specstory
 from hmsync.transcripts.reader import Reader
 from hmsync.transfer import backup_file, limits, streams
@@ -23,6 +24,7 @@ from hmsync.transfer.readers import (
     json_lines,
     notes,
     own_export,
+    rules,
     scm,
     tables,
     transcripts,
@@ -77,6 +79,10 @@ def recognise(source: Source) -> Format | Foreign:
         if suffix and suffix in _NOTE_SUFFIXES + _JSON_SUFFIXES + tables.SUFFIXES:
             raise Unreadable(_HOLDS_NUL, head.count(b"\n", 0, head.index(b"\0")) + 1)
         return Foreign("binary file, or text that is not UTF-8", "If it is text, save it as UTF-8.")
+    if is_rules_file(source.path.absolute() if source.path else PurePath(source.name)):
+        if source.size > RULES_FILE_BYTES_MAX:
+            raise Unreadable("A rules file is at most 1 MiB. Rename it, to import it as notes.")
+        return Format("rules", rules.read)
     if not start:
         return Format("empty", lambda *_: iter([Skipped("empty file")]))
     if specstory.is_specstory(start):

@@ -25,6 +25,7 @@ from hmsync.transfer.records import (
     Problem,
     Reading,
     Record,
+    RulesEnd,
     SessionEnd,
     Skipped,
     Storable,
@@ -118,7 +119,9 @@ class _Read(NamedTuple):
 class _Run:
     def __init__(self, importer: Importer, options: ImportOptions) -> None:
         self._importer = importer
-        self._reading = Reading(options.get("dates"), lru_cache(256)(_repository_of))
+        self._reading = Reading(
+            options.get("dates"), lru_cache(256)(_repository_of), options.get("project")
+        )
         self._progress = options.get("progress")
         self._tally = Tally(dry_run=bool(options.get("dry_run")))
 
@@ -180,6 +183,9 @@ class _Run:
             match item:
                 case SessionEnd():
                     self._importer.end_session(item)
+                    return
+                case RulesEnd():
+                    self._tally.report.retired += self._importer.end_rules(item)
                     return
                 case Exported():
                     if self._importer.lacks_space(item):

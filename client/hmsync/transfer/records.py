@@ -13,6 +13,7 @@ from hmsync.api.services.transfer.records import (
     Exported,
     ImportedTurn,
     Record,
+    RulesEnd,
     SessionEnd,
     Skipped,
     shaped,
@@ -24,6 +25,7 @@ __all__ = [
     "Exported",
     "ImportedTurn",
     "Record",
+    "RulesEnd",
     "SessionEnd",
     "Skipped",
     "shaped",
@@ -41,7 +43,7 @@ class Problem(msgspec.Struct, frozen=True):
 
 FORGOTTEN = Skipped("forgotten or deleted in the source")
 
-Storable = Record | Exported | ImportedTurn | SessionEnd
+Storable = Record | Exported | ImportedTurn | SessionEnd | RulesEnd
 Item = Storable | Skipped | Problem
 DateOrder = Literal["dmy", "mdy"]
 
@@ -51,6 +53,7 @@ class Reading(msgspec.Struct, frozen=True):
 
     dates: DateOrder | None
     repository_of: Callable[[Path], str | None]
+    project: str | None = None  # the one that the user chose
 
 
 def key_of(source: str, *parts: object) -> str:

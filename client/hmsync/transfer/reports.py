@@ -32,6 +32,7 @@ class ImportReport(Struct, kw_only=True):
     added: int = 0
     updated: int = 0
     already_present: int = 0
+    retired: int = 0  # rules that their file no longer has
     redacted: int = 0
     skipped: list[SkipCount] = []
     failed: int = 0
@@ -43,6 +44,7 @@ class ExportReport(Struct):
     path: str
     format: str
     memories: int
+    left_out: int = 0  # exchanges and handoffs, as the file is in a repository
 
 
 class BackupReport(Struct):

@@ -72,7 +72,9 @@ class _Context:
         self._location = where = call.location(session.folder or call.folder)
         self._project = call.project or capture.project_of(session, call.folder)
         tokens_max = call.event.dialect.tokens_max
-        self._place = Place(call.session, self._project, where.branch, where.root, tokens_max)
+        self._place = Place(
+            call.session, self._project, where.branch, where.root, tokens_max, call.event.host
+        )
 
     def text(self) -> str:
         event = self._call.event

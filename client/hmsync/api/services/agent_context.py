@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from hmsync.api.agents import write_briefing
 from hmsync.api.base import Calls
+from hmsync.api.services.loaded_rules import loaded_lines
 from hmsync.api.services.project_links import ProjectLinks
 from hmsync.api.services.usage import Usage
 from hmsync.api.services.working_memory import WorkingMemory
 from hmsync.model.errors import StorageBusy
 from hmsync.model.exchanges import turn_of
 from hmsync.model.filters import OWNER, Filters
+from hmsync.model.rules_files import is_among
 from hmsync.model.sessions import Moment
 from hmsync.recall import briefing, failures, files, looking_back, shown
 from hmsync.recall.blocks import Block, Entry, estimate_tokens, is_for_agents, write_block
@@ -35,6 +37,7 @@ class Place(NamedTuple):
     branch: str | None = None
     root: Path | None = None  # of the repository
     tokens_max: int = 8_000  # the most that the host takes from one hook
+    host: str = ""
 
 
 class AgentContext:
@@ -64,6 +67,7 @@ class AgentContext:
             place.branch,
             working=WorkingMemory(self._store).items(place.session),
             annotate=partial(self._with_staleness, place),
+            loaded=loaded_lines(place.host, place.root),
         )
         text = self._give(place, "start", write_briefing(self._core, request))
         return "\n".join(filter(None, (notice, text)))
@@ -147,7 +151,8 @@ class AgentContext:
     def _give_new(
         self, place: Place, moment: Moment, entries: list[Entry], budget: int, each_max: int
     ) -> str:
-        wanted = [entry for entry in entries if is_for_agents(entry.memory)]
+        loaded = loaded_lines(place.host, place.root) if entries else set()
+        wanted = [e for e in entries if is_for_agents(e.memory) and not is_among(e.memory, loaded)]
 
         def unseen() -> Block:
             ids = shown.in_context(self._core, place.session).ids

@@ -1,6 +1,9 @@
 """`hmsync export`."""
 
-from typing import Any
+import os
+import stat
+from pathlib import Path
+from typing import Any, TextIO
 
 import click
 
@@ -9,6 +12,8 @@ from hmsync.cli.frame import Section, command
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, one_line
 from hmsync.model.errors import NotFound
+
+_LEFT_OUT = "left out, as the file is in a repository. Add --conversations to have them."
 
 
 @command(Section.TRANSFER)
@@ -20,6 +25,12 @@ from hmsync.model.errors import NotFound
 )
 @click.option("--space", help="Only this space.")
 @click.option("--project", type=options.project, help="Only this project; `.` is this repository.")
+@click.option("--kind", multiple=True, help="Only this kind. Repeat it for several.")
+@click.option(
+    "--conversations/--no-conversations",
+    default=None,
+    help="Whether to write exchanges and handoffs. The default is yes, except in a git repository.",
+)
 @click.option("--user", help="Only this end user of an application.")
 @click.option("--namespace", help="The application that --user belongs to.")
 def export(
@@ -32,7 +43,7 @@ def export(
     \b
     Examples:
       hmsync export > memory.jsonl
-      hmsync export shop.md --project .
+      hmsync export shop.md --project . --kind rule --kind decision
     """
     from hmsync import transfer
 
@@ -47,9 +58,29 @@ def export(
                 f"There are no memories of user {user!r} {place}.", "Check --user and --namespace."
             )
     if path == "-":
-        session.out.writelines(transfer.export_lines(store, **options.given(chosen)))
+        is_unasked = chosen["conversations"] is None and "exchange" not in chosen["kind"]
+        if is_unasked and _goes_to_repository(session.out):
+            chosen["conversations"] = False
+            session.note(f"Any exchanges and handoffs are {_LEFT_OUT}")
+        chosen = {name: value for name, value in chosen.items() if value is not None}
+        session.out.writelines(transfer.export_lines(store, **chosen))
         session.out.flush()
         return
     report = transfer.export(store, path, **chosen)
     memories = counted(report.memories, "memory", "memories")
     session.emit(report, f"Wrote {memories} to {one_line(report.path)}, which is not encrypted.")
+    if report.left_out and chosen["conversations"] is None:
+        session.note(f"{report.left_out:,} exchanges and handoffs were {_LEFT_OUT}")
+
+
+def _goes_to_repository(out: TextIO) -> bool:
+    """For output that is redirected. Where its file has no name, that is taken to be here."""
+    from hmsync.transfer.exporting import is_in_repository
+
+    try:
+        descriptor = out.fileno()
+    except OSError:
+        return False
+    link = Path(f"/proc/self/fd/{descriptor}")
+    is_file = stat.S_ISREG(os.fstat(descriptor).st_mode)
+    return is_file and is_in_repository(link if link.is_symlink() else Path("export"))

@@ -32,7 +32,8 @@ def import_(session: Session, path: str, **chosen: Any) -> None:
     PATH is a file, a folder, a zip, or - for standard input. These are told apart by content:
     transcripts of Claude Code, Codex, Gemini CLI, Pi, Cursor and SpecStory, ChatGPT and Claude.ai
     exports, Markdown, plain text, CSV, JSON Lines, the stores of hmem, hm-arch and SCM, and
-    hmsync's own exports.
+    hmsync's own exports. CLAUDE.md, AGENTS.md and the like give rules, and importing one again
+    retires those that have left it.
 
     Credentials are redacted. Stop it whenever you like: running it again adds only what is missing.
 
@@ -55,7 +56,7 @@ def import_(session: Session, path: str, **chosen: Any) -> None:
             report = transfer.import_stream(store, stdin, "-", **chosen)
         else:
             report = transfer.import_path(store, path, **chosen)
-    if not report.dry_run and report.added + report.updated:
+    if not report.dry_run and report.added + report.updated + report.retired:
         background.wake(session.home)  # It embeds and sends them after this command has ended.
     session.emit(report, _summary(report, path))
     for notice in report.warnings[:_NOTICES_SHOWN]:
@@ -85,6 +86,7 @@ def _summary(report: "ImportReport", path: str) -> Iterator[str]:
     for count, what in (
         (report.updated, "brought up to date"),
         (report.already_present, "already here"),
+        (report.retired, "retired, as their file no longer has them"),
         (report.redacted, "with a credential redacted"),
     ):
         if count:

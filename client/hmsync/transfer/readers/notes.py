@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
@@ -28,7 +29,7 @@ _WORD = re.compile(r"[^\W_]+")
 
 
 @dataclass
-class _Block:
+class Block:
     """A section, or a paragraph (level 0) that is in none."""
 
     line: int
@@ -40,7 +41,7 @@ class _Block:
 
 
 def read(source: Source, reading: Reading) -> Iterator[Item]:
-    text = _VisibleLines(source)
+    text = VisibleLines(source)
     front, body = split_front_matter(iter(text))
     shared, warnings = fields_of_note(front, reading.dates)
     yield from warnings
@@ -48,7 +49,7 @@ def read(source: Source, reading: Reading) -> Iterator[Item]:
     if shared.project is None and source.path:
         shared.project = reading.repository_of(source.path.parent)
     subject = _subject(source, shared)
-    records = _records(_blocks(body), shared, subject, source.path)
+    records = _records(blocks(body), shared, subject, source.path)
     if first := next(records, None):
         yield first
         yield from records
@@ -58,6 +59,11 @@ def read(source: Source, reading: Reading) -> Iterator[Item]:
         yield Skipped("note with no text")
     if text.has_private:
         yield Skipped("text in <private> tags")
+
+
+def records_of(body: Iterator[Line], shared: Fields, source: Source) -> Iterator[Record]:
+    shared = copy(shared)
+    return _records(blocks(body), shared, _subject(source, shared), source.path)
 
 
 def _subject(source: Source, shared: Fields) -> str:
@@ -73,10 +79,10 @@ def _subject(source: Source, shared: Fields) -> str:
 
 
 def _records(
-    blocks: Iterator[_Block], shared: Fields, subject: str, path: Path | None
+    found: Iterator[Block], shared: Fields, subject: str, path: Path | None
 ) -> Iterator[Record]:
-    ancestors: list[tuple[_Block, str]] = []
-    for block in blocks:
+    ancestors: list[tuple[Block, str]] = []
+    for block in found:
         while ancestors and not block.continues and ancestors[-1][0].level >= block.level:
             ancestors.pop()
         text = "\n\n".join(filter(None, [block.heading, "\n".join(block.body).strip("\n")]))
@@ -91,7 +97,7 @@ def _records(
         yield record
 
 
-def _record(shared: Fields, subject: str, outline: list[str], block: _Block, text: str) -> Record:
+def _record(shared: Fields, subject: str, outline: list[str], block: Block, text: str) -> Record:
     # The key holds no folder or spacing, which differ between devices and editors.
     content = (shared.project, *outline, " ".join(text.split()))
     record = shared.record(key_of("notes", *content), text)
@@ -107,7 +113,7 @@ def _words(text: str) -> str:
     return f" {' '.join(_WORD.findall(text.casefold()))} "
 
 
-class _VisibleLines:
+class VisibleLines:
     """A note's lines without private text, which may run across paragraphs and headings."""
 
     def __init__(self, source: Source) -> None:
@@ -122,22 +128,23 @@ class _VisibleLines:
             yield number, visible.rstrip()
 
 
-def _blocks(text: Iterator[Line]) -> Iterator[_Block]:
-    block = _Block(1)
+def blocks(text: Iterator[Line], *, whole_preamble: bool = False) -> Iterator[Block]:
+    """The text above the first heading comes in paragraphs, unless it is wanted whole."""
+    block = Block(1)
     fence = None
     for number, line in text:
         heading = None if fence else _take_heading(line, block.body)
-        fence = _fence_after(line, fence)
+        fence = fence_after(line, fence)
         if heading:
             yield block
-            block = _Block(number, *heading)
-        elif not (line or fence or block.level):
+            block = Block(number, *heading)
+        elif not (line or fence or block.level or whole_preamble):
             yield block
-            block = _Block(number + 1)
+            block = Block(number + 1)
         else:
             if block.chars > limits.PART_CHARS_MAX:
                 yield block
-                block = _Block(number, block.level, continues=True)
+                block = Block(number, block.level, continues=True)
             if line or fence or block.body[-1:] != [""]:
                 block.body.append(line)
                 block.chars += len(line) + 1
@@ -154,7 +161,7 @@ def _take_heading(line: str, body: list[str]) -> tuple[int, str] | None:
     return None
 
 
-def _fence_after(line: str, fence: str | None) -> str | None:
+def fence_after(line: str, fence: str | None) -> str | None:
     match = _FENCE.match(line)
     if match is None:
         return fence

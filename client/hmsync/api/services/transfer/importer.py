@@ -7,7 +7,14 @@ from hmsync.api.base import Calls
 from hmsync.api.services.transfer.destination import Destination, Outcome, Rehearsal
 from hmsync.api.services.transfer.export_writer import ExportWriter
 from hmsync.api.services.transfer.record_writer import RecordWriter
-from hmsync.api.services.transfer.records import Exported, ImportedTurn, Record, SessionEnd, Skipped
+from hmsync.api.services.transfer.records import (
+    Exported,
+    ImportedTurn,
+    Record,
+    RulesEnd,
+    SessionEnd,
+    Skipped,
+)
 from hmsync.api.services.transfer.turn_writer import TurnWriter
 from hmsync.model.errors import NotAllowed
 
@@ -49,6 +56,10 @@ class Importer:
 
     def write_turn(self, turn: ImportedTurn) -> Outcome:
         return self._turns.write(turn) if self._takes_conversations else _UNASKED
+
+    def end_rules(self, end: RulesEnd) -> int:
+        """Retires what the file gave before and gives no more. Returns how many there are."""
+        return self._records.end_rules(self._connection, end)
 
     def end_session(self, end: SessionEnd) -> None:
         """Writes the handoffs of the sessions that the transcript has added to."""

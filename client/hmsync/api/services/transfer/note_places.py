@@ -22,16 +22,22 @@ class NotePlaces:
         self._run = core.random_bytes(8)
 
     def put(self, connection: apsw.Connection, place: tuple[str, ...], id_: str) -> None:
-        name = hashlib.sha256(msgspec.msgpack.encode([self._space.id, self._scope, ascii(place)]))
+        name = self._name(place)
         query = "SELECT memory, run FROM import_places WHERE place = ?"
-        before, run = connection.execute(query, (name.digest(),)).fetchone() or (id_, None)
+        before, run = connection.execute(query, (name,)).fetchone() or (id_, None)
         if run == self._run:
             return  # The file has this heading twice, and the first one holds the place.
-        connection.execute(
-            "REPLACE INTO import_places VALUES (?, ?, ?)", (name.digest(), id_, self._run)
-        )
+        connection.execute("REPLACE INTO import_places VALUES (?, ?, ?)", (name, id_, self._run))
         if before != id_:
             self._revise(connection, before, id_)
+
+    def get(self, connection: apsw.Connection, place: tuple[str, ...]) -> list[str]:
+        query = "SELECT memory FROM import_places WHERE place = ?"
+        return [id_ for (id_,) in connection.execute(query, (self._name(place),))]
+
+    def _name(self, place: tuple[str, ...]) -> bytes:
+        whole = msgspec.msgpack.encode([self._space.id, self._scope, ascii(place)])
+        return hashlib.sha256(whole).digest()
 
     def _revise(self, connection: apsw.Connection, old_id: str, new_id: str) -> None:
         old, new = (self._core.ledger.state(self._space.id, id_) for id_ in (old_id, new_id))

@@ -8,7 +8,8 @@ from msgspec.structs import asdict
 
 from hmsync.api.services.transfer.destination import PURGED, Destination, Outcome
 from hmsync.api.services.transfer.note_places import NotePlaces
-from hmsync.api.services.transfer.records import NOTE_NAME, Record, Skipped, shaped
+from hmsync.api.services.transfer.records import NOTE_NAME, Record, RulesEnd, Skipped, shaped
+from hmsync.api.services.transfer.rule_sources import RuleSources
 from hmsync.lifecycle.skills import FAILED, SUCCEEDED
 from hmsync.lifecycle.strength import RECALLED
 from hmsync.model import checks, ids
@@ -16,6 +17,7 @@ from hmsync.model.drafts import Draft
 from hmsync.model.edits import Edit, Fields, Members, encode_edit
 from hmsync.model.kinds import BUILT_IN_KINDS, META_KINDS, layer_of
 from hmsync.model.memory import PERSONAL
+from hmsync.model.team import PERSONAL_TAG
 from hmsync.model.times import to_micros
 from hmsync.recall.importance import detect_importance
 from hmsync.storage import edit_rows
@@ -32,12 +34,15 @@ class RecordWriter:
         self._space = destination.space or self._core.spaces.named(PERSONAL)
         self._kinds = {*BUILT_IN_KINDS, *META_KINDS, *self._core.settings.kinds}
         self._places = NotePlaces(self._core, self._space, destination.scope)
+        self._rules = RuleSources(self._core, self._space, destination.scope)
         self._nameless: dict[str, str] = {}  # the keys of notes that are stored under another
 
     def write(self, connection: apsw.Connection, record: Record, source: str) -> Outcome:
         if record.nameless_key:
             self._take_over_nameless(connection, record, record.nameless_key)
         id_ = self._id(record.key)
+        if record.is_from_rules and (known := self._known_rule(connection, id_, record)):
+            return known
         earlier = edit_rows.of(connection, self._space.id, id_)
         if any("text" in signed.edit.fields for signed in earlier):
             outcome = self._catch_up(connection, id_, record, source, earlier)
@@ -50,6 +55,28 @@ class RecordWriter:
         if record.replaces and outcome == "added":
             self._replace(connection, self._id(record.replaces), id_, record)
         return outcome
+
+    def end_rules(self, connection: apsw.Connection, end: RulesEnd) -> int:
+        present, former = [self._id(key) for key in end.keys], list[str]()
+        for note in end.as_notes:
+            former += map(self._id, filter(None, (note.key, note.nameless_key)))
+            former += self._places.get(connection, note.place) if note.place else ()
+        gone = self._rules.gone(connection, end, present, former)
+        if not self._to.rehearsal:
+            self._rules.retire(connection, end, present, gone)
+        return len(gone)
+
+    def _known_rule(self, connection: apsw.Connection, id_: str, record: Record) -> Outcome | None:
+        """For a rule that is back in its file, or whose note someone forgot or purged."""
+        if self._rules.has_left(id_):
+            if not self._to.rehearsal:
+                self._rules.bring_back(id_)
+            return "updated"
+        notes = [self._id(key) for key in record.former_keys]
+        if self._to.any_purged(connection, self._space, notes):
+            return PURGED
+        states = (self._core.ledger.state(self._space.id, note) for note in notes)
+        return "already_present" if any(s and s.forgotten_at for s in states) else None
 
     def _take_over_nameless(self, connection: apsw.Connection, record: Record, key: str) -> None:
         """A note that was stored without its name goes to the first file that has it."""
@@ -69,8 +96,10 @@ class RecordWriter:
     def _add(
         self, connection: apsw.Connection, id_: str, record: Record, source: str, *, first: bool
     ) -> Outcome:
+        # A linked project would propose it: the team has the file already, or it is not theirs.
+        own = [PERSONAL_TAG] * (record.is_from_rules and self._space.name == PERSONAL)
         members = {
-            "tags": tuple(dict.fromkeys(record.tags)),
+            "tags": tuple(dict.fromkeys([*record.tags, *own])),
             "links": tuple(map(self._id, record.links)),
             "derived_from": tuple(map(self._id, record.sources)),
         }

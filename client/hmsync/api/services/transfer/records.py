@@ -41,6 +41,19 @@ class Record(msgspec.Struct, kw_only=True):
     # Where a note stands in its file. A changed note replaces the one that stood there.
     place: tuple[str, ...] | None = None
     nameless_key: str | None = None  # a note's key without its name, under which 0.1.0 stored it
+    is_from_rules: bool = False
+    former_keys: list[str] = []  # of the note that held a rule, before rules were read one by one
+
+
+class RulesEnd(msgspec.Struct):
+    """It follows the last record of a rules file."""
+
+    path: str
+    name: str | None  # in its repository, if it is committed there
+    project: str | None
+    keys: list[str]
+    as_notes: list[Record]  # what 0.1.0 would have made of the file
+    line: int | None = None
 
 
 NOTE_NAME = "note"  # the field of `meta` that holds the name of a note's file

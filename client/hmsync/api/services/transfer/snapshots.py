@@ -1,6 +1,6 @@
 """The memories of an export, all read from one snapshot."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from hmsync.api.base import Calls
 from hmsync.api.services.transfer.export_format import Json, edit_to_json
 from hmsync.model.filters import OWNER, parse_filters
+from hmsync.model.kinds import layer_of
 from hmsync.model.memory import Memory
 from hmsync.storage import restrictions
 from hmsync.storage.database import Database
@@ -37,10 +38,15 @@ class InTree(NamedTuple):
 class Snapshot:
     """A store from `for_user` gives that user's memories. Any other gives everyone's."""
 
-    def __init__(self, store: Calls, space: str | None, project: str | None) -> None:
+    def __init__(
+        self, store: Calls, space: str | None, project: str | None, kinds: Sequence[str] = ()
+    ) -> None:
         self._core = store._pulled().core
+        for kind in kinds:
+            layer_of(kind, self._core.settings.kinds)  # raises for an unknown one
+        chosen = {"space": space, "project": project, "kind": tuple(kinds) or None}
         filters = parse_filters(
-            {"space": space, "project": project, "status": "any", "layer": tuple(range(7))},
+            chosen | {"status": "any", "layer": tuple(range(7))},
             None if store._scope == OWNER else store._scope,
         )
         self._filters = replace(filters, with_removed=not restrictions.is_agent())

@@ -1,0 +1,123 @@
+import shutil
+from unittest.mock import patch
+
+import pytest
+
+from hmsync.transfer import import_path
+from tests.support.agents import checkout
+from tests.support.sync import settle, texts
+
+FILE = """\
+# CLAUDE.md
+
+This file provides guidance to Claude Code when working in this repository.
+@AGENTS.md
+
+## Overview
+Shop is a Django application.
+
+- Money must be stored in cents.
+
+## Git
+<!-- Ask Ada before
+changing this. -->
+- Squash before merging,
+  and keep the ticket's number.
+  - Except for releases.
+- Sign commits.
+
+Never do these:
+
+- force-push
+- rebase main
+
+### Releases
+1. Tag.
+2. Push.
+
+Build with:
+```sh
+# not a heading
+- not a bullet
+```
+
+## Never commit secrets
+"""
+
+
+@pytest.fixture
+def store(open_store):
+    return open_store()
+
+
+def bring(store, path, text, **options):
+    path.write_bytes(text.encode())
+    report = import_path(store, path, **options)
+    assert not report.failed, report.problems
+    return report.added, report.updated, report.retired
+
+
+@pytest.mark.parametrize("saved", [FILE, "\ufeff" + FILE.replace("\n", "\r\n")])
+def test_each_rule_is_a_memory_that_makes_sense_alone(store, shop, saved):
+    bring(store, shop / "CLAUDE.md", saved)
+    assert texts(store, kind="note") == ["Overview: Shop is a Django application."]
+    assert texts(store, kind="rule") == [
+        "Git / Releases:\n1. Tag.\n2. Push.",
+        "Git / Releases: Build with:\n```sh\n# not a heading\n- not a bullet\n```",
+        "Git: Never do these:\n\n- force-push\n- rebase main",
+        "Git: Sign commits.",
+        "Git: Squash before merging,\nand keep the ticket's number.\n- Except for releases.",
+        "Never commit secrets",
+        "Overview: Money must be stored in cents.",
+    ]
+
+
+@pytest.mark.parametrize("name", ["AGENTS.md", ".cursorrules", "CLAUDE.local.md"])
+def test_what_leaves_the_file_is_retired_and_what_returns_is_back(store, tmp_path, name):
+    path, first = tmp_path / name, "- Use npm.\n- Deploy from main on Mondays.\n- Lint.\n"
+    assert bring(store, path, first) == (3, 0, 0)
+    second = "- Deploy from release on Mondays.\n- Lint.\n"
+    assert bring(store, path, second, dry_run=True) == (1, 0, 2)
+    assert bring(store, path, second) == (1, 0, 2)
+    assert texts(store) == ["Deploy from release on Mondays.", "Lint."]
+    [new] = store.list(containing="release")
+    assert len(store.history(new.id)) == 2
+    assert bring(store, path, first) == (0, 2, 1)
+    assert texts(store) == ["Deploy from main on Mondays.", "Lint.", "Use npm."]
+    assert bring(store, path, "") == (0, 0, 3)
+    assert texts(store) == []
+
+
+def test_an_import_undoes_nothing_that_a_person_did(store, shop):
+    path = shop / "CLAUDE.md"
+    bring(store, path, "- Use npm.\n- Lint.\n")
+    npm, lint = (store.list(containing=word)[0] for word in ("npm", "lint"))
+    store.forget(lint.id)
+    bring(store, path, "- Lint.\n")
+    store.restore(npm.id)
+    assert bring(store, path, "- Lint.\n") == (0, 0, 0)
+    assert texts(store) == ["Use npm."]
+
+
+def test_another_clone_on_another_device_retires_a_rule_of_that_file_only(pair, shop, tmp_path):
+    a, b = pair
+    bring(a, shop / "CLAUDE.md", "- Use npm.\n- Lint.\n")
+    bring(a, shop / "CLAUDE.local.md", "- Use my sandbox.\n")
+    (shop / "api").mkdir()
+    bring(a, shop / "api/CLAUDE.md", "- Version each route.\n")
+    other = checkout(tmp_path / "other", "git@example.com:acme/other.git")
+    bring(a, other / "CLAUDE.md", "- Use yarn.\n")
+    settle(a, b)
+    clone = shutil.copytree(shop, tmp_path / "clone")
+    assert bring(b, clone / "CLAUDE.md", "- Lint.\n") == (0, 0, 1)
+    assert bring(b, clone / "CLAUDE.local.md", "") == (0, 0, 0)
+    assert texts(b) == ["Lint.", "Use my sandbox.", "Use yarn.", "Version each route."]
+
+
+def test_rules_take_the_place_of_the_notes_that_the_file_once_gave(store, shop):
+    path, text = shop / "CLAUDE.md", "# Packages\nUse npm.\n# Git\nSquash.\n# Old\nUse CVS.\n"
+    with patch("hmsync.transfer.formats.is_rules_file", return_value=False):
+        bring(store, path, text)
+    store.forget(store.list(containing="CVS")[0].id)
+    assert bring(store, path, text.replace("npm", "pnpm")) == (2, 0, 2)
+    assert texts(store) == ["Git: Squash.", "Packages: Use pnpm."]

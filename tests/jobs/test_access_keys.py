@@ -94,6 +94,16 @@ def test_jobs_add_nothing_to_the_roster(lead, key, job):
     assert len(shared(lead)) == number + 2
 
 
+def test_a_job_that_only_reads_writes_nothing(key, job, relay):
+    entries = relay.entry_ids()
+    with job(key), Store() as store:
+        for _ in range(15):
+            assert store.search("release branch")
+        store.brief()
+        store.sync()
+    assert relay.entry_ids() == entries
+
+
 def test_jobs_that_run_at_once_lose_nothing(lead, key, job, scratch_user):
     homes = [scratch_user / name for name in ("one", "two", "same", "same")]
     with job(key):

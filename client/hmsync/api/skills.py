@@ -24,7 +24,9 @@ class SkillCalls(Calls):
     ) -> Skill:
         """Save a procedure, as one text or a list of steps. A known name keeps its record."""
         given = {"title": checked(name=name).name, "text": skills.as_text(steps), "kind": "skill"}
-        draft = parse_draft({**given, "project": project, "tags": tags, "space": space})
+        draft = parse_draft(
+            self._placed({**given, "project": project, "tags": tags, "space": space})
+        )
         return skills.save(self._device.core, self._scope, draft)
 
     def skills(self, *, project: str | None = None) -> list[Skill]:

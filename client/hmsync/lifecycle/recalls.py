@@ -156,6 +156,8 @@ class Recalls:
             write_strengths(connection, {place.row: state})
 
     def _share_daily(self, timeout: float) -> None:
+        if self._core.is_job:
+            return  # Each job's home is new, so each would write a batch of its own.
         now = self._core.now()
         with self._core.db.read() as connection:
             last = local_values.get(connection, _LAST_BATCH, int)

@@ -173,5 +173,5 @@ def test_answers_are_as_described(store, http, tmp_path):
 
 
 def test_every_filter_of_the_store_is_a_filter_of_the_api():
-    internal = {"scope", "with_projectless"}
+    internal = {"scope", "with_projectless", "with_removed"}
     assert set(requests.Filters.__struct_fields__) == set(Filters.__struct_fields__) - internal

@@ -125,6 +125,21 @@ def test_an_interrupted_turn_shows_its_finding_and_not_its_next_step(store):
     assert "Let me" not in text
 
 
+def test_an_entry_leaves_out_what_would_fit_any_exchange(store):
+    padding = "Perfect! All tests pass. Here's a summary of the changes:\n\n## Summary\n"
+    record(store, Turn("yes please", padding + TIMEOUT.reply))
+    assert f"] {TIMEOUT.reply}\n" in store.context("which pool does the warehouse driver use?")
+
+
+def test_a_long_paste_that_shares_a_few_words_gets_nothing(any_store):
+    record(any_store, TIMEOUT)
+    paste = (
+        "The release failed in the signing step of the nightly job: the notary rejected the bundle "
+        "because its certificate expired, the keychain was locked, and the driver lost connection."
+    )
+    assert any_store.context(paste) == ""
+
+
 def test_one_session_does_not_fill_the_first_hits(store):
     for n in range(5):
         record(store, Turn(f"warehouse export, try {n}", "The warehouse export ran."), "long")

@@ -26,7 +26,7 @@ _RECENT_EXCHANGES, _RECENT_CHARS = 5, 6_000
 _STATEMENT_CHARS = 700
 _RECORD_CHARS_FIRST, _RECORD_CHARS_LATER = (1_100, 750, 350, 200), (700, 300)
 # Once one record has passed, the subject is known to have a history, so the next need less.
-_FOLLOWER_ALLOWANCE = 1.0
+_FOLLOWER_ALLOWANCE = 0.5
 
 
 def contenders(found: Iterable[Found]) -> list[Found]:

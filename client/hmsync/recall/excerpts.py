@@ -3,11 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import filterfalse
 from typing import NamedTuple
 
 from hmsync.model.exchanges import Turn, turn_of
 from hmsync.model.memory import Memory
 from hmsync.recall.analysis import name_key
+from hmsync.recall.prompts import is_routine
 
 PASSAGE_CHARS = 450
 _PIECE_CHARS = 200
@@ -16,6 +18,7 @@ _REPEAT_DAMPING = 0.4
 _LEADING = 0.1  # Of equal passages, the one that starts with a match is best.
 
 _GIST_CHARS = 110
+_PIECES_TRIMMED = 40  # More than an excerpt can show.
 _DETAIL_SHARE = 0.4  # Of an exchange's excerpt, for a match that the start of its reply lacks.
 _DETAIL_GAIN_MIN = 0.15  # The share of the question that such a match must add.
 _SHOWN_TERM_WORTH = 0.25
@@ -24,6 +27,7 @@ _SHOWN_TERM_WORTH = 0.25
 _DECORATION = re.compile(r"^[-|:=+ ]{3,}$|^ *```\w*$|^#{2,} |\*\*(?=\S)|(?<=\S)\*\*|[─-╿]+", re.M)
 # "Let me check the tests." only announces the next step.
 _INTENTION = re.compile(r"(?:^|(?<=[.!] ))(?:Now l|L)et me .{0,200}?[.:](?=\s|$)")
+_VERDICT = re.compile(r"(?:Yes|No)\b")
 _SENTENCE = re.compile(r".+?(?:[.!?](?=\s)|[。！？]|$)\s*", re.DOTALL)
 _RUN = re.compile(rf".{{1,{_PIECE_CHARS}}}(?:\s|$)|.{{1,{_PIECE_CHARS}}}", re.DOTALL)
 
@@ -65,6 +69,7 @@ def of_exchange(memory: Memory, rarities: Mapping[str, float], chars: int) -> st
     # An agent that was interrupted has no reply, and its fullest remark stands in.
     said = turn.reply or turn.plan or max(turn.remarks, key=len, default="")
     answer = list(_pieces(said))
+    answer[:_PIECES_TRIMMED] = _without_padding(answer[:_PIECES_TRIMMED], rarities)
     if not answer:
         return of_text(memory.text, rarities, chars)
     has_room = sum(map(len, answer)) + 2 * _GIST_CHARS <= chars
@@ -80,8 +85,25 @@ def of_exchange(memory: Memory, rarities: Mapping[str, float], chars: int) -> st
     return f"{gist}{start}\n{_joined(rest[first:last])}".strip()
 
 
+def _without_padding(pieces: list[str], rarities: Mapping[str, float]) -> Iterator[str]:
+    """Leaves out "Perfect!", "Here's a summary:" and whatever else would fit any reply."""
+
+    def is_padding(sentence: str) -> bool:
+        if _INTENTION.match(sentence):
+            return True
+        may_answer = _VERDICT.match(sentence) or any(map(str.isdigit, sentence))
+        is_prose = sentence[0].isupper() and not may_answer
+        return is_prose and is_routine(sentence) and not terms_in(sentence, rarities)
+
+    for piece in pieces:
+        kept = "".join(filterfalse(is_padding, _SENTENCE.findall(piece))).strip()
+        if kept:
+            yield kept + ("\n" if piece.endswith("\n") else " ")
+
+
 def _gist(prompt: str, rarities: Mapping[str, float], chars: int) -> str:
-    if not (pieces := list(_pieces(prompt))):
+    pieces = list(_pieces(prompt))
+    if is_routine("".join(pieces[:_PIECES_TRIMMED])):
         return ""
     start = _best_run(pieces, rarities, chars)[0]
     line = " ".join("".join(pieces[start : start + chars]).split())

@@ -53,6 +53,7 @@ ROUTINE_WORDS = _words("""
     investigate issue item lint list main master merge message open option pass plan point pr pull
     push read rebase remaining remove request rerun resolve revert review ship squash stage stash
     status suggestion summary task test todo update verify write
+    analyse analyze complete discuss picture question successfully understand
     above below third two three four five
 """)
 

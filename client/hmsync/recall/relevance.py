@@ -32,6 +32,10 @@ _RARE_WORDS_MAX = 2.0  # More only says that the prompt is long.
 _KNOWN_WORD_WORTH = 0.3  # The agent has just been working on that.
 _COMMAND_TERMS_MAX = 4
 
+# Whatever its odds, a record must meet these. A long paste shares a few rare words with anything.
+_RECORD_COVERAGE_MIN, _SAME_MEANING = 0.2, 0.6
+_RECORD_LOGIT_MIN = -5.0
+
 _WORDS = "has the prompt's words"
 _NAME = "names the same file or identifier"
 _MEANING = "is close in meaning"
@@ -78,14 +82,15 @@ class Judge:
     def _of_record(self, found: Found, allowance: float) -> str | None:
         if self._is_routine or self._repeats_command(found):
             return None
-        if self._has_meaning(found):
-            if self.margin(found) + allowance >= 0:
-                return _SUBJECT
-        else:
+        coverage, shared = self._shared(found)
+        if not self._has_meaning(found):
             needed = _RARE_WORDS_FIRST if self.lacks_context else _RARE_WORDS_LATER
-            if self._has_words(found) and self._rare_words(found, self._shared(found)[1]) >= needed:
-                return _WORDS
-        return _NAME if self.lacks_context and self._has_name(found) else None
+            is_obvious = self._has_words(found) and self._rare_words(found, shared) >= needed
+            return _WORDS if is_obvious else None
+        is_by_chance = coverage < _RECORD_COVERAGE_MIN and found.match.meaning < _SAME_MEANING
+        if is_by_chance or (found.logit is not None and found.logit < _RECORD_LOGIT_MIN):
+            return None
+        return _SUBJECT if self.margin(found) + allowance >= 0 else None
 
     def _of_statement(self, found: Found) -> str | None:
         """On its own merits: a turn does not get in because its conversation would."""

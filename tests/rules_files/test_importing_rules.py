@@ -72,6 +72,23 @@ def test_each_rule_is_a_memory_that_makes_sense_alone(store, shop, saved):
     ]
 
 
+def test_a_rule_keeps_the_heading_and_the_lead_that_limit_it(store, shop):
+    bullets = [f"- Name each {thing} after what it holds{', always' * 20}." for thing in "abc"]
+    lines = [
+        "# Server",
+        "## Style",
+        "In Go files:",
+        "",
+        *bullets,
+        "# Page",
+        "## Style",
+        "Use tabs.",
+    ]
+    bring(store, shop / "AGENTS.md", "\n".join(lines))
+    for_go = [f"Server / Style: In Go files:\n{bullet}" for bullet in bullets]
+    assert texts(store) == ["Page / Style: Use tabs.", *for_go]
+
+
 @pytest.mark.parametrize("name", ["AGENTS.md", ".cursorrules", "CLAUDE.local.md"])
 def test_what_leaves_the_file_is_retired_and_what_returns_is_back(store, tmp_path, name):
     path, first = tmp_path / name, "- Use npm.\n- Deploy from main on Mondays.\n- Lint.\n"

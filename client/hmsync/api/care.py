@@ -9,6 +9,7 @@ from hmsync.model.reports import Check, Stats
 from hmsync.model.sync_reports import Finding, SpaceStatus
 from hmsync.recall.service import IndexReport
 from hmsync.storage import health, statistics
+from hmsync.storage.home import access_key
 
 
 class CareCalls(Calls):
@@ -38,7 +39,7 @@ def _check_sync(findings: list[Finding], spaces: list[SpaceStatus]) -> list[Chec
     """What holds for several spaces, such as a relay that is down, is said once for all."""
     said: dict[Check, list[str]] = {}
     for space in spaces:
-        if space.id is None:
+        if space.id is None and not access_key():
             alone = Check("", "ok", "It is only on this device.", "`hmsync connect` syncs it.")
             said.setdefault(alone, []).append(space.name)
         for relay in (relay for relay in space.relays if relay.state == "in sync"):

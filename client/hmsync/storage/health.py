@@ -11,6 +11,7 @@ from hmsync.storage.home import (
     DATABASE_FILE,
     KEY_FILE,
     NEW_DATABASE_FILE,
+    access_key,
     explaining_file_errors,
     home_lock,
 )
@@ -33,6 +34,8 @@ def check_key(home: Path) -> Check:
     path = home / KEY_FILE
     if os.name == "posix" and path.stat().st_mode & 0o077:
         return Check("Key", "error", f"Other users can read {path}.", "Run `chmod 600` on it.")
+    if access_key():
+        return Check("Key", "ok", "In an owner-only file. This is a job's home: do not share it.")
     because = f", because {key_file.why_file}" if key_file.why_file else ""
     return Check(
         "Key",

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from hmsync.agents.background.client import describe
+from hmsync.api.services.places import access_key
 from hmsync.cli.frame import Section, command
 from hmsync.cli.session import Session
 from hmsync.cli.syncing import relay_lines, show_new_announcements
@@ -91,6 +92,9 @@ def _breakdown(counts: Mapping[str, Any]) -> str:
 
 
 def _space_lines(space: SpaceStatus, said: set[str]) -> Iterator[str]:
+    if space.id is None and access_key():
+        yield f"\n{space.name}: this job's exchanges and handoffs, which are sent nowhere."
+        return
     if space.id is None:
         yield f"\n{space.name}: only on this device. `hmsync connect` syncs it with others."
         return
@@ -122,6 +126,6 @@ def _advice(stats: Stats, warnings: list[Check], recovery_key_seen: bool) -> lis
     ]
     if stats.conflicts:
         advice.append(f"{counted(stats.conflicts, 'conflict')} to resolve: see `hmsync conflicts`.")
-    if not recovery_key_seen:
+    if not recovery_key_seen and not access_key():
         advice.append("You have not seen your recovery key. Run `hmsync recovery-key` and keep it.")
     return ["", *map(one_line, advice)] if advice else []

@@ -17,6 +17,7 @@ from hmsync.transfer.readers.front_matter import Line, fields_of_note, split_fro
 from hmsync.transfer.records import Item, Reading, Record, RulesEnd, Skipped, key_of
 from hmsync.transfer.sources import Source
 
+_WHOLE_CHARS_MAX = 400  # about what a briefing shows of one rule
 _BULLET = re.compile(r" ?[-*+]\s+")
 _NUMBER = re.compile(r" ?\d+[.)]\s")
 _LEADS_IN = re.compile(r":[*_]*$")
@@ -85,10 +86,11 @@ def _statements(lines: list[Line]) -> Iterator[tuple[int, str, str, bool]]:
     """Each with its section's line and name, and whether it is a rule or only describes."""
     outline: list[notes.Block] = []
     blocks = list(notes.blocks(_uncommented(lines), whole_preamble=True))
+    has_title = sum(block.level == 1 for block in blocks) == 1
     for block, following in zip_longest(blocks, blocks[1:]):
         if block.heading:
             outline = [*(above for above in outline if above.level < block.level), block]
-        section, units = _section(outline), list(_units(block.body))
+        section, units = _section(outline, has_title), list(_units(block.body))
         for unit in units:
             yield (
                 block.line,
@@ -100,15 +102,16 @@ def _statements(lines: list[Line]) -> Iterator[tuple[int, str, str, bool]]:
         is_bare = block.heading and not units and not (following and following.level > block.level)
         if is_bare and not _FILE_TITLE.fullmatch(block.heading):
             is_rule = bool(_BINDS.search(block.heading)) or len(block.heading.split()) > 2
-            yield block.line, _section(outline[:-1]), block.heading, is_rule
+            yield block.line, _section(outline[:-1], has_title), block.heading, is_rule
 
 
-def _section(outline: list[notes.Block]) -> str:
+def _section(outline: list[notes.Block], has_title: bool) -> str:
     """The headings above a rule, less the file's own title."""
     headings = [block.heading.rstrip(":") for block in outline]
-    if headings and outline[0].level == 1 and (headings[1:] or _FILE_TITLE.fullmatch(headings[0])):
-        return " / ".join(headings[0 if _BINDS.search(headings[0]) else 1 :])
-    return " / ".join(headings)
+    if not headings or outline[0].level > 1 or _BINDS.search(headings[0]):
+        return " / ".join(headings)
+    is_title = (has_title and headings[1:]) or _FILE_TITLE.fullmatch(headings[0])
+    return " / ".join(headings[1:] if is_title else headings)
 
 
 def _starts_a_line(unit: str) -> bool:
@@ -150,8 +153,17 @@ def _units(body: list[str]) -> Iterator[str]:
         elif line:
             units.append([line])
         after_blank = not line
-    texts = (_unit_text(unit) for unit in units)
+    texts = (text for unit in units for text in _apart(_unit_text(unit)))
     return (text for text in texts if not all(map(_NO_RULE.fullmatch, text.split("\n"))))
+
+
+def _apart(text: str) -> list[str]:
+    """A long list after a short lead gives a rule for each bullet, with the lead before it."""
+    lead, *items = re.split(r"\n+(?=[-*+] )", text)
+    is_long_list = len(lead) < _WHOLE_CHARS_MAX / 2 and len(text) > _WHOLE_CHARS_MAX
+    if items and is_long_list and _LEADS_IN.search(lead) and "```" not in text:
+        return [f"{lead}\n{item}" for item in items]
+    return [text]
 
 
 def _unit_text(lines: list[str]) -> str:

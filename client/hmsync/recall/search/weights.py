@@ -26,20 +26,20 @@ RERANKING = {"reranker": 0.019}
 # For `Judge.features`: the log odds that a record is one that the prompt needs, and the odds from
 # which it is shown at a session's first prompt and at a later one.
 RELEVANCE = {
-    "constant": -5.34,
-    "meaning": 5.66,
-    "coverage": 0.76,
-    "rare words": 1.47,
-    "first bar": -2.07,
-    "later bar": -0.18,
+    "constant": -5.3,
+    "meaning": 5.57,
+    "coverage": 0.73,
+    "rare words": 1.5,
+    "first bar": -2.06,
+    "later bar": -0.19,
 }
 RELEVANCE_RERANKED = {
-    "constant": -4.4,
-    "meaning": 4.42,
-    "coverage": 0.19,
-    "rare words": 1.45,
+    "constant": -4.38,
+    "meaning": 4.35,
+    "coverage": 0.18,
+    "rare words": 1.46,
     "reranker": 0.13,
-    "first bar": -2.31,
+    "first bar": -2.3,
     "later bar": -0.38,
 }
 # Set by hand. Unless some record is within this of its bar, the reranker is not asked.

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     )
     from hmsync.model.memory import Hit, Memory, Tree
     from hmsync.model.team import LogEvent, Proposal, ReviewPolicy
-    from hmsync.recall.meaning.errors import ModelUnavailable
+    from hmsync.recall.embeddings.errors import ModelUnavailable
     from hmsync.store import Store
     from hmsync.sync.errors import (
         AccessKeyRefused,
@@ -68,7 +68,7 @@ _MODULES = (
     "model.memory",
     "model.team",
     "lifecycle.errors",
-    "recall.meaning.errors",
+    "recall.embeddings.errors",
     "sync.errors",
     "store",
     "async_store",

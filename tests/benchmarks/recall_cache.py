@@ -11,7 +11,7 @@ from unittest import mock
 import numpy as np
 
 from hmsync import Store
-from hmsync.recall.meaning.embedder import Embedder, quantise
+from hmsync.recall.embeddings.embedder import Embedder, quantise
 from hmsync.recall.reranker.cross_encoder import CrossEncoder
 
 os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"

@@ -15,8 +15,8 @@ from statistics import mean
 
 import numpy as np
 
+from hmsync.recall.embeddings.passages import passages
 from hmsync.recall.lexicon import STOP_WORDS
-from hmsync.recall.meaning.passages import passages
 from tests.benchmarks import recall_data
 from tests.benchmarks.recall_cache import cached_vectors, scratch_store
 

@@ -32,8 +32,8 @@ import numpy as np
 
 from hmsync import Store
 from hmsync.model.state import State
+from hmsync.recall.embeddings.embedder import Embedder, quantise
 from hmsync.recall.index.documents import document_of
-from hmsync.recall.meaning.embedder import Embedder, quantise
 from tests.benchmarks import recall_data, recall_peer, search_timing
 from tests.benchmarks.recall_cache import VectorCache, scratch_store
 

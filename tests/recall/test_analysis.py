@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from hmsync.model.state import State
 from hmsync.recall import analysis
 from hmsync.recall.analysis import name_key, terms, words
+from hmsync.recall.embeddings.passages import PASSAGE_BYTES, PASSAGES_MAX, cut, passages
 from hmsync.recall.entities import entities
 from hmsync.recall.importance import detect_importance
 from hmsync.recall.index import documents
-from hmsync.recall.meaning.passages import PASSAGE_BYTES, PASSAGES_MAX, cut, passages
 from hmsync.recall.simhash import is_near, simhash
 
 

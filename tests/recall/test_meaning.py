@@ -13,7 +13,7 @@ import pytest
 
 from hmsync import HmsyncError
 from hmsync.api.inside import Inside
-from hmsync.recall.meaning import backlog, model_files
+from hmsync.recall.embeddings import backlog, model_files
 from hmsync.recall.search import candidates, searcher
 from hmsync.settings.recall import DEFAULT_EMBEDDER
 from hmsync.storage import vectors

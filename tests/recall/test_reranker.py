@@ -10,7 +10,7 @@ import pytest
 
 from hmsync.model.filters import Filters
 from hmsync.model.sessions import WRONG_TAG
-from hmsync.recall.meaning import hub
+from hmsync.recall.embeddings import hub
 from hmsync.recall.reranker import cross_encoder, graph, source
 from hmsync.settings.recall import DEFAULT_RERANKER
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, TextIO
 import click
 import msgspec
 
+from hmsync.api.services.places import find_home
 from hmsync.cli.text import columns
 from hmsync.model.errors import InvalidInput
-from hmsync.storage.home import find_home
 
 if TYPE_CHECKING:
     from hmsync.api.inside import Inside

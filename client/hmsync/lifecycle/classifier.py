@@ -17,7 +17,7 @@ from msgspec import Struct
 from hmsync.lifecycle.clauses import is_standing_order
 
 if TYPE_CHECKING:
-    from hmsync.recall.meaning.embedder import Vector
+    from hmsync.recall.embeddings.embedder import Vector
 
 WEIGHTS_FILE = "classifier.json"
 # The feature of a message that seems to hold someone else's words: a log, or a reviewer's comments.

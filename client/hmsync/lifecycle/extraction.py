@@ -11,7 +11,7 @@ from hmsync.lifecycle import classifier
 from hmsync.lifecycle.clauses import Clause, clauses, is_standing_order, lays_down
 
 if TYPE_CHECKING:
-    from hmsync.recall.meaning.embedder import Embedder, Vector
+    from hmsync.recall.embeddings.embedder import Embedder, Vector
 
 FindingKind = Literal["fact", "preference", "decision", "rule", "lesson"]
 # Called only when a clause is worth embedding, so that the model is not loaded for nothing.

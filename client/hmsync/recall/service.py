@@ -10,13 +10,13 @@ from hmsync.model.filters import OWNER, Filters, Scope
 from hmsync.model.memory import Hit, Memory
 from hmsync.recall import context, prompts
 from hmsync.recall.blocks import Block
+from hmsync.recall.embeddings.backlog import Backlog
+from hmsync.recall.embeddings.errors import ModelUnavailable
+from hmsync.recall.embeddings.model_source import ModelSource
 from hmsync.recall.entities import EntityKind, entities
 from hmsync.recall.index import facets
 from hmsync.recall.index.documents import scope_code
 from hmsync.recall.index.writer import SearchIndex
-from hmsync.recall.meaning.backlog import Backlog
-from hmsync.recall.meaning.errors import ModelUnavailable
-from hmsync.recall.meaning.model_source import ModelSource
 from hmsync.recall.relevance import Judge
 from hmsync.recall.reranker.source import RerankerSource
 from hmsync.recall.results import Found, Steering
@@ -25,7 +25,7 @@ from hmsync.recall.search.request import Request, abridged
 from hmsync.storage.core import Core
 
 if TYPE_CHECKING:
-    from hmsync.recall.meaning.embedder import Embedder
+    from hmsync.recall.embeddings.embedder import Embedder
     from hmsync.recall.reranker.cross_encoder import CrossEncoder
     from hmsync.recall.search.searcher import Searcher
 

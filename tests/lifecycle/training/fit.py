@@ -26,7 +26,7 @@ from sklearn.linear_model import LogisticRegression
 from hmsync.lifecycle import classifier
 from hmsync.lifecycle.classifier import Linear, Models, Weights
 from hmsync.lifecycle.extraction import extract, extract_cause
-from hmsync.recall.meaning import embedder, model_files
+from hmsync.recall.embeddings import embedder, model_files
 from hmsync.settings.recall import DEFAULT_EMBEDDER
 from tests.lifecycle.training import examples
 from tests.lifecycle.training.examples import ALONE, FILLED_WEIGHT, LOCAL

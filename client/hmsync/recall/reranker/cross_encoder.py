@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from hmsync.recall.meaning.errors import ModelUnavailable
-from hmsync.recall.meaning.model_files import ModelFiles
-from hmsync.recall.meaning.runtime import knows_words, open_model
+from hmsync.recall.embeddings.errors import ModelUnavailable
+from hmsync.recall.embeddings.model_files import ModelFiles
+from hmsync.recall.embeddings.runtime import knows_words, open_model
 from hmsync.storage import forking
 
 _TOKENS_MAX = 256  # Of the question and the passage together.

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hmsync.recall.meaning import hub
-from hmsync.recall.meaning.errors import ModelUnavailable
-from hmsync.recall.meaning.model_files import ModelFiles, fingerprint
-from hmsync.recall.meaning.model_source import ModelSource, Source
+from hmsync.recall.embeddings import hub
+from hmsync.recall.embeddings.errors import ModelUnavailable
+from hmsync.recall.embeddings.model_files import ModelFiles, fingerprint
+from hmsync.recall.embeddings.model_source import ModelSource, Source
 from hmsync.storage.core import Core
 
 if TYPE_CHECKING:

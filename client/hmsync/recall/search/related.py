@@ -21,7 +21,7 @@ from hmsync.recall.search.searcher import Searcher
 from hmsync.storage.core import Core
 
 if TYPE_CHECKING:
-    from hmsync.recall.meaning.embedder import Embedder
+    from hmsync.recall.embeddings.embedder import Embedder
 
 _LINKED = 2.0
 _NEAR_DUPLICATE = 1.0

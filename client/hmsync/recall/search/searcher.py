@@ -15,13 +15,13 @@ from msgspec.structs import replace
 from hmsync.model.filters import OWNER, Scope
 from hmsync.model.times import system_clock, to_micros
 from hmsync.recall import epochs, results
+from hmsync.recall.embeddings import workers
 from hmsync.recall.index.catalog import Catalog
 from hmsync.recall.index.columns import Array, Positions, greatest, later_first
 from hmsync.recall.index.documents import scope_code
 from hmsync.recall.index.masks import Masks, follows_corrections
 from hmsync.recall.index.matrix import Matrix
 from hmsync.recall.index.postings import parse_rows
-from hmsync.recall.meaning import workers
 from hmsync.recall.results import Found, Scored, Steering
 from hmsync.recall.search import ranking
 from hmsync.recall.search.candidates import Candidates
@@ -32,7 +32,7 @@ from hmsync.storage import forking
 from hmsync.storage.core import Core
 
 if TYPE_CHECKING:
-    from hmsync.recall.meaning.embedder import Embedder, Vector
+    from hmsync.recall.embeddings.embedder import Embedder, Vector
     from hmsync.recall.reranker.cross_encoder import CrossEncoder
 
 _SCOPES_KEPT = 256

@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from hmsync.recall.meaning.errors import ModelUnavailable
-from hmsync.recall.meaning.model_files import ModelFiles
-from hmsync.recall.meaning.runtime import knows_words, open_model
+from hmsync.recall.embeddings.errors import ModelUnavailable
+from hmsync.recall.embeddings.model_files import ModelFiles
+from hmsync.recall.embeddings.runtime import knows_words, open_model
 from hmsync.storage import forking
 
 Vector = NDArray[np.float32]

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from hmsync.model.errors import StorageFailed
-from hmsync.recall.meaning import hub, model_files
-from hmsync.recall.meaning.errors import ModelUnavailable
+from hmsync.recall.embeddings import hub, model_files
+from hmsync.recall.embeddings.errors import ModelUnavailable
 from hmsync.settings.recall import DEFAULT_EMBEDDER
 from hmsync.storage import forking, local_values
 from hmsync.storage.core import Core
 
 if TYPE_CHECKING:
-    from hmsync.recall.meaning.embedder import Embedder
+    from hmsync.recall.embeddings.embedder import Embedder
 
 Model = TypeVar("Model")
 T = TypeVar("T")
@@ -167,6 +167,6 @@ class ModelSource(Source["Embedder"]):
 
     def _open(self, folder: Path) -> "Embedder":
         files = model_files.files_in(folder)
-        from hmsync.recall.meaning import embedder
+        from hmsync.recall.embeddings import embedder
 
         return embedder.load(files)

@@ -4,7 +4,7 @@ import os
 import re
 from typing import TYPE_CHECKING, Any
 
-from hmsync.recall.meaning.model_files import ModelFiles
+from hmsync.recall.embeddings.model_files import ModelFiles
 from hmsync.storage import forking
 
 if TYPE_CHECKING:

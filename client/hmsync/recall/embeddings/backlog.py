@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, NamedTuple
 import msgspec
 
 from hmsync.model.errors import HmsyncError, StorageFailed
+from hmsync.recall.embeddings import workers
+from hmsync.recall.embeddings.errors import ModelUnavailable
+from hmsync.recall.embeddings.model_source import ModelSource
+from hmsync.recall.embeddings.passages import passages
 from hmsync.recall.index.documents import embedded_title
-from hmsync.recall.meaning import workers
-from hmsync.recall.meaning.errors import ModelUnavailable
-from hmsync.recall.meaning.model_source import ModelSource
-from hmsync.recall.meaning.passages import passages
 from hmsync.storage import forking, vectors
 from hmsync.storage.database import Database
 
 if TYPE_CHECKING:
-    from hmsync.recall.meaning.embedder import Embedder
+    from hmsync.recall.embeddings.embedder import Embedder
 
 # A command that adds and exits never loads the model.
 _DELAY_SECONDS = 1.0

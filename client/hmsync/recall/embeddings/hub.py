@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from hmsync.recall.meaning.errors import ModelUnavailable
+from hmsync.recall.embeddings.errors import ModelUnavailable
 from hmsync.settings.recall import DEFAULT_EMBEDDER, DEFAULT_RERANKER
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")

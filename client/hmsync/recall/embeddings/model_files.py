@@ -5,8 +5,8 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple
 
-from hmsync.recall.meaning import hub
-from hmsync.recall.meaning.errors import ModelUnavailable
+from hmsync.recall.embeddings import hub
+from hmsync.recall.embeddings.errors import ModelUnavailable
 
 _TOKENIZER = "tokenizer.json"
 _GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")

@@ -4,7 +4,8 @@ python -m tests.benchmarks.page FOLDER [--sizes 1000 100000] [--build]
 
 The stores are those of `recall_speed`, and FOLDER may be the same. `hmsync ui` runs as a process
 of its own. Times are the browser's, up to the frame after the rows appear. The baseline is a page
-with the same number of rows and no script, styles or server.
+with the same number of rows and no script, styles or server. Searches are reranked, as the page's
+always are.
 
 Chromium spends over a second of CPU on the toolbars of a new window, so a visit waits for that
 unless it is said to be in a window that is still opening.

@@ -36,8 +36,8 @@ def program(*names):
 
 
 @contextmanager
-def chromium():
-    path = program("chromium", "chromium-browser", "google-chrome")
+def chromium(*preferred):
+    path = program(*preferred, "chromium", "chromium-browser", "google-chrome")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

@@ -9,6 +9,7 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
+from hmsync.api.services.jobs import confirm_writes
 from hmsync.model.errors import HmsyncError, InvalidInput, NotFound
 from hmsync.store import Store
 from hmsync.web import errors
@@ -91,7 +92,9 @@ def _answer(
     route: Route, store: Store, path: dict[str, str], query: Query, body: bytes
 ) -> web.Response:
     audience, request = route.read(query, body)
-    return _json(route.call(store, audience, path, request))
+    answer = route.call(store, audience, path, request)
+    confirm_writes(store)
+    return _json(answer)
 
 
 async def _serve_files(paths: list[Path], _: web.Request) -> web.Response:

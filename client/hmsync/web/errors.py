@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from hmsync.api.services.reports import AccessKeyRefused, NotDelivered
 from hmsync.model.errors import (
     ChangedMeanwhile,
     HmsyncError,
@@ -51,12 +52,14 @@ KINDS: list[tuple[type[HmsyncError], int, str]] = [
     (Unauthorized, 401, "unauthorized"),
     (ForeignRequest, 403, "foreign_request"),
     (NotAllowed, 403, "not_allowed"),
+    (AccessKeyRefused, 403, "key_refused"),
     (NotFound, 404, "not_found"),
     (WrongMethod, 405, "wrong_method"),
     (ChangedMeanwhile, 409, "changed"),
     (TooLarge, 413, "too_large"),
     (ServerFailed, 500, "server_failed"),
     (StorageFailed, 503, "storage_failed"),
+    (NotDelivered, 503, "not_delivered"),
     (HmsyncError, 409, "refused"),
 ]
 

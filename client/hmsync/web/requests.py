@@ -44,6 +44,7 @@ class Draft(drafts.Draft):
 
     at: Time | None = None  # type: ignore[assignment]
     valid_until: Time | None = None  # type: ignore[assignment]
+    space: Label | None = None  # type: ignore[assignment]  # `personal`, or an access key's
 
 
 class Changes(drafts.Changes):

@@ -12,7 +12,7 @@ expect.set_options(timeout=20_000)
 
 @pytest.fixture(scope="package")
 def tab():
-    with chromium() as browser:
+    with chromium("chromium-headless-shell") as browser:  # It takes less CPU, where it is present.
         yield browser.new_page(viewport=WIDE, locale="en-GB")
 
 

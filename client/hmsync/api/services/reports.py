@@ -1,4 +1,4 @@
-"""The types that `Store`'s calls return from layers that front ends may not import."""
+"""The types that `Store`'s calls return or raise, from layers that front ends may not import."""
 
 from hmsync.lifecycle.reports import (
     Change,
@@ -9,11 +9,14 @@ from hmsync.lifecycle.reports import (
     WakeSummary,
 )
 from hmsync.recall.service import NamedEntity
+from hmsync.sync.errors import AccessKeyRefused, NotDelivered
 
 __all__ = [
+    "AccessKeyRefused",
     "Change",
     "Doubt",
     "NamedEntity",
+    "NotDelivered",
     "RetentionCurve",
     "SleepMode",
     "SleepReport",

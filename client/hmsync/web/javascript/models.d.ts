@@ -92,7 +92,7 @@ export interface Draft {
   meta?: Record<string, unknown>;
   replaces?: string | null;
   key?: string | null;
-  space?: string;
+  space?: string | null;
 }
 
 export interface ErrorBody {
@@ -129,6 +129,7 @@ export interface ImportReport {
   added: number;
   updated: number;
   already_present: number;
+  retired: number;
   redacted: number;
   skipped: SkipCount[];
   failed: number;

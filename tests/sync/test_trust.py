@@ -271,3 +271,13 @@ def test_removing_an_admin_names_the_people_whom_they_let_in(team, device):
     eve.join(bob.invite(space="acme", role="admin", name="Eve").code)
     device("fay").join(eve.invite(space="acme", name="Fay").code)
     assert "let in Eve, Fay," in ada.remove_member("bob", space="acme").advice
+
+
+def test_removing_an_admin_says_to_revoke_the_access_keys_that_they_made(team):
+    ada, bob, _ = team
+    ada.set_role("bob", "admin", space="acme")
+    ada.create_access_key(space="acme", name="nightly")
+    bob.sync()
+    bob.create_access_key(space="acme", name="ci")
+    advice = ada.remove_member("bob", space="acme").advice
+    assert "Revoke and replace ci:" in advice and "let in" not in advice

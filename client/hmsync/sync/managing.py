@@ -77,7 +77,7 @@ class SpaceAdmin:
             if removal.its_devices:
                 ids = ", ".join(key.hex()[:8] for key in removal.its_devices)
                 advice.append(f"It had let in {ids}: remove any of those that you do not know.")
-            advice += _name_people_let_in(replica, [device])
+            advice += _name_ways_back_in(replica, [device])
             if not replica.personal:
                 advice.append(_STILL_PERSONAL)
             return removal.final, [*advice, _NEW_WORDS] if removal.new_words else advice
@@ -88,7 +88,7 @@ class SpaceAdmin:
         def remove(replica: Replica) -> tuple[bool, list[str]]:
             person = directory.find_member(replica, id)
             final = membership.remove_member(replica, person)
-            advice = _name_people_let_in(replica, membership.keys_ever(replica, person))
+            advice = _name_ways_back_in(replica, membership.keys_ever(replica, person))
             return final, advice if final else [_SENIOR_ADMIN, *advice]
 
         return self._change(name, remove, force)
@@ -253,8 +253,20 @@ class SpaceAdmin:
         return self._replicas.named(spaces[found]), bytes.fromhex(found)
 
 
-def _name_people_let_in(replica: Replica, keys: list[bytes]) -> list[str]:
-    people = (p for p in membership.people_let_in(replica.roster, keys) if p != replica.person)
-    names = directory.person_names(replica)
-    listed = ", ".join(names.get(person.hex(), person.hex()[:8]) for person in people)
-    return [f"They had let in {listed}, who stay: remove any whom you do not know."] * bool(listed)
+def _name_ways_back_in(replica: Replica, keys: list[bytes]) -> list[str]:
+    """The people whom these keys let in, and the access keys that they made, and so have seen."""
+    invitations = replica.roster.membership.invitations.values()
+    invited = {each.terms.person.hex() for each in invitations if each.inviter in keys}
+    made = {key.id: key.name for key in access_keys.listed(replica) if key.id in invited}
+    names, advice = directory.person_names(replica), []
+    let_in = (
+        p.hex() for p in membership.people_let_in(replica.roster, keys) if p != replica.person
+    )
+    if people := ", ".join(names.get(id, id[:8]) for id in let_in if id not in made):
+        advice.append(f"They had let in {people}, who stay: remove any whom you do not know.")
+    if made:
+        advice.append(
+            "They can go on reading with any access key that they made and kept. Revoke and replace"
+            f" {', '.join(made.values())}: `hmsync access-key revoke NAME --space SPACE`."
+        )
+    return advice

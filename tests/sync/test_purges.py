@@ -286,3 +286,17 @@ def test_a_wrongly_erased_chunk_is_republished_under_its_own_author(team, relay)
 
     assert relay.items()[erased].chunks == (b"",)
     assert [(memory.text, memory.author) for memory in cy.list()] == [("precious", "ada")]
+
+
+def test_restoring_does_not_bring_in_an_edit_that_review_had_blocked(team):
+    ada, bob, _ = team
+    stub = bob.add("A stub", space="acme")
+    settle(bob, ada)
+    ada.edit(stub.id, text="Forty steps")
+    settle(ada, bob)
+    ada.require_review("acme")
+    bob.edit(stub.id, text="Never reviewed")
+    bob.sync()
+    bob.forget(stub.id, purge=True)
+    settle(bob, ada)
+    assert ada.restore(stub.id).text == "Forty steps"

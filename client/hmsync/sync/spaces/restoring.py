@@ -17,7 +17,7 @@ from hmsync.storage.fold import Signed, fold
 from hmsync.sync.log import contents, purges
 from hmsync.sync.replica import Replica
 from hmsync.sync.spaces import directory
-from hmsync.sync.tables import chunks, entry_log, purge_log
+from hmsync.sync.tables import chunks, entry_log, purge_log, restrictions
 
 _POINTERS = ("parent", "superseded_by")
 _MEMBERS = ("links", "derived_from", "distinct_from")
@@ -79,7 +79,8 @@ def _last_state(replica: Replica, memory: str, family: list[str]) -> State | Non
             and not any(purges.direct_state(replica, id) for id in others)
         ):
             entry = entry_log.get(replica, chunk.entry)
-            for edit, body in contents.read(replica, entry, chunk.position).edits:
+            found = contents.read(replica, entry, chunk.position).edits
+            for edit, body in restrictions.permitted(replica, entry, memory, found):
                 edits[body] = Signed(edit_id(body), edit, chunk.person)
     return fold(edits.values())
 

@@ -48,6 +48,22 @@ def test_a_used_home_goes_whole_after_an_export(laptop, desktop, recovery_key, s
     assert desktop.texts() == ["worth keeping"]
 
 
+def test_the_last_export_is_whole_even_in_a_repository(laptop, scratch_user):
+    (scratch_user / ".git").mkdir()
+    laptop("add", "what was said", "--kind", "exchange")
+    export = scratch_user / "kept.jsonl"
+    assert "Do not commit" in laptop.run(*EVERYTHING, "--yes", "--export", export).err
+    assert "what was said" in export.read_text()
+
+
+def test_a_colleagues_device_is_not_taken_for_ones_own(laptop, desktop, relay):
+    laptop.connect(relay)
+    laptop("space", "create", "acme")
+    desktop.join(laptop, "--space", "acme")
+    said = laptop.run(*EVERYTHING, "--yes").err
+    assert "only admin" in said and "other devices" not in said
+
+
 def test_only_its_own_files_go(laptop, scratch_user):
     names = ["notes.txt", "settings.toml", "memory.db.bak", "spool/mail", "damaged-car/memory.db"]
     theirs = [laptop.home / name for name in names] + [scratch_user / "else" / ("a" * 16)]

@@ -10,6 +10,7 @@ from hmsync.cli.session import Session
 from hmsync.cli.text import counted, one_line
 from hmsync.model.errors import HmsyncError, InvalidInput
 from hmsync.model.limits import SHORT_ID_CHARS
+from hmsync.model.sync_reports import SpaceStatus, SyncStatus
 
 if TYPE_CHECKING:
     from hmsync.api.services.removal import Removal
@@ -27,18 +28,7 @@ def say_what_is_at_stake(session: Session) -> None:
         return
     session.note(one_line(f"{session.home} holds {counted(memories, 'memory', 'memories')}."))
     for space in status.spaces:
-        if not space.relays:
-            fate = "has no relay, so this may be the only copy."
-        elif space.pending:
-            fate = f"has {counted(space.pending, 'change')} that no relay has, and would lose that."
-        elif space.devices == 1:
-            fate = "stays on its relays. With no other device, only your recovery key gets it back."
-        else:
-            device = status.device[:SHORT_ID_CHARS]
-            fate = (
-                f"stays on its other devices. `hmsync device remove {device}` there unlists this."
-            )
-        session.note(one_line(f"  {space.name} {fate}"))
+        session.note(one_line(f"  {space.name} {_fate_of(session, space, status)}"))
 
 
 def offer_export(session: Session, path: Path | None, *, ask: bool) -> Path | None:
@@ -65,13 +55,36 @@ def removal_lines(home: Path, removal: "Removal") -> Iterator[str]:
 def _export(session: Session, path: Path) -> Path:
     from hmsync import transfer
     from hmsync.api.services.removal import would_remove
+    from hmsync.transfer.exporting import is_in_repository
 
     path = path.expanduser().absolute()
     if would_remove(session.home, path):
         raise InvalidInput(f"{path} would be removed with the home.", "Export to another path.")
     if path.exists():
         raise InvalidInput(f"{path} exists already.", "Export to another path.")
-    report = transfer.export(session.store, path)
+    # Even in a repository, such as a home folder of dotfiles: this may become the only copy.
+    report = transfer.export(session.store, path, conversations=True)
     memories = counted(report.memories, "memory", "memories")
     session.note(one_line(f"Wrote {memories} to {path}, which is not encrypted."))
+    if is_in_repository(path):
+        session.note("It is in a git repository, and holds your conversations. Do not commit it.")
     return path
+
+
+def _fate_of(session: Session, space: SpaceStatus, status: SyncStatus) -> str:
+    if not space.relays:
+        return "has no relay, so this may be the only copy."
+    if not space.role:
+        return "no longer has this device in it, so this may be the only copy."
+    if space.pending:
+        return f"has {counted(space.pending, 'change')} that no relay has, and would lose that."
+    members = session.store.members(space=space.name)
+    if any(member.you and member.devices > 1 for member in members):
+        device = status.device[:SHORT_ID_CHARS]
+        return f"stays on your other devices. `hmsync device remove {device}` there unlists this."
+    fate = "stays on its relays. With no other device, only your recovery key gets you back in."
+    if not status.recovery_key_seen:
+        fate += " You have never been shown it: run `hmsync recovery-key` first."
+    if len(members) > 1 and all(member.you for member in members if member.role == "admin"):
+        fate += " You are its only admin: `hmsync member role ID admin` makes another."
+    return fate

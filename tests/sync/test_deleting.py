@@ -110,6 +110,21 @@ def test_a_folder_is_not_said_to_be_erased(device, tmp_path):
     assert b.spaces()[0].role is None
 
 
+def test_a_folder_that_missed_the_deletion_is_asked_again(pair, tmp_path):
+    a, b = pair
+    folder = tmp_path / "drive"
+    folder.mkdir()
+    for store in pair:
+        store.connect_folder(folder)
+    settle(a, b)
+    unmounted = folder.rename(tmp_path / "elsewhere")
+    assert [left.url for left in SpaceDeletion(a).delete("personal").unconfirmed] == [str(folder)]
+    unmounted.rename(folder)
+    packs = set(folder.rglob("*.pack"))
+    assert SpaceDeletion(a).delete("personal").unconfirmed == []
+    assert set(folder.rglob("*.pack")) > packs
+
+
 def test_a_senior_admins_concurrent_removal_overturns_it(team, relay):
     ada, bob, cy = team
     ada.set_role("bob", "admin", space="acme")

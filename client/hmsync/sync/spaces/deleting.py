@@ -14,6 +14,7 @@ from hmsync.sync.replicas import Replicas
 from hmsync.sync.scheduling.scheduler import Scheduler
 from hmsync.sync.spaces import leaving
 from hmsync.sync.tables import entry_graph, relay_state, shared_settings
+from hmsync.sync.tables.relay_state import Kind
 from hmsync_protocol import messages, records
 from hmsync_protocol.limits import ACCEPTS_MAX
 
@@ -36,8 +37,7 @@ def delete(replicas: Replicas, scheduler: Scheduler, name: str) -> Deletion:
     report = Deletion(name, [], [], [_former_relay(url, id) for url in former])
     for url in urls:
         if relay_state.is_folder(url):
-            problem = f"{url} still holds its encrypted files. Delete hmsync's folder there."
-            report.out_of_reach.append(Leftover(url, problem))
+            _report_folder(replicas, space, url, report)
         elif left := _erase(RelayClient(scheduler.runtime.http.post, url, keys), id):
             report.unconfirmed.append(left)
         else:
@@ -74,6 +74,18 @@ def _remove_everyone(replica: Replica) -> None:
         keys = [key for key, member in replica.roster.current.items() if member.person in some]
         accepts = entry_graph.heads_of(replica, keys)[:ACCEPTS_MAX]
         roster_log.append(replica, records.Remove(people=some, accepts=accepts))
+
+
+def _report_folder(replicas: Replicas, space: int, url: str, report: Deletion) -> None:
+    """Until the folder has the removal, the devices that use it go on as before."""
+    with replicas.reading(space) as replica:
+        link = relay_state.to(replica, url)
+        if link and relay_state.unsent(replica, link.id, Kind.RECORD, Kind.RECORD):
+            problem = f"{url} has not taken the deletion. {link.state.problem or ''}"
+            report.unconfirmed.append(Leftover(url, problem.strip()))
+        else:
+            problem = f"{url} still holds its encrypted files. Delete hmsync's folder there."
+            report.out_of_reach.append(Leftover(url, problem))
 
 
 def _erase(relay: RelayClient, space: bytes) -> Leftover | None:

@@ -72,6 +72,7 @@ class Carrier:
     def __init__(self, roots, random):
         self.roots, self.random = roots, random
         self.cloud = {}
+        self.ranks = {}  # names are random, so it goes by when it first saw each
         self.delivered = {root: {} for root in roots}  # what it last left in each copy
 
     def step(self):
@@ -84,7 +85,7 @@ class Carrier:
 
     def lose_a_file(self):
         if self.cloud:
-            del self.cloud[self.random.choice(sorted(self.cloud))]
+            del self.cloud[self.random.choice(sorted(self.cloud, key=self.ranks.get))]
 
     def finish(self):
         """Returns whether there was anything to carry."""
@@ -96,10 +97,12 @@ class Carrier:
         return bool(due)
 
     def _upload(self, root, share):
-        here = {path.relative_to(root).as_posix(): path for path in files_in(root)}
-        here = {name: path for name, path in here.items() if not path.name.startswith(".")}
+        paths = sorted(files_in(root), key=lambda path: path.stat().st_mtime_ns)
+        here = {p.relative_to(root).as_posix(): p for p in paths if not p.name.startswith(".")}
+        for name in here:
+            self.ranks.setdefault(name, len(self.ranks))
         delivered = self.delivered[root]
-        for name in sorted(here.keys() ^ delivered.keys()):
+        for name in sorted(here.keys() ^ delivered.keys(), key=self.ranks.get):
             if self.random.random() >= share:
                 continue
             if name in here:
@@ -110,8 +113,7 @@ class Carrier:
 
     def _due(self, root):
         delivered = self.delivered[root]
-        names = self.cloud.keys() | delivered.keys()
-        return sorted(name for name in names if self.cloud.get(name) != delivered.get(name))
+        return [name for name in self.ranks if self.cloud.get(name) != delivered.get(name)]
 
     def _deliver(self, root, name, fault):
         path, data, delivered = root / name, self.cloud.get(name), self.delivered[root]

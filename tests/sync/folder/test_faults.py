@@ -14,6 +14,7 @@ from hmsync import HmsyncError
 from hmsync.sync.errors import RelayUnreachable
 from hmsync.sync.folder import packs
 from hmsync.sync.folder.files import Folder
+from hmsync.sync.spaces.invites import decode_code
 from tests.support.folders import Carrier, chunks_in, chunks_of, files_in, items_in
 from tests.support.sync import settle, texts
 
@@ -242,8 +243,7 @@ def test_devices_agree_however_the_files_arrive(device, tmp_path, seed):
             carrier.lose_a_file()
         elif chance < 0.55:
             with suppress(RelayUnreachable):  # the keys change, so entries can precede their roster
-                store.invite()
-                store.withdraw_invite(store.invites()[0].id)
+                store.withdraw_invite(decode_code(store.invite().code).keys().public.hex())
         elif chance < 0.85:
             carrier.step()
         store.sync()

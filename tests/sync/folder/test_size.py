@@ -1,5 +1,7 @@
 """How many files a folder holds, and how many a sync opens."""
 
+from random import Random
+
 from hmsync.sync.folder.compaction import plan_merge
 from hmsync.sync.tables.folder_index import File
 from tests.support.folders import files_in, opened_under
@@ -33,8 +35,7 @@ def test_a_year_of_daily_syncs_leaves_few_files_and_an_idle_check_opens_none(dev
 
 def test_a_year_of_heavy_use_stays_under_two_thousand_files():
     """Three devices, each with 200 syncs a day of 5 kB: the real plan, on sizes alone."""
-    own, written, pack = {}, 0, 5_000
-    full = 0
+    own, full, written, pack = {}, 0, 0, 5_000
     for id in range(365 * 200):
         own[id] = File(id, "", "", "whole", pack)
         written += pack
@@ -47,3 +48,13 @@ def test_a_year_of_heavy_use_stays_under_two_thousand_files():
                 own[batch[0].id] = batch[0]._replace(size=size)
     assert 3 * (full + len(own)) <= 2000
     assert written <= 4 * 365 * 200 * pack
+
+
+def test_a_history_of_several_pages_arrives_whole(couple):
+    a, b = couple
+    random = Random(1)
+    a.add_many({"text": random.randbytes(40_000).hex()} for _ in range(120))
+    assert a.sync().ok
+    done = []
+    assert b.sync(progress=lambda progress: done.append(progress.done)).ok
+    assert (b.count(), len(set(done)) > 2) == (120, True)

@@ -67,6 +67,11 @@ def test_a_removed_members_agents_get_nothing_until_they_are_let_in_again(compan
 
 def test_no_tool_gives_a_removed_member_the_companys_memory(company):
     ada, bob, rule, own = company
+    for _ in range(2):
+        bob.add(f"The {SECRET} cluster has nine nodes", kind="fact", space="acme")
+    bob.sleep()
+    assert SECRET in str(bob.wake_summary())
+    settle(bob, ada)
     ada.remove_member("bob", space="acme")
     bob.sync()
 
@@ -75,6 +80,7 @@ def test_no_tool_gives_a_removed_member_the_companys_memory(company):
         async with Client(server) as client:
             return [
                 await call(client, "brief"),
+                await call(client, "wake_summary"),
                 await call(client, "search", query="deploy billing cluster"),
                 await call(client, "related", id=own.id),
                 await call(client, "why", file="pay.py"),

@@ -29,6 +29,8 @@ def wake_summary(core: Core, scope: Scope, since: int | None, limit: int) -> Wak
         since = journal.latest_time(connection, scope) if since is None else since
         wanted = max(limit, _READ_FOR_THE_TEXT)
         changes = [] if since is None else journal.changes_since(connection, scope, since, wanted)
+        for space in core.spaces.removed():  # An agent reads this, and it has their titles.
+            changes = [each for each in changes if not core.ledger.state(space, each.memory)]
         by_reason = {} if since is None else journal.counts_since(connection, scope, since)
         open_doubts = doubts.listed(connection, scope, now, LISTED_MAX)
         reviews_due = reviews.count_due(connection, scope, now)

@@ -17,7 +17,7 @@ _NAME = re.compile(
 )
 _FOLDER = re.compile(r"(?:^|/)\.(?:(?:claude|cursor|windsurf)/rules|clinerules)/.+\.md$")
 _LINE_LEAD = re.compile(r"^(?:[\s>]|#+ |[-*+] |\d+[.)] )*")
-_MARKS = str.maketrans("", "", "`*")
+_MARKS = str.maketrans("’", "'", "`*")
 
 
 def is_rules_file(path: PurePath) -> bool:

@@ -150,6 +150,7 @@ def test_mcp_proposes_and_says_when_nothing_arrived(lead, key, job, relay):
         async with Client(build_server(workspace)) as client:
             assert RULE in await call(client, "brief")
             assert "Proposed to acme" in await call(client, "add", text=LESSON, kind="lesson")
+            assert "stays in this job's home" in await call(client, "hand_off", text="Next")
             relay.stop()
             assert "no relay took it" in await call(client, "add", text="Lost", fails=True)
 

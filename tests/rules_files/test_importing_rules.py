@@ -87,6 +87,8 @@ def test_a_rule_keeps_the_heading_and_the_lead_that_limit_it(store, shop):
     bring(store, shop / "AGENTS.md", "\n".join(lines))
     for_go = [f"Server / Style: In Go files:\n{bullet}" for bullet in bullets]
     assert texts(store) == ["Page / Style: Use tabs.", *for_go]
+    bring(store, shop / "go.mdc", "---\nglobs: *.go\nalwaysApply: false\n---\nWrap errors.\n")
+    assert "For *.go: Wrap errors." in texts(store)
 
 
 @pytest.mark.parametrize("name", ["AGENTS.md", ".cursorrules", "CLAUDE.local.md"])
@@ -128,7 +130,7 @@ def test_another_clone_on_another_device_retires_a_rule_of_that_file_only(pair, 
     clone = shutil.copytree(shop, tmp_path / "clone")
     assert bring(b, clone / "CLAUDE.md", "- Lint.\n") == (0, 0, 1)
     assert bring(b, clone / "CLAUDE.local.md", "") == (0, 0, 0)
-    assert texts(b) == ["Lint.", "Use my sandbox.", "Use yarn.", "Version each route."]
+    assert texts(b) == ["In api: Version each route.", "Lint.", "Use my sandbox.", "Use yarn."]
 
 
 def test_rules_take_the_place_of_the_notes_that_the_file_once_gave(store, shop):

@@ -11,6 +11,7 @@ from hmsync.agents.mcp.workspace import SOURCE, Workspace
 from hmsync.api.services.agent_writes import as_person, spaces_proposed_to
 from hmsync.api.services.blocks import defuse
 from hmsync.api.services.handoffs import Handoffs
+from hmsync.api.services.places import access_key
 from hmsync.api.services.project_links import ProjectLinks
 from hmsync.api.services.transactions import LocalReads, transaction
 from hmsync.model.checks import check_text
@@ -217,7 +218,10 @@ class DailyTools:
             branch=self._workspace.branch(project),
             source=SOURCE,
         )
-        return replies.receipt("Handed off as", memory) + _redaction_note(text)
+        stays = (
+            " It stays in this job's home: `add` what the team should know." if access_key() else ""
+        )
+        return replies.receipt("Handed off as", memory) + _redaction_note(text) + stays
 
     def sleep(self, mode: Literal["light", "deep"] = "deep") -> str:
         """Consolidate: extract facts, merge duplicates, retire the outdated."""

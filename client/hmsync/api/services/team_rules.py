@@ -16,6 +16,7 @@ from hmsync.model.redaction import redact, without_private
 from hmsync.model.rules_files import (
     BLOCK_END,
     BLOCK_START,
+    RULES_FILE,
     RULES_FILE_BYTES_MAX,
     is_among,
     plain_lines,
@@ -51,7 +52,10 @@ class TeamRules:
         """Without `paths`, the repository's own. No file is written unless all can be."""
         rules = self._accepted(space)
         before = {path: _read(path) for path in paths or _usual_files(checkout_of(self._folder))}
-        after = {path: _with_block(path, text, rules) for path, text in before.items()}
+        after = {
+            path: _with_block(path, text, [rule for rule in rules if not _is_from(rule, path)])
+            for path, text in before.items()
+        }
         found = []
         for path, (text, count) in after.items():
             changed = text != before[path]
@@ -105,6 +109,12 @@ def _usual_files(root: Path) -> list[Path]:
     marked = [path for path, text in texts.items() if BLOCK_START in text]
     own = [path for path, text in texts.items() if not _IMPORTS_AGENTS.search(text)]
     return marked or own or paths[:1]
+
+
+def _is_from(rule: Memory, path: Path) -> bool:
+    """Such a rule is in the file already, or someone has just deleted it there."""
+    file = path.resolve()
+    return rule.meta.get(RULES_FILE) == file.relative_to(checkout_of(file.parent)).as_posix()
 
 
 def _read(path: Path) -> str:

@@ -5,14 +5,14 @@ A briefing can then show a rule whole, and an edit of the file retires only what
 
 import re
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 from pathlib import Path, PurePath
 from textwrap import dedent
 
 from hmsync.api.services.places import locate
 from hmsync.model import rules_files
 from hmsync.transfer.readers import notes
-from hmsync.transfer.readers.fields import Fields
+from hmsync.transfer.readers.fields import Fields, find_name
 from hmsync.transfer.readers.front_matter import Line, fields_of_note, split_front_matter
 from hmsync.transfer.records import Item, Reading, Record, RulesEnd, Skipped, key_of
 from hmsync.transfer.sources import Source
@@ -68,7 +68,9 @@ def _records(
     lines: list[Line], shared: Fields, name: str, as_notes: list[Record]
 ) -> Iterator[Record]:
     note_at = {note.line: note for note in as_notes}
-    for line, section, unit, is_rule in _statements(lines):
+    reach = _reach(shared, name)
+    for line, headings, unit, is_rule in _statements(lines):
+        section = " / ".join(filter(None, (reach, headings)))
         gap = "\n" if _starts_a_line(unit) else " "
         text = f"{section}:{gap}{unit}" if section else unit
         record = shared.record(key_of("rules", shared.project, name, " ".join(text.split())), text)
@@ -80,6 +82,17 @@ def _records(
         if record.kind == "note" and is_rule:
             record.kind = "rule"
         yield record
+
+
+def _reach(shared: Fields, name: str) -> str:
+    """The files that the rules are for, unless that is all of the repository."""
+    patterns = shared.meta.get(find_name(shared.meta, "paths", "globs", "applyto") or "")
+    listed = ", ".join(map(str, patterns)) if isinstance(patterns, list) else patterns
+    is_for_all = listed in ("**", "**/*") or str(shared.meta.get("alwaysApply")).lower() == "true"
+    if listed and isinstance(listed, str) and not is_for_all:
+        return f"For {' '.join(listed.split())}"
+    folders = list(takewhile(lambda part: not part.startswith("."), PurePath(name).parent.parts))
+    return f"In {'/'.join(folders)}" if folders else ""
 
 
 def _statements(lines: list[Line]) -> Iterator[tuple[int, str, str, bool]]:

@@ -8,6 +8,8 @@ from hmsync.sync.client import RelayClient
 from hmsync.sync.errors import BadInvite, RelayRefused, RelayUnreachable
 from hmsync_protocol.messages import ERASE, Erase
 from hmsync_relay import deleting
+from hmsync_relay.errors import Refused
+from hmsync_relay.relay import Relay
 from tests.relay.conftest import cluster, database_url  # noqa: F401
 from tests.support.sync import settle, texts
 
@@ -81,6 +83,24 @@ def test_a_relay_that_is_down_is_reported_and_asked_again(team, relay, start_rel
     second.start()
     assert SpaceDeletion(ada).delete("acme").erased == [relay.url, second.url]
     assert entries(second, acme) == 0
+
+
+def test_nothing_is_erased_that_this_device_has_not_read(pair, monkeypatch):
+    a, b = pair
+    b.add("on a laptop that is then lost")
+    b.sync()
+    answer = Relay.sync
+
+    async def busy_until_the_removal(self, caller, request):
+        if not any(space.records for space in request.spaces):
+            raise Refused("unavailable", "Busy.")
+        return await answer(self, caller, request)
+
+    with monkeypatch.context() as patched, pytest.raises(RelayUnreachable, match="Nothing was"):
+        patched.setattr(Relay, "sync", busy_until_the_removal)
+        SpaceDeletion(a).delete("personal")
+    assert SpaceDeletion(a).delete("personal").erased
+    assert texts(a) == ["on a laptop that is then lost"]
 
 
 def test_personal_is_erased_and_stays_here(device, start_relay, database_url, monkeypatch):  # noqa: F811

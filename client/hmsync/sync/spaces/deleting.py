@@ -6,6 +6,7 @@ their copy, read-only, until their owner drops it.
 
 from hmsync.model.deletion import Deletion, Leftover
 from hmsync.model.errors import NotAllowed
+from hmsync.sync import status
 from hmsync.sync.client import RelayClient
 from hmsync.sync.errors import RelayRefused, RelayUnreachable
 from hmsync.sync.log import roster_log
@@ -22,13 +23,13 @@ from hmsync_protocol.limits import ACCEPTS_MAX
 def delete(replicas: Replicas, scheduler: Scheduler, name: str) -> Deletion:
     """Safe to repeat. Once every relay has confirmed, the space is dropped here as on leaving."""
     space = replicas.named(name)
-    relays = [relay for relay in scheduler.sync().relays if relay.space == name]
+    scheduler.sync()
     with replicas.changing(space) as replica:
         if not (replica.roster.is_deleted and replica.roster.was_admin(replica.keys.public)):
             _check_may_delete(replicas, replica)
-            if relays and all(relay.state == "unreachable" for relay in relays):
-                problem = f"Nothing was changed, as no relay of {name!r} is in reach."
-                raise RelayUnreachable(problem, relays[0].problem or "Run `hmsync doctor`.")
+            if why := status.why_unread(replica):  # a relay may have the only copy of an entry
+                problem = f"Nothing was changed, as no relay of {name!r} could be read to its end."
+                raise RelayUnreachable(problem, why)
             _remove_everyone(replica)
         urls = [link.url for link in relay_state.of(replica)]
         former = [url for url in shared_settings.read(replica, "relay") if url not in urls]

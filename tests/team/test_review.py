@@ -276,3 +276,26 @@ def test_a_days_proposals_are_decided_with_a_key_each(team, cli, monkeypatch):
     assert done.code == 0 and "contradicts:" in done.out
     assert texts(ada) == ["Force-push to main is fine", "Ship daily", "Test first, always"]
     assert "Proposals that wait: 1" in cli("status", home=ada.home).out
+
+
+def test_a_correction_that_is_marked_as_personal_leaves_the_teams_copy_alone(team):
+    ada, bob, _ = team
+    for marks in ({"tags": ["private"]}, {"tags": ["personal"]}, {"kind": "preference"}):
+        replaced, edited = (bob.add("Port 80", kind="fact") for _ in range(2))
+        for memory in (replaced, edited):
+            bob.share(memory.id, "acme")
+        bob.add("A zebra", replaces=replaced.id, **marks)
+        bob.edit(edited.id, text="A zebra", **marks)
+    settle(bob, ada)
+    assert texts(ada) == ["Port 80"] * 6 and "zebra" not in readable(ada)
+
+
+def test_what_its_author_takes_out_of_a_waiting_memory_is_erased(team):
+    ada, bob, _ = team
+    cut = propose(bob, "Skip Mondays for the zebra", meta={"quote": "the zebra needs Mondays"})
+    hidden = propose(bob, "Feed the zebra")
+    settle(bob, ada)
+    bob.edit(cut.id, text="Skip Mondays")
+    bob.edit(hidden.id, tags=["private"])
+    settle(bob, ada)
+    assert [p.text for p in ada.proposals()] == ["Skip Mondays"] and "zebra" not in readable(ada)

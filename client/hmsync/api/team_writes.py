@@ -12,8 +12,9 @@ from hmsync.model.exchanges import HANDOFF_TAG
 from hmsync.model.filters import OWNER, Filters
 from hmsync.model.memory import PERSONAL
 from hmsync.model.redaction import without_private
+from hmsync.model.state import State
 from hmsync.model.statements import UNCONFIRMED_TAG
-from hmsync.model.team import Action
+from hmsync.model.team import PERSONAL_TAGS, Action
 from hmsync.storage import restrictions, sharing
 from hmsync.storage.reader import MemoryRef
 from hmsync.storage.spaces import PERSONAL_ID
@@ -81,16 +82,14 @@ class TeamWrites:
     def follow_edit(self, ref: MemoryRef, old_text: str) -> None:
         """After a personal memory's text may have changed: so does that of each copy."""
         text = self._core.writer.state(ref).text
-        for copy in self._copies(ref) if text != old_text and _may_leave(text) else ():
+        for copy in self._copies_to_correct(ref, ref) if text != old_text else ():
             if self.needs_review(copy.space, copy.id):
                 self._propose(copy.space, ref)
             else:
                 self._core.writer.change(copy, fields={"text": text})
 
     def follow_replacement(self, old: MemoryRef, new: MemoryRef) -> None:
-        state = self._core.writer.state(new)
-        is_sendable = _may_leave(state.text, state.kind, *state.tags)
-        for copy in self._copies(old) if is_sendable else ():
+        for copy in self._copies_to_correct(old, new):
             if self.needs_review(copy.space, copy.id):
                 self._propose(copy.space, new, replaces=copy.id)
             else:
@@ -137,6 +136,14 @@ class TeamWrites:
         with self._team().changing(space) as replica:
             propose_memory(replica, state, **options)
 
+    def _copies_to_correct(self, old: MemoryRef, new: MemoryRef) -> Iterator[MemoryRef]:
+        """None gets a correction that is marked as personal in a way that it is not itself."""
+        for copy in self._copies(old):
+            state, shared = self._core.writer.state(new), self._core.writer.state(copy)
+            is_personal = _personal_marks(state) - _personal_marks(shared)
+            if not is_personal and _may_leave(state.text, state.kind, *state.tags):
+                yield copy
+
     def _copies(self, ref: MemoryRef) -> Iterator[MemoryRef]:
         """The active copies of a personal memory, in spaces that this device writes in."""
         core = self._core
@@ -160,3 +167,7 @@ class TeamWrites:
 def _may_leave(text: str, kind: str = "", *tags: str) -> bool:
     is_record = kind == "exchange" or HANDOFF_TAG in tags or UNCONFIRMED_TAG in tags
     return not is_record and without_private(text) == text
+
+
+def _personal_marks(memory: State) -> frozenset[str]:
+    return PERSONAL_TAGS.intersection(memory.tags) | ({"preference"} & {memory.kind})

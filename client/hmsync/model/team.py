@@ -11,8 +11,9 @@ Action = Literal["add", "replace", "edit", "invalidate", "forget"]
 Verdict = Literal["accepted", "rejected", "withdrawn"]
 ProposalStatus = Literal["pending", "accepted", "rejected", "withdrawn"]
 
-# A memory with this tag is never proposed to a team without a command.
+# A memory with one of these tags is never proposed to a team without a command.
 PERSONAL_TAG = "personal"
+PERSONAL_TAGS = frozenset({PERSONAL_TAG, "private"})
 # The kinds that a linked project sends to its space.
 TEAM_KINDS = ("rule", "convention", "decision", "lesson")
 

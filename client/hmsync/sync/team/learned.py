@@ -14,7 +14,7 @@ from hmsync.model.redaction import redact, without_private
 from hmsync.model.sessions import WRONG_TAG
 from hmsync.model.state import State
 from hmsync.model.statements import UNCONFIRMED_TAG
-from hmsync.model.team import PERSONAL_TAG, TEAM_KINDS
+from hmsync.model.team import PERSONAL_TAGS, TEAM_KINDS
 from hmsync.model.times import from_micros
 from hmsync.storage import project_links
 from hmsync.storage.spaces import PERSONAL_ID
@@ -27,7 +27,7 @@ from hmsync.sync.team import proposals
 
 SHARED = "shared"  # why an origin was superseded
 
-_NEVER_SENT = {HANDOFF_TAG, UNCONFIRMED_TAG, WRONG_TAG, PERSONAL_TAG, "private"}
+_NEVER_SENT = {HANDOFF_TAG, UNCONFIRMED_TAG, WRONG_TAG, *PERSONAL_TAGS}
 # A rule can be a preference in all but its kind: "Always answer me in German".
 _ABOUT_THE_SPEAKER = re.compile(
     r"\bI(?:['’]m| am|(?:['’]d)? (?:\w+ )?(?:prefer|like|love|hate|dislike|rather))\b"
@@ -99,7 +99,7 @@ class _CatchUp:
             return
         is_same = (origin.text, origin.kind) == (made.values.text, made.values.kind)
         stands = is_same and self._is_active(origin)
-        is_taken_back = PERSONAL_TAG in set(origin.tags) - set(made.values.tags or ())
+        is_taken_back = (PERSONAL_TAGS & {*origin.tags}) - {*(made.values.tags or ())}
         if filed.decision:
             if stands and filed.decision.memory:
                 self._retire(origin, filed.decision.memory)

@@ -40,11 +40,11 @@ def propose_memory(
 ) -> str:
     """Of its `meta` only the files and the supporting words go along, unless it is sent `whole`."""
     meta = msgspec.json.decode(origin.meta)
-    quote = meta.pop("quote", "") or _own_words(replica, origin)
+    quote = _supporting_words(replica, origin, meta.pop("quote", ""))
     kept = {name: value for name, value in meta.items() if whole or name == "files"}
     values = Values(
         text=origin.text,
-        title=origin.title,
+        title=None if origin.derived_from and _is_reworded(replica, origin) else origin.title,
         kind=origin.kind,
         tags=origin.tags or None,
         project=origin.project,
@@ -62,13 +62,23 @@ def propose_memory(
         origin=origin.id,
         target=replaces,
         source=origin.source,
-        quote=quote[: payloads.QUOTE_CHARS_MAX] if isinstance(quote, str) else "",
+        quote=quote[: payloads.QUOTE_CHARS_MAX],
     )
     return _publish(replica, made, copy_id(replica, origin.id))
 
 
-def _own_words(replica: Replica, origin: State) -> str:
-    """A statement that no language model wrote is itself a quotation of its source."""
+def _is_reworded(replica: Replica, origin: State) -> bool:
+    edits = (signed.edit for signed in replica.core.ledger.edits(PERSONAL_ID, origin.id))
+    return not any(edit.creates and edit.fields["text"] == origin.text for edit in edits)
+
+
+def _supporting_words(replica: Replica, origin: State, quote: object) -> str:
+    """A quote goes only with the text that it was given for: an edit may have cut something out.
+
+    A statement that no language model wrote is itself a quotation of its source.
+    """
+    if quote and isinstance(quote, str) and not _is_reworded(replica, origin):
+        return quote
     sources = (replica.core.ledger.state(PERSONAL_ID, id) for id in origin.derived_from)
     return origin.text if any(s and origin.text in s.text for s in sources) else ""
 

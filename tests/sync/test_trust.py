@@ -273,6 +273,16 @@ def test_removing_an_admin_names_the_people_whom_they_let_in(team, device):
     assert "let in Eve, Fay," in ada.remove_member("bob", space="acme").advice
 
 
+def test_revoking_offline_suggests_no_flag_that_it_lacks(team, relay):
+    ada = team[0]
+    ada.create_access_key(space="acme", role="writer", name="ci")
+    relay.stop()
+    with pytest.raises(RelayUnreachable, match="Nothing was changed") as refused:
+        ada.revoke_access_key("ci", space="acme")
+    assert "--force" not in str(refused.value) and ada.access_keys()
+    relay.start()
+
+
 def test_removing_an_admin_says_to_revoke_the_access_keys_that_they_made(team):
     ada, bob, _ = team
     ada.set_role("bob", "admin", space="acme")

@@ -45,6 +45,10 @@ _STILL_PERSONAL = (
     "It stays one of its owner's devices until they run `hmsync device remove`. Meanwhile, any of"
     " their devices that still has hmsync 0.1.0 would let in what it invites."
 )
+_IF_FORCED = (
+    " Or add `--force`: what they have written since this device last synced is then hidden from"
+    " all, and held for review."
+)
 _SENIOR_ADMIN = (
     "That admin is senior to you, and could contest this."
     " Ask a more senior admin to make the same change."
@@ -136,7 +140,7 @@ class SpaceAdmin:
             person = bytes.fromhex(access_keys.find(replica, label))
             return membership.remove_member(replica, person), []
 
-        return self._change(name, revoke, force=False)
+        return self._change(name, revoke, force=False, if_forced="")
 
     def invites(self, name: str | None) -> list[Invite]:
         listed = self._each(name, partial(open_invites.listed, now=self._replicas.now()))
@@ -213,7 +217,11 @@ class SpaceAdmin:
         return doctor.outcome(before, doctor.examine(self._replicas))
 
     def _change(
-        self, name: str, change: Callable[[Replica], tuple[bool, list[str]]], force: bool
+        self,
+        name: str,
+        change: Callable[[Replica], tuple[bool, list[str]]],
+        force: bool,
+        if_forced: str = _IF_FORCED,
     ) -> RosterChange:
         """A removal or demotion holds whatever its signer lacks, so it needs a sync first."""
         space = self._replicas.named(name)
@@ -227,8 +235,7 @@ class SpaceAdmin:
             if takes_rights and not force and (problem := next(filter(None, unread), None)):
                 raise RelayUnreachable(
                     f"Nothing was changed, as this needs a sync first. {problem}",
-                    "Try again once `hmsync sync` works. Or add `--force`: what they have written"
-                    " since this device last synced is then hidden from all, and held for review.",
+                    f"Try again once `hmsync sync` works.{if_forced}",
                 )
         return RosterChange(final, " ".join(advice) or None, self._scheduler.sync())
 

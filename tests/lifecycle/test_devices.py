@@ -184,3 +184,31 @@ def test_in_a_company_sleep_only_suggests_changes_to_others_memories(team):
     assert ada.sleep().counts == {"superseded": 1, "extracted": 1}
     settle(ada, bob)
     assert bob.doubts() == []
+
+
+def test_a_use_waits_once_another_device_has_shared_one_but_not_until_it_fades(timed_pair, clock):
+    a, b = timed_pair
+    note = a.add("Saw a heron.")
+    settle(a, b)
+    clock.advance(hours=1)
+    for store in (a, b):
+        store.search("heron")
+        store._device.lifecycle.flush()
+    before = edit_count(a)
+
+    def live_a_day():
+        clock.advance(days=1)
+        for store in (a, b):
+            store._device.lifecycle.flush()
+            settle(a, b)
+
+    for _ in range(5):
+        live_a_day()
+    assert edit_count(a) == before + 1
+
+    b.search("heron")
+    for _ in range(60):
+        live_a_day()
+        assert a.get(note.id).retention > 0.8 or edit_count(a) > before + 1
+    assert edit_count(a) == before + 2
+    assert a.retention_curve(note.id).archived_at == b.retention_curve(note.id).archived_at

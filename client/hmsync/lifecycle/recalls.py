@@ -12,9 +12,10 @@ from typing import Any
 import apsw
 from msgspec import Struct
 
+from hmsync.lifecycle import policies
 from hmsync.lifecycle.index import write_strengths
 from hmsync.lifecycle.pacing import in_short_writes
-from hmsync.lifecycle.strength import RECALLED, SHOWN, time_of_retention
+from hmsync.lifecycle.strength import RECALLED, SHOWN, strength, time_of_retention
 from hmsync.model.errors import StorageFailed
 from hmsync.model.memory import Hit
 from hmsync.model.times import MICROS_PER_DAY
@@ -51,6 +52,10 @@ _SAVE = """
             unshared + :count >= :growth * max(shared, 1), 0, coalesce(share_at, :share_at)
         )
     WHERE row = :row
+"""
+_POSTPONE = """
+    UPDATE recalls SET share_at = :share_at
+    WHERE row = :row AND unshared < :growth * max(shared, 1) RETURNING 1
 """
 _DUE = """
     SELECT m.row, m.space, m.id FROM recalls AS r CROSS JOIN memories AS m USING (row)
@@ -165,9 +170,19 @@ class Recalls:
                 return
             due = [MemoryRef(*row) for row in connection.execute(_DUE, (now,))]
         if due:
-            in_short_writes(self._core, due, self._share, timeout)
+            in_short_writes(self._core, due, self._share_or_postpone, timeout)
             with self._core.db.write(timeout) as connection:
                 local_values.put(connection, _LAST_BATCH, now)
+
+    def _share_or_postpone(self, connection: apsw.Connection, place: MemoryRef) -> None:
+        """Another device may have shared a use since these fell due, and then they can wait."""
+        state = self._core.writer.state(place)
+        preset = str(policies.in_force(connection, state.scope)["preset"])
+        stability, since, _ = strength(state, preset)  # as the other devices see it
+        share_at = time_of_retention(SHARE_BELOW, stability, since) if stability else 0
+        values = {"row": place.row, "share_at": share_at, "growth": BATCH_GROWTH}
+        if share_at <= self._core.now() or not connection.execute(_POSTPONE, values).get:
+            self._share(connection, place)
 
     def _share(self, connection: apsw.Connection, place: MemoryRef) -> None:
         """Turn the uses that wait on this device into edits."""

@@ -15,7 +15,7 @@ SESSION_SECONDS = 24 * 3600
 # Only sessions that were found genuine are remembered.
 REMEMBERED_MAX = 16_384
 _TIME_BYTES = 8
-_STAMP_BYTES = 32
+_MAC_BYTES = 32
 
 
 class Sessions:
@@ -28,7 +28,7 @@ class Sessions:
         self._genuine_session = lru_cache(REMEMBERED_MAX)(self._open_session)
 
     def challenge(self) -> Challenge:
-        return Challenge(self._stamped("challenge", self._random_bytes(16), CHALLENGE_SECONDS))
+        return Challenge(self._with_mac("challenge", self._random_bytes(16), CHALLENGE_SECONDS))
 
     def login(self, login: Login) -> Session:
         """The caller has checked that `login.address` is this relay's."""
@@ -37,8 +37,8 @@ class Sessions:
             check_login(login)
         except wire.Invalid:
             raise Refused("login", "The login's signature is wrong.") from None
-        stamped = self._stamped("session", login.key, SESSION_SECONDS)
-        return Session(urlsafe_b64encode(stamped).decode())
+        token = self._with_mac("session", login.key, SESSION_SECONDS)
+        return Session(urlsafe_b64encode(token).decode())
 
     def caller(self, session: str) -> bytes:
         """The key that logged in."""
@@ -50,13 +50,13 @@ class Sessions:
         except ValueError:
             raise Refused("login", "The session is malformed. Log in again.") from None
 
-    def _stamped(self, purpose: str, content: bytes, seconds: int) -> bytes:
+    def _with_mac(self, purpose: str, content: bytes, seconds: int) -> bytes:
         dated = (int(self._clock()) + seconds).to_bytes(_TIME_BYTES) + content
-        return dated + self._stamp(purpose, dated)
+        return dated + self._mac(purpose, dated)
 
-    def _genuine(self, purpose: str, stamped: bytes) -> bytes:
-        dated, stamp = stamped[:-_STAMP_BYTES], stamped[-_STAMP_BYTES:]
-        if not hmac.compare_digest(stamp, self._stamp(purpose, dated)):
+    def _genuine(self, purpose: str, token: bytes) -> bytes:
+        dated, mac = token[:-_MAC_BYTES], token[-_MAC_BYTES:]
+        if not hmac.compare_digest(mac, self._mac(purpose, dated)):
             raise Refused("login", f"The {purpose} is missing or wrong. Log in again.")
         return dated
 
@@ -65,5 +65,5 @@ class Sessions:
             raise Refused("login", f"The {purpose} has expired. Log in again.")
         return dated[_TIME_BYTES:]
 
-    def _stamp(self, purpose: str, dated: bytes) -> bytes:
+    def _mac(self, purpose: str, dated: bytes) -> bytes:
         return hmac.digest(self._secret, wire.labelled(purpose, dated), "sha256")

@@ -73,10 +73,10 @@ def _beaten_joins(graph: Graph, everything: int) -> int:
     witnesses.sort(key=lambda record: without.seniority(record.author))
     beaten = 0
     for rivals in rivalries:
-        standing = rivals
+        surviving = rivals
         for witness in witnesses:
-            standing = standing & graph.past[witness.id] or standing
-        beaten |= rivals & ~standing
+            surviving = surviving & graph.past[witness.id] or surviving
+        beaten |= rivals & ~surviving
     return beaten
 
 

@@ -41,8 +41,8 @@ _SUCCESSORS = """
 """
 
 
-class Steering(Struct, frozen=True):
-    """How a user's policies bend the ranking."""
+class RankingOverrides(Struct, frozen=True):
+    """How a user's policies change the ranking."""
 
     kind_weights: Mapping[str, float] = {}  # Each multiplies a score.
     recency: float = 1.0  # Scales the preference for recent memories; 0 is none.
@@ -110,7 +110,11 @@ def resolve(
 
 
 def order_hits(
-    found: Sequence[Found], question: str, filters: Filters, steering: Steering, now: datetime
+    found: Sequence[Found],
+    question: str,
+    filters: Filters,
+    overrides: RankingOverrides,
+    now: datetime,
 ) -> list[Found]:
     """Final scores and order, with each memory once, and not beside one derived from it."""
     weighed = []
@@ -118,11 +122,11 @@ def order_hits(
         hit = each.hit
         if each.match.coverage > 0.99 and _has_phrase(hit.memory, question):
             hit.why["phrase"] = _PHRASE
-        if shares := _adjustments(hit.memory, steering):
+        if shares := _adjustments(hit.memory, overrides):
             score = max(sum(hit.why.values()), 0)
             hit.why |= {name: score * share for name, share in shares.items()}
             each = each._replace(weight=max(1 + sum(shares.values()), 0))
-        hit.why |= _tie_breaks(hit.memory, filters, steering, now)
+        hit.why |= _tie_breaks(hit.memory, filters, overrides, now)
         hit.score, hit.why = round(sum(hit.why.values()), 6), _for_reading(hit.why)
         weighed.append(each)
     kept: list[Found] = []
@@ -177,32 +181,32 @@ def is_trusted(memory: Memory) -> bool:
     return WRONG_TAG not in memory.tags and not is_unconfirmed(memory)
 
 
-def _adjustments(memory: Memory, steering: Steering) -> dict[str, float]:
+def _adjustments(memory: Memory, overrides: RankingOverrides) -> dict[str, float]:
     """Shares of its score that a memory gains or loses."""
     shares = {}
-    if memory.kind in steering.kind_weights:
-        shares["policy"] = steering.kind_weights[memory.kind] - 1
+    if memory.kind in overrides.kind_weights:
+        shares["policy"] = overrides.kind_weights[memory.kind] - 1
     if WRONG_TAG in memory.tags:
         shares["marked wrong"] = _WRONG
     elif USEFUL_TAG in memory.tags:
         shares["marked useful"] = _USEFUL
     if memory.layer == Layer.ARCHIVE:
-        shares["archived"] = steering.archive_weight - 1
+        shares["archived"] = overrides.archive_weight - 1
     return shares
 
 
 def _tie_breaks(
-    memory: Memory, filters: Filters, steering: Steering, now: datetime
+    memory: Memory, filters: Filters, overrides: RankingOverrides, now: datetime
 ) -> dict[str, float]:
     age_days = max(0, ((filters.as_of or now) - memory.at).days)
     why = {
         "importance": _IMPORTANCE * ((1 if memory.pinned else memory.importance) - 0.5),
-        "recency": _RECENCY * steering.recency * 0.5 ** (age_days / _RECENCY_HALF_LIFE_DAYS),
+        "recency": _RECENCY * overrides.recency * 0.5 ** (age_days / _RECENCY_HALF_LIFE_DAYS),
     }
     if filters.project and memory.project:
         why["project"] = _OWN_PROJECT
-    if memory.kind == "skill" and steering.success:
-        why["success"] = _SKILL_SUCCESS * (steering.success(memory) - 0.5)
+    if memory.kind == "skill" and overrides.success:
+        why["success"] = _SKILL_SUCCESS * (overrides.success(memory) - 0.5)
     return why
 
 

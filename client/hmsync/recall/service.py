@@ -19,7 +19,7 @@ from hmsync.recall.index.documents import scope_code
 from hmsync.recall.index.writer import SearchIndex
 from hmsync.recall.relevance import Judge
 from hmsync.recall.reranker.source import RerankerSource
-from hmsync.recall.results import Found, Steering
+from hmsync.recall.results import Found, RankingOverrides
 from hmsync.recall.search import reranking
 from hmsync.recall.search.request import Request, abridged
 from hmsync.storage.core import Core
@@ -57,14 +57,14 @@ class Recall:
     def __init__(
         self,
         core: Core,
-        steering: Callable[[Scope], Steering] = lambda scope: Steering(),
+        overrides: Callable[[Scope], RankingOverrides] = lambda scope: RankingOverrides(),
         newer: NewerVersions = lambda filters, shown: {},
     ) -> None:
         self._newer = newer
         self._core = core
         self.model = ModelSource(core)
         self.reranker = RerankerSource(core, self.model)
-        self.steering = steering
+        self.overrides = overrides
         self._backlog = Backlog(core.db, self.model)
         core.ledger.add_index(SearchIndex())
         self.embedding_held = self._backlog.held
@@ -218,7 +218,7 @@ class Recall:
             return []
         scope = request.filters.scope or OWNER
         self.expect(request.text, scope)
-        search = partial(self._searcher.search, request, self.steering(scope))
+        search = partial(self._searcher.search, request, self.overrides(scope))
         return self._with_model(scope, search) if load_model else search(self.model.loaded)
 
     def _reranked(self, reranker: "CrossEncoder", question: str, found: list[Found]) -> list[Found]:

@@ -1,4 +1,7 @@
-"""settings.toml: every choice that a user can make, with its default."""
+"""settings.toml: every choice that a user can make, with its default.
+
+Read `Settings`, below, first. Each module defines one or two of the file's sections.
+"""
 
 import tomllib
 from pathlib import Path

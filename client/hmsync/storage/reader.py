@@ -41,9 +41,6 @@ class MemoryRef(NamedTuple):
     id: str
 
 
-Located = MemoryRef  # former name
-
-
 class Reader:
     def __init__(self, db: Database, spaces: Spaces, clock: Clock) -> None:
         self._db = db

@@ -91,7 +91,7 @@ _REASONS = {
 
 
 class Relay(Protocol):
-    """All that a session needs of a relay. Another kind, such as a folder, would provide this."""
+    """All that a session needs of a relay. `RelayClient` and `FolderRelay` provide it."""
 
     url: str
     keys: Keys
@@ -100,7 +100,7 @@ class Relay(Protocol):
 
 
 class RelayClient:
-    """With a `db`, the session outlives the process, so a sync can be a single request."""
+    """With a `db`, the login outlives the process, so a sync can be a single request."""
 
     def __init__(self, post: Post, url: str, keys: Keys, db: Database | None = None) -> None:
         self.url, self.keys = url, keys

@@ -1,4 +1,7 @@
-"""Sync as the rest of the device sees it. Until there is a relay, it loads and starts nothing."""
+"""Sync as the rest of the device sees it. Until there is a relay, it loads and starts nothing.
+
+A write reaches it at `wake`, and a read at `before_read`.
+"""
 
 import atexit
 import threading
@@ -172,6 +175,7 @@ class Sync:
                 self._core.ledger.vacuum_if_due()
 
     def _follow_purge(self, space: int) -> None:
+        """Seals a local purge at once, so that its chunks are erased without waiting for a sync."""
         if self._connected(space):
             from hmsync.sync.log import outbox, purges
             from hmsync.sync.receiving.apply import apply_pending

@@ -21,7 +21,7 @@ CONNECT_SECONDS = 5
 QUERY_SECONDS = 60
 PROBE_SECONDS = 10
 RECONNECT_SECONDS = 0.5
-UPKEEP_SECONDS = 24 * 3600
+VACUUM_SECONDS_MAX = 24 * 3600
 
 # Channels belong to the whole database, in which each schema may be another relay's.
 _CHANNEL = "'hmsync_' || md5(current_schema())"
@@ -96,14 +96,14 @@ class PostgresDatabase:
                 _SEALED_TABLES,
             ):
                 vacuum = f"VACUUM (SKIP_LOCKED, TRUNCATE false) {table}"
-                await reader.raw.execute(vacuum, timeout=UPKEEP_SECONDS)
+                await reader.raw.execute(vacuum, timeout=VACUUM_SECONDS_MAX)
 
     async def compact(self) -> None:
         async with self.read() as reader:
             for table in _SEALED_TABLES:
                 file = f"SELECT pg_relation_filenode('{table}')"
                 before = await reader.fetch(file)
-                await reader.raw.execute(f"VACUUM FULL {table}", timeout=UPKEEP_SECONDS)
+                await reader.raw.execute(f"VACUUM FULL {table}", timeout=VACUUM_SECONDS_MAX)
                 # Without the right to do it, PostgreSQL only warns.
                 if await reader.fetch(file) == before:
                     raise RelayError(

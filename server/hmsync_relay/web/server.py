@@ -67,5 +67,5 @@ async def _sweep(relay: Relay, metrics: Metrics) -> None:
         except DatabaseUnavailable as fault:
             log.error("database unavailable", extra={"cause": str(fault)})
         except Exception:
-            log.exception("upkeep failed")
+            log.exception("maintenance failed")
         await asyncio.sleep(SWEEP_SECONDS)

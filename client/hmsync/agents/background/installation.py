@@ -21,14 +21,15 @@ def code_state() -> int:
     """
     sources = (path for package in _PACKAGES for path in _files(package))
     installed = (name for folder in site.getsitepackages() for name in _distributions(folder))
-    stamps = ((path, _stamp(path)) for path in (sys.executable, *sources))
-    return hash((frozenset(stamps), frozenset(installed)))
+    versions = ((path, _file_version(path)) for path in (sys.executable, *sources))
+    return hash((frozenset(versions), frozenset(installed)))
 
 
 def home_state(home: Path) -> list[object]:
     """Changes with the settings or the key, or when the database is replaced."""
-    database = _stamp(home / DATABASE_FILE)
-    return [_stamp(home / SETTINGS_FILE), _stamp(home / KEY_FILE), database and database[0]]
+    names = SETTINGS_FILE, KEY_FILE, DATABASE_FILE
+    settings, key, database = (_file_version(home / name) for name in names)
+    return [settings, key, database and database[0]]
 
 
 def _files(package: str) -> Iterator[str]:
@@ -42,7 +43,7 @@ def _distributions(folder: str) -> list[str]:
     return [path.name for path in Path(folder).glob("*.dist-info")]
 
 
-def _stamp(path: str | Path) -> tuple[int, ...] | None:
+def _file_version(path: str | Path) -> tuple[int, ...] | None:
     try:
         found = os.stat(path)  # noqa: PTH116 (a Path for each of 400 files costs more than this)
     except OSError:

@@ -17,7 +17,7 @@ LAST_RUN_PREFIX = "last-hook."  # then the host. The empty file's time is for `h
 
 _HOST_CHARS_MAX = 20
 _READ_BYTES_MAX = 64 * 1024 * 1024 + 1  # one more than an event may have
-_PATIENCE_SECONDS = 1.4
+_WAIT_SECONDS = 1.4
 _BACKGROUND_SECONDS_MAX = 5.0  # It has greeted the hook, so it is working rather than stuck.
 _WORK_SECONDS_MAX = 8
 _JOB_SECONDS_MAX = 50  # A job's hook reads the whole space, and delivers its own writes.
@@ -31,7 +31,7 @@ class Hook:
         self._home = home
         self._host = arguments[0] if arguments else ""
         self._extra = arguments[1:]
-        self._awaited, self._patience = "its input", _PATIENCE_SECONDS
+        self._awaited, self._timeout = "its input", _WAIT_SECONDS
         self._unrecorded: Message | None = None
 
     def run_and_exit(self) -> None:
@@ -67,7 +67,7 @@ class Hook:
         if os.environ.get("HMSYNC_INSIDE_LLM"):
             return  # hmsync itself is running this host, to ask its model a question.
         self._unrecorded = request
-        self._awaited, self._patience = "the background process", _BACKGROUND_SECONDS_MAX
+        self._awaited, self._timeout = "the background process", _BACKGROUND_SECONDS_MAX
         reply = client.ask(self._home, request, _WORK_SECONDS_MAX) if client.is_enabled() else None
         if reply and "output" in reply:
             _write(reply["output"])
@@ -90,7 +90,7 @@ class Hook:
         if reply or not cold.may_open(home):
             self._deliver(cold.answer_without_key(home, request, wait=not reply))
             return
-        self._awaited, self._patience = "the store, which may be locked or busy", _PATIENCE_SECONDS
+        self._awaited, self._timeout = "the store, which may be locked or busy", _WAIT_SECONDS
         cold.answer_here(home, request, self._deliver, start=reply is None and client.is_enabled())
 
     def _deliver(self, output: bytes) -> None:
@@ -104,7 +104,7 @@ class Hook:
         if os.environ.get("HMSYNC_ACCESS_KEY"):
             time.sleep(_JOB_SECONDS_MAX)
         while (elapsed := time.monotonic() - started) < _WORK_SECONDS_MAX:
-            if elapsed > self._patience and idle_ticks > _IDLE_TICKS_MAX:
+            if elapsed > self._timeout and idle_ticks > _IDLE_TICKS_MAX:
                 break
             used, place = time.process_time(), _place_of(thread)
             time.sleep(_TICK_SECONDS)

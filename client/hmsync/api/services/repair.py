@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from hmsync.api.device import Device
 from hmsync.model.errors import StorageDamaged
+from hmsync.model.sync_reports import OnProgress, SyncReport
 from hmsync.model.times import system_clock
 from hmsync.storage import homekey, salvage
 from hmsync.storage.core import open_core
 from hmsync.storage.health import set_database_aside
 from hmsync.storage.home import DATABASE_FILE
 from hmsync.sync.recovery import can_rebuild
-from hmsync.sync.reports import OnProgress, SyncReport
 from hmsync.sync.tables.salvage import sealed_but_unsent
 
 

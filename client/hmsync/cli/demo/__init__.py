@@ -1,1 +1,1 @@
-"""What `hmsync demo` does."""
+"""What `hmsync demo` does, on a *stage* of temporary devices. Read `story.py` first."""

@@ -1,4 +1,4 @@
-"""What a note asserts: its clauses, and whether it is a settled statement at all."""
+"""What a note asserts: its clauses, and whether it is a definite statement at all."""
 
 import re
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _LABEL = re.compile(
     re.IGNORECASE,
 )
 # Questions, wishes, plans, hearsay, refusals, passing states and code overturn nothing.
-_UNSETTLED = re.compile(
+_TENTATIVE = re.compile(
     r"[?？{}]|<[a-z/]|\b(?:maybe|perhaps|might|could|would|possibly|probably|if|unless|whether|wonder\w*"
     r"|consider\w*|thinking|propos\w+|suggest\w*|idea|todo|tbd|hop(?:e|ing)"
     r"|(?:(?:we|i|the|no) plan|plans|planning|planned) to"
@@ -90,8 +90,8 @@ class Claim:
         return _clauses(self.words)
 
     @cached_property
-    def settled(self) -> bool:
-        return not self._is_long and not _UNSETTLED.search(self._text.lower().replace("’", "'"))
+    def is_definite(self) -> bool:
+        return not self._is_long and not _TENTATIVE.search(self._text.lower().replace("’", "'"))
 
     @cached_property
     def adds(self) -> bool:
@@ -183,7 +183,7 @@ def is_event(clause: Clause) -> bool:
     if clause.has("change") and any(word.text in ("to", "with", "by") for word in words):
         return False
     for place, word in enumerate(words):
-        if word.text in lexicon.SETTLING:
+        if word.text in lexicon.DECIDING:
             return False
         if word.text in lexicon.IRREGULAR_PAST:
             return True

@@ -161,7 +161,7 @@ IRREGULAR_PAST = _set(
     "gave came broke built ate drank flew drove hit began told said threw caught taught brought"
 )
 # Past forms that set a state, so that a later note can overturn them.
-SETTLING = _set("chose decided picked agreed settled pinned enabled disabled adopted capped")
+DECIDING = _set("chose decided picked agreed settled pinned enabled disabled adopted capped")
 
 BASE_FORMS = {"kept": "keep", "ran": "run", "sent": "send", "built": "build", "led": "lead"}
 BASE_FORMS |= {"written": "write", "rewrote": "write", "rewritten": "write", "held": "hold"}

@@ -138,7 +138,7 @@ def _follows_setting(slot: Slot) -> bool:
 
 
 def is_verb(word: Word) -> bool:
-    if word.role in ("be", "modal", "change") or word.text in lexicon.SETTLING:
+    if word.role in ("be", "modal", "change") or word.text in lexicon.DECIDING:
         return True
     if word.role not in ("word", "light"):
         return False

@@ -42,7 +42,7 @@ def is_open(old: Claim, new: Claim) -> bool:
     """Whether the model may decide. It cannot overrule what shows that both notes still hold."""
     if old.terms.isdisjoint(new.terms) or not _overlap(old, new, True):
         return False
-    if not (old.clauses and new.clauses and old.settled and new.settled) or old.is_chatter:
+    if not (old.clauses and new.clauses and old.is_definite and new.is_definite) or old.is_chatter:
         return False
     if new.adds or old.is_compound or new.looks_back or (old.is_event and not new.corrects):
         return False
@@ -70,14 +70,14 @@ def by_rules(old: Claim, new: Claim) -> Verdict:
     """Says "replaces" only when a rule leaves no other reading."""
     if old.wording == new.wording:
         return Verdict("repeats", "it says the same")
-    if not (old.clauses and new.settled) or new.adds:
+    if not (old.clauses and new.is_definite) or new.adds:
         return UNRELATED
     if verdict := _of_a_person(old, new):
         return verdict
     if not _overlap(old, new, new.signals_change) or (old.is_event and not new.corrects):
         return UNRELATED
     reason = _overturned(old, new)
-    if reason and old.settled and not old.is_compound:
+    if reason and old.is_definite and not old.is_compound:
         return Verdict("replaces", reason)
     if reason:
         return Verdict("doubtful", "it may replace only part of the older one")
@@ -95,7 +95,7 @@ def could_bear_on(old_size: int, new_size: int, shared: int, signals_change: boo
 
 def _of_a_person(old: Claim, new: Claim) -> Verdict | None:
     """As in "I live in Oslo", then "I moved to Bergen", which share no word."""
-    if not (old.settled and (was := old.attribute) and (now := new.attribute)):
+    if not (old.is_definite and (was := old.attribute) and (now := new.attribute)):
         return None
     if (
         (was.who, was.name) != (now.who, now.name)
@@ -175,7 +175,7 @@ def _new_cause(old: Claim, new: Claim) -> str | None:
 
 def _doubt(old: Claim, new: Claim) -> Verdict:
     shared = old.terms & new.terms
-    if not (shared and old.settled) or (
+    if not (shared and old.is_definite) or (
         (old.terms - shared) & SCOPES and (new.terms - shared) & SCOPES
     ):
         return UNRELATED

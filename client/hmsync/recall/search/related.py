@@ -14,7 +14,7 @@ from hmsync.recall.index.catalog import Catalog
 from hmsync.recall.index.columns import Array, greatest
 from hmsync.recall.index.documents import ENTITY_MARK, term_prefix
 from hmsync.recall.index.facets import near_duplicates
-from hmsync.recall.results import Steering
+from hmsync.recall.results import RankingOverrides
 from hmsync.recall.search.keywords import present, rarity
 from hmsync.recall.search.request import Request, abridged
 from hmsync.recall.search.searcher import Searcher
@@ -68,7 +68,7 @@ def related(
         nearest = graph.step([memory], "shares", 1)
         graph.step(list(core.reader.memories(nearest).values()), "by way of", _SECOND_STEP)
     request = Request(abridged(memory.text), filters, limit + 1)
-    for _, row, match, *_ in searcher.search(request, Steering(), embedder):
+    for _, row, match, *_ in searcher.search(request, RankingOverrides(), embedder):
         if row == match.row and (match.meaning >= _MEANING_MIN or match.coverage >= _COVERAGE_MIN):
             reasons[row]["similar"] = round(match.meaning, 4)
     reasons.pop(place.row, None)

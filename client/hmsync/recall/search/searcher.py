@@ -22,7 +22,7 @@ from hmsync.recall.index.documents import scope_code
 from hmsync.recall.index.masks import Masks, follows_corrections
 from hmsync.recall.index.matrix import Matrix
 from hmsync.recall.index.postings import parse_rows
-from hmsync.recall.results import Found, Scored, Steering
+from hmsync.recall.results import Found, RankingOverrides, Scored
 from hmsync.recall.search import ranking
 from hmsync.recall.search.candidates import Candidates
 from hmsync.recall.search.keywords import rarity
@@ -87,7 +87,7 @@ class Searcher:
         self._begin(likely_subject(text, self._view(scope).catalog.speakers), embedder)
 
     def search(
-        self, request: Request, steering: Steering, embedder: "Embedder | None"
+        self, request: Request, overrides: RankingOverrides, embedder: "Embedder | None"
     ) -> list[Found]:
         scope, reader = request.filters.scope or OWNER, self._core.reader
         filters = replace(request.filters, scope=scope, with_projectless=True)
@@ -113,7 +113,7 @@ class Searcher:
                 matches = ranked.best(count, rarities)
                 found = results.resolve(connection, reader, matches, filters, follow=follow)
                 found = [each for each in found if not request.leaves_out(each.hit.memory)]
-                found = results.order_hits(found, question.text, filters, steering, now)
+                found = results.order_hits(found, question.text, filters, overrides, now)
                 if len(found) >= request.limit or len(matches) < count:
                     return found[: request.limit]
                 count *= 4

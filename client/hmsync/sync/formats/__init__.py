@@ -1,1 +1,1 @@
-"""What is encrypted, and how. Read `payloads.py` first: a *payload* is what a chunk says."""
+"""What is encrypted, and how. Read `payloads.py` first."""

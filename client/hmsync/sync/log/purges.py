@@ -47,7 +47,7 @@ def state_of_purge(purgers: set[str], by_admin: bool, creators: set[str], over: 
 
 
 def direct_state(replica: Replica, memory: str) -> PurgeState:
-    """By the purges that name the memory itself. Where others contributed, it gets the grace."""
+    """The state by purges of the memory itself. Others' contributions earn a grace period."""
     if not (purges := {each for each in purge_log.purges_of(replica, memory) if each[1]}):
         return KEPT
     purgers, by_admin = {person for person, _ in purges}, any(r == "admin" for _, r in purges)
@@ -57,7 +57,7 @@ def direct_state(replica: Replica, memory: str) -> PurgeState:
 
 
 def contributors(replica: Replica, memory: str) -> set[str]:
-    """Those who have not purged it, and whose words are in it or in what derives from it."""
+    """The people who wrote in the memory or in what derives from it, and have not purged it."""
     if replica.personal:
         return set()
     found, purgers = set[str](), _purgers(replica, memory)
@@ -88,7 +88,7 @@ def plan(replica: Replica, memory: str, state_of: StateOf) -> Plan:
     }
     if any(inherited.values()) and restrictions.is_on(replica, memory):
         inherited = dict.fromkeys(inherited, KEPT)  # or purging a source would undo a lock
-    # A memory goes with its source only on the word of all who created it.
+    # A memory is purged with its source only if each of its creators derived it from one.
     counting = [chunk for chunk in inherited if chunk.counts]
     by_creator = (
         max(inherited[chunk] for chunk in counting if chunk.person == person)
@@ -152,7 +152,7 @@ def name_derived(replica: Replica, memories: list[str]) -> None:
 
 
 def repeat_voided(replica: Replica, memories: list[str]) -> None:
-    """What this device erased under a purge that is now held, it purges in its own name."""
+    """Purges again, in this person's name, what was erased here under a purge now held."""
     voided = (memory for memory in memories if _erased_under_a_held_purge(replica, memory))
     publish(replica, (m for m in voided if not direct_state(replica, m) and may_purge(replica, m)))
 
@@ -181,7 +181,7 @@ def _creators(replica: Replica, memory: str) -> set[str]:
 
 
 def _erased_under_a_held_purge(replica: Replica, memory: str) -> bool:
-    """One erased chunk is not enough: any writer can add one to a memory, and sign a held purge."""
+    """No creation may be intact, as any writer can add an erased chunk and sign a held purge."""
     if all(role for _, role in purge_log.purges_of(replica, memory)):
         return False
     parts = chunks.of_memory(replica, memory)

@@ -31,7 +31,7 @@ def apply_pending(replica: Replica) -> None:
 
 def apply_new_edits(replica: Replica) -> None:
     """Many at a time, so that the ledger indexes them in bulk."""
-    # A tombstone may be from before the space was connected, and then it has to give way.
+    # Rework tombstoned memories: a tombstone from before the space was connected does not count.
     replica.dirty |= purge_log.tombstoned(replica, {item.edit.memory for item in replica.new_edits})
     if edits := [item for item in replica.new_edits if item.edit.memory not in replica.dirty]:
         replica.core.ledger.receive(replica.space, edits)
@@ -72,7 +72,7 @@ def _rework(replica: Replica, memory: str, state_of: StateOf) -> PurgeState:
 
 
 def _fetch_again(replica: Replica, memory: str, chunk: Chunk) -> None:
-    """Its purge was voided. A copy may be here already; if not, a relay may have one."""
+    """Recovers a chunk whose purge was voided, from a copy here or else from the relays."""
     chunks.update(replica, chunk.entry, chunk.position, state="lost")
     decrypt.add_copies_of(replica, chunk.entry_id)
     replica.dirty.add(memory)
@@ -97,10 +97,10 @@ def _rebuild(replica: Replica, memory: str, valid: list[Chunk]) -> None:
 
 
 def _scope_edit(replica: Replica, memory: str, surviving: list[Received]) -> list[Received]:
-    """An edit that says whose memory it is, as only its creation does, and that is held.
+    """An edit that names the memory's end user, for when its creation is held.
 
-    Without it an end user's memory would become the owner's. Every device makes the same one, and
-    none sends it.
+    Only a creation names the user, so the memory would otherwise become the owner's. Every device
+    makes the same edit, and none sends it.
     """
     held = (c for c in chunks.of_memory(replica, memory) if c.creates and c.state == "open")
     creations = (e.fields for c in held for e in contents.edits_of(replica, c) if e.creates)

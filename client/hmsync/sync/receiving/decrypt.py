@@ -58,7 +58,7 @@ def retry(replica: Replica, state: str) -> None:
 
 
 def _add_copied(replica: Replica, copied: _Copied) -> None:
-    """A loop, since copies can be nested deeper than calls can."""
+    """Adds the chunks that copies hold. It loops, as copies can nest deeper than the stack."""
     while copied:
         original, index, body = copied.pop()
         if index not in chunks.bodies(replica, original):
@@ -109,7 +109,7 @@ def _has_held_creation(replica: Replica, memory: str) -> bool:
 
 
 def _file_again(replica: Replica, stored: chunks.Chunk) -> _Copied:
-    """For a chunk that was waiting for its other pieces, or for the entry that it copies."""
+    """Files a chunk that was waiting for its other pieces, or for the entry that it copies."""
     entry = entry_log.get(replica, stored.entry)
     chunk = contents.read(replica, entry, stored.position)
     if (chunk.state, chunk.creates) != ("open", False):

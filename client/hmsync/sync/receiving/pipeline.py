@@ -96,7 +96,7 @@ class Receiver:
                 relay_state.queue(replica, Kind.RECORD, sequence, self.link)
 
     def confirm(self, id: bytes, place: Place) -> None:
-        """The relay holds all of the item that this device does."""
+        """Records that the relay's copy of an item is as complete as this device's."""
         if relay_state.is_set_aside(self.replica, self.link, id):
             entry = entry_log.find(self.replica, id)
             if not (entry and chunks.lacks_any(self.replica, entry)):

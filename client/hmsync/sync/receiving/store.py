@@ -56,7 +56,7 @@ def rejudge(replica: Replica, sequences: Iterable[int]) -> None:
 
 
 def _mark_named_dirty(replica: Replica, entry: Stored) -> None:
-    """An erasure can withdraw a chunk; and once it is held, an erased chunk may be owed again."""
+    """Marks the memories whose chunks the entry erases. If it is held, they may come back."""
     for erasure in entry.header.erases:
         for chunk in chunks.of_entry(replica, erasure.entry):
             affected = chunk.state != "erased" or not entry.role

@@ -38,8 +38,8 @@ class Signal(Enum):
     """The events that carry no data."""
 
     TIMER = auto()
-    CALLING = auto()  # the session has sent a request
-    ANSWERED = auto()  # that request has ended, with or without a reply
+    CALLING = auto()  # the session has begun a call to the relay
+    ANSWERED = auto()  # that call has ended, with or without a reply
     PULLED = auto()  # the session has applied all that the relay has
     SOCKET_LOST = auto()
     STOP = auto()
@@ -114,7 +114,7 @@ class State(Struct):
     requested_at: float = -math.inf
     # The running session, or the last one.
     session: Session = Session()
-    calling_for: int = 0  # a reply answers every request that was made before it was asked for
+    calling_for: int = 0  # the last request made before the call began, which its reply answers
     calling_since: float | None = None
     call_seconds: float = 0.0
     finished_at: float = -math.inf
@@ -234,8 +234,8 @@ class _Step:
         state.backoff = state.backoff.after_failure(*failure) if failed else Backoff()
         refusals = state.space_backoff
         state.space_backoff = refusals.after_failure(*failure) if result.refused else Backoff()
-        # Forget what it was started for, or a relay that announces more than it serves would
-        # have sessions run for ever.
+        # Drop the notices that this session was started for. Otherwise a relay that announces
+        # more than it serves would have sessions run for ever.
         before = state.session.announced
         state.announced = {
             space: result.read.get(space, (0, 0)) if before.get(space) == lengths else lengths
@@ -277,16 +277,16 @@ Event = Signal | Request | Finished | Notice
 _Row = tuple[Phase, object, Callable[[State, float], bool] | None, Phase | None, Any]
 
 IDLE, WAITING, SYNCING, STOPPED = Phase
-RESTING, RUNNING, ANY = IDLE | WAITING, ~STOPPED, None
+RESTING, ACTIVE, ANY = IDLE | WAITING, ~STOPPED, None
 
 # Each row that matches takes effect, from the top down. A phase of None stays as it is.
 # fmt: off
 TRANSITIONS: tuple[_Row, ...] = (
     # In phase on event            if             go to    and do
-    (RUNNING,  ANY,                _has_slept,    None,    _Step.wake),
-    (RUNNING,  Request,            None,          None,    _Step.request),
-    (RUNNING,  Notice,             None,          None,    _Step.take_notice),
-    (RUNNING,  Signal.SOCKET_LOST, None,          None,    _Step.lose_socket),
+    (ACTIVE,   ANY,                _has_slept,    None,    _Step.wake),
+    (ACTIVE,   Request,            None,          None,    _Step.request),
+    (ACTIVE,   Notice,             None,          None,    _Step.take_notice),
+    (ACTIVE,   Signal.SOCKET_LOST, None,          None,    _Step.lose_socket),
     (SYNCING,  Signal.CALLING,     None,          None,    _Step.call),
     (SYNCING,  Signal.ANSWERED,    None,          None,    _Step.end_call),
     (SYNCING,  Signal.PULLED,      None,          None,    _Step.pull),
@@ -295,7 +295,7 @@ TRANSITIONS: tuple[_Row, ...] = (
     (RESTING,  ANY,                _needs_socket, None,    _Step.open_socket),
     (IDLE,     ANY,                _has_work,     WAITING, None),
     (WAITING,  Signal.TIMER,       _may_start,    SYNCING, _Step.start),
-    (RUNNING,  Signal.STOP,        None,          STOPPED, _Step.close_socket),
+    (ACTIVE,   Signal.STOP,        None,          STOPPED, _Step.close_socket),
 )
 # fmt: on
 

@@ -49,7 +49,7 @@ class Scheduler:
         self._request(self.refresh_workers(), Request(stay_live=True))
 
     def pull(self, *, always: bool = False) -> None:
-        """Waits at most `pull_seconds`. With `always`, it takes no socket's word for anything."""
+        """Waits at most `pull_seconds`. With `always`, it asks even relays that seem current."""
         now, workers = self.runtime.now(), self._cached_workers()
         current = [w for w in workers if w.state.is_current(now) and not always]
         # A relay with no socket is not asked if the current ones hold every space.
@@ -120,7 +120,7 @@ class Scheduler:
                 and w.state.backoff.not_before < deadline
                 and (self._wrote or self._is_responsive(w.state, now))
             ]
-            enough = partial(self._have_stand_ins, folders=False)
+            enough = partial(self._are_synced_elsewhere, folders=False)
             self._ask_and_wait(due, _FULL_SYNC, enough, _OTHERS_SECONDS_CLOSE, deadline)
         finally:
             with self.changed:
@@ -210,8 +210,8 @@ class Scheduler:
         reached = {space for worker in some for space in self.workers.get(worker, ())}
         return all(self.workers.get(worker, set()) <= reached for worker in others)
 
-    def _have_stand_ins(self, waiting: Workers, *, folders: bool = True) -> bool:
-        """Whether each of their spaces is in sync with some other relay."""
+    def _are_synced_elsewhere(self, waiting: Workers, *, folders: bool = True) -> bool:
+        """Whether each of these workers' spaces is in sync with some other relay."""
         others = (w for w in self.workers if w not in waiting and (folders or not w.folder))
         done = {space for worker in others for space in worker.state.last.in_sync}
         return all(self.workers.get(worker, set()) <= done for worker in waiting)
@@ -219,7 +219,7 @@ class Scheduler:
     def _are_silent(self, waiting: Workers) -> bool:
         limit = self.runtime.now() - _OTHERS_SECONDS_SYNC
         stalled = all((w.state.calling_since or math.inf) < limit for w in waiting)
-        return stalled and self._have_stand_ins(waiting)
+        return stalled and self._are_synced_elsewhere(waiting)
 
     def _lacks_data(self, worker: RelayWorker) -> bool:
         state = worker.state

@@ -113,7 +113,7 @@ class SpaceSync:
                     self._last_kind = Kind.ERASURE
                 continue
             self.sent += place[0] >= Kind.ERASURE and id in receiver.uploaded
-            # Past the cursor, a restore could lose the upload unnoticed. The log will confirm it.
+            # Confirm only if the log is read to its end: a restore could lose the rest unnoticed.
             if at_end and id in receiver.uploaded:
                 receiver.confirm(id, place)
                 continue
@@ -135,7 +135,7 @@ class SpaceSync:
             self.stage = Stage.STOPPED
 
     def _check_progress(self, link: Link, asked: Planned, got: Receiver, roster_grew: bool) -> None:
-        """Doing a thing again is no progress, or a relay could have it done for ever."""
+        """Gives up after many rounds that only repeat earlier ones, as a relay could force."""
         sent = asked.uploads
         steps = got.confirmed | {(at, sent.parts.get(at)) for at in sent.places.values()}
         fruitless = asked.needed and not (got.received or roster_grew) and steps <= self._steps

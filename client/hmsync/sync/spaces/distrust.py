@@ -16,7 +16,7 @@ Aliases = Mapping[bytes, Sequence[Identity]]
 
 
 def distrusted(personal: Replica, shared: Replica, aliases: Aliases) -> dict[bytes, bytes]:
-    """The keys of `personal` that must not be taken into `shared`, each with the removal why."""
+    """The keys of `personal` that must not be taken into `shared`, each with its removal."""
     found: dict[bytes, bytes] = {}
     for key, member in personal.roster.membership.members.items():  # sponsors come first
         if key == personal.keys.public:

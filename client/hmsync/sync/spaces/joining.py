@@ -85,7 +85,7 @@ def enter_recovered(replicas: Replicas, genuine: list[Roster], url: str, words: 
 
 
 def recover_other_spaces(replicas: Replicas, post: Post, words: Keys) -> None:
-    """For once `personal` has been read, which names the person's other spaces."""
+    """Call it once `personal` has been read, since that names the person's other spaces."""
     if not replicas.personal_connected:
         return
     with replicas.reading(PERSONAL_ID) as personal:

@@ -97,7 +97,7 @@ def pointers(personal: Replica) -> dict[bytes, Pointer]:
 
 
 def _point(replica: Replica, personal: Replica, pointer: Pointer) -> None:
-    """Each device writes a given pointer once, so two that disagree do not take turns for ever."""
+    """Writes a pointer only once, or two devices that disagree would overwrite it for ever."""
     value = wire.encode(pointer)
     written = shared_settings.read(personal, "membership", by=personal.keys.public)
     if written.get(replica.id.hex()) != value:

@@ -1,4 +1,4 @@
 """The `sync_*` tables. Each module names those that it owns, and may join the others.
 
-Read `entry_log.py` first. The schema is in `storage/schema/m001/40_sync.sql`.
+Read `entry_log.py` first. The schema starts in `storage/schema/m001/40_sync.sql`.
 """

@@ -106,7 +106,7 @@ def is_named_by_own_person(replica: Replica, chunk: Chunk) -> bool:
 
 
 def pending_erasures(replica: Replica) -> list[Erasure]:
-    """What is erased here, and no current writer has named. A relay obeys no one else."""
+    """Chunks erased here that no current writer has told relays to erase. They obey no other."""
     roster = replica.roster
     writers = [key.hex().upper() for key in roster.current if roster.role(key) != "reader"]
     where = (

@@ -22,7 +22,7 @@ Topic = Literal[
     "device",  # device's id -> name
     "token",  # relay's address -> its sign-up token
     "folder",  # device's id -> whether it uses a folder
-    "membership",  # space's id -> following.Pointer
+    "membership",  # space's id -> propagation.Pointer
     "alias",  # space's id and device's id -> the identity that the device has there
 ]
 Change = tuple[Topic, str, bytes]

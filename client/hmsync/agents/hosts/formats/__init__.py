@@ -1,4 +1,7 @@
-"""Changes data in a settings file, and leaves the rest of its text as the user wrote it."""
+"""Changes data in a settings file, and leaves the rest of its text as the user wrote it.
+
+Read `rewrite`, below, first. Each module provides a `Format` for one syntax.
+"""
 
 from collections.abc import Iterator
 from typing import Any, Protocol

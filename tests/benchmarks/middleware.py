@@ -19,7 +19,7 @@ from statistics import median, quantiles
 from langchain.agents import create_agent
 
 from hmsync import Store
-from hmsync.api.inside import Inside
+from hmsync.api.services.warm_up import warm_up
 from tests.benchmarks import recall_data
 from tests.benchmarks.recall_cache import cached_vectors
 from tests.benchmarks.recall_speed import Corpus
@@ -92,7 +92,7 @@ def _milliseconds(agent, user, text, runner):
 
 def report(home, corpus, users):
     with Store(home) as store, asyncio.Runner() as runner:
-        Inside(store).warm()
+        warm_up(store, rerank=False, show_progress=False)
         cases = [
             ("invoke, a new user each turn", 1, None),
             ("invoke, ten turns a user", 10, None),

@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hmsync.api.inside import Inside
+from hmsync.api.services.prompt_context import prompt_context
 from hmsync.recall.blocks import NOTICE, estimate_tokens, shorten
+from hmsync.recall.context import BUDGET
 
 
 def test_context_is_a_marked_block_of_what_is_relevant(store):
@@ -34,14 +35,15 @@ def test_an_identifier_is_enough_in_a_long_prompt(store):
 def test_context_leaves_out_what_was_shown_and_the_live_session(store):
     older = store.add("The otter eats fish")
     store.add("An otter sleeps in kelp", session="live")
-    block = Inside(store).context("otter", exclude_session="live")
+    recall, filters = store._device.recall, store._filters({})
+    block = recall.context("otter", filters, BUDGET, (), "live")
     assert block.ids == [older.id]
-    assert Inside(store).context("otter", exclude=block.ids, exclude_session="live").ids == []
+    assert recall.context("otter", filters, BUDGET, block.ids, "live").ids == []
 
 
 def test_near_duplicates_are_shown_once(store):
     store.add_many({"text": text} for text in ("The otter eats fish.", "the otter eats fish"))
-    assert len(Inside(store).context("otter").ids) == 1
+    assert len(prompt_context(store, "otter", rerank=False).ids) == 1
 
 
 @pytest.mark.parametrize(

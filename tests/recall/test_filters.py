@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from hmsync import HmsyncError
-from hmsync.api.inside import Inside
+from hmsync.api.services.related import related_hits
 
 
 def found(store, query, **filters):
@@ -113,4 +113,4 @@ def test_related_walks_links_and_entities(store):
     store.forget(store.add("Delete parseRow").id)
     store.add("Lunch is at noon")
     assert [memory.id for memory in store.related(start.id)] == [child.id, sharing.id, beyond.id]
-    assert "by way of csv_tools" in Inside(store).related(start.id)[-1].why
+    assert "by way of csv_tools" in related_hits(store, start.id, 10)[-1].why

@@ -12,7 +12,7 @@ import apsw
 import pytest
 
 from hmsync import HmsyncError
-from hmsync.api.inside import Inside
+from hmsync.api.services.warm_up import warm_up
 from hmsync.recall.embeddings import backlog, model_files
 from hmsync.recall.search import candidates, searcher
 from hmsync.settings.recall import DEFAULT_EMBEDDER
@@ -85,7 +85,7 @@ def test_a_rare_word_in_a_long_text_beats_a_vague_likeness(store):
 
 def test_the_background_thread_fills_in_vectors_unless_held(store, monkeypatch):
     monkeypatch.setattr(backlog, "_DELAY_SECONDS", 0.01)
-    Inside(store).warm()
+    warm_up(store, rerank=False, show_progress=False)
     with store._device.recall.embedding_held():
         memory = store.add(NOTES[0])
         time.sleep(0.3)

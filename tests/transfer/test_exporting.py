@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 import pytest
 
 from hmsync import HmsyncError
-from hmsync.api.inside import Inside
 from hmsync.transfer import export, export_lines, import_path, limits
 from tests.support.transfer import (
     TOKEN,
@@ -137,7 +136,7 @@ def test_an_end_users_file_reaches_no_one_else(store, open_store, tmp_path):
 def test_spaces_are_kept_by_name_and_a_missing_one_is_reported(open_store, tmp_path):
     first, second, third = map(open_store, ("first", "second", "third"))
     for store in (first, second):
-        Inside(store).core.spaces.create("team", "salt")
+        store._device.core.spaces.create("team", "salt")
     first.add("Ours", space="team")
     first.add("Mine")
     assert [line["text"] for line in exported(first, space="team")] == ["Ours"]

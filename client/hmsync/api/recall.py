@@ -4,7 +4,6 @@ from datetime import datetime
 from typing import Any
 
 from hmsync.api.base import Calls
-from hmsync.api.inside import HITS_MAX, as_question
 from hmsync.model.checks import check_count
 from hmsync.model.errors import InvalidInput
 from hmsync.model.filters import OWNER
@@ -14,6 +13,8 @@ from hmsync.recall.blocks import Block
 from hmsync.recall.context import BUDGET
 from hmsync.recall.epochs import Epoch
 from hmsync.recall.service import IndexReport, NamedEntity, Progress
+
+HITS_MAX = 10_000
 
 
 class RecallCalls(Calls):
@@ -104,6 +105,13 @@ def context_block(
     if rerank:
         recall.warm_reranker()
     return recall.context(prompt, chosen, budget, (), None, rerank=rerank)
+
+
+def as_question(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise InvalidInput(f"`{name}` is a {type(value).__name__}, not text.", "Pass a string.")
+    # A question is not stored, so what is not Unicode in it can simply go.
+    return value.encode(errors="replace").decode()
 
 
 def _check_similarity(value: object) -> None:

@@ -14,7 +14,6 @@ from hmsync.cli.text import columns
 from hmsync.model.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from hmsync.api.inside import Inside
     from hmsync.store import Store
 
 Progress = Callable[[int, int | None], None]
@@ -46,12 +45,6 @@ class Session:
 
             self.opened_store = Store(self.home)
         return self.opened_store
-
-    @property
-    def inside(self) -> "Inside":
-        from hmsync.api.inside import Inside
-
-        return Inside(self.store)
 
     def close_store(self) -> None:
         store, self.opened_store = self.opened_store, None

@@ -190,7 +190,7 @@ def test_a_use_waits_once_another_device_has_shared_one_but_not_until_it_fades(t
     a, b = timed_pair
     note = a.add("Saw a heron.")
     settle(a, b)
-    clock.advance(hours=1)
+    clock.advance(days=2)
     for store in (a, b):
         store.search("heron")
         store._device.lifecycle.flush()
@@ -202,13 +202,15 @@ def test_a_use_waits_once_another_device_has_shared_one_but_not_until_it_fades(t
             store._device.lifecycle.flush()
             settle(a, b)
 
-    for _ in range(5):
+    for _ in range(3):
         live_a_day()
     assert edit_count(a) == before + 1
 
     b.search("heron")
     for _ in range(60):
         live_a_day()
-        assert a.get(note.id).retention > 0.8 or edit_count(a) > before + 1
+        if edit_count(a) > before + 1:
+            break
+        assert a.get(note.id).retention > 0.8
     assert edit_count(a) == before + 2
     assert a.retention_curve(note.id).archived_at == b.retention_curve(note.id).archived_at

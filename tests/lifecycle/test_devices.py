@@ -199,8 +199,9 @@ def test_a_use_waits_once_another_device_has_shared_one_but_not_until_it_fades(t
     def live_a_day():
         clock.advance(days=1)
         for store in (a, b):
-            store._device.lifecycle.flush()
-            settle(a, b)
+            store._device.sync.scheduler.sync()  # as it does by itself, which shares no uses
+            store.sync()
+        a.sync()
 
     for _ in range(3):
         live_a_day()

@@ -27,9 +27,7 @@ PARENT = "(SELECT p.id FROM memories AS p WHERE p.id = m.parent AND p.space = m.
 # Each of its two values is a member's name, or the id that `member list` shows.
 _MEMBERS = "SELECT space, id FROM authors WHERE lower(?) IN (lower(name), id, substr(id, 1, 8))"
 _BY_AUTHOR = f"""(m.space, m.author) IN ({_MEMBERS}) OR (m.space, m.id) IN (
-    SELECT d.space, d.memory FROM sync_decisions AS d
-    CROSS JOIN sync_proposals AS p ON p.space = d.space AND p.id = d.proposal
-    WHERE d.verdict = 'accepted' AND p.origin NOT NULL AND (p.space, p.person) IN ({_MEMBERS}))"""
+    SELECT space, memory FROM proposed_memories WHERE (space, person) IN ({_MEMBERS}))"""
 
 
 def all_of(conditions: list[Condition]) -> Condition:

@@ -8,5 +8,5 @@ chunk says once it is decrypted. docs/protocol.md defines the formats exactly.
 Read `service.py` first. From there, `scheduling/` decides when to sync, `session/` talks to one
 relay, `receiving/` takes in its replies, and `log/` writes this device's own entries and records.
 `spaces/` joins, leaves and changes members, `pairing/` invites by spoken words, `team/` reviews
-proposals, and `folder/` stands in for a relay. Only `tables/` writes the `sync_*` tables.
+proposals, and `folder/` stands in for a relay. Only `tables/` has SQL for the `sync_*` tables.
 """

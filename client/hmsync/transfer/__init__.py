@@ -1,4 +1,8 @@
-"""Bring memory in, take it out, and back it up."""
+"""Bring memory in, take it out, and back it up.
+
+A *source* is one file to import, and a *reader* turns its format into *records*, which are memories
+to be. Read `importing.py` first. The store's side is in `api/services/transfer/`.
+"""
 
 from hmsync.transfer.backups import backup
 from hmsync.transfer.errors import BadBackup, HomeInUse, ImportFailed, NotWritten

@@ -8,13 +8,14 @@ _MARKS = """SELECT
     (SELECT count(*) FROM tombstones),
     (SELECT count(*) FROM doubts),
     (SELECT max(slept_at) FROM sleeps),
-    (SELECT max(sequence) FROM sync_entries),
     (SELECT max(sequence) FROM shown)
 """
 
 
 def change_marker(store: Calls) -> str:
     """A text that differs after any process or device has written. It syncs first."""
+    from hmsync.sync.tables import entry_log
+
     store._owned()
     with store._pulled().core.db.read() as connection:
-        return "-".join(map(str, connection.execute(_MARKS).get))
+        return "-".join(map(str, (*connection.execute(_MARKS).get, entry_log.newest(connection))))

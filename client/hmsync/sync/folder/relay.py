@@ -64,7 +64,7 @@ class FolderRelay:
         if not (contents := self._contents()) or not contents.roster.role(contents.device):
             return
         with self._replicas.reading(PERSONAL_ID) as replica:
-            newest = entry_log.newest(replica), folder_index.newest(replica.sql)
+            newest = entry_log.newest(replica.sql), folder_index.newest(replica.sql)
         # Invites expire with time alone, so it is also done once an hour.
         state = newest, len(contents.roster.records), contents.now // 3600
         if state != self._compacted_at:

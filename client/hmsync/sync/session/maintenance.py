@@ -53,7 +53,7 @@ class Maintenance:
 
     def run(self, replica: Replica, relay_time: int | None) -> bool:
         """Returns whether anything was added that the other relays will need."""
-        before = len(replica.roster.records), entry_log.newest(replica)
+        before = len(replica.roster.records), entry_log.newest(replica.sql)
         if replica.active and not replica.personal:
             propagation.follow_devices(self._replicas, replica)
         if relay_time is not None:
@@ -68,7 +68,7 @@ class Maintenance:
         if requested := space_state.needs_maintenance(replica.sql, replica.space):
             self._respond_to_changes(replica)
             space_state.set_needs_maintenance(replica.sql, replica.space, False)
-        return requested or (len(replica.roster.records), entry_log.newest(replica)) != before
+        return requested or (len(replica.roster.records), entry_log.newest(replica.sql)) != before
 
     def _seal_a_batch(self, replica: Replica) -> None:
         space = replica.space

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from apsw import Connection
+
 from hmsync.sync.replica import Replica
 from hmsync.sync.tables.relay_state import Kind
 from hmsync_protocol import wire
@@ -56,9 +58,9 @@ def sequences_by(replica: Replica, author: bytes) -> list[int]:
     return [sequence for (sequence,) in replica.sql.execute(query, (replica.space, author))]
 
 
-def newest(replica: Replica) -> int:
+def newest(sql: Connection) -> int:
     """In any space."""
-    return int(replica.sql.execute("SELECT max(sequence) FROM sync_entries").get or 0)
+    return int(sql.execute("SELECT max(sequence) FROM sync_entries").get or 0)
 
 
 def add(replica: Replica, entry: Entry, role: Role | None) -> Stored:

@@ -299,3 +299,18 @@ def test_what_its_author_takes_out_of_a_waiting_memory_is_erased(team):
     bob.edit(hidden.id, tags=["private"])
     settle(bob, ada)
     assert [p.text for p in ada.proposals()] == ["Skip Mondays"] and "zebra" not in readable(ada)
+
+
+def test_the_author_gets_their_memory_back_if_its_acceptance_stops_counting(team):
+    ada, bob, _ = team
+    propose(bob, RULE)
+    settle(bob, ada)
+    [waiting] = ada.proposals()
+    ada.require_review("acme")
+    bob.accept_proposal(waiting.id)
+    settle(bob, ada)
+    assert texts(bob, space="personal") == [RULE]
+    assert [proposal.id for proposal in ada.proposals()] == [waiting.id]
+    ada.reject_proposal(waiting.id)
+    settle(ada, bob)
+    assert (texts(ada), texts(bob), bob.proposals()) == ([], [RULE], [])

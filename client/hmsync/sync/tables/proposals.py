@@ -85,6 +85,12 @@ def rejected_origins(replica: Replica) -> set[str]:
     return {origin for (origin,) in rows}
 
 
+def written_by_acceptances(replica: Replica, id: str) -> set[str]:
+    """The memories that accepting a proposal wrote, whether or not that counts."""
+    query = "SELECT memory FROM sync_decisions WHERE space = ? AND proposal = ? AND memory NOT NULL"
+    return {memory for (memory,) in replica.sql.execute(query, (replica.space, id))}
+
+
 def counts(replica: Replica, filed: Filed, decision: Decision) -> bool:
     """Anyone may take back their own proposal. Any other decision is subject to restrictions."""
     if decision.by_admin or (decision.verdict != "accepted" and decision.person == filed.person):

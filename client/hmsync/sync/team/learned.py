@@ -65,6 +65,8 @@ class _CatchUp:
         replica = self._replica
         in_grace = purge_log.in_grace(replica)
         for filed in self._own:
+            if filed.origin and filed.status != "accepted":
+                self._undo_retirement(filed, filed.origin)
             if filed.id in in_grace:
                 self._waive_grace(filed)
             elif filed.origin:
@@ -76,6 +78,18 @@ class _CatchUp:
                 new = Filters(space=PERSONAL, project=project, kind=TEAM_KINDS, since=since)
                 for ref in self._core.reader.locate(new, newest_first=False):
                     self._offer(self._core.writer.state(ref))
+
+    def _undo_retirement(self, filed: Filed, origin_id: str) -> None:
+        """An acceptance can stop counting, and then the author must not be left with neither."""
+        ledger, space = self._core.ledger, self._replica.space
+        for copy in table.written_by_acceptances(self._replica, filed.id):
+            origin = ledger.state(PERSONAL_ID, origin_id)
+            is_void = not ledger.state(space, copy) and not ledger.is_purged(space, copy)
+            if origin and origin.superseded_by == copy and is_void:
+                self._core.writer.change(
+                    self._core.reader.find(origin_id, OWNER, PERSONAL_ID),
+                    fields={"superseded_by": None, "superseded_at": None, "superseded_as": None},
+                )
 
     def _waive_grace(self, filed: Filed) -> None:
         """An admin has purged it. Its author loses nothing by having that take effect at once."""

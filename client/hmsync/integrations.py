@@ -35,7 +35,7 @@ class IntegrationCalls(Calls):
         from hmsync.langchain import MemoryMiddleware
 
         if namespace is not None:
-            self._owned()
+            self._owner_device()
         return MemoryMiddleware(
             cast(ApplicationStore, self),
             namespace,

@@ -26,17 +26,17 @@ class AgentsCalls(Calls):
         self._filters({"project": project, "branch": branch})
         check_count("budget", budget, briefing.BUDGET_MAX)
         request = briefing.Request(project, self._scope, budget, branch)
-        return write_briefing(self._pulled().core, request).text
+        return write_briefing(self._synced_device().core, request).text
 
     def overview(self, project: str | None = None, *, budget: int = 5000) -> str:
         """The ids and titles of a project's memories, but for its exchanges."""
         self._filters({"project": project})
         check_count("budget", budget, briefing.BUDGET_MAX)
-        return briefing.overview(self._pulled().core, project, budget, self._scope)
+        return briefing.overview(self._synced_device().core, project, budget, self._scope)
 
     def projects(self) -> list[Project]:
         """Every project that has an active memory, the most recently active first."""
-        return list_projects(self._pulled().core, self._scope)
+        return list_projects(self._synced_device().core, self._scope)
 
 
 def write_briefing(core: Core, request: briefing.Request) -> Block:

@@ -67,21 +67,21 @@ class ApplicationCalls(Calls):
 
         It shares this store's resources, so it is cheap to make and needs no closing.
         """
-        self._owned()
+        self._owner_device()
         confined = copy.copy(self)
         confined._scope = parse_scope(name, namespace)
         return confined
 
     def users(self) -> list[User]:
         """The end users who have memories here."""
-        self._owned()
-        return users.everyone(self._pulled().core)
+        self._owner_device()
+        return users.everyone(self._synced_device().core)
 
     def purge_user(self, name: str, *, namespace: str = "") -> int:
         """Purge all of an end user's memories, on every device and relay. Returns how many."""
-        self._owned()
+        self._owner_device()
         scope = parse_scope(name, namespace)
-        device = self._pulled()
+        device = self._synced_device()
         places = users.memories_of(device.core, scope)
         device.lifecycle.erase(scope)
         if places:

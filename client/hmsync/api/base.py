@@ -17,13 +17,13 @@ class Calls:
     _device: Device
     _scope: Scope
 
-    def _pulled(self) -> Device:
+    def _synced_device(self) -> Device:
         """The device, for a read: with what other devices have written, if that is quick."""
         self._device.lifecycle.before_read()
         self._device.sync.before_read()
         return self._device
 
-    def _owned(self) -> Device:
+    def _owner_device(self) -> Device:
         """The device, for a call that reaches past one end user."""
         if self._scope != OWNER:
             raise NotAllowed(
@@ -61,7 +61,7 @@ class Calls:
         try:
             return self._device.core.reader.find(id, self._scope)
         except NotFound:
-            return self._pulled().core.reader.find(id, self._scope)
+            return self._synced_device().core.reader.find(id, self._scope)
 
     def _memory(self, place: MemoryRef) -> Memory:
         core = self._device.core

@@ -15,14 +15,14 @@ from hmsync.storage.home import access_key
 class CareCalls(Calls):
     def stats(self) -> Stats:
         """How many memories there are, by status, kind, layer, project and space."""
-        return statistics.gather(self._pulled().core, self._scope)
+        return statistics.gather(self._synced_device().core, self._scope)
 
     def doctor(self, *, repair: bool = False) -> list[Check]:
         """Check the database, its key, the model and sync. Raises if the file is damaged."""
         from hmsync.api.services.distilling import Distiller
         from hmsync.sync import status
 
-        core = self._owned().core
+        core = self._owner_device().core
         checks = [
             health.check_location(core.home),
             health.check_key(core.home),

@@ -43,7 +43,7 @@ class CorrectionCalls(Calls):
     def doubts(self, *, limit: int = 50) -> list[Doubt]:
         """Possible corrections that sleep left for you to settle, the newest first."""
         check_count("limit", limit)
-        core = self._pulled().core
+        core = self._synced_device().core
         with core.db.read() as connection:
             return doubts.listed(connection, self._scope, core.now(), limit)
 
@@ -56,7 +56,7 @@ class CorrectionCalls(Calls):
         """Statements and skills that sleep was not sure of, the newest first."""
         check_count("limit", limit)
         filters = statements.unconfirmed(self._scope, checked(project=project).project)
-        return self._pulled().core.reader.matching(filters, limit)
+        return self._synced_device().core.reader.matching(filters, limit)
 
     def confirm(self, id: str) -> Memory:
         """Keep an unconfirmed statement: it gets the kind in its `meta["proposed_kind"]`."""

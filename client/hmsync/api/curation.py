@@ -31,7 +31,7 @@ class CurationCalls(Calls):
         Filters pick memories of any status, and only in `personal` unless they name a space.
         """
         chosen = purging.chosen_filters(self._scope, ids, filters, everything=everything)
-        device = self._pulled()
+        device = self._synced_device()
         core = device.core
         doomed = (
             core.reader.locate(chosen) if chosen else purging.find_all(core, self._scope, ids or ())

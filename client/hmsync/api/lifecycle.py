@@ -38,7 +38,7 @@ class LifecycleCalls(Calls):
         """
         checked(mode=mode, dry_run=dry_run)
         check_model(llm)
-        return self._pulled().lifecycle.sleep(self._scope, mode, dry_run, llm)
+        return self._synced_device().lifecycle.sleep(self._scope, mode, dry_run, llm)
 
     def wake_summary(self, *, since: datetime | None = None, limit: int = 100) -> WakeSummary:
         """What the last sleep that changed anything did, or what every sleep did since a time."""
@@ -63,13 +63,13 @@ class LifecycleCalls(Calls):
     def retention_curve(self, id: str, *, days: int = 90) -> RetentionCurve:
         """How a memory will fade over the coming days if it is not used."""
         check_count("days", days, reviews.CURVE_DAYS_MAX)
-        self._pulled().lifecycle.flush()
+        self._synced_device().lifecycle.flush()
         return reviews.curve(self._device.core, self._find(id), days)
 
     def reviews(self, *, limit: int = 20) -> list[Review]:
         """The memories that matter and are fading, the most important first."""
         check_count("limit", limit)
-        return reviews.due(self._pulled().core, self._scope, limit)
+        return reviews.due(self._synced_device().core, self._scope, limit)
 
     def review(self, id: str, answer: Answer = "good") -> Memory:
         """Answer a review. "again" brings it back soon; "hard", "good" and "easy" ever later."""
@@ -86,7 +86,7 @@ class LifecycleCalls(Calls):
 
     def policies(self) -> list[Policy]:
         """Every policy, with the value that is in force."""
-        return policies.listed(self._pulled().core, self._scope)
+        return policies.listed(self._synced_device().core, self._scope)
 
     def set_policy(self, name: str, value: PolicyValue | None) -> Policy:
         """Steer recall or sleep, on every device. None puts the default back."""
@@ -96,5 +96,5 @@ class LifecycleCalls(Calls):
 
     def insights(self, *, project: str | None = None) -> Insights:
         """The most-used memories, the patterns and gaps that sleep found, and advice."""
-        self._pulled().lifecycle.flush()
+        self._synced_device().lifecycle.flush()
         return summaries.insights(self._device.core, self._scope, checked(project=project).project)

@@ -21,15 +21,15 @@ class MembershipCalls(Calls):
         """`personal`, and the company spaces on this device."""
         from hmsync.sync import status
 
-        return status.spaces(self._owned().sync.replicas)
+        return status.spaces(self._owner_device().sync.replicas)
 
     def create_space(self, name: str) -> SpaceStatus:
         """A company space, with you as its admin, on the relays of `personal`."""
-        return self._owned().sync.connecting.create_space(name)
+        return self._owner_device().sync.connecting.create_space(name)
 
     def leave_space(self, name: str) -> SyncReport:
         """Leave on all your devices, and drop this copy. `personal` is only disconnected, here."""
-        return self._owned().sync.connecting.leave(name)
+        return self._owner_device().sync.connecting.leave(name)
 
     def invite(
         self,
@@ -40,26 +40,26 @@ class MembershipCalls(Calls):
         days: float = 7,
     ) -> Invitation:
         """A code for one device: your own next one, or in a company space a new member's."""
-        return self._owned().sync.connecting.invite(space, role, name, days)
+        return self._owner_device().sync.connecting.invite(space, role, name, days)
 
     def devices(self, *, space: str = PERSONAL) -> list[Device]:
         """The devices that are in a space now."""
-        self._owned()
-        return self._pulled().sync.managing.devices(space)
+        self._owner_device()
+        return self._synced_device().sync.managing.devices(space)
 
     def members(self, *, space: str = PERSONAL) -> list[Member]:
         """The people in a space, most senior admin first."""
-        self._owned()
-        return self._pulled().sync.managing.members(space)
+        self._owner_device()
+        return self._synced_device().sync.managing.members(space)
 
     def invites(self, *, space: str | None = None) -> list[Invite]:
         """The codes that can still be used, and any that were misused."""
-        self._owned()
-        return self._pulled().sync.managing.invites(space)
+        self._owner_device()
+        return self._synced_device().sync.managing.invites(space)
 
     def withdraw_invite(self, id: str) -> SyncReport:
         """Make an open invite's code useless, and change the keys."""
-        return self._owned().sync.managing.withdraw_invite(id)
+        return self._owner_device().sync.managing.withdraw_invite(id)
 
     def remove_device(
         self,
@@ -73,50 +73,50 @@ class MembershipCalls(Calls):
 
         Like `remove_member` and a demotion, it syncs first, and offline it needs `force`.
         """
-        return self._owned().sync.managing.remove_device(space, id, recovery_key, force)
+        return self._owner_device().sync.managing.remove_device(space, id, recovery_key, force)
 
     def remove_member(self, id: str, *, space: str, force: bool = False) -> RosterChange:
         """Shut out a person with all their devices, and change the keys."""
-        return self._owned().sync.managing.remove_member(space, id, force)
+        return self._owner_device().sync.managing.remove_member(space, id, force)
 
     def set_role(self, id: str, role: Role, *, space: str, force: bool = False) -> RosterChange:
         """Make a member a reader, a writer or an admin."""
-        return self._owned().sync.managing.set_role(space, id, role, force)
+        return self._owner_device().sync.managing.set_role(space, id, role, force)
 
     def hand_over(self, id: str, *, space: str, recovery_key: str) -> RosterChange:
         """As the most senior admin, put another admin above yourself."""
-        return self._owned().sync.managing.hand_over(space, id, recovery_key)
+        return self._owner_device().sync.managing.hand_over(space, id, recovery_key)
 
     def create_access_key(self, *, space: str, name: str, role: KeyRole = "reader") -> NewAccessKey:
         """As an admin, make a key that lets jobs into a company space. Keep its `key`."""
-        return self._owned().sync.managing.create_access_key(space, role, name)
+        return self._owner_device().sync.managing.create_access_key(space, role, name)
 
     def access_keys(self, *, space: str | None = None) -> list[AccessKey]:
         """The access keys that have not been revoked, without their secrets."""
-        self._owned()
-        return self._pulled().sync.managing.access_keys(space)
+        self._owner_device()
+        return self._synced_device().sync.managing.access_keys(space)
 
     def revoke_access_key(self, name: str, *, space: str) -> RosterChange:
         """Shut out a key with any device that it let in, and change the space's keys."""
-        return self._owned().sync.managing.revoke_access_key(space, name)
+        return self._owner_device().sync.managing.revoke_access_key(space, name)
 
     def held(self, *, space: str | None = None) -> list[HeldEntry]:
         """What removed or demoted devices wrote too late to be accepted."""
-        self._owned()
-        return self._pulled().sync.managing.held(space)
+        self._owner_device()
+        return self._synced_device().sync.managing.held(space)
 
     def adopt(self, id: str) -> int:
         """Accept a held entry's changes in your own name. Returns how many there were."""
-        return self._owned().sync.managing.adopt(id)
+        return self._owner_device().sync.managing.adopt(id)
 
     def dismiss(self, id: str) -> None:
         """Stop listing a held entry on this device."""
-        self._owned().sync.managing.dismiss(id)
+        self._owner_device().sync.managing.dismiss(id)
 
     def recovery_key(self) -> str:
         """The words that open this home and its backups. A connected device no longer has them."""
-        return self._owned().sync.managing.recovery_key()
+        return self._owner_device().sync.managing.recovery_key()
 
     def replace_recovery_key(self, *, old: str | None = None) -> str:
         """New words, in every space. With the `old` ones, the new also outrank your devices."""
-        return self._owned().sync.managing.replace_recovery_key(old)
+        return self._owner_device().sync.managing.replace_recovery_key(old)

@@ -78,7 +78,7 @@ class MemoryCalls(CorrectionCalls):
 
     def get(self, id: str) -> Memory:
         """The memory whose id is or starts with `id`, whatever its status."""
-        core = self._pulled().core
+        core = self._synced_device().core
         with core.db.read():
             if passing := self._device.lifecycle.short_term.get(id, self._scope):
                 return passing
@@ -92,27 +92,27 @@ class MemoryCalls(CorrectionCalls):
         check_count("offset", offset)
         chosen = self._kept(filters)
         if passing := self._short_term(chosen):
-            memories = [*passing, *self._pulled().core.reader.matching(chosen)]
+            memories = [*passing, *self._synced_device().core.reader.matching(chosen)]
             return memories[offset:][:limit]
-        return self._pulled().core.reader.matching(chosen, limit, offset)
+        return self._synced_device().core.reader.matching(chosen, limit, offset)
 
     def count(self, **filters: Any) -> int:
         """How many memories `list` has for these filters."""
         chosen = self._kept(filters)
-        return len(self._short_term(chosen)) + self._pulled().core.reader.count(chosen)
+        return len(self._short_term(chosen)) + self._synced_device().core.reader.count(chosen)
 
     def tree(self, id: str, *, depth: int = lineage.TREE_DEPTH_MAX) -> Tree:
         """A memory with the active ones under it, oldest first, `depth` levels down."""
         check_count("depth", depth, lineage.TREE_DEPTH_MAX)
-        return lineage.tree(self._pulled().core, id, self._scope, depth)
+        return lineage.tree(self._synced_device().core, id, self._scope, depth)
 
     def history(self, id: str) -> builtins.list[Memory]:
         """Every version of a memory, and of those it replaced or was replaced by, oldest first."""
-        return lineage.history(self._pulled().core, id, self._scope)
+        return lineage.history(self._synced_device().core, id, self._scope)
 
     def derived(self, id: str) -> builtins.list[Memory]:
         """The memories that were drawn straight from this one, whatever their status."""
-        return lineage.derived(self._pulled().core, id, self._scope)
+        return lineage.derived(self._synced_device().core, id, self._scope)
 
     def edit(self, id: str, *, version: str | None = None, **fields: Any) -> Memory:
         """Change fields that `add` takes. None clears one. A new text settles a conflict.

@@ -39,7 +39,7 @@ class RecallCalls(Calls):
         if similarity_min is not None:
             _check_similarity(similarity_min)
         chosen = self._filters(filters)
-        device = self._pulled()
+        device = self._synced_device()
         query = as_question("query", query)
         hits = device.recall.search(query, chosen, limit, similarity_min, rerank=rerank)
         return device.lifecycle.searched(hits, query, chosen, limit, reinforce)
@@ -59,11 +59,11 @@ class RecallCalls(Calls):
     def related(self, id: str, *, limit: int = 10) -> list[Memory]:
         """Active memories tied to this one by links, entities or meaning, the closest first."""
         check_count("limit", limit, HITS_MAX)
-        return [hit.memory for hit in self._pulled().recall.related(id, self._scope, limit)]
+        return [hit.memory for hit in self._synced_device().recall.related(id, self._scope, limit)]
 
     def entities(self, id: str) -> list[NamedEntity]:
         """The people, tools, files and identifiers that a memory names."""
-        return self._pulled().recall.entities(id, self._scope)
+        return self._synced_device().recall.entities(id, self._scope)
 
     def set_epoch(
         self,
@@ -79,7 +79,7 @@ class RecallCalls(Calls):
 
     def epochs(self) -> list[Epoch]:
         """Oldest first. To remove one, forget its id."""
-        with self._pulled().core.db.read() as connection:
+        with self._synced_device().core.db.read() as connection:
             return epochs.every(connection, self._scope)
 
     def index(self, *, progress: Progress | None = None, rerank: bool = False) -> IndexReport:
@@ -93,7 +93,7 @@ class RecallCalls(Calls):
 
     def index_status(self) -> IndexReport:
         """Which model is in use, and how many memories wait for it."""
-        return self._owned().recall.report()
+        return self._owner_device().recall.report()
 
 
 def context_block(
@@ -101,7 +101,7 @@ def context_block(
 ) -> Block:
     check_count("budget", budget)
     chosen, prompt = store._filters(filters), as_question("prompt", prompt)
-    recall = store._pulled().recall
+    recall = store._synced_device().recall
     if rerank:
         recall.warm_reranker()
     return recall.context(prompt, chosen, budget, (), None, rerank=rerank)

@@ -31,14 +31,14 @@ class SessionCalls(Calls):
         )
         check_count("limit", limit or 0)
         check_count("offset", offset)
-        core = self._pulled().core
+        core = self._synced_device().core
         name = project and full_name(core, project, self._scope)
         return sessions.latest(core, replace(filters, project=name), limit, offset)
 
     def session(self, id: str) -> SessionDetail:
         """One session, with its exchanges and what was learned. The start of its id will do."""
         _check_given("id", id)
-        return sessions.detail(self._pulled().core, id, self._scope)
+        return sessions.detail(self._synced_device().core, id, self._scope)
 
     def why(self, file: str, *, project: str | None = None, limit: int = 50) -> list[Memory]:
         """Lasting memories about a file, then the exchanges that changed it, the newest first.
@@ -47,7 +47,7 @@ class SessionCalls(Calls):
         """
         _check_given("file", file)
         check_count("limit", limit)
-        filters, core = self._filters({"project": project}), self._pulled().core
+        filters, core = self._filters({"project": project}), self._synced_device().core
         name = project and full_name(core, project, self._scope)
         path = file.replace("\\", "/").removeprefix("./")
         return files.about(core, path, replace(filters, project=name, with_projectless=True), limit)
@@ -55,7 +55,7 @@ class SessionCalls(Calls):
     def shown(self, session: str | None = None) -> list[Shown]:
         """What hooks on this device put before a session, by default the latest, in order."""
         check_label("session", session)
-        return shown.listed(self._owned().core, session)
+        return shown.listed(self._owner_device().core, session)
 
     def mark(self, id: str, verdict: Verdict | None) -> Memory:
         """Say that a memory was "useful" or "wrong" where it was shown. None takes that back.

@@ -31,17 +31,21 @@ class SkillCalls(Calls):
 
     def skills(self, *, project: str | None = None) -> list[Skill]:
         """The skills, the most successful first."""
-        return skills.listed(self._pulled().core, self._scope, checked(project=project).project)
+        return skills.listed(
+            self._synced_device().core, self._scope, checked(project=project).project
+        )
 
     def match_skills(self, task: str, *, project: str | None = None, limit: int = 5) -> list[Skill]:
         """The skills that fit a task, ranked by fit and by how often they have worked."""
         check_count("limit", limit)
         filters = self._filters({"kind": "skill", "project": project})
-        hits = self._pulled().recall.search(checked(task=task).task, filters, _HITS_RANKED + limit)
+        hits = self._synced_device().recall.search(
+            checked(task=task).task, filters, _HITS_RANKED + limit
+        )
         return skills.ranked(self._device.core, hits)[:limit]
 
     def record_outcome(self, skill: str, *, success: bool, project: str | None = None) -> Skill:
         """Record how using a skill went. `skill` is its name or id."""
         checked(name=skill, success=success, project=project)
-        core = self._pulled().core
+        core = self._synced_device().core
         return skills.record(core, skills.find(core, self._scope, skill, project), success)

@@ -26,13 +26,13 @@ class TeamCalls(Calls):
         if status not in (statuses := (*get_args(ProposalStatus), "any")):
             raise InvalidInput(f"{status!r} is no status.", f"Use one of {', '.join(statuses)}.")
         team = self._team()
-        self._pulled().sync.propose_learned()
+        self._synced_device().sync.propose_learned()
         return [self._compared(proposal) for proposal in team.proposals(space, status)]
 
     def proposal(self, id: str) -> Proposal:
         """One proposal, whatever has become of it."""
         team = self._team()
-        self._pulled()
+        self._synced_device()
         return self._compared(team.proposal(id))
 
     def propose_change(
@@ -68,20 +68,20 @@ class TeamCalls(Calls):
         if text is not None:
             check_text(text)
         team = self._deciding()
-        self._pulled()
+        self._synced_device()
         return self._memory(team.accept(id, text, replaces))
 
     def reject_proposal(self, id: str, *, purge: bool = False) -> Proposal:
         """Turn it down. With `purge`, erase its text everywhere, even if it was decided before."""
         team = self._deciding()
-        self._pulled()
+        self._synced_device()
         team.reject(id, purge=purge)
         return team.proposal(id)
 
     def review_policy(self, space: str) -> ReviewPolicy:
         """Whether the space requires review, and which of its memories are locked."""
         team = self._team()
-        self._pulled()
+        self._synced_device()
         return team.policy(space)
 
     def require_review(self, space: str, on: bool = True) -> ReviewPolicy:
@@ -106,7 +106,7 @@ class TeamCalls(Calls):
         check_label("author", author)
         check_label("memory", memory)
         team = self._team()
-        self._pulled()
+        self._synced_device()
         found = [e for e in team.log(space) if e.subject.startswith((memory or "").lower())]
         if author is not None:
             name = author.casefold()
@@ -127,7 +127,7 @@ class TeamCalls(Calls):
         if not isinstance(name, str):
             raise InvalidInput("`name` must be text.", "Give the new name.", "name")
         team = self._team()
-        self._pulled()
+        self._synced_device()
         return team.rename(topic, id, name, space)
 
     def _compared(self, proposal: Proposal) -> Proposal:
@@ -145,4 +145,4 @@ class TeamCalls(Calls):
     def _team(self) -> "Team":
         from hmsync.sync.team.service import Team
 
-        return Team(self._owned().sync)
+        return Team(self._owner_device().sync)

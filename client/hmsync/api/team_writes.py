@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from hmsync.api.device import Device
 from hmsync.model.drafts import Draft
-from hmsync.model.errors import HmsyncError, InvalidInput, NotFound, blaming
+from hmsync.model.errors import HmsyncError, InvalidInput, NotFound, with_field
 from hmsync.model.exchanges import HANDOFF_TAG
 from hmsync.model.filters import OWNER, Filters
 from hmsync.model.memory import PERSONAL
@@ -106,7 +106,7 @@ class TeamWrites:
 
     def _add(self, draft: Draft) -> MemoryRef:
         core, space = self._core, self._core.spaces.named(draft.space).id
-        with blaming("replaces"):
+        with with_field("replaces"):
             old = core.reader.find(draft.replaces, OWNER, space) if draft.replaces else None
         if not self.needs_review(space, old and old.id):
             [new] = core.writer.add([draft], OWNER)
@@ -114,7 +114,7 @@ class TeamWrites:
                 self.follow_replacement(old, new)
             return new
         # The author keeps it meanwhile, and the space gets a proposal.
-        with blaming("parent"):
+        with with_field("parent"):
             above = core.reader.find(draft.parent, OWNER) if draft.parent else None
         own_parent = above.id if above and above.space == PERSONAL_ID else None
         key = draft.key and f"hmsync:proposed:{core.spaces.get(space).salt}:{draft.key}"

@@ -63,8 +63,8 @@ class StoreClosed(HmsyncError):
 
 
 @contextmanager
-def blaming(field: str) -> Iterator[None]:
-    """For a block that looks up one argument's value, and does not know the argument's name."""
+def with_field(field: str) -> Iterator[None]:
+    """Sets `field` on the block's errors, since a lookup does not know its argument's name."""
     try:
         yield
     except (InvalidInput, NotFound) as error:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from hmsync.model.errors import InvalidInput, NotFound, blaming
+from hmsync.model.errors import InvalidInput, NotFound, with_field
 from hmsync.model.filters import Filters, Scope
 from hmsync.model.limits import ID_CHARS, ID_PREFIX_CHARS_MIN
 from hmsync.model.memory import PERSONAL, Memory
@@ -62,7 +62,7 @@ class Reader:
         if filters.parent == "":
             conditions.append(Condition(f"{PARENT} IS NULL"))
         elif filters.parent is not None:
-            with blaming("parent"):
+            with with_field("parent"):
                 parent = self.find(filters.parent, filters.scope)
             conditions.append(Condition("m.parent = ? AND m.space = ?", (parent.id, parent.space)))
         for facet in self._facets:

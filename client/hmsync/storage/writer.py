@@ -11,7 +11,7 @@ from hmsync.model import ids
 from hmsync.model.checks import meta_to_json
 from hmsync.model.drafts import Changes, Draft
 from hmsync.model.edits import Edit, Fields, Members
-from hmsync.model.errors import HmsyncError, InvalidInput, NotFound, blaming
+from hmsync.model.errors import HmsyncError, InvalidInput, NotFound, with_field
 from hmsync.model.filters import Scope
 from hmsync.model.kinds import layer_of
 from hmsync.model.limits import ID_CHARS
@@ -196,7 +196,7 @@ class Writer:
         assert change is not None
         ref = MemoryRef(change.row, space.id, id)
         if draft.replaces is not None:
-            with blaming("replaces"):
+            with with_field("replaces"):
                 self.supersede(self._reader.find(draft.replaces, scope, space.id), ref)
         return ref
 
@@ -220,10 +220,10 @@ class Writer:
                 case "meta":
                     values[name] = meta_to_json(value or {})
                 case "parent" if value is not None:
-                    with blaming(name):
+                    with with_field(name):
                         values[name] = self._reader.find(value, scope, space).id
                 case "links" | "derived_from":
-                    with blaming(name):
+                    with with_field(name):
                         values[name] = [self._reader.find(i, scope, space).id for i in value or ()]
                 case "key" | "space" | "replaces":
                     pass

@@ -48,7 +48,7 @@ class AgentContext:
 
     def __init__(self, store: Calls) -> None:
         self._store = store
-        self._core = store._owned().core
+        self._core = store._owner_device().core
         self._settings = self._core.settings.agents
 
     def at_start(self, place: Place, *, resumed: bool = False) -> str:
@@ -77,7 +77,7 @@ class AgentContext:
         budget = self._budget(place, seen)
         if not budget:
             return ""
-        recall, within = self._store._pulled().recall, self._within(place)
+        recall, within = self._store._synced_device().recall, self._within(place)
         entries = looking_back.answer(self._core, prompt, within, place.branch)
         if entries is None:
             found = recall.context(
@@ -109,7 +109,7 @@ class AgentContext:
         if not (query := failures.signature(error)):
             return ""
         seen = shown.in_context(self._core, place.session)
-        recall = self._store._owned().recall
+        recall = self._store._owner_device().recall
         hits = recall.search(query, self._within(place), _FAILURE_CANDIDATES, load_model=False)
         candidates = [
             hit.memory

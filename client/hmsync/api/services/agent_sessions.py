@@ -69,7 +69,7 @@ class AgentSessions:
     """None of these calls waits for a relay."""
 
     def __init__(self, store: Calls) -> None:
-        self._core = store._owned().core
+        self._core = store._owner_device().core
 
     def now(self) -> datetime:
         return self._core.clock()

@@ -17,7 +17,7 @@ def as_person() -> AbstractContextManager[None]:
 
 def spaces_proposed_to(store: Calls, memory: str) -> list[str]:
     """The spaces where a personal memory waits for review, now that it has been written."""
-    core, sync = store._owned().core, store._owned().sync
+    core, sync = store._owner_device().core, store._owner_device().sync
     if len(core.spaces.all()) == 1:
         return []
     from hmsync.sync.team.service import Team

@@ -25,7 +25,7 @@ class ApplicationContext:
         self, prompt: str, project: str | None, budget: int, exclude: Collection[str]
     ) -> str:
         """The memories that bear on `prompt`, and the wake summary."""
-        recall, scope = self._store._pulled().recall, self._store._scope
+        recall, scope = self._store._synced_device().recall, self._store._scope
         prompt = prompt.encode(errors="replace").decode()
         recall.expect(prompt, scope)
         wake = self.wake_block(int(budget * _WAKE_SHARE_OF_BUDGET))

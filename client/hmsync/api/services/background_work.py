@@ -6,7 +6,7 @@ from hmsync.model.filters import OWNER
 
 class BackgroundWork:
     def __init__(self, store: Calls) -> None:
-        self._device = store._owned()
+        self._device = store._owner_device()
 
     def keywords_only(self) -> None:
         """From now on, do without the model in this process. Stored vectors are kept."""

@@ -16,6 +16,6 @@ def change_marker(store: Calls) -> str:
     """A text that differs after any process or device has written. It syncs first."""
     from hmsync.sync.tables import entry_log
 
-    store._owned()
-    with store._pulled().core.db.read() as connection:
+    store._owner_device()
+    with store._synced_device().core.db.read() as connection:
         return "-".join(map(str, (*connection.execute(_MARKS).get, entry_log.newest(connection))))

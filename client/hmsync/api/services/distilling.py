@@ -47,7 +47,7 @@ class Distiller:
 
     def __init__(self, store: Calls) -> None:
         self._store = store
-        self._core = store._owned().core
+        self._core = store._owner_device().core
         self._settings = self._core.settings.llm
         self._queue = SessionQueue(self._core)
         self.is_on = self._settings.provider != "off" and self._settings.calls_per_day > 0
@@ -164,7 +164,7 @@ class Distiller:
         return Distilled(session, answer.title, handoff, memories, answer.dropped)
 
     def _prompt(self, exchanges: list[Memory], seen: dict[str, int]) -> SessionPrompt:
-        related = related_memories(self._core.reader, self._store._owned().recall, exchanges)
+        related = related_memories(self._core.reader, self._store._owner_device().recall, exchanges)
         return write_prompt(exchanges, seen, related, self._settings.session_chars)
 
     def _exchanges(self, session: str) -> list[Memory]:

@@ -38,7 +38,7 @@ class Handoffs:
     """A handoff is a `milestone` tagged `handoff`. None of these calls waits for a relay."""
 
     def __init__(self, store: Calls, timeout: float = BUSY_SECONDS_MAX) -> None:
-        self._core = store._owned().core
+        self._core = store._owner_device().core
         self._sessions = AgentSessions(store)
         self._timeout = timeout
 

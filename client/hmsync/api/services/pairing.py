@@ -19,7 +19,7 @@ from hmsync.sync.spaces import directory, invites
 
 class Pairing:
     def __init__(self, store: Calls) -> None:
-        device = store._owned()
+        device = store._owner_device()
         if device.job:
             device.job.refuse("pair")
         self._sync = device.sync

@@ -83,7 +83,7 @@ def read_link_file(folder: Path) -> LinkFile | None:
 class ProjectLinks:
     def __init__(self, store: Calls) -> None:
         self._store = store
-        self._core = store._owned().core
+        self._core = store._owner_device().core
 
     def space_of(self, project: str | None) -> str | None:
         """The name of the space that a project's decisions, rules and lessons are proposed to."""
@@ -107,7 +107,7 @@ class ProjectLinks:
         """The project and the space that linking would join. It raises if they cannot be."""
         from hmsync.sync.team.service import Team
 
-        sync = self._store._pulled().sync
+        sync = self._store._synced_device().sync
         if space is not None:
             Team(sync).company(space)
             if not (project := repositories.project_at(folder)):
@@ -124,7 +124,7 @@ class ProjectLinks:
         import tomlkit
 
         project, _ = self.offer(folder, space)
-        members = self._store._owned().sync.managing.members(space)
+        members = self._store._owner_device().sync.managing.members(space)
         admins = tuple(member.name for member in members if member.role == "admin")
         asked = LinkFile(
             project, self._core.spaces.named(space).salt, space, admins[:_ADMINS_NAMED_MAX]

@@ -6,4 +6,4 @@ from hmsync.api.base import Calls
 def count_waiting(store: Calls) -> int:
     from hmsync.sync.team.service import Team
 
-    return Team(store._owned().sync).count_waiting()
+    return Team(store._owner_device().sync).count_waiting()

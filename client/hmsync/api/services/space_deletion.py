@@ -7,7 +7,7 @@ from hmsync.sync.spaces import deleting
 
 class SpaceDeletion:
     def __init__(self, store: Calls) -> None:
-        self._sync = store._owned().sync
+        self._sync = store._owner_device().sync
 
     def delete(self, name: str) -> Deletion:
         """As an admin. It cannot be undone. `personal` keeps its memories on each device."""

@@ -14,5 +14,5 @@ __all__ = ["has_key", "put", "take", "waiting"]
 
 def take(store: "Calls") -> Iterator[bytes | None]:
     """The entries in order, and None for a damaged one. One stays if the loop ends at it."""
-    core = store._owned().core
+    core = store._owner_device().core
     return spool.take(core.home, core.secret)

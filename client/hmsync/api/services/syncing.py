@@ -8,7 +8,7 @@ from hmsync.sync.tables import announcements
 
 class Syncing:
     def __init__(self, store: Calls) -> None:
-        self._device = store._owned()
+        self._device = store._owner_device()
 
     def pull_now(self) -> None:
         """Ask the relays for changes, whatever a socket says. Waits at most `pull_seconds`."""

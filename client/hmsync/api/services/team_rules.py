@@ -46,7 +46,7 @@ class RulesFile(Struct, frozen=True):
 class TeamRules:
     def __init__(self, store: Calls, folder: Path) -> None:
         self._store, self._folder = store, folder
-        self._core = store._owned().core
+        self._core = store._owner_device().core
 
     def write(self, paths: list[Path], space: str | None, *, check: bool) -> list[RulesFile]:
         """Without `paths`, the repository's own. No file is written unless all can be."""
@@ -89,7 +89,7 @@ class TeamRules:
         """An old copy of the space would pass a check, or take new rules out of the file."""
         from hmsync.sync import status
 
-        sync = self._store._owned().sync
+        sync = self._store._owner_device().sync
         space = sync.replicas.named(name)
         sync.scheduler.sync()
         if space in self._core.spaces.removed():

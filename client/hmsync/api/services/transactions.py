@@ -14,7 +14,7 @@ class LocalReads:
 
     def __init__(self, store: Calls) -> None:
         self._store = store
-        self._core = store._owned().core
+        self._core = store._owner_device().core
 
     def get(self, id: str) -> Memory:
         return self._store._memory(self._core.reader.find(id, self._store._scope))
@@ -31,5 +31,5 @@ class LocalReads:
 @contextmanager
 def transaction(store: Calls) -> Iterator[LocalReads]:
     """Syncs, then takes the write lock. Write through the store, and read through what it gives."""
-    with store._pulled().core.db.write():
+    with store._synced_device().core.db.write():
         yield LocalReads(store)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from hmsync.model.errors import InvalidInput, blaming
+from hmsync.model.errors import InvalidInput, with_field
 from hmsync.model.filters import OWNER, Filters
 from hmsync.model.times import to_micros
 from hmsync.recall import epochs
@@ -18,17 +18,17 @@ from hmsync.storage.core import Core
 def conditions(core: Core, filters: Filters) -> Iterator[Condition]:
     scope = filters.scope or OWNER
     if filters.entity is not None:
-        with blaming("entity"):
+        with with_field("entity"):
             yield _matching(_naming(filters.entity, term_prefix(scope)))
     if filters.containing is not None:
-        with blaming("containing"):
+        with with_field("containing"):
             yield _matching(_containing(filters.containing, term_prefix(scope)))
     if filters.epoch is not None:
-        with blaming("epoch"), core.db.read() as connection:
+        with with_field("epoch"), core.db.read() as connection:
             start, end, _ = epochs.named(connection, scope, filters.epoch).period
         yield Condition("m.at >= ? AND m.at < ?", (to_micros(start), to_micros(end)))
     if filters.duplicate_of is not None:
-        with blaming("duplicate_of"):
+        with with_field("duplicate_of"):
             rows = near_duplicates(core, core.reader.find(filters.duplicate_of, scope).row)
         yield Condition(
             "m.row IN (SELECT value FROM json_each(?))", (msgspec.json.encode(rows).decode(),)

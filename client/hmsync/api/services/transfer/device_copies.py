@@ -24,7 +24,7 @@ _IS_USED = "SELECT EXISTS (SELECT 1 FROM edits) OR EXISTS (SELECT 1 FROM spaces 
 
 class DeviceCopies:
     def __init__(self, store: Calls) -> None:
-        self._core = store._owned().core
+        self._core = store._owner_device().core
 
     def now(self) -> datetime:
         return self._core.clock()

@@ -71,7 +71,7 @@ def importing(
     store: Calls, *, space: str | None, project: str | None, include_purged: bool, dry_run: bool
 ) -> Iterator[Importer]:
     """Embedding waits until the import is over. `space` and `project` override the source's."""
-    device = store._pulled()
+    device = store._synced_device()
     by_default = space is None and device.job is not None
     space = store._placed({"space": space})["space"]
     chosen = None if space is None else device.core.spaces.named(space)

@@ -41,7 +41,7 @@ class Snapshot:
     def __init__(
         self, store: Calls, space: str | None, project: str | None, kinds: Sequence[str] = ()
     ) -> None:
-        self._core = store._pulled().core
+        self._core = store._synced_device().core
         for kind in kinds:
             layer_of(kind, self._core.settings.kinds)  # raises for an unknown one
         chosen = {"space": space, "project": project, "kind": tuple(kinds) or None}

@@ -7,9 +7,9 @@ from typing import Self
 
 from hmsync.api.agents import AgentsCalls
 from hmsync.api.application_store import ApplicationStore
-from hmsync.api.care import CareCalls
 from hmsync.api.curation import CurationCalls
 from hmsync.api.device import Device
+from hmsync.api.diagnostics import DiagnosticsCalls
 from hmsync.api.membership import MembershipCalls
 from hmsync.api.sessions import SessionCalls
 from hmsync.api.short_term import ShortTermCalls
@@ -38,7 +38,7 @@ class Store(
     MembershipCalls,
     TeamCalls,
     IntegrationCalls,
-    CareCalls,
+    DiagnosticsCalls,
 ):
     """A device's memories. Safe to use from many threads and processes, and in an event loop.
 

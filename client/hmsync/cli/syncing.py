@@ -112,5 +112,5 @@ def erasure_lines(session: Session, spaces: list[ErasureStatus]) -> Iterator[str
             yield one_line(f"{space.space}: {url} has not confirmed yet. Run `hmsync sync` later.")
         if space.in_grace:
             waiting = counted(space.in_grace, "memory", "memories")
-            fate = "hidden now, and erased after seven days"
-            yield one_line(f"{space.space}: {waiting} with others' work: {fate}.")
+            outcome = "hidden now, and erased after seven days"
+            yield one_line(f"{space.space}: {waiting} with others' work: {outcome}.")

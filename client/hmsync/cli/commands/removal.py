@@ -28,7 +28,7 @@ def say_what_is_at_stake(session: Session) -> None:
         return
     session.note(one_line(f"{session.home} holds {counted(memories, 'memory', 'memories')}."))
     for space in status.spaces:
-        session.note(one_line(f"  {space.name} {_fate_of(session, space, status)}"))
+        session.note(one_line(f"  {space.name} {_outcome_of(session, space, status)}"))
 
 
 def offer_export(session: Session, path: Path | None, *, ask: bool) -> Path | None:
@@ -71,7 +71,7 @@ def _export(session: Session, path: Path) -> Path:
     return path
 
 
-def _fate_of(session: Session, space: SpaceStatus, status: SyncStatus) -> str:
+def _outcome_of(session: Session, space: SpaceStatus, status: SyncStatus) -> str:
     if not space.relays:
         return "has no relay, so this may be the only copy."
     if not space.role:
@@ -82,9 +82,9 @@ def _fate_of(session: Session, space: SpaceStatus, status: SyncStatus) -> str:
     if any(member.you and member.devices > 1 for member in members):
         device = status.device[:SHORT_ID_CHARS]
         return f"stays on your other devices. `hmsync device remove {device}` there unlists this."
-    fate = "stays on its relays. With no other device, only your recovery key gets you back in."
+    outcome = "stays on its relays. With no other device, only your recovery key gets you back in."
     if not status.recovery_key_seen:
-        fate += " You have never been shown it: run `hmsync recovery-key` first."
+        outcome += " You have never been shown it: run `hmsync recovery-key` first."
     if len(members) > 1 and all(member.you for member in members if member.role == "admin"):
-        fate += " You are its only admin: `hmsync member role ID admin` makes another."
-    return fate
+        outcome += " You are its only admin: `hmsync member role ID admin` makes another."
+    return outcome

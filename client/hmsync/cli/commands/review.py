@@ -53,5 +53,7 @@ def _curve_lines(curve: RetentionCurve) -> Iterator[str]:
         point = curve.points[place]
         bar = "█" * round(point.retention * _BAR_WIDTH)
         yield f"{local(point.at):%Y-%m-%d}  {point.retention:4.0%}  {bar}"
-    fate = f"In the archive from {when(curve.archived_at)}" if curve.archived_at else "Never fades"
-    yield dim(f"{fate}. Recalled {counted(curve.recalls, 'time')}.")
+    outcome = (
+        f"In the archive from {when(curve.archived_at)}" if curve.archived_at else "Never fades"
+    )
+    yield dim(f"{outcome}. Recalled {counted(curve.recalls, 'time')}.")

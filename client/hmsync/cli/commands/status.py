@@ -20,7 +20,7 @@ _BREAKDOWN_ITEMS_MAX = 12
 @command(Section.CARE)
 def status(session: Session) -> None:
     """Show this device, its key, and the state of each relay."""
-    from hmsync.api.care import index_summary
+    from hmsync.api.diagnostics import index_summary
     from hmsync.api.services.device_status import home_status
     from hmsync.api.services.proposal_count import count_waiting
     from hmsync.api.services.syncing import Syncing

@@ -66,7 +66,7 @@ class Contents:
         pack = Pack(self.device, self.now, tuple(items))
         data = packs.seal(pack, self.folder.space, self.roster, self._random_bytes)
         path, listed = self.folder.write(self.device, data)
-        stamp = _stamp(listed, whole=True)
+        version = _version(listed, whole=True)
         for index, old in enumerate(replacing):
             try:
                 self.folder.delete(old)
@@ -77,7 +77,7 @@ class Contents:
             self._read.pop(old, None)
         with self.db.write() as sql:
             folder_index.forget(sql, self.link, replacing, requeue=False)
-            folder_index.add_whole(sql, self.link, path, stamp, len(data), pack, sequences)
+            folder_index.add_whole(sql, self.link, path, version, len(data), pack, sequences)
         return path
 
     def delete(self, paths: Sequence[str]) -> None:
@@ -93,13 +93,13 @@ class Contents:
 
     def _index(self, path: str, listed: Listed, known: File | None) -> None:
         state: FileState = "incomplete"
-        stamp = _stamp(listed, whole=False)
+        version = _version(listed, whole=False)
         try:
             if listed != Listed():
                 pack, size = self._open(path)
                 with self.db.write() as sql:
-                    stamp = _stamp(listed, whole=True)
-                    folder_index.add_whole(sql, self.link, path, stamp, size, pack)
+                    version = _version(listed, whole=True)
+                    folder_index.add_whole(sql, self.link, path, version, size, pack)
                 return
         except FileNotFoundError:  # merged away since the listing
             return
@@ -108,11 +108,11 @@ class Contents:
         except Invalid:
             state = "damaged" if known and known.state in ("whole", "damaged") else "incomplete"
         except OSError:  # such as a file that is fetched on demand, while offline
-            if known and (known.state == "whole" or not known.stamp):
+            if known and (known.state == "whole" or not known.version):
                 return
-            stamp = ""
+            version = ""
         with self.db.write() as sql:
-            folder_index.add_unusable(sql, self.link, path, stamp, state)
+            folder_index.add_unusable(sql, self.link, path, version, state)
 
     def _mark_bad_copies(self) -> None:
         """Nothing is awaited from a broken copy of a pack that is also here whole."""
@@ -121,7 +121,7 @@ class Contents:
         for file in known:
             if file.state == "incomplete" and files.name_in(file.path) in whole:
                 with self.db.write() as sql:
-                    folder_index.add_unusable(sql, self.link, file.path, file.stamp, "damaged")
+                    folder_index.add_unusable(sql, self.link, file.path, file.version, "damaged")
 
 
 def _has_changed(known: File | None, listed: Listed) -> bool:
@@ -129,10 +129,10 @@ def _has_changed(known: File | None, listed: Listed) -> bool:
         return True
     whole = known.state == "whole"
     # A pack that has been read, and then left to the cloud to save room, is not lost.
-    return not (whole and listed == Listed()) and known.stamp != _stamp(listed, whole=whole)
+    return not (whole and listed == Listed()) and known.version != _version(listed, whole=whole)
 
 
-def _stamp(listed: Listed, *, whole: bool) -> str:
+def _version(listed: Listed, *, whole: bool) -> str:
     """A file can be filled in at its final size and date, which only its change time shows. That
     is no reason to read a whole one again: sync programs move it by setting attributes."""
     return f"{listed.size} {listed.modified} {'' if whole else listed.changed}"

@@ -16,7 +16,7 @@ FileState = Literal["whole", "incomplete", "damaged", "newer"]
 class File(NamedTuple):
     id: int
     path: str
-    stamp: str
+    version: str
     state: FileState
     size: int
 
@@ -29,7 +29,9 @@ class Row(NamedTuple):
 
 
 def files(sql: Connection, link: int) -> dict[str, File]:
-    query = "SELECT id, path, stamp, state, size FROM sync_folder_files WHERE link = ? ORDER BY id"
+    query = (
+        "SELECT id, path, version, state, size FROM sync_folder_files WHERE link = ? ORDER BY id"
+    )
     return {row[1]: File(*row) for row in sql.execute(query, (link,))}
 
 
@@ -50,7 +52,7 @@ def add_whole(
     sql: Connection,
     link: int,
     path: str,
-    stamp: str,
+    version: str,
     size: int,
     pack: Pack,
     sequences: Sequence[int | None] = (),
@@ -58,12 +60,12 @@ def add_whole(
     """The items go to the logs' ends, unless they take over the `sequences` of earlier copies."""
     at = "FROM sync_folder_files WHERE link = ? AND path = ?"
     if sql.execute(f"SELECT state {at}", (link, path)).get == "whole":
-        update = f"UPDATE sync_folder_files SET stamp = ? WHERE id = (SELECT id {at})"
-        sql.execute(update, (stamp, link, path))
+        update = f"UPDATE sync_folder_files SET version = ? WHERE id = (SELECT id {at})"
+        sql.execute(update, (version, link, path))
         return
     sql.execute(
         "REPLACE INTO sync_folder_files VALUES (NULL, ?, ?, ?, 'whole', ?, ?, ?)",
-        (link, path, stamp, size, pack.writer, pack.written),
+        (link, path, version, size, pack.writer, pack.written),
     )
     file, places = sql.last_insert_rowid(), sequences or [None] * len(pack.items)
     sql.executemany(
@@ -77,10 +79,10 @@ def add_whole(
     )
 
 
-def add_unusable(sql: Connection, link: int, path: str, stamp: str, state: FileState) -> None:
+def add_unusable(sql: Connection, link: int, path: str, version: str, state: FileState) -> None:
     forget(sql, link, [path])
     insert = "INSERT INTO sync_folder_files VALUES (NULL, ?, ?, ?, ?, 0, NULL, NULL)"
-    sql.execute(insert, (link, path, stamp, state))
+    sql.execute(insert, (link, path, version, state))
 
 
 def forget(sql: Connection, link: int, paths: Iterable[str], *, requeue: bool = True) -> None:

@@ -4,7 +4,7 @@ CREATE TABLE sync_folder_files (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     link INTEGER NOT NULL,
     path TEXT NOT NULL,                  -- within the folder
-    stamp TEXT NOT NULL,                 -- its size and times when it was last read
+    version TEXT NOT NULL,                 -- its size and times when it was last read
     state TEXT NOT NULL,                 -- folder_index.FileState
     size INTEGER NOT NULL,
     writer BLOB,

@@ -12,7 +12,7 @@ from hmsync.storage import health, statistics
 from hmsync.storage.home import access_key
 
 
-class CareCalls(Calls):
+class DiagnosticsCalls(Calls):
     def stats(self) -> Stats:
         """How many memories there are, by status, kind, layer, project and space."""
         return statistics.gather(self._synced_device().core, self._scope)

@@ -128,6 +128,8 @@ class Recalls:
         self._due_at = None
 
     def _buffer(self, found: Iterable[tuple[_Key, _Uses]]) -> None:
+        if self._core.is_job:
+            return  # Each job's home is new, so each would share counts of its own.
         with self._lock:
             for key, uses in found:
                 held = self._unsaved.setdefault(key, _Uses())
@@ -161,8 +163,6 @@ class Recalls:
             write_strengths(connection, {place.row: state})
 
     def _share_daily(self, timeout: float) -> None:
-        if self._core.is_job:
-            return  # Each job's home is new, so each would write a batch of its own.
         now = self._core.now()
         with self._core.db.read() as connection:
             last = local_values.get(connection, _LAST_BATCH, int)

@@ -121,3 +121,25 @@ def test_a_child_searches_by_meaning_though_forked_while_the_model_loads(real_mo
             time.sleep(pause)
             fork(child)()
     """)
+
+
+def test_a_child_searches_though_forked_while_the_searcher_is_made():
+    run("""
+        from hmsync.recall.search.searcher import Searcher
+
+        inside, forked, make = threading.Event(), threading.Event(), Searcher.__init__
+
+        def make_slowly(*arguments):
+            Searcher.__init__ = make
+            inside.set()
+            forked.wait()
+            make(*arguments)
+
+        store.add("Invoices go out monthly")
+        Searcher.__init__ = make_slowly
+        threading.Thread(target=store.search, args=["invoices"]).start()
+        inside.wait()
+        wait = fork(lambda: store.search("invoices")[0])
+        forked.set()
+        wait()
+    """)

@@ -21,6 +21,7 @@ import time
 import traceback
 import weakref
 from collections.abc import Callable
+from functools import cached_property
 from types import MethodType
 from typing import Any
 
@@ -131,6 +132,19 @@ def _resume_child() -> None:
     _forking_threads.clear()
     _running.clear()
     _call(_in_child)
+    if sys.version_info < (3, 12):
+        _unlock_cached_properties()
+
+
+def _unlock_cached_properties() -> None:
+    """Until Python 3.12 each has one lock for all its objects, which another thread may hold."""
+    modules = (each for name, each in list(sys.modules.items()) if name.startswith("hmsync"))
+    owners = {
+        each for module in modules for each in vars(module).values() if isinstance(each, type)
+    }
+    for member in (each for owner in owners for each in vars(owner).values()):
+        if isinstance(member, cached_property):
+            vars(member)["lock"] = threading.RLock()
 
 
 if hasattr(os, "register_at_fork"):

@@ -101,7 +101,7 @@ def tree(session: Session, id: str, depth: int) -> None:
 @command(Section.MEMORIES)
 @click.argument("id")
 def history(session: Session, id: str) -> None:
-    """Show every version of a memory, its corrections, and in a company space who did what."""
+    """Show every version of a memory, its corrections, and who did what."""
     versions = session.store.history(id)
     session.emit(versions, _history_lines(session, id, versions))
 

@@ -32,7 +32,7 @@ def check(session: Session) -> None:
 @command(llm)
 @click.argument("id", required=False)
 def distill(session: Session, id: str | None) -> None:
-    """Have the model read the session with this ID now, or else every session that waits."""
+    """Have the model read one session now, or else all that wait."""
     from hmsync.api.services.distilling import Distiller
 
     done = list(Distiller(session.store).run_now(id))

@@ -21,7 +21,7 @@ project = group(
 
 @command(project)
 def show(session: Session) -> None:
-    """Show this folder's project, whether it is recorded, and its team's space."""
+    """Show this folder's project, whether it is recorded, and its space."""
     from hmsync.agents.projects import current_project
     from hmsync.api.services.places import DATABASE_FILE
     from hmsync.api.services.project_links import ProjectLinks, read_link_file
@@ -69,7 +69,7 @@ def capture(session: Session, state: str, chosen: str) -> None:
 @click.option("--space", help="The company space. Without it, agree to the repository's file.")
 @options.yes
 def link(session: Session, space: str | None, yes: bool) -> None:
-    """Propose this repository's decisions, rules and lessons to a company space, from now on.
+    """Propose this repository's rules, decisions and lessons to a team.
 
     With --space it writes .hmsync.toml. Commit that, and each colleague agrees by running this
     without --space. Conversations, handoffs and personal preferences stay personal.
@@ -90,7 +90,7 @@ def link(session: Session, space: str | None, yes: bool) -> None:
 
 @command(project)
 def unlink(session: Session) -> None:
-    """Stop proposing from this repository on this device, and stop being asked to."""
+    """Stop proposing from this repository here, and stop being asked to."""
     from hmsync.api.services.project_links import ProjectLinks
 
     status = ProjectLinks(session.store).unlink(Path.cwd())

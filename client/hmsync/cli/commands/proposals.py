@@ -29,7 +29,7 @@ _TARGETS = {"replace": "replaces", "edit": "changes", "invalidate": "ends", "for
     show_default=True,
 )
 def list_proposals(session: Session, space: str | None, status: Any) -> None:
-    """List proposals, with their authors, their sources' words and what they contradict."""
+    """List proposals, with authors, sources and what they contradict."""
     found = session.store.proposals(space=space, status=status)
     lines = [line for each in found for line in (*_card(each, _LINES_LISTED), "")][:-1]
     session.emit(found, lines or "No proposals.")
@@ -114,7 +114,7 @@ def review(session: Session, space: str | None) -> None:
 @click.option("--forget", "action", flag_value="forget", help="Propose to forget it.")
 @click.option("--invalidate", "action", flag_value="invalidate", help="Propose to end it.")
 def change(session: Session, id: str, action: Any, **fields: Any) -> None:
-    """Propose a change to a memory that is locked, or whose space requires review."""
+    """Propose a change to a memory that is locked or under review."""
     if fields["text"] is not None:
         fields["text"] = options.text_or_input(fields["text"])
     made = session.store.propose_change(id, action or "edit", **options.given(fields))

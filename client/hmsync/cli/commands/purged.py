@@ -8,7 +8,7 @@ from hmsync.model.limits import SHORT_ID_CHARS
 
 @command(Section.SYNC)
 def purged(session: Session) -> None:
-    """List what others purged with your work in it, while you can restore it."""
+    """List purged memories with your work in them, that you can restore."""
     found = session.store.purged()
     rows = [
         (

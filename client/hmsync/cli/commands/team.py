@@ -72,7 +72,7 @@ def set_rules(
 @click.option("--all", "everything", is_flag=True, help="Show the whole table.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV, to export it.")
 def log(session: Session, name: str, everything: bool, as_csv: bool, **filters: Any) -> None:
-    """Show who added, changed, approved, forgot, joined and was removed, the latest first.
+    """Show who added, changed, approved, forgot, joined and was removed.
 
     It is read from what members signed. --json and --csv export all of it, with the id of the
     entry or record that holds each event.

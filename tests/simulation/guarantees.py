@@ -103,6 +103,10 @@ def _purges_are_thorough(world, members):
         if device in members
         and device.person not in history.demoted
         and (device.person in ("ada", "bob") or id not in {*history.sources, *history.copies})
+        # A writer's purge withdraws their own acceptance, and not one made elsewhere meanwhile.
+        and (
+            device.person in ("ada", "bob") or history.accepted_by.get(id, set()) <= {device.person}
+        )
     }
     gone = _with_derived(history, sure)
     kept = {write.word for write in history.writes if write.memory not in gone}  # in a copy

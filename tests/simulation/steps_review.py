@@ -35,7 +35,8 @@ def decide(world, device):
             return
         filed, choice = pending[-1], world.random.choice(["accept", "accept", "reject", "purge"])
         if choice == "accept":
-            proposals.accept(replica, filed, None)
+            written = proposals.accept(replica, filed, None)
+            world.history.accepted_by.setdefault(written.id, set()).add(device.person)
         else:
             proposals.reject(replica, filed)
     if choice == "purge":

@@ -14,7 +14,7 @@ def repeatable(monkeypatch):
     repeatable_wraps(monkeypatch.setattr)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", [*range(40), 6236, 7380, 7477])
 def test_the_guarantees_hold(seed):
     simulate(seed)
 

@@ -40,6 +40,7 @@ class History:
     writes: list[Write] = field(default_factory=list)
     sources: dict[str, str] = field(default_factory=dict)
     purges: list[tuple[str, Device]] = field(default_factory=list)
+    accepted_by: dict[str, set[str]] = field(default_factory=dict)  # each creates the memory
     copies: set[str] = field(default_factory=set)  # restored, perhaps by several people at once
     users: dict[str, str] = field(default_factory=dict)
     hostile_purges: set[str] = field(default_factory=set)

@@ -250,6 +250,10 @@ def test_an_end_users_memory_stays_theirs_while_its_creation_is_held(team, devic
             ["Bergen"] * edited,
         )
 
+    # It has been sent, for a device that never gets the creation.
+    sent = [each.edit for each in later._device.core.ledger.edits(2, memory.id) if each.edit.nonce]
+    assert any(edit.fields.get("user") == "pat" for edit in sent) == edited
+
     assert ada.purge_user("pat") == 1
     settle(ada, cy)
     assert texts(cy.for_user("pat"), space="acme") == [] == cy.held()

@@ -14,6 +14,8 @@ from hmsync.sync.replica import Replica
 from hmsync.sync.tables import chunks, entry_log, purge_log, relay_state, restrictions, vector_sync
 from hmsync.sync.tables.chunks import Chunk
 
+STAND_IN = b""  # the nonce of an edit that this step makes up
+
 
 def apply_pending(replica: Replica) -> None:
     apply_new_edits(replica)
@@ -90,17 +92,17 @@ def _rebuild(replica: Replica, memory: str, valid: list[Chunk]) -> None:
         edits += [Received(edit, body, chunk.person) for edit, body in permitted]
         if isinstance(found.payload, Changes) and found.payload.vector:
             vectors.append((memory, found.payload.vector))
-    if edits and not any(item.edit.creates for item in edits):
+    if edits and not any(item.edit.creates or "user" in item.edit.fields for item in edits):
         edits += _scope_edit(replica, memory, edits)
     replica.core.ledger.replace(replica.space, memory, edits)
     vector_sync.accept(replica, vectors)
 
 
 def _scope_edit(replica: Replica, memory: str, surviving: list[Received]) -> list[Received]:
-    """An edit that names the memory's end user, for when its creation is held.
+    """An edit that names the memory's end user, for when its creation is held or blocked.
 
-    Only a creation names the user, so the memory would otherwise become the owner's. Every device
-    makes the same edit, and none sends it.
+    In 0.1.0 only a creation names the user, so the memory would otherwise become the owner's. Every
+    device makes the same edit, and it stands in until `review.name_end_users` has sent one.
     """
     held = (c for c in chunks.of_memory(replica, memory) if c.creates and c.state == "open")
     creations = (e.fields for c in held for e in contents.edits_of(replica, c) if e.creates)
@@ -110,5 +112,5 @@ def _scope_edit(replica: Replica, memory: str, surviving: list[Received]) -> lis
         return []
     first = min(surviving, key=lambda item: (item.edit.time, edit_id(item.body), item.author))
     fields: Fields = {"user": user, "namespace": namespace} if namespace else {"user": user}
-    edit = Edit(memory=memory, time=first.edit.time, nonce=b"", fields=fields)
+    edit = Edit(memory=memory, time=first.edit.time, nonce=STAND_IN, fields=fields)
     return [Received(edit, encode_edit(edit), first.author)]

@@ -90,6 +90,7 @@ def _add(
             (index in written and _may_not_count(replica, entry, memory))
             or (any_purges and purge_log.may_affect(replica, memory))
             or (any_held and _has_held_creation(replica, memory))
+            or (not written.get(index, chunk.creates) and _has_blocked_creation(replica, memory))
         ):
             replica.dirty.add(memory)
     wholes = {c.content.piece.whole for c in opened.values() if c.content and c.content.piece}
@@ -108,6 +109,14 @@ def _has_held_creation(replica: Replica, memory: str) -> bool:
     return any(chunk.creates and not chunk.counts for chunk in chunks.of_memory(replica, memory))
 
 
+def _has_blocked_creation(replica: Replica, memory: str) -> bool:
+    if not restrictions.ever_covered(replica, memory):
+        return False
+    creating = (c.entry for c in chunks.of_memory(replica, memory) if c.creates)
+    entries = (entry_log.get(replica, sequence) for sequence in creating)
+    return any(e.role == "writer" and restrictions.blocked_by_review(replica, e) for e in entries)
+
+
 def _file_again(replica: Replica, stored: chunks.Chunk) -> _Copied:
     """Files a chunk that was waiting for its other pieces, or for the entry that it copies."""
     entry = entry_log.get(replica, stored.entry)
@@ -123,6 +132,8 @@ def _file(replica: Replica, entry: Stored, index: int, chunk: Decrypted) -> _Cop
     match payload := chunk.payload:
         case payloads.Changes() if entry.role and chunk.memory:
             edits = restrictions.permitted(replica, entry, chunk.memory, chunk.edits)
+            if chunk.creates and len(edits) < len(chunk.edits):
+                replica.dirty.add(chunk.memory)  # Others' edits of it may be here already.
             replica.new_edits += [Received(edit, body, entry.person) for edit, body in edits]
             replica.new_bytes += sum(map(len, payload.change_sets))
             if payload.vector:

@@ -14,7 +14,7 @@ from hmsync.sync.receiving import decrypt
 from hmsync.sync.receiving.apply import apply_pending
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import Replicas
-from hmsync.sync.spaces import device_file, directory, membership, open_invites, propagation
+from hmsync.sync.spaces import device_file, directory, membership, open_invites, propagation, review
 from hmsync.sync.tables import (
     chunks,
     entry_log,
@@ -94,6 +94,7 @@ class Maintenance:
             apply_pending(replica)
         if replica.can_write:
             directory.introduce(replica)
+            review.name_end_users(replica)
             outbox.publish_pending_erasures(replica)
             if ids := relay_state.take_damaged(replica)[: payloads.IDS_PER_PAYLOAD_MAX]:
                 outbox.publish(replica, [Outgoing(payloads.Want(ids))])

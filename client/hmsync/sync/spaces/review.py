@@ -1,9 +1,12 @@
 """Entries that a removal, demotion or restriction did not accept, and what to do with them."""
 
+from msgspec.structs import replace
+
 from hmsync.model.edits import Edit, edit_id
 from hmsync.model.filters import Scope
 from hmsync.model.sync_reports import HeldEntry
 from hmsync.sync.log import contents, outbox
+from hmsync.sync.receiving.apply import STAND_IN
 from hmsync.sync.replica import Replica
 from hmsync.sync.spaces import directory
 from hmsync.sync.tables import chunks, entry_log, restrictions
@@ -37,6 +40,24 @@ def held_memories_of(replica: Replica, scope: Scope) -> list[str]:
         if not any(chunk.creates and chunk.counts for chunk in chunks.of_memory(replica, memory))
         and not replica.core.ledger.is_purged(replica.space, memory)
     )
+
+
+def name_end_users(replica: Replica) -> None:
+    """Sends the end user of each memory that lives on without its held creation.
+
+    A device that never gets that creation, or that runs 0.1.0, has no other way to know.
+    """
+    ledger, space = replica.core.ledger, replica.core.spaces.get(replica.space)
+    for memory in sorted({chunk.memory or "" for chunk in chunks.held_creations(replica)}):
+        if replica.role != "admin" and restrictions.ever_covered(replica, memory):
+            continue
+        naming = [s.edit for s in ledger.edits(space.id, memory) if "user" in s.edit.fields]
+        if [edit.nonce for edit in naming] == [STAND_IN]:
+            nonce = replica.core.random_bytes(8)
+            ledger.write(
+                replica.sql, space, replace(naming[0], time=naming[0].time + 1, nonce=nonce)
+            )
+            outbox.seal_waiting(replica)
 
 
 def adopt(replica: Replica, id: bytes) -> int:

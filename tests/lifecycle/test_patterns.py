@@ -90,3 +90,8 @@ def test_insights_name_the_most_used_and_a_failing_skill(store):
         ("Saw a stoat.", 1),
     ]
     assert found.advice == ["The skill “Guess” failed 3 times in 3. Revise it."]
+
+
+def test_the_steps_of_all_work_are_no_topic(store, tell):
+    tell(*(f"Please check, commit and push the {chore}." for chore in CHORES))
+    assert noticed(store) == {}

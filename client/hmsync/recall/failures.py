@@ -14,6 +14,7 @@ _LIKENESS_MIN = 0.75
 _QUOTED_WORDS = 4
 _COMMAND_TOKENS, _CAUSE_TOKENS = 50, 60
 _FILES_NAMED = 3
+_SHORT_SENTENCES_MAX = 5
 _IN_ANY_ERROR = "build check code command error exit fail failure fatal lint run status task test"
 # What differs between two occurrences of one error: paths, places in files, hashes and numbers.
 _INCIDENTAL = re.compile(
@@ -64,7 +65,9 @@ def _runs(text: str) -> set[tuple[str, ...]]:
 def _account(turn: Turn, failure: Failure, wanted: set[str]) -> str:
     """Empty if all that is known is that it passed after a lot of work."""
     said = [each for text in (turn.reply, *turn.remarks) for each in prose_sentences(text)]
-    about = [each for each in said if wanted & _telling(each) and not each.endswith(":")]
+    # In a long account, one shared word is chance.
+    shared_min = 1 if len(said) <= _SHORT_SENTENCES_MAX else _TERMS_MIN
+    about = [s for s in said if len(wanted & _telling(s)) >= shared_min and not s.endswith(":")]
     cause = max(about, key=lambda each: len(wanted & _telling(each)), default="")
     if failure.fix not in failure.command or not turn.files:
         cure = f"Then this worked: {shorten(failure.fix, _COMMAND_TOKENS)}"

@@ -15,7 +15,14 @@ from hmsync.lifecycle.judge import lexicon
 from hmsync.lifecycle.pacing import yielding
 from hmsync.model.times import MICROS_PER_DAY
 from hmsync.recall.entities import mentions
-from hmsync.recall.lexicon import FILLER_WORDS, MONTHS, STOP_WORDS, TIME_WORDS, WEEKDAYS
+from hmsync.recall.lexicon import (
+    FILLER_WORDS,
+    MONTHS,
+    ROUTINE_WORDS,
+    STOP_WORDS,
+    TIME_WORDS,
+    WEEKDAYS,
+)
 
 TOPIC_MENTIONS_MIN = 5
 PAIR_MENTIONS_MIN = 4
@@ -29,7 +36,7 @@ _MARKS = _NAME + _TOOL + _OPENER
 
 _WORD = re.compile(r"(?<![\w'’./-])[^\W\d_]{4,30}(?![\w'’/-]|\.\w)")
 _EVERYDAY = (
-    "about actually added amazing another anything around assistant awesome best better come "
+    "about actually added check amazing another anything around assistant awesome best better come "
     "different doing done even every everything feel find first fixed getting give going good "
     "great happy glad help know later like little look looking looks love made make making means "
     "much need needs never next nice note people really right said same seems should since sounds "
@@ -39,6 +46,7 @@ _EVERYDAY = (
     "options let"
 )
 _IGNORED = (STOP_WORDS | FILLER_WORDS | TIME_WORDS | lexicon.LIGHT | lexicon.ROLES.keys()) | {
+    *ROUTINE_WORDS,
     *MONTHS,
     *WEEKDAYS,
     *_EVERYDAY.split(),

@@ -103,3 +103,19 @@ def test_turns_while_capture_was_off_are_not_read_later(session, shop, store, cl
     session.exchange(*LAST)
     session.end()
     assert exchanges(store) == [FIRST, LAST]
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "# Overview\n\nGenerate 0 to 3 hyperpersonalized suggestions about the spring rota",
+        "This is an app-generated request. Name the thread about the spring rota.",
+    ],
+)
+def test_a_hosts_own_task_is_neither_stored_nor_answered(shop, store, task):
+    store.add("The spring rota has suggestions for each thread")
+    agent = HostSession(shop, "codex")
+    assert not agent.prompt(task)
+    agent.reply('{"title": "Spring rota"}')
+    agent.end()
+    assert store.count() == 1

@@ -24,6 +24,16 @@ _NOTICE = re.compile(
     r"|This session is being continued from a previous conversation"
     r"|Unknown (?:skill|slash command): |# AGENTS\.md instructions for |System: Please continue\."
 )
+# Codex Desktop's own tasks, such as naming a thread, fire the user's hooks. Nothing in their events
+# tells them from a person's turn but how their prompts open.
+_HOST_TASK = re.compile(
+    r"(?:# )?Overview\s+Generate \d+ to \d+ hyperpersonalized suggestions"
+    r"|You are a helpful assistant\. You will be presented with a user prompt, and your job is to"
+    r"|You are an expert at upholding safety and compliance standards for Codex"
+    r"|You write the one-line activity update displayed beneath"
+    r"|This is an app-generated request|The following is the Codex agent history"
+    r"|(?:#+ )?Memory Writing Agent:"
+)
 _COMMAND_NAME = re.compile(r"<command-name>/?([^<]{1,200})</command-name>")
 _BARE_COMMAND = re.compile(r"/[\w:-]+(?: \S+)?")
 _COMMAND = re.compile(r"/[\w:-]+\s+")
@@ -39,7 +49,7 @@ _WITHHELD = "Off the record"
 def own_words(prompt: str) -> str:
     """What the person typed and lets be stored. A command reads `/review the cart`."""
     typed = _typed(prompt)
-    return "" if typed.startswith(_PLAN) else cleaned(typed)
+    return "" if typed.startswith(_PLAN) or _HOST_TASK.match(typed) else cleaned(typed)
 
 
 def plan_in(prompt: str) -> str:
@@ -64,8 +74,10 @@ def is_bare_command(words: str) -> bool:
 
 
 def is_withheld(prompt: str) -> bool:
-    """Whether a prompt and its reply go unstored: it asks for that, or all of it is private."""
+    """Whether a turn goes unstored: it asks for that, is all private, or is the host's task."""
     typed = _typed(prompt)
+    if _HOST_TASK.match(typed):
+        return True
     visible = without_private(typed).strip()
     command = _COMMAND.match(visible)
     is_all_private = bool(typed) and not visible

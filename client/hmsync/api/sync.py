@@ -2,8 +2,6 @@
 
 import os
 
-from msgspec.structs import replace
-
 from hmsync.api.base import Calls
 from hmsync.model.memory import PERSONAL
 from hmsync.model.sync_reports import (
@@ -77,14 +75,8 @@ class SyncCalls(Calls):
     def sync(self, *, progress: OnProgress | None = None) -> SyncReport:
         """Exchange everything with every relay. A relay's failure is reported, not raised."""
         device = self._owner_device()
-        recalls, scheduler = device.lifecycle.recalls, device.sync.scheduler
-        recalls.flush(share=False)
-        first = scheduler.sync(progress)
-        # After reading, since uses that other devices have shared can make ours needless.
-        if not (recalls.flush() and first.ok):
-            return first
-        last = scheduler.sync(progress)
-        return replace(last, sent=first.sent + last.sent, received=first.received + last.received)
+        device.lifecycle.flush()
+        return device.sync.scheduler.sync(progress)
 
     def sync_status(self) -> SyncStatus:
         """Each space and relay as of the last contact."""

@@ -105,11 +105,8 @@ class Recalls:
         if (due_at := self._due_at) is not None and self._core.now() >= due_at:
             self.flush(_BUSY_SECONDS)
 
-    def flush(self, timeout: float = 2.0, *, share: bool = True) -> bool:
-        """Save the buffer, and `share` the day's batch if it is due. Returns whether it was.
-
-        If the disk is busy or full the buffer is kept, since reading must go on.
-        """
+    def flush(self, timeout: float = 2.0) -> None:
+        """Save the buffer. If the disk is busy or full it is kept, since reading must go on."""
         with self._lock:
             unsaved, self._unsaved, self._due_at = self._unsaved, {}, None
 
@@ -120,11 +117,10 @@ class Recalls:
 
         try:
             in_short_writes(self._core, unsaved, save, timeout)
-            return share and self._share_daily(timeout)
+            self._share_daily(timeout)
         except StorageFailed as error:
             logger.info("Recall counts will be saved later: %s", error.problem)
             self._buffer(unsaved.items())
-            return False
 
     def _start_empty(self) -> None:
         self._lock = threading.Lock()
@@ -166,18 +162,17 @@ class Recalls:
         else:
             write_strengths(connection, {place.row: state})
 
-    def _share_daily(self, timeout: float) -> bool:
+    def _share_daily(self, timeout: float) -> None:
         now = self._core.now()
         with self._core.db.read() as connection:
             last = local_values.get(connection, _LAST_BATCH, int)
             if last is not None and abs(now - last) < MICROS_PER_DAY:
-                return False
+                return
             due = [MemoryRef(*row) for row in connection.execute(_DUE, (now,))]
         if due:
             in_short_writes(self._core, due, self._share_or_postpone, timeout)
             with self._core.db.write(timeout) as connection:
                 local_values.put(connection, _LAST_BATCH, now)
-        return bool(due)
 
     def _share_or_postpone(self, connection: apsw.Connection, place: MemoryRef) -> None:
         """Another device may have shared a use since these fell due, and then they can wait."""

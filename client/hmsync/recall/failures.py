@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from hmsync.model.exchanges import HANDOFF_TAG, Failure, Turn, turn_of
 from hmsync.model.memory import Memory
@@ -31,10 +32,11 @@ def signature(error: str) -> str:
 def fixes(error: str, candidates: Iterable[Memory]) -> Iterator[Entry]:
     """At most one lasting memory that quotes the error, and the last turn that got past it."""
     memories = sorted(candidates, key=lambda memory: memory.at, reverse=True)
-    wanted, runs = _telling(signature(error)), _runs(signature(error))
+    wanted = _telling(signature(error))
+    runs = {run for run in _runs(signature(error)) if len(_telling(" ".join(run))) >= _TERMS_MIN}
     for memory in memories:
         is_advice = memory.kind not in ("exchange", "error") and HANDOFF_TAG not in memory.tags
-        if is_advice and runs & _runs(signature(memory.text[:4_000])):
+        if is_advice and not runs.isdisjoint(_runs(signature(memory.text[:4_000]))):
             yield whole(memory, "quotes this error")
             break
     for memory in memories:
@@ -46,7 +48,12 @@ def fixes(error: str, candidates: Iterable[Memory]) -> Iterator[Entry]:
 
 
 def _telling(text: str) -> set[str]:
-    return set(terms(text)) - set(terms(_IN_ANY_ERROR))
+    return set(terms(text)) - _in_any_error()
+
+
+@cache
+def _in_any_error() -> set[str]:
+    return set(terms(_IN_ANY_ERROR))
 
 
 def _is_like(failure: Failure, wanted: set[str]) -> bool:
@@ -54,12 +61,11 @@ def _is_like(failure: Failure, wanted: set[str]) -> bool:
     return len(had & wanted) >= _LIKENESS_MIN * len(had | wanted)
 
 
-def _runs(text: str) -> set[tuple[str, ...]]:
-    """Each few words in a row, where they are not mostly stop words."""
+def _runs(text: str) -> Iterator[tuple[str, ...]]:
+    """Each few words in a row."""
     words = re.findall(r"\w+", text.casefold())
     size = min(_QUOTED_WORDS, len(words))
-    runs = (tuple(words[n : n + size]) for n in range(len(words) - size + 1))
-    return {run for run in runs if len(_telling(" ".join(run))) >= _TERMS_MIN}
+    return (tuple(words[n : n + size]) for n in range(len(words) - size + 1))
 
 
 def _account(turn: Turn, failure: Failure, wanted: set[str]) -> str:

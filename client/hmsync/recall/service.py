@@ -93,6 +93,11 @@ class Recall:
             found = self._find(request, load_model=load_model)
         return [each.hit for each in found]
 
+    def search_words(self, query: str, filters: Filters, limit: int) -> list[Hit]:
+        """By keywords alone, which is quicker, for a text that is matched to the letter."""
+        request, scope = Request(abridged(query), filters, limit), filters.scope or OWNER
+        return [each.hit for each in self._searcher.search(request, self.overrides(scope), None)]
+
     def expect(self, query: str, scope: Scope) -> None:
         """Begin on `query` in the background, for a caller that has other work to do first."""
         if embedder := self.model.loaded:

@@ -110,7 +110,7 @@ class AgentContext:
             return ""
         seen = shown.in_context(self._core, place.session)
         recall = self._store._owner_device().recall
-        hits = recall.search(query, self._within(place), _FAILURE_CANDIDATES, load_model=False)
+        hits = recall.search_words(query, self._within(place), _FAILURE_CANDIDATES)
         candidates = [
             hit.memory
             for hit in hits

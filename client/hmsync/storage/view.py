@@ -122,8 +122,10 @@ def _write_contents(connection: apsw.Connection, row: int, old_meta: str, state:
         "REPLACE INTO contents VALUES (?, ?, ?, ?, ?)",
         (row, state.title or title_of(state.text), state.text, state.meta, lists.decode()),
     )
-    if state.meta != old_meta:
+    # Most metas name neither, and these would take a tenth of a download's time.
+    if state.meta != old_meta and '"files"' in state.meta:
         connection.execute(_INSERT_FILES, (row,))
+    if state.meta != old_meta and '"branch"' in state.meta + old_meta:
         connection.execute(_UPDATE_BRANCH, (row,))
 
 

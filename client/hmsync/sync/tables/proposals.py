@@ -58,6 +58,7 @@ def add_decision(replica: Replica, entry: Stored, made: Decide) -> None:
 def listed(replica: Replica, prefix: str = "", *, own: bool = False) -> list[Filed]:
     """Those that count and whose id starts with `prefix`, oldest first."""
     person = replica.person.hex() if own else None
+    values: dict[str, int | str | None]
     values = {"space": replica.space, "low": prefix, "high": f"{prefix}g", "person": person}
     rows = replica.sql.execute(
         "SELECT p.id, p.entry, p.position, p.person, origin, target, at,"

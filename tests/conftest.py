@@ -1,6 +1,7 @@
 """Every test gets a scratch user: its own HOME and device home, no keyring, no model."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,9 @@ os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 
 # Many tests start processes, and each would compile the source again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+# A suite that is started in the background ignores Ctrl-C, and its processes would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _PLACES_OF_THE_REAL_USER = ("HMSYNC_", "XDG_", "CLAUDE_", "CODEX_", "HERMES_", "GEMINI_", "PI_")
 

@@ -176,7 +176,9 @@ def test_a_withdrawn_invite_and_an_old_devices_edit(mixed, old, device):
     assert ada.get(id).edited_by == ["old"]
 
 
-def test_an_upgrade_gives_an_end_user_back_a_memory_that_had_become_the_owners(mixed, old, device):
+def test_an_end_user_keeps_a_memory_that_an_old_device_edited_as_its_creator_was_removed(
+    mixed, old, device
+):
     ada, bob = mixed
     with ada._device.sync.replicas.changing(2) as replica:  # made here, and not sent yet
         membership.remove_member(replica, directory.find_member(replica, "bob"))
@@ -184,7 +186,9 @@ def test_an_upgrade_gives_an_end_user_back_a_memory_that_had_become_the_owners(m
     settle(bob, old)
     old(f"store.for_user('pat').edit({id!r}, text='Bergen').id")
     settle(old, ada)
-    assert (old.texts(), texts(ada)) == (["Bergen"], [])
+    # An upgraded device sends the user's name, so even the old one no longer has it as the owner's.
+    assert (old.texts(), texts(ada)) == ([], [])
+    assert old("[m.text for m in store.for_user('pat').list()]") == ["Bergen"]
 
     old.close()
     upgraded = device("old")

@@ -32,8 +32,9 @@ def signature(error: str) -> str:
 def fixes(error: str, candidates: Iterable[Memory]) -> Iterator[Entry]:
     """At most one lasting memory that quotes the error, and the last turn that got past it."""
     memories = sorted(candidates, key=lambda memory: memory.at, reverse=True)
-    wanted = _telling(signature(error))
-    runs = {run for run in _runs(signature(error)) if len(_telling(" ".join(run))) >= _TERMS_MIN}
+    reduced = signature(error)
+    wanted = _telling(reduced)
+    runs = {run for run in _runs(reduced) if len(_telling(" ".join(run))) >= _TERMS_MIN}
     for memory in memories:
         is_advice = memory.kind not in ("exchange", "error") and HANDOFF_TAG not in memory.tags
         if is_advice and not runs.isdisjoint(_runs(signature(memory.text[:4_000]))):

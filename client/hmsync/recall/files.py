@@ -38,12 +38,13 @@ def about(core: Core, path: str, within: Filters, limit: int) -> list[Memory]:
     `path` may also be just the end of one, such as the file's name.
     """
     with core.db.read() as connection:
-        query = "SELECT DISTINCT path FROM memory_files WHERE substr(path, ?) = ?"
-        ends = connection.execute(query, (-len(path) - 1, f"/{path}")).fetchall()
-        paths = [path] if _is_known(core, path) else [path, *(str(each) for (each,) in ends)]
-        return [*_lasting(core, paths, within, limit), *_changes(core, paths, within, limit)][
-            :limit
-        ]
+        paths = [path]
+        if not _is_known(core, path):
+            query = "SELECT DISTINCT path FROM memory_files WHERE substr(path, ?) = ?"
+            ends = connection.execute(query, (-len(path) - 1, f"/{path}"))
+            paths += [str(each) for (each,) in ends]
+        found = _lasting(core, paths, within, limit) + _changes(core, paths, within, limit)
+    return found[:limit]
 
 
 def notes(core: Core, path: str, within: Filters, seen: InContext) -> Iterator[Entry]:

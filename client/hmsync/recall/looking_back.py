@@ -31,8 +31,10 @@ _NO_SUBJECT = (
 
 def answer(core: Core, prompt: str, within: Filters, branch: str | None) -> list[Entry] | None:
     """None if the prompt is not such a question."""
+    if len(prompt) > _PROMPT_CHARS_MAX:
+        return None
     asks_where = _LEFT_OFF.search(prompt)
-    if len(prompt) > _PROMPT_CHARS_MAX or not (asks_where or _OWN_WORK.search(prompt)):
+    if not (asks_where or _OWN_WORK.search(prompt)):
         return None
     period = _period(prompt, core.clock().astimezone())
     rest = prompt.replace(period.label, " ") if period else prompt

@@ -19,11 +19,11 @@ class FileHistory:
         where = locate((folder / file).parent if Path(file).is_absolute() else folder)
         if project is None and ((where.root / ".git").exists() or self._has(where.project)):
             project = where.project
-        from_here = where.relative(str(folder / file))
-        for path in filter(None, (from_here, file)):
+        from_here = where.relative(str(folder / file)) or file
+        for path in dict.fromkeys((from_here, file)):
             if found := self._store.why(path, project=project, limit=limit):
                 return path, found
-        return from_here or file, self._store.why(file, project=project, limit=limit)
+        return from_here, []
 
     def reason(self, exchange: Memory, path: str) -> str:
         """What an exchange says of its change to a file."""

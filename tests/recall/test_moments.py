@@ -54,19 +54,19 @@ def test_a_failure_is_answered_with_what_fixed_it(store, context):
     work(store, "s1", "Start the shop", reply, failures=[failed])
     work(store, "s2", "Start it", failures=[Failure("make serve", failed.error)])
 
-    assert context.on_failure(HERE, "make serve", "Error: no rule to make target") == ""
-    assert context.on_failure(HERE, "false", "1") == ""
-    told = context.on_failure(HERE, "make serve", PORT_IN_USE.format(9090, "ffee0011"))
+    assert context.on_failure(HERE, "Error: no rule to make target") == ""
+    assert context.on_failure(HERE, "1") == ""
+    told = context.on_failure(HERE, PORT_IN_USE.format(9090, "ffee0011"))
     assert entries(told) == ["The same error came up before. Then this worked: make stop serve"]
     assert "held by an old server" in told
-    assert context.on_failure(HERE, "make serve", failed.error) == ""
+    assert context.on_failure(HERE, failed.error) == ""
 
 
 def test_a_failure_is_answered_with_a_lesson_that_quotes_it(store, context):
     text = 'On "address already in use", run `make stop` first'
     store.add(text, kind="lesson", project=SHOP)
     store.add("The office address is in the footer, which is already in use", project=SHOP)
-    assert entries(context.on_failure(HERE, "make", PORT_IN_USE.format(1, "x"))) == [text]
+    assert entries(context.on_failure(HERE, PORT_IN_USE.format(1, "x"))) == [text]
 
 
 def test_each_subagent_gets_the_rules_alone(store, context):
@@ -75,6 +75,26 @@ def test_each_subagent_gets_the_rules_alone(store, context):
     context.at_start(HERE)
     for _ in range(2):
         assert entries(context.for_subagent(HERE)) == ["Never deploy on Fridays"]
+
+
+@pytest.mark.parametrize(
+    ("host", "agent_type", "is_given"),
+    [
+        ("claude-code", "general-purpose", False),
+        ("claude-code", "Explore", True),
+        ("opencode", "", False),
+        ("codex", "worker", True),
+    ],
+)
+def test_a_subagent_is_not_given_what_it_loads(
+    store, context, tmp_path, host, agent_type, is_given
+):
+    (tmp_path / "CLAUDE.md").write_text("- Never deploy on Fridays.\n")
+    for rule in ("Never deploy on Fridays", "Use tabs"):
+        store.add(rule, kind="rule", project=SHOP)
+    text = context.for_subagent(HERE._replace(host=host, root=tmp_path), agent_type)
+    assert "Use tabs" in text
+    assert ("Fridays" in text) == is_given
 
 
 def test_a_memory_shows_once_until_the_session_is_compacted(store, context):

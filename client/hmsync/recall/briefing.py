@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from hmsync.model.filters import Filters, Scope
+from hmsync.model.filters import OWNER, Filters, Scope
 from hmsync.model.memory import PERSONAL, Memory
 from hmsync.model.projects import short_name
 from hmsync.recall.blocks import Block, Entry, attribution, defuse, estimate_tokens, shorten, wrap
@@ -114,10 +114,11 @@ def brief(core: Core, request: Request) -> Briefing:
     return Briefing(block, len(request.notices) - len(announced))
 
 
-def rules(core: Core, project: str | None, budget: int, scope: Scope) -> Block:
+def rules(core: Core, project: str | None, budget: int, loaded: Set[str]) -> Block:
     """The part of a briefing that binds whoever works in the project."""
     with core.db.read():
-        known = knowledge(core, within_project(core, project, scope), None, budget // 25 + 5)
+        within = within_project(core, project, OWNER)
+        known = knowledge(core, within, None, budget // 25 + 5, loaded)
     return _lay_out("", [_Section("## Rules and preferences", 1, 120, _lines(known.rules))], budget)
 
 

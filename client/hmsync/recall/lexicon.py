@@ -54,6 +54,7 @@ ROUTINE_WORDS = _words("""
     push read rebase remaining remove request rerun resolve revert review ship squash stage stash
     status suggestion summary task test todo update verify write
     analyse analyze complete discuss picture question successfully understand
+    codebase current everything feedback final following linter thoughts
     above below third two three four five
 """)
 

@@ -25,16 +25,23 @@ def subject_of(prompt: str, earlier_prompts: Sequence[str] = ()) -> str:
 
     "Have we seen this before?" has no subject either, and takes that of the last prompt with one.
     """
-    if _RECOLLECTS.search(prompt) and not _telling(prompt) - _routine() - _recollection():
+    if _RECOLLECTS.search(prompt) and subject_terms(prompt) <= _recollection():
         return next((each for each in reversed(earlier_prompts) if not is_routine(each)), "")
     # "How do we run the tests?" asks for something that a note may hold. "Run the tests" does not.
-    has_subject = not is_routine(prompt) or (_telling(prompt) and _ASKS_HOW.search(prompt))
+    has_subject = not is_routine(prompt) or (
+        _ASKS_HOW.search(prompt) and any(map(is_telling, terms(prompt)))
+    )
     return prompt if has_subject else ""
 
 
 def is_routine(prompt: str) -> bool:
     """Whether it names nothing but the steps that all work goes through."""
-    return not _telling(prompt) - _routine()
+    return not subject_terms(prompt)
+
+
+def subject_terms(text: str) -> set[str]:
+    """The terms that tell `text` from what is said in any session."""
+    return set(filter(names_a_subject, terms(text)))
 
 
 def asks_about_the_past(prompt: str) -> bool:
@@ -47,10 +54,6 @@ def is_question(prompt: str) -> bool:
 
 def names_a_subject(term: str) -> bool:
     return is_telling(term) and term not in _routine()
-
-
-def _telling(prompt: str) -> set[str]:
-    return set(filter(is_telling, terms(prompt)))
 
 
 def is_telling(term: str) -> bool:

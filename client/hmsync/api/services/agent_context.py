@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hmsync.api.agents import write_briefing
 from hmsync.api.base import Calls
-from hmsync.api.services.loaded_rules import loaded_lines
+from hmsync.api.services.loaded_rules import loaded_lines, subagent_loads_files
 from hmsync.api.services.project_links import ProjectLinks
 from hmsync.api.services.usage import Usage
 from hmsync.api.services.working_memory import WorkingMemory
@@ -104,8 +104,8 @@ class AgentContext:
         ]
         return self._give_new(place, "file", entries, budget, _NOTE_TOKENS_MAX)
 
-    def on_failure(self, place: Place, command: str, output: str) -> str:
-        error = error_in(output)
+    def on_failure(self, place: Place, *output: str) -> str:
+        error = error_in(output[-1])
         if not (query := failures.signature(error)):
             return ""
         seen = shown.in_context(self._core, place.session)
@@ -121,12 +121,13 @@ class AgentContext:
             place, "failure", entries, self._budget(place, seen), _NOTE_TOKENS_MAX
         )
 
-    def for_subagent(self, place: Place) -> str:
+    def for_subagent(self, place: Place, agent_type: str = "") -> str:
         """The rules, since a subagent starts without its parent's briefing."""
         budget = min(_SUBAGENT_TOKENS_MAX, self._settings.briefing_tokens, place.tokens_max)
-        return self._give(
-            place, "subagent", briefing.rules(self._core, place.project, budget, OWNER)
-        )
+        has_files = subagent_loads_files(place.host, agent_type)
+        loaded = loaded_lines(place.host, place.root) if has_files else set()
+        rules = briefing.rules(self._core, place.project, budget, loaded)
+        return self._give(place, "subagent", rules)
 
     def after_compaction(self, place: Place) -> None:
         """The model has lost what it was shown, and its own earlier turns."""

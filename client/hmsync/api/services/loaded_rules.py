@@ -42,6 +42,13 @@ def loaded_lines(host: str, root: Path | None) -> set[str]:
     return lines
 
 
+def subagent_loads_files(host: str, agent_type: str) -> bool:
+    """Claude Code's Explore and Plan do without. OpenCode's subagents are ordinary sessions."""
+    if host == "claude-code":
+        return agent_type not in ("", "Explore", "Plan")
+    return host == "opencode"
+
+
 def _files(host: str, root: Path) -> Iterator[Path]:
     for group in _FILES.get(host, ()):
         yield from [root / name for name in group if (root / name).is_file()][:1]

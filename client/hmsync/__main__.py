@@ -6,7 +6,7 @@ import sys
 from hmsync.agents.background import client
 
 # These need the model, and nothing of the caller's but their arguments.
-_WARM_COMMANDS = ("search", "context", "related", "add")
+_WARM_COMMANDS = ("add", "search", "context", "related", "session context", "memory related")
 _COMMAND_SECONDS_MAX = 120
 
 
@@ -14,7 +14,8 @@ def main() -> int:
     arguments = sys.argv[1:]
     home, words = _split_home(arguments)
     if not {"-h", "--help", "--version"} & set(words):
-        name = next((word for word in words if not word.startswith("-")), "")
+        names = [word for word in words if not word.startswith("-")]
+        name = " ".join(names[:2] if names[:1] in (["session"], ["memory"]) else names[:1])
         if name == "hook":
             from hmsync.agents.hooks.entry import Hook
 

@@ -53,10 +53,12 @@ def test_export_pipes_into_import(cli, store, tmp_path):
 def test_backup_and_restore_without_a_relay(cli, tmp_path):
     cli("add", "Keep me")
     taken = cli("backup", tmp_path, "--json")
-    assert "hmsync recovery-key" in taken.err
-    assert "hmsync recovery-key" in cli("status").out
+    assert "hmsync home recovery-key" in taken.err
+    assert "hmsync home recovery-key" in cli("status").out
     words = cli("recovery-key", "--json").json["recovery_key"]
-    assert "hmsync recovery-key" not in cli("status").out + cli("backup", tmp_path / "again").err
+    assert (
+        "hmsync home recovery-key" not in cli("status").out + cli("backup", tmp_path / "again").err
+    )
     path, home = taken.json["path"], tmp_path / "new"
     assert "--recovery-key" in cli("restore-backup", path, home=home).err
     assert cli("restore-backup", path, "--recovery-key", "-", input=words, home=home).code == 0

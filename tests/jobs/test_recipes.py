@@ -30,7 +30,7 @@ def shell(lead, tmp_path, monkeypatch):
     monkeypatch.chdir(checkout(tmp_path / "shop"))
     lead.sync()
     assert hmsync("project", "link", "--space", "acme", "--yes", home=lead.home).code == 0
-    assert hmsync("rules", "write", home=lead.home).code == 0
+    assert hmsync("project", "write-rules", home=lead.home).code == 0
     path = os.pathsep.join([str(Path(sys.executable).parent), os.defpath])
     (tmp_path / "runner").mkdir()
 

@@ -109,7 +109,7 @@ def test_losing_a_laptop_and_recovering(laptop, desktop, device, relay, recovery
 def test_the_recovery_key_opens_a_home_whose_key_is_lost(laptop, recovery_key, monkeypatch):
     laptop("add", "kept")
     (laptop.home / "key.json").unlink()
-    assert "hmsync unlock" in laptop.run("list").err
+    assert "hmsync home unlock" in laptop.run("list").err
     monkeypatch.setenv("HMSYNC_PASSPHRASE", "new")
     assert laptop("unlock", "--recovery-key", recovery_key) == {"key": "passphrase"}
     assert laptop.texts() == ["kept"]

@@ -17,7 +17,7 @@ def test_doubts_and_corrections(cli):
     old = cli("add", "The API is on port 80 and needs a \x1b[31m cert.", "--json").json
     new = cli("add", "The API moved to port 81.", "--json").json
     assert [candidate["id"] for candidate in new["candidates"]] == [old["id"]]
-    assert "hmsync doubts" in cli("sleep").out
+    assert "hmsync sleep doubts" in cli("sleep").out
     [doubt] = cli("doubts", "--json").json
     assert doubt["id"] in cli("doubts").out and "\x1b" not in cli("doubts").out
     assert cli("settle", doubt["id"]).code != 0

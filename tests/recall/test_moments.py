@@ -166,7 +166,7 @@ def test_what_was_shown_can_be_read_and_marked(open_store, cli):
         "changed cart.py",
     )
     assert for_subagent["text"] == rule.text and for_subagent["tokens"] > 0
-    cli("mark", rule.short_id, "wrong")
+    cli("memory", "mark", rule.short_id, "wrong")
     assert "marked wrong" in cli("shown", "--session", "now").out
     assert context.for_subagent(HERE) == "" and rule.text not in store.brief(SHOP)
     store.mark(rule.id, None)

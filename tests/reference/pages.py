@@ -9,8 +9,8 @@ import click
 import msgspec
 
 from hmsync import HmsyncError, Store
-from hmsync.cli.frame import SECTION_OF, Section
 from hmsync.cli.main import command_tree
+from hmsync.cli.menu import OLD_SPELLINGS, SECTIONS
 
 PUBLIC_MODULES = ("hmsync", "hmsync.transfer", "hmsync.web", "hmsync.langchain")
 _NOTICE = "<!-- Generated from the code by `make reference`. -->"
@@ -20,10 +20,10 @@ _QUALIFIER = re.compile(r"\b(?:[a-z_]+\.)+(?=[A-Za-z_])")
 def commands(group, path):
     """Every command under `group` that runs something, by its full name."""
     for name, command in sorted(group.commands.items()):
+        if not isinstance(command, click.Group) or command.invoke_without_command:
+            yield f"{path} {name}", command
         if isinstance(command, click.Group):
             yield from commands(command, f"{path} {name}")
-        else:
-            yield f"{path} {name}", command
 
 
 def store_calls():
@@ -60,16 +60,25 @@ def commands_page():
         " its cause and the next step on standard error, and exits 1, or 2 for wrong usage."
         " `hmsync --home DIR COMMAND` acts on another device folder.",
     ]
-    for section in Section:
-        lines.append(f"## {section}")
-        for name, command in commands(command_tree(), "hmsync"):
-            if SECTION_OF[name.split()[1]] is section and not command.hidden:
-                context = click.Context(
-                    command, info_name=name, terminal_width=96, help_option_names=[]
-                )
-                help = re.sub(r"\n  (-h, )?--(json|help) .*", "", command.get_help(context))
-                lines += [f"### {name}", f"```text\n{help.removesuffix('Options:').strip()}\n```"]
+    every = dict(commands(command_tree(), "hmsync"))
+    for section in SECTIONS:
+        lines.append(f"## {section.title}")
+        for top in (*section.everyday, *section.others):
+            for name in (name for name in every if name.split()[1] == top):
+                lines += [f"### {name}", f"```text\n{_help(name, every[name])}\n```"]
+    rows = [f"| `{old}` | `{new}` |" for old, new in OLD_SPELLINGS.items()]
+    lines += [
+        "## Older spellings",
+        "These keep working, with the same flags.",
+        "| Older | Same as |\n|---|---|\n" + "\n".join(rows),
+    ]
     return "\n\n".join(lines) + "\n"
+
+
+def _help(name, command):
+    context = click.Context(command, info_name=name, terminal_width=96, help_option_names=[])
+    help = command.get_help(context).partition("\nCommands:")[0]
+    return re.sub(r"\n  (-h, )?--(json|help) .*", "", help).removesuffix("Options:").strip()
 
 
 def python_page():

@@ -61,8 +61,12 @@ def test_every_command_that_a_page_or_message_names_exists():
     for path in [*DOCS, *SOURCES]:
         for line in re.findall(r"(?:`|^ *)hmsync ([a-z][^`\n|#]*)", read(path), re.M):
             command, words = command_tree(), line.split()
-            while isinstance(command, click.Group) and words and re.fullmatch("[a-z-]+", words[0]):
+            while isinstance(command, click.Group) and re.match(
+                r"[a-z][a-z-]*( |$)", " ".join(words)
+            ):
                 command = command.commands.get(words.pop(0))
+                if command and command.hidden and path.name != "changes.md":
+                    unknown.append((path.name, f"{line} (an older spelling)"))
             flags = {
                 flag for p in getattr(command, "params", ()) for flag in p.opts + p.secondary_opts
             }

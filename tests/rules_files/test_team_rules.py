@@ -22,7 +22,7 @@ def ada(team, shop):
 
 
 def write(store, *arguments):
-    return hmsync("rules", "write", *arguments, home=store.home)
+    return hmsync("project", "write-rules", *arguments, home=store.home)
 
 
 def test_the_block_has_accepted_rules_only_and_check_tells_when_it_is_stale(ada, team, shop):

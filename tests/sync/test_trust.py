@@ -194,7 +194,7 @@ def test_invites_are_listed_and_withdrawn_and_do_not_hide_a_name(team, device):
         bob.withdraw_invite(invite.id)
     assert ada.remove_member("bob", space="acme").final
 
-    assert hmsync("invites", "withdraw", invite.id[:8], home=ada.home).code == 0
+    assert hmsync("invite", "withdraw", invite.id[:8], home=ada.home).code == 0
     assert ada.invites() == []
     with pytest.raises(BadInvite):
         device("late").join(code)

@@ -61,7 +61,7 @@ class CorrectionCalls(Calls):
     def confirm(self, id: str) -> Memory:
         """Keep an unconfirmed statement: it gets the kind in its `meta["proposed_kind"]`."""
         place = self._find(id)
-        self._check_unconfirmed(place, "See `hmsync doubts` for those that do.")
+        self._check_unconfirmed(place, "See `hmsync sleep doubts` for those that do.")
         with self._device.core.ledger.batch():
             self._device.core.writer.restore(place)
             statements.confirm(self._device.core, place)

@@ -56,7 +56,9 @@ def _check_sync(findings: list[Finding], spaces: list[SpaceStatus]) -> list[Chec
 
 def _check_model(index: IndexReport) -> Check:
     result: Literal["ok", "warning"] = "warning" if index.problem or index.waiting else "ok"
-    return Check("Model", result, index_summary(index), "Run `hmsync index`." * (result != "ok"))
+    return Check(
+        "Model", result, index_summary(index), "Run `hmsync memory index`." * (result != "ok")
+    )
 
 
 def index_summary(index: IndexReport) -> str:

@@ -1,42 +1,38 @@
-"""How commands are declared: each gets a `Session`, takes --json, and has a place in --help."""
+"""How commands are declared: each gets a `Session`, and takes --json."""
 
-from collections.abc import Callable
-from enum import StrEnum
+import copy
+from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
+from click.core import ParameterSource
 
 from hmsync import __version__
+from hmsync.cli.menu import OLD_SPELLINGS, SECTIONS
 from hmsync.cli.session import Session
 from hmsync.model.checks import check_unicode
 
 Decorator = Callable[[Callable[..., Any]], click.Command]
 
 
-class Section(StrEnum):
-    MEMORIES = "Remember and recall"
-    LIFECYCLE = "Keep memory in shape"
-    AGENTS = "Agents and applications"
-    SYNC = "Devices and teams"
-    TRANSFER = "Import, export and back up"
-    CARE = "This device"
-
-
-SECTION_OF: dict[str, Section] = {}
-
-
-class _SectionedGroup(click.Group):
+class _Noun(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for section in Section:
-            rows = [
-                (name, command.get_short_help_str(limit=70))
-                for name, command in sorted(self.commands.items())
-                if SECTION_OF[name] is section and not command.hidden
-            ]
-            with formatter.section(section):
-                formatter.write_dl(rows)
+        self._describe(formatter, "Commands", sorted(self.commands))
+
+    def _describe(self, formatter: click.HelpFormatter, title: str, names: Iterable[str]) -> None:
+        # click would cut a summary short, to fit it on one line.
+        with formatter.section(title):
+            formatter.write_dl([(n, self.commands[n].get_short_help_str(limit=70)) for n in names])
+
+
+class _Program(_Noun):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for section in SECTIONS:
+            self._describe(formatter, section.title, section.everyday)
+        with formatter.section("More, by noun, as in `hmsync memory --help`"):
+            formatter.write_dl([(f"{each.title}:", ", ".join(each.others)) for each in SECTIONS])
 
 
 class _Command(click.Command):
@@ -62,7 +58,7 @@ _json_option = click.option(
 )
 
 
-@click.group(cls=_SectionedGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})
 @click.option(
     "--home",
     type=click.Path(path_type=Path),
@@ -84,15 +80,18 @@ def hmsync(session: Session, home: Path | None) -> None:
     session.chosen_home = home
 
 
-def command(under: Section | click.Group, name: str | None = None, **settings: Any) -> Decorator:
-    """Declare a command, in a section or a group. Its first argument is the `Session`."""
+def command(
+    parent: click.Group = hmsync, name: str | None = None, *, news: bool = False, **settings: Any
+) -> Decorator:
+    """Declare a command, whose first argument is the `Session`. Put a top one in `menu.py` too.
+
+    With `news` it also shows new announcements, and starts the background process.
+    """
 
     def declare(function: Callable[..., Any]) -> click.Command:
-        parent = under if isinstance(under, click.Group) else hmsync
-
         @wraps(function)
         def invoke(session: Session, /, **options: Any) -> Any:
-            session.is_everyday = under is Section.MEMORIES
+            session.brings_news = news
             for option, value in options.items():
                 # A file that is only read may have any name.
                 if isinstance(value, str) and (name, option) != ("import", "path"):
@@ -103,17 +102,47 @@ def command(under: Section | click.Group, name: str | None = None, **settings: A
             click.pass_obj(invoke)
         )
         _json_option(declared)
-        if isinstance(under, Section):
-            SECTION_OF[str(declared.name)] = under
         return declared
 
     return declare
 
 
-def group(section: Section, name: str, help: str) -> click.Group:
-    """Declare a family of commands, such as `hmsync relay ...`."""
-    declared = click.Group(name, help=help)
+def group(name: str, help: str, parent: click.Group = hmsync) -> click.Group:
+    """Declare a noun, such as `hmsync relay ...`."""
+    declared = _Noun(name, help=help)
     _json_option(declared)
-    hmsync.add_command(declared)
-    SECTION_OF[name] = section
+    parent.add_command(declared)
     return declared
+
+
+def with_subcommands(bare: click.Command) -> click.Group:
+    """Let a top command have subcommands, as `hmsync sleep` has `hmsync sleep undo`."""
+
+    @click.pass_context
+    def invoke(context: click.Context, /, **options: Any) -> Any:
+        if context.invoked_subcommand is None:
+            return bare.invoke(context)
+        # `sleep --dry-run undo` must not undo.
+        if any(context.get_parameter_source(n) is ParameterSource.COMMANDLINE for n in options):
+            context.fail(f"Put any flags after `{context.invoked_subcommand}`.")
+        return None
+
+    declared = _Noun(
+        bare.name, callback=invoke, params=bare.params, help=bare.help, invoke_without_command=True
+    )
+    hmsync.add_command(declared)
+    return declared
+
+
+def add_old_spellings() -> None:
+    for old, path in OLD_SPELLINGS.items():
+        noun, verb = path.split()
+        alias = copy.copy(cast(click.Group, hmsync.commands[noun]).commands[verb])
+        alias.hidden = True
+        hmsync.add_command(alias, old)
+
+
+# Nouns whose commands are in several modules.
+memories = group("memory", "Look into, correct, share and erase memories.")
+sessions = group("session", "Look back at agents' sessions, and choose what is recorded.")
+homes = group("home", "This device's folder: its key and settings, and restoring a backup.")

@@ -11,9 +11,9 @@ _COMMAND_MEANT = {
         "search": ("find", "recall", "query", "ask"),
         "edit": ("update", "pin", "tag"),
         "forget": ("delete", "remove", "rm", "erase"),
-        "connect": ("join", "login", "pair", "recover"),
+        "connect": ("join", "login", "recover"),
         "sync": ("push", "pull"),
-        "settings": ("config",),
+        "home settings": ("config",),
         "--help": ("help",),
         "--version": ("version",),
     }.items()
@@ -36,6 +36,6 @@ def _hint(error: click.UsageError, path: str) -> str | None:
     if isinstance(error, click.NoSuchOption):
         if error.option_name == "--home":
             return "Put `--home DIR` before the command."
-        if not error.possibilities and path in ("hmsync add", "hmsync search", "hmsync context"):
+        if not error.possibilities and path.split()[-1] in ("add", "search", "context"):
             return f"{error.message} If that is your text, put `--` before it."
     return None

@@ -31,6 +31,7 @@ _INTERRUPTED = 130
 def command_tree() -> click.Group:
     for module in pkgutil.iter_modules(commands.__path__):
         importlib.import_module(f"{commands.__name__}.{module.name}")
+    frame.add_old_spellings()
     return frame.hmsync
 
 
@@ -77,7 +78,7 @@ def run(
 def _invoke(arguments: Sequence[str], session: Session) -> int:
     try:
         code = command_tree().main(list(arguments), "hmsync", standalone_mode=False, obj=session)
-        if session.is_everyday:
+        if session.brings_news:
             show_new_announcements(session)
             # A background process that is already running takes over the push.
             if session.opened_store and wake(session.home):

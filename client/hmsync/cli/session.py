@@ -27,7 +27,7 @@ class Session:
         self.err = err
         self.json = False
         self.chosen_home: Path | None = None
-        self.is_everyday = False  # such a command also brings news, and warms the next one
+        self.brings_news = False
         self.opened_store: Store | None = None
         self._lent_store = store
         self._color = color

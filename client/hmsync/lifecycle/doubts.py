@@ -48,7 +48,7 @@ def resolve(core: Core, scope: Scope, id: str, replace: bool) -> Doubt:
     with core.ledger.batch() as connection:
         found = _find(connection, scope, core.now(), old_id, new_id)
         if len(found) != 1:
-            raise NotFound(f"There is no open doubt {id!r:.80}.", "See `hmsync doubts`.")
+            raise NotFound(f"There is no open doubt {id!r:.80}.", "See `hmsync sleep doubts`.")
         space, reason = found[0]
         old, new = (core.reader.find(prefix, scope, space) for prefix in (old_id, new_id))
         if replace:
@@ -80,7 +80,7 @@ def reopen(core: Core, scope: Scope, id: str) -> Doubt:
         if not found:
             raise CannotUndo(
                 "One of the two memories has been retired or forgotten since.",
-                "Look at them with `hmsync show`, and use `hmsync restore`.",
+                "Look at them with `hmsync show`, and use `hmsync memory restore`.",
             )
         new_text = core.writer.state(new).text
     return Doubt(doubt_id(old.id, new.id), old.id, state.text, new.id, new_text, found[0][1])

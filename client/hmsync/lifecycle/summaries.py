@@ -60,13 +60,13 @@ def in_words(counts: Mapping[str, int]) -> str:
 
 def waiting(doubt_count: int, reviews_due: int, unconfirmed: int) -> Iterator[str]:
     if unconfirmed:
-        yield f"Statements to keep or drop: {unconfirmed:,}. Run `hmsync doubts`."
+        yield f"Statements to keep or drop: {unconfirmed:,}. Run `hmsync sleep doubts`."
     if doubt_count:
         count = _count(doubt_count, LISTED_MAX)
-        yield f"Possible corrections to settle: {count}. Run `hmsync doubts`."
+        yield f"Possible corrections to settle: {count}. Run `hmsync sleep doubts`."
     if reviews_due:
         count = _count(reviews_due, reviews.DUE_COUNTED_MAX)
-        yield f"Memories due for review: {count}. Run `hmsync review`."
+        yield f"Memories due for review: {count}. Run `hmsync memory review`."
 
 
 def insights(core: Core, scope: Scope, project: str | None) -> Insights:
@@ -117,7 +117,7 @@ def _advice(
     if unslept >= _UNSLEPT_WORTH_A_MENTION:
         yield f"{unslept:,} memories have not been slept on. Run `hmsync sleep`."
     if conflicts := core.reader.count(Filters(conflict=True, scope=scope)):
-        yield f"Memories with rival versions: {conflicts:,}. Run `hmsync conflicts`."
+        yield f"Memories with rival versions: {conflicts:,}. Run `hmsync memory conflicts`."
     for gap in gaps[:3]:
         yield f"{gap.text} Add a note that says what it is."
     for skill in skills.listed(core, scope, project):

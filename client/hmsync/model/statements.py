@@ -2,7 +2,7 @@
 
 from hmsync.model.memory import Memory
 
-# A note with this tag waits in `hmsync doubts`, and is never put before an agent unasked.
+# A note with this tag waits in `hmsync sleep doubts`, and is never put before an agent unasked.
 UNCONFIRMED_TAG = "unconfirmed"
 # The key in an unconfirmed note's `meta` for the kind that it gets once it is confirmed.
 PROPOSED_KIND = "proposed_kind"

@@ -41,7 +41,7 @@ def check_key(home: Path) -> Check:
         "Key",
         "warning",
         f"In an owner-only file beside the database{because}.",
-        "To protect the key, set HMSYNC_PASSPHRASE and run `hmsync move-key passphrase`.",
+        "To protect the key, set HMSYNC_PASSPHRASE and run `hmsync home move-key passphrase`.",
     )
 
 

@@ -28,7 +28,7 @@ Keeper = Literal["keyring", "passphrase", "file"]
 _FORMAT = 1
 SECRET_BYTES = 32
 _WRAP_LABEL = b"hmsync home secret 1"
-_RECOVER = "run `hmsync unlock` with your recovery key"
+_RECOVER = "run `hmsync home unlock` with your recovery key"
 
 
 class _Stretching(Struct):

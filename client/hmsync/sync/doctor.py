@@ -53,7 +53,7 @@ def _of_space(space: SpaceStatus) -> Iterator[Finding]:
         yield Finding("warning", name, problem, "Run `hmsync sync` on the other devices.")
     if space.held:
         problem = f"{space.held} entries of removed or demoted devices are held."
-        yield Finding("warning", name, problem, "Review them with `hmsync held list`.")
+        yield Finding("warning", name, problem, "Review them with `hmsync device held list`.")
     if space.unreadable:
         problem = f"{space.unreadable} chunks wait for a key, or for a newer hmsync."
         yield Finding("warning", name, problem, "Let another member sync, or upgrade hmsync.")

@@ -39,7 +39,7 @@ _OWN_DEVICE = (
 )
 _NEW_WORDS = (
     "It had set your recovery key, so that has been replaced."
-    " Run `hmsync recovery-key` now, and keep the new words."
+    " Run `hmsync home recovery-key` now, and keep the new words."
 )
 _STILL_PERSONAL = (
     "It stays one of its owner's devices until they run `hmsync device remove`. Meanwhile, any of"
@@ -151,7 +151,7 @@ class SpaceAdmin:
         self._scheduler.sync()
         found = self.invites(None)
         names = {each.id: each.name or "" for each in found if each.state == "open"}
-        key = directory.pick(names, id, "open invite", "hmsync invites list")
+        key = directory.pick(names, id, "open invite", "hmsync invite list")
         with self._replicas.core.db.write():
             for each in (each for each in found if (each.id, each.state) == (key, "open")):
                 with self._replicas.changing(self._replicas.named(each.space)) as replica:
@@ -167,7 +167,7 @@ class SpaceAdmin:
             return words
         raise NotAllowed(
             "Your recovery key was shown when you first connected, and no device keeps it.",
-            "If you have lost it, run `hmsync recovery-key --replace`.",
+            "If you have lost it, run `hmsync home recovery-key --replace`.",
         )
 
     def replace_recovery_key(self, old: str | None) -> str:
@@ -256,7 +256,9 @@ class SpaceAdmin:
 
     def _find_held(self, id: str) -> tuple[int, bytes]:
         spaces = {entry.id: entry.space for entry in self.held(None)}
-        found = directory.pick(dict.fromkeys(spaces, ""), id, "held entry", "hmsync held list")
+        found = directory.pick(
+            dict.fromkeys(spaces, ""), id, "held entry", "hmsync device held list"
+        )
         return self._replicas.named(spaces[found]), bytes.fromhex(found)
 
 

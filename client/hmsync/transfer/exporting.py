@@ -87,7 +87,9 @@ def _snapshot(
     if format not in ("jsonl", "markdown"):
         raise InvalidInput(f"There is no export format {format!r}.", "Use jsonl or markdown.")
     if project and not Snapshot(store, space, project).count():
-        raise NotFound(f"There are no memories in project {project!r}.", "See `hmsync stats`.")
+        raise NotFound(
+            f"There are no memories in project {project!r}.", "See `hmsync memory stats`."
+        )
     return Snapshot(store, space, project, _kinds(kind))
 
 

@@ -74,7 +74,7 @@ def recognise(source: Source) -> Format | Foreign:
     if head.startswith(database.MAGIC):
         return _database(source)
     if head.startswith(backup_file.MAGIC):
-        return Foreign("hmsync backup", "Open it with `hmsync restore-backup`.")
+        return Foreign("hmsync backup", "Open it with `hmsync home restore-backup`.")
     if b"\0" in head:
         if suffix and suffix in _NOTE_SUFFIXES + _JSON_SUFFIXES + tables.SUFFIXES:
             raise Unreadable(_HOLDS_NUL, head.count(b"\n", 0, head.index(b"\0")) + 1)

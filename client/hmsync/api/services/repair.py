@@ -33,7 +33,7 @@ def rebuild_database(home: Path, progress: OnProgress | None = None) -> Repair:
         raise StorageDamaged(
             "The database cannot be read, and this device has no relay to fetch it from."
             " The file has been left as it is.",
-            "Set HMSYNC_HOME to a new folder and run `hmsync restore-backup`.",
+            "Set HMSYNC_HOME to a new folder and run `hmsync home restore-backup`.",
         )
     old_files = set_database_aside(home)
     with closing(Device(open_core(home, system_clock))) as device:

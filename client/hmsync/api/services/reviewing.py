@@ -47,7 +47,7 @@ def reopen_conflict(store: Calls, id: str) -> Memory:
         if chosen not in rivals or len(rivals) < 2 or core.writer.state(place).conflict:
             raise CannotUndo(
                 f"The text of memory {place.id[:8]} was not last set by choosing a version.",
-                "See its versions with `hmsync history`, and use `hmsync edit`.",
+                "See its versions with `hmsync memory history`, and use `hmsync edit`.",
             )
         others = [
             replace(choice, fields={**choice.fields, "text": text}, nonce=core.random_bytes(8))

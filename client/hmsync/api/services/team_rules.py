@@ -26,7 +26,7 @@ from hmsync.storage.repositories import checkout_of
 from hmsync.sync.errors import RelayUnreachable
 
 _HEADING = (
-    "<!-- Written by `hmsync rules write`. Change these rules in hmsync, not here. -->",
+    "<!-- Written by `hmsync project write-rules`. Change these rules in hmsync, not here. -->",
     "## Team rules",
     "",
 )

@@ -3,14 +3,14 @@
 import click
 
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command, group
+from hmsync.cli.frame import command, group
 from hmsync.cli.session import Session
 from hmsync.cli.syncing import NotInSync
 from hmsync.cli.text import one_line
 from hmsync.model.access_keys import KeyRole
 from hmsync.model.limits import SHORT_ID_CHARS
 
-access_key = group(Section.SYNC, "access-key", "Let CI and cloud agents into a company space.")
+access_key = group("access-key", "Let CI and cloud agents into a company space.")
 
 
 @command(access_key)

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command
+from hmsync.cli.frame import command, sessions
 from hmsync.cli.session import Session
 from hmsync.cli.text import memory_line, one_line, plain
 from hmsync.model.errors import NotFound
@@ -22,7 +22,7 @@ def _chosen(project: str | None) -> str | None:
     return current_project() if project is None else project or None
 
 
-@command(Section.AGENTS, context_settings={"ignore_unknown_options": True})
+@command(context_settings={"ignore_unknown_options": True})
 @click.argument("arguments", nargs=-1, metavar="HOST")
 def hook(session: Session, arguments: tuple[str, ...]) -> None:
     """Answer a host's event, read from standard input.
@@ -35,7 +35,7 @@ def hook(session: Session, arguments: tuple[str, ...]) -> None:
     Hook(str(session.home), list(arguments)).run()
 
 
-@command(Section.AGENTS)
+@command()
 @_project
 @click.option("--branch", help="Another branch's handoff than this folder's.")
 @click.option("--budget", type=int, help="The most tokens: 3000, or 5000 for an overview.")
@@ -66,7 +66,7 @@ def brief(
         session.note("There is nothing to say here, or not within this budget.")
 
 
-@command(Section.AGENTS)
+@command(sessions)
 @_project
 @click.option("--session", "name", help="Another session than the project's latest.")
 def checkpoint(session: Session, project: str | None, name: str | None) -> None:

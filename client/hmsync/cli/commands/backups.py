@@ -3,12 +3,12 @@
 import click
 
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command
+from hmsync.cli.frame import command, homes
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, one_line, when
 
 
-@command(Section.TRANSFER)
+@command()
 @click.argument("path")
 def backup(session: Session, path: str) -> None:
     """Write an encrypted copy of this device.
@@ -31,11 +31,11 @@ def backup(session: Session, path: str) -> None:
     if not session.store.sync_status().recovery_key_seen:
         session.note(
             "Only your recovery key opens this backup, and you have not seen it yet. "
-            "Run `hmsync recovery-key` now, and keep the words away from this machine."
+            "Run `hmsync home recovery-key` now, and keep the words away from this machine."
         )
 
 
-@command(Section.TRANSFER, "restore-backup")
+@command(homes, "restore-backup")
 @click.argument("path")
 @options.recovery_key(help="Asked for unless given.")
 @click.option("--replace", is_flag=True, help="Move aside the device that is already here.")
@@ -47,7 +47,7 @@ def restore_backup(session: Session, path: str, recovery_key: str | None, replac
 
     \b
     Example:
-      hmsync restore-backup hmsync-20260314-093000.backup
+      hmsync home restore-backup hmsync-20260314-093000.backup
     """
     from hmsync import transfer
     from hmsync.agents.background import client as background
@@ -73,7 +73,7 @@ def restore_backup(session: Session, path: str, recovery_key: str | None, replac
     session.emit(report, lines)
 
 
-@command(Section.TRANSFER, "recovery-key")
+@command(homes, "recovery-key")
 @click.option("--replace", is_flag=True, help="Make new words, in place of lost or exposed ones.")
 @options.recovery_key("--old", help="With --replace: the new key keeps this one's rank.")
 @options.yes

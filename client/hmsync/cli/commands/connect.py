@@ -1,4 +1,4 @@
-"""Connecting a device, and inviting the next."""
+"""Connecting a device."""
 
 from dataclasses import replace
 
@@ -7,11 +7,9 @@ import click
 from hmsync.cli import options
 from hmsync.cli.commands import joining, wizard_steps
 from hmsync.cli.commands.joining import Way
-from hmsync.cli.frame import Section, command
+from hmsync.cli.frame import command
 from hmsync.cli.session import Session
 from hmsync.cli.syncing import require_in_sync
-from hmsync.model.memory import PERSONAL
-from hmsync.model.sync_reports import Role
 
 _USAGE = (
     "Give --relay with --token, --recover or a short --code; or only a long --code;"
@@ -19,7 +17,7 @@ _USAGE = (
 )
 
 
-@command(Section.SYNC)
+@command()
 @click.option("--relay", metavar="URL", help="The relay's address.")
 @click.option("--folder", metavar="PATH", help="A folder that Dropbox or the like syncs.")
 @click.option("--token", help="The relay's sign-up token, for your first device.")
@@ -57,28 +55,6 @@ def connect(session: Session, allow_http: bool, **flags: str | None) -> None:
         lines.append(f"To add your next device, run `hmsync {'invite' if way.folder else 'pair'}`.")
     session.emit(connection, lines)
     require_in_sync(connection.sync)
-
-
-@command(Section.SYNC)
-@options.space
-@click.option(
-    "--role",
-    type=click.Choice(["reader", "writer", "admin"]),
-    help="The new member's role in a company space; writer unless given.",
-)
-@click.option("--name", help="The new member's name.")
-@click.option("--days", type=click.IntRange(1), default=7, show_default=True, help="Its lifetime.")
-def invite(session: Session, space: str, role: Role | None, name: str | None, days: int) -> None:
-    """Make a one-time code for your next device, or a new member.
-
-    \b
-    Examples:
-      hmsync invite
-      hmsync invite --space acme --role writer --name Dana
-    """
-    invitation = session.store.invite(space=space, role=role, name=name, days=days)
-    own_device = space == PERSONAL
-    session.emit(invitation, joining.invitation_lines(invitation, own_device=own_device))
 
 
 def _is_complete(way: Way) -> bool:

@@ -7,23 +7,24 @@ import click
 
 from hmsync.api.services.reports import Doubt
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command
+from hmsync.cli.commands.sleep import sleep
+from hmsync.cli.frame import command, memories
 from hmsync.cli.session import Session
 from hmsync.cli.text import dim, memory_line, one_line
 from hmsync.model.memory import Memory
 from hmsync.model.statements import PROPOSED_KIND
 
 
-@command(Section.LIFECYCLE)
+@command(memories)
 @click.argument("old")
 @click.argument("new")
 def supersede(session: Session, old: str, new: str) -> None:
-    """Let the memory NEW replace OLD. `hmsync restore OLD` takes that back."""
+    """Let the memory NEW replace OLD. `hmsync memory restore OLD` takes that back."""
     memory = session.store.supersede(old, new)
     session.emit(memory, memory_line(memory))
 
 
-@command(Section.LIFECYCLE)
+@command(memories)
 @click.argument("id")
 @click.option("--at", type=options.time, help="When it stopped being true, if not now.")
 def invalidate(session: Session, id: str, at: datetime | None) -> None:
@@ -32,7 +33,7 @@ def invalidate(session: Session, id: str, at: datetime | None) -> None:
     session.emit(memory, memory_line(memory))
 
 
-@command(Section.LIFECYCLE)
+@command(sleep)
 @click.option("--limit", type=click.IntRange(0), default=50, show_default=True)
 @click.option("--project", type=options.project, help="Only this project's statements.")
 @click.option("--statements", is_flag=True, help="Leave out corrections. With --json, list these.")
@@ -51,16 +52,16 @@ def doubts(session: Session, limit: int, project: str | None, statements: bool, 
     session.emit(waiting if statements else found, lines or "No doubts.")
 
 
-@command(Section.LIFECYCLE)
+@command(sleep)
 @click.argument("doubt")
 @click.option("--replace", is_flag=True, help="The new memory replaces the old.")
 @click.option("--keep-both", is_flag=True, help="Both are true. You will not be asked again.")
 @click.option("--keep", is_flag=True, help="The statement lasts, so agents are given it.")
 @click.option("--drop", is_flag=True, help="Forget the statement.")
-def settle(
+def resolve(
     session: Session, doubt: str, replace: bool, keep_both: bool, keep: bool, drop: bool
 ) -> None:
-    """Settle a DOUBT that `hmsync doubts` lists."""
+    """Answer a DOUBT that `hmsync sleep doubts` lists."""
     if replace + keep_both + keep + drop != 1:
         raise click.UsageError(
             "Give --replace or --keep-both for a correction, or --keep or --drop for a statement."
@@ -77,7 +78,9 @@ def settle(
 
 def _ask_about(session: Session, waiting: Sequence[Memory]) -> None:
     if not session.can_ask:
-        raise click.UsageError("--ask needs a terminal. Use `hmsync settle ID --keep` or --drop.")
+        raise click.UsageError(
+            "--ask needs a terminal. Use `hmsync sleep resolve ID --keep` or --drop."
+        )
     answers = {"k": (session.store.confirm, "Kept."), "d": (session.store.reject, "Dropped.")}
     session.say(
         dim("k keeps, d drops, q quits, and any other key skips.") if waiting else "No doubts."
@@ -95,7 +98,10 @@ def _ask_about(session: Session, waiting: Sequence[Memory]) -> None:
 def _statement_lines(waiting: Sequence[Memory]) -> Iterator[str]:
     yield from map(_statement_line, waiting)
     if waiting:
-        yield dim("Answer with `hmsync doubts --ask`, or `hmsync settle ID --keep` or `--drop`.")
+        yield dim(
+            "Answer with `hmsync sleep doubts --ask`,"
+            " or `hmsync sleep resolve ID --keep` or `--drop`."
+        )
 
 
 def _statement_line(memory: Memory) -> str:
@@ -108,4 +114,4 @@ def _doubt_lines(found: Sequence[Doubt]) -> Iterator[str]:
         yield f"{click.style(doubt.id, fg='cyan')}  {dim(doubt.reason)}"
         yield f"  old: {one_line(doubt.old_text)}"
         yield f"  new: {one_line(doubt.new_text)}"
-    yield dim("Settle each with `hmsync settle DOUBT --replace` or `--keep-both`.")
+    yield dim("Answer each with `hmsync sleep resolve DOUBT --replace` or `--keep-both`.")

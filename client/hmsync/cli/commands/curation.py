@@ -7,7 +7,7 @@ import click
 from msgspec.structs import asdict
 
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command
+from hmsync.cli.frame import command, memories
 from hmsync.cli.session import Session
 from hmsync.cli.syncing import erasure_lines
 from hmsync.cli.text import counted, dim, memory_line, plain
@@ -16,16 +16,16 @@ from hmsync.model.memory import PERSONAL, Memory
 from hmsync.model.reports import Purge
 
 
-@command(Section.SYNC)
+@command(memories)
 @click.argument("id", required=False)
 @click.option("--keep", type=click.IntRange(1), metavar="N", help="Settle ID on its version N.")
 def conflicts(session: Session, id: str | None, keep: int | None) -> None:
-    """List texts whose edits clashed, or settle one.
+    """List texts whose edits clashed, or resolve one.
 
     \b
     Examples:
-      hmsync conflicts
-      hmsync conflicts 3fa85f64 --keep 2
+      hmsync memory conflicts
+      hmsync memory conflicts 3fa85f64 --keep 2
     """
     if keep is None:
         memories = [session.store.get(id)] if id else session.store.list(conflict=True)
@@ -36,12 +36,14 @@ def conflicts(session: Session, id: str | None, keep: int | None) -> None:
         raise click.UsageError("--keep needs the memory's ID.")
     versions = session.store.get(id).conflict
     if keep > len(versions):
-        raise InvalidInput(f"That memory has no rival version {keep}.", "See `hmsync conflicts`.")
+        raise InvalidInput(
+            f"That memory has no rival version {keep}.", "See `hmsync memory conflicts`."
+        )
     memory = session.store.edit(id, text=versions[keep - 1])
     session.emit(memory, memory_line(memory))
 
 
-@command(Section.LIFECYCLE)
+@command(memories)
 @options.filters
 @click.option(
     "--status",
@@ -58,7 +60,7 @@ def purge(session: Session, dry_run: bool, yes: bool, **filters: Any) -> None:
 
     \b
     Example:
-      hmsync purge --project old-client --dry-run
+      hmsync memory purge --project old-client --dry-run
     """
     filters = options.given(filters)
     if filters.keys() <= {"space"}:
@@ -85,7 +87,9 @@ def _rival_lines(memory: Memory) -> Iterator[str]:
     for number, version in enumerate(memory.conflict, start=1):
         yield f"  {number}  " + plain(version).replace("\n", "\n     ")
     if memory.conflict:
-        yield dim(f"  To settle it: hmsync conflicts {memory.short_id} --keep N, or hmsync edit")
+        yield dim(
+            f"  To resolve it: hmsync memory conflicts {memory.short_id} --keep N, or hmsync edit"
+        )
 
 
 def _preview_lines(plan: Purge) -> Iterator[str]:

@@ -4,12 +4,12 @@ import time
 
 from hmsync.agents.background import client
 from hmsync.agents.errors import BackgroundFailed
-from hmsync.cli.frame import Section, command, group
+from hmsync.cli.frame import command, group
 from hmsync.cli.session import Session
 
 _START_SECONDS_MAX = 30
 
-daemon = group(Section.CARE, "daemon", "Manage the process that keeps the model and sync warm.")
+daemon = group("daemon", "Manage the process that keeps the model and sync warm.")
 
 
 @command(daemon)

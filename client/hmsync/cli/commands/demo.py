@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from hmsync.cli.frame import Section, command
+from hmsync.cli.frame import command
 from hmsync.cli.session import Session
 
 
-@command(Section.CARE)
+@command()
 @click.argument(
     "file", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path)
 )

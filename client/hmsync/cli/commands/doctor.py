@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from hmsync.agents.background.client import stop
-from hmsync.cli.frame import Section, command
+from hmsync.cli.frame import command
 from hmsync.cli.session import Session
 from hmsync.cli.syncing import progress_bar, require_in_sync
 from hmsync.cli.text import dim, one_line
@@ -23,7 +23,7 @@ class Unhealthy(HmsyncError):
     """`hmsync doctor` found an error."""
 
 
-@command(Section.CARE)
+@command()
 @click.option("--repair", is_flag=True, help="Mend what can be mended. No file is deleted.")
 def doctor(session: Session, repair: bool) -> None:
     """Check the database, key, model, relays and agents.
@@ -72,7 +72,7 @@ def _account_of(repair: "Repair") -> Iterator[str]:
             yield "Others may be lost."
     else:
         yield "It was lost, and there is no relay to fetch it from, so the new one is empty."
-        yield "If you have a backup, run `hmsync restore-backup`."
+        yield "If you have a backup, run `hmsync home restore-backup`."
     if repair.lost_roster_changes:
         yield "A change of members or devices may not have been sent: check `hmsync member list`."
     if repair.old_files:

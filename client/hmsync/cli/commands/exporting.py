@@ -8,7 +8,7 @@ from typing import Any, TextIO
 import click
 
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command
+from hmsync.cli.frame import command
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, one_line
 from hmsync.model.errors import NotFound
@@ -16,7 +16,7 @@ from hmsync.model.errors import NotFound
 _LEFT_OUT = "left out, as the file is in a repository. Add --conversations to have them."
 
 
-@command(Section.TRANSFER)
+@command()
 @click.argument("path", default="-")
 @click.option(
     "--format",

@@ -6,7 +6,7 @@ import click
 
 from hmsync.api.services.places import SETTINGS_FILE
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command, hmsync
+from hmsync.cli.frame import command, hmsync, homes
 from hmsync.cli.session import Session
 from hmsync.cli.text import dim, one_line, plain
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from hmsync.api.services.home_key import Keeper
 
 
-@command(Section.CARE)
+@command(homes)
 @options.recovery_key(help="Asked for unless given.")
 def unlock(session: Session, recovery_key: str | None) -> None:
     """Open this device with your recovery key, if its own is lost.
@@ -27,7 +27,7 @@ def unlock(session: Session, recovery_key: str | None) -> None:
     _report_key(session)
 
 
-@command(Section.CARE, "move-key")
+@command(homes, "move-key")
 @click.argument("keeper", type=click.Choice(["keyring", "passphrase", "file"]))
 def move_key(session: Session, keeper: "Keeper") -> None:
     """Change where the database's key is kept.
@@ -41,7 +41,7 @@ def move_key(session: Session, keeper: "Keeper") -> None:
     _report_key(session)
 
 
-@command(Section.CARE)
+@command(homes)
 def settings(session: Session) -> None:
     """Show the settings in force, and where their file is."""
     import msgspec
@@ -57,7 +57,7 @@ def settings(session: Session) -> None:
     )
 
 
-@command(Section.CARE)
+@command()
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish", "powershell"]))
 def completion(session: Session, shell: str) -> None:
     """Print the script that completes commands and flags in SHELL.

@@ -10,7 +10,7 @@ from hmsync.agents.background import client as background
 from hmsync.cli import options
 from hmsync.cli.commands import removal
 from hmsync.cli.commands.install_offers import offer_distiller, offer_import
-from hmsync.cli.frame import Section, command
+from hmsync.cli.frame import command
 from hmsync.cli.session import Session
 from hmsync.cli.text import dim, plain
 from hmsync.model.errors import NotFound
@@ -27,7 +27,7 @@ _plan_options = options.together(
 )
 
 
-@command(Section.AGENTS)
+@command()
 @_plan_options
 @click.option(
     "--import/--no-import", "imports", default=None, help="Import the hosts' earlier sessions."
@@ -83,7 +83,7 @@ def install(
     session.emit(report, [])
 
 
-@command(Section.AGENTS)
+@command()
 @_plan_options
 @click.option(
     "--everything", is_flag=True, help="Also remove this device's memories, and their key."

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command
+from hmsync.cli.frame import command
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, dim, one_line
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _NOTICES_SHOWN = 50
 
 
-@command(Section.TRANSFER, "import")
+@command(name="import")
 @click.argument("path")
 @click.option("--space", help="Import into this space. The default is personal.")
 @click.option("--project", type=options.project, help="File everything under this project.")

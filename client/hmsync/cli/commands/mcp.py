@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command
+from hmsync.cli.frame import command
 from hmsync.cli.session import Session
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from hmsync.agents.mcp.workspace import Workspace
 
 
-@command(Section.AGENTS)
+@command()
 @click.option("--curate", is_flag=True, help="Add the maintenance tools.")
 @click.option("--http", is_flag=True, help="Serve on loopback, to holders of the home's token.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8765, show_default=True)

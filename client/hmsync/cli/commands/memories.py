@@ -8,7 +8,7 @@ import click
 from msgspec.structs import asdict
 
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command
+from hmsync.cli.frame import command, memories
 from hmsync.cli.session import Session
 from hmsync.cli.syncing import erasure_lines
 from hmsync.cli.text import dim, memory_details, memory_line, one_line, plain, when
@@ -30,7 +30,7 @@ _fields = options.together(
 )
 
 
-@command(Section.MEMORIES)
+@command(news=True)
 @click.argument("text")
 @_fields
 @click.option("--session", "session_name", help="The session that it belongs to.")
@@ -58,7 +58,7 @@ def add(session: Session, text: str, **fields: Any) -> None:
             session.note(f"  {memory_line(candidate)}")
 
 
-@command(Section.MEMORIES, "list")
+@command(name="list", news=True)
 @options.filters
 @click.option(
     "--status",
@@ -81,7 +81,7 @@ def list_memories(session: Session, limit: int, everything: bool, **filters: Any
         session.note(dim(f"These are {limit:,} of {total:,}. Add --all for the rest."))
 
 
-@command(Section.MEMORIES)
+@command(news=True)
 @click.argument("id")
 def show(session: Session, id: str) -> None:
     """Show a memory whole. The start of its ID is enough."""
@@ -89,7 +89,7 @@ def show(session: Session, id: str) -> None:
     session.emit(memory, memory_details(memory))
 
 
-@command(Section.MEMORIES)
+@command(memories, news=True)
 @click.argument("id")
 @click.option("--depth", type=click.IntRange(0), default=10, show_default=True)
 def tree(session: Session, id: str, depth: int) -> None:
@@ -98,7 +98,7 @@ def tree(session: Session, id: str, depth: int) -> None:
     session.emit(root, _outline(root, indent=""))
 
 
-@command(Section.MEMORIES)
+@command(memories, news=True)
 @click.argument("id")
 def history(session: Session, id: str) -> None:
     """Show every version of a memory, its corrections, and who did what."""
@@ -106,7 +106,7 @@ def history(session: Session, id: str) -> None:
     session.emit(versions, _history_lines(session, id, versions))
 
 
-@command(Section.MEMORIES)
+@command(news=True)
 @click.argument("id")
 @click.option("--text", help="The new text, or `-` for standard input.")
 @_fields
@@ -134,15 +134,15 @@ def edit(session: Session, id: str, clear: tuple[str, ...], **fields: Any) -> No
     session.emit(memory, memory_line(memory))
 
 
-@command(Section.MEMORIES)
+@command(news=True)
 @click.argument("id")
 @click.option("--purge", is_flag=True, help="Erase it for good, on every device and relay.")
 @options.yes
 def forget(session: Session, id: str, purge: bool, yes: bool) -> None:
-    """Hide a memory. `hmsync restore` brings it back for 30 days."""
+    """Hide a memory. `hmsync memory restore` brings it back for 30 days."""
     if not purge:
         memory = session.store.forget(id)
-        session.emit(memory, f"Forgotten. To undo it: hmsync restore {memory.short_id}")
+        session.emit(memory, f"Forgotten. To undo it: hmsync memory restore {memory.short_id}")
         return
     title = one_line(session.store.get(id).title)
     session.confirm(f"Erase “{title}” and all that was derived from it, for good?", yes=yes)
@@ -153,12 +153,14 @@ def forget(session: Session, id: str, purge: bool, yes: bool) -> None:
     )
 
 
-@command(Section.MEMORIES)
+@command(memories, news=True)
 @click.argument("id")
 def restore(session: Session, id: str) -> None:
     """Bring back a forgotten or superseded memory."""
     if not id.isalnum() and os.path.isfile(id):  # noqa: PTH113 - any text may be given
-        raise InvalidInput("That is a file, not a memory's id.", "Use `hmsync restore-backup`.")
+        raise InvalidInput(
+            "That is a file, not a memory's id.", "Use `hmsync home restore-backup`."
+        )
     memory = session.store.restore(id)
     session.emit(memory, memory_line(memory))
 

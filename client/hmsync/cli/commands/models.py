@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hmsync.cli.frame import Section, command, group
+from hmsync.cli.frame import command, group
 from hmsync.cli.session import Session
 from hmsync.cli.text import dim, one_line
 
 if TYPE_CHECKING:
     from hmsync.api.services.distilling import Distilled
 
-llm = group(Section.LIFECYCLE, "llm", "The optional language model that reads sessions.")
+llm = group("llm", "The optional language model that reads sessions.")
 
 
 @command(llm)

@@ -7,7 +7,7 @@ import click
 
 from hmsync.cli import options
 from hmsync.cli.commands.joining import PERSONAL_STAYS
-from hmsync.cli.frame import Section, command
+from hmsync.cli.frame import command
 from hmsync.cli.session import Session
 from hmsync.cli.text import one_line
 from hmsync.model.limits import SHORT_ID_CHARS
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from hmsync.model.pairing import PairingCode
 
 
-@command(Section.SYNC)
+@command()
 @options.space
 @click.option(
     "--role",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command, group
+from hmsync.cli.frame import command, group
 from hmsync.cli.session import Session
 from hmsync.cli.syncing import note_if_unsent
 from hmsync.cli.text import counted, dim, one_line
@@ -13,9 +13,9 @@ from hmsync.model.limits import SHORT_ID_CHARS
 from hmsync.model.memory import PERSONAL, title_of
 from hmsync.model.sync_reports import HeldEntry, Role, RosterChange
 
-device = group(Section.SYNC, "device", "List and remove devices.")
-member = group(Section.SYNC, "member", "List, remove and change the members of a space.")
-held = group(Section.SYNC, "held", "Review what removed devices wrote last.")
+device = group("device", "List, rename and remove devices.")
+member = group("member", "List, remove and change the members of a space.")
+held = group("held", "Review what removed devices wrote last.", device)
 
 
 _force = click.option(

@@ -6,11 +6,11 @@ import click
 
 from hmsync.api.services.lifecycle_reports import Insights, Policy
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command, group
+from hmsync.cli.frame import command, group, memories
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, one_line
 
-policy = group(Section.LIFECYCLE, "policy", "Choices that steer recall and sleep on every device.")
+policy = group("policy", "Choices that steer recall and sleep on every device.")
 
 
 @command(policy, "list")
@@ -44,7 +44,7 @@ def reset(session: Session, name: str) -> None:
     session.emit(changed, f"{changed.name} = {_value(changed)}")
 
 
-@command(Section.LIFECYCLE)
+@command(memories)
 @click.option("--project", type=options.project, help="Only this project; `.` is this repository.")
 def insights(session: Session, project: str | None) -> None:
     """Show the most-used memories, patterns, gaps and advice."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command, group
+from hmsync.cli.frame import command, group
 from hmsync.cli.session import Session
 from hmsync.cli.text import one_line, when
 from hmsync.model.checks import check_label
@@ -14,9 +14,7 @@ from hmsync.model.checks import check_label
 if TYPE_CHECKING:
     from hmsync.api.services.project_links import LinkStatus
 
-project = group(
-    Section.AGENTS, "project", "Show, name, link and list projects, and switch capture."
-)
+project = group("project", "Name and link projects, switch capture, and write rules files.")
 
 
 @command(project)

@@ -6,14 +6,14 @@ from typing import Any
 import click
 
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command, group
+from hmsync.cli.frame import command, group
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, dim, memory_line, one_line, plain, when
 from hmsync.model.errors import HmsyncError, InvalidInput
 from hmsync.model.limits import SHORT_ID_CHARS
 from hmsync.model.team import Proposal
 
-proposal = group(Section.SYNC, "proposal", "Review what was proposed to a company space.")
+proposal = group("proposal", "Review what was proposed to a company space.")
 
 _space = click.option("--space", help="Only this space's.")
 _LINES_LISTED = 12

@@ -8,7 +8,7 @@ import click
 from msgspec.structs import asdict
 
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command, group
+from hmsync.cli.frame import command, group, memories, sessions
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, dim, memory_line, one_line, plain, when
 from hmsync.model.memory import Hit
@@ -20,7 +20,7 @@ _limit = click.option("--limit", type=click.IntRange(0), default=10, show_defaul
 _no_rerank = click.option("--no-rerank", is_flag=True, help="Do without the reranker: quicker.")
 
 
-@command(Section.MEMORIES)
+@command(news=True)
 @click.argument("query", nargs=-1, required=True)
 @_limit
 @click.option("--explain", is_flag=True, help="Show each score, and the evidence behind it.")
@@ -53,10 +53,12 @@ def search(
     report = store.index_status()
     if report.waiting and not report.problem:
         waiting = counted(report.waiting, "memory is", "memories are")
-        session.note(dim(f"{waiting} found by keywords only so far. `hmsync index` catches up."))
+        session.note(
+            dim(f"{waiting} found by keywords only so far. `hmsync memory index` catches up.")
+        )
 
 
-@command(Section.MEMORIES)
+@command(sessions, news=True)
 @click.argument("prompt")
 @click.option("--project", type=options.project, help="Its project; `.` is this repository.")
 @click.option("--budget", type=click.IntRange(0), help="The most tokens to use.  [default: 1000]")
@@ -66,7 +68,7 @@ def context(session: Session, prompt: str, no_rerank: bool, **more: Any) -> None
 
     \b
     Example:
-      hmsync context "add a column to the orders table" --project .
+      hmsync session context "add a column to the orders table" --project .
     """
     from hmsync.api.services.prompt_context import prompt_context
 
@@ -75,7 +77,7 @@ def context(session: Session, prompt: str, no_rerank: bool, **more: Any) -> None
     session.emit({"text": block.text, "ids": block.ids}, [plain(block.text)] if block.text else [])
 
 
-@command(Section.MEMORIES)
+@command(memories, news=True)
 @click.argument("id")
 @_limit
 def related(session: Session, id: str, limit: int) -> None:
@@ -86,7 +88,7 @@ def related(session: Session, id: str, limit: int) -> None:
     _emit_hits(session, hits, explain=True, empty="Nothing is related to it.")
 
 
-@command(Section.CARE)
+@command(memories)
 def index(session: Session) -> None:
     """Give every memory its vector now. It may download the models."""
     store = _ready(session, rerank=True)
@@ -102,7 +104,7 @@ def index(session: Session) -> None:
         session.note(f"Search works without the reranker. {one_line(report.reranker_problem)}")
 
 
-epoch = group(Section.MEMORIES, "epoch", "Name stretches of time, such as sprints.")
+epoch = group("epoch", "Name stretches of time, such as sprints.")
 
 
 @command(epoch, "set")

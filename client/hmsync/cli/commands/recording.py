@@ -3,8 +3,7 @@
 import click
 
 from hmsync.cli import options
-from hmsync.cli.commands.sessions import sessions
-from hmsync.cli.frame import command
+from hmsync.cli.frame import command, sessions
 from hmsync.cli.session import Session
 from hmsync.cli.text import one_line
 

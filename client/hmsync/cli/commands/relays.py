@@ -3,7 +3,7 @@
 import click
 
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command, group
+from hmsync.cli.frame import command, group
 from hmsync.cli.session import Session
 from hmsync.cli.syncing import (
     note_if_unsent,
@@ -16,10 +16,10 @@ from hmsync.cli.text import one_line
 
 _UNCONNECTED = "No relays yet. Run `hmsync connect` to sync with your other devices."
 
-relay = group(Section.SYNC, "relay", "Add, list and remove relays.")
+relay = group("relay", "Add, list and remove relays.")
 
 
-@command(Section.SYNC)
+@command()
 def sync(session: Session) -> None:
     """Sync with every relay now. Other commands sync by themselves.
 

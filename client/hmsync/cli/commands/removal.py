@@ -84,7 +84,7 @@ def _outcome_of(session: Session, space: SpaceStatus, status: SyncStatus) -> str
         return f"stays on your other devices. `hmsync device remove {device}` there unlists this."
     outcome = "stays on its relays. With no other device, only your recovery key gets you back in."
     if not status.recovery_key_seen:
-        outcome += " You have never been shown it: run `hmsync recovery-key` first."
+        outcome += " You have never been shown it: run `hmsync home recovery-key` first."
     if len(members) > 1 and all(member.you for member in members if member.role == "admin"):
         outcome += " You are its only admin: `hmsync member role ID admin` makes another."
     return outcome

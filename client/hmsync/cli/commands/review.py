@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 from hmsync.api.services.lifecycle_reports import Answer, RetentionCurve
-from hmsync.cli.frame import Section, command
+from hmsync.cli.frame import command, memories
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, dim, memory_line, when
 from hmsync.model.times import local
@@ -14,7 +14,7 @@ _BAR_WIDTH = 40
 _ROWS_DRAWN = 10
 
 
-@command(Section.LIFECYCLE)
+@command(memories)
 @click.argument("id", required=False)
 @click.argument("answer", type=click.Choice(["again", "hard", "good", "easy"]), default="good")
 @click.option("--limit", type=click.IntRange(0), default=20, show_default=True)
@@ -22,12 +22,12 @@ def review(session: Session, id: str | None, answer: Answer, limit: int) -> None
     """List fading memories that matter, or answer for one.
 
     `again` brings it back soon, and `hard`, `good` and `easy` ever later. For one that is no
-    longer true, use `hmsync invalidate`.
+    longer true, use `hmsync memory invalidate`.
 
     \b
     Examples:
-      hmsync review
-      hmsync review 3fa85f64 good
+      hmsync memory review
+      hmsync memory review 3fa85f64 good
     """
     if id is not None:
         memory = session.store.review(id, answer)
@@ -38,7 +38,7 @@ def review(session: Session, id: str | None, answer: Answer, limit: int) -> None
     session.emit_table(due, ("id", "retention", "text"), rows, "Nothing is due for review.")
 
 
-@command(Section.LIFECYCLE)
+@command(memories)
 @click.argument("id")
 @click.option("--days", type=click.IntRange(1), default=90, show_default=True)
 def retention(session: Session, id: str, days: int) -> None:

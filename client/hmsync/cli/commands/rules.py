@@ -1,24 +1,23 @@
-"""`hmsync rules`."""
+"""`hmsync project write-rules`."""
 
 from pathlib import Path
 
 import click
 
-from hmsync.cli.frame import Section, command, group
+from hmsync.cli.commands.projects import project
+from hmsync.cli.frame import command
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, one_line
 from hmsync.model.errors import HmsyncError
 
 _DIFF_LINES_SHOWN = 40
 
-rules = group(Section.AGENTS, "rules", "Keep a team's rules in CLAUDE.md or AGENTS.md.")
-
 
 class OutOfDate(HmsyncError):
     """A rules file's block is not what the team has accepted."""
 
 
-@command(rules)
+@command(project, "write-rules")
 @click.argument("files", nargs=-1, type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--space", help="The default is the space that this repository is linked to.")
 @click.option("--check", is_flag=True, help="Change nothing, and fail if a file is out of date.")
@@ -29,8 +28,8 @@ def write(session: Session, files: tuple[Path, ...], space: str | None, check: b
 
     \b
     Examples:
-      hmsync rules write
-      hmsync rules write CLAUDE.md --check
+      hmsync project write-rules
+      hmsync project write-rules CLAUDE.md --check
     """
     from hmsync.api.services.team_rules import TeamRules
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import click
 
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command, group
+from hmsync.cli.frame import command, memories, sessions
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, dim, memory_line, one_line, plain, when
 from hmsync.model.limits import SHORT_ID_CHARS
@@ -16,8 +16,6 @@ from hmsync.model.memory import Memory
 from hmsync.model.sessions import SessionSummary, Shown
 
 _ID_CHARS_SHOWN = 18  # Some hosts' ids begin with the time, so a shorter start is ambiguous.
-
-sessions = group(Section.AGENTS, "session", "Look back at agents' sessions.")
 
 
 @command(sessions, "list")
@@ -55,7 +53,7 @@ def show_session(session: Session, id: str) -> None:
     session.emit(found, lines)
 
 
-@command(Section.AGENTS)
+@command()
 @click.argument("file")
 @click.option("--project", type=options.project, help="Another project than this repository's.")
 @click.option("--limit", type=click.IntRange(0), default=50, show_default=True)
@@ -78,19 +76,19 @@ def why(session: Session, file: str, project: str | None, limit: int) -> None:
     session.emit(found, text or f"Nothing is recorded about {one_line(path)}.")
 
 
-@command(Section.AGENTS)
+@command()
 @click.option("--session", "name", help="Another session than the latest.")
 def shown(session: Session, name: str | None) -> None:
     """Show what hooks put before the agent, why, and at what cost.
 
-    `hmsync mark ID useful` or `hmsync mark ID wrong` says what you think of an entry.
+    `hmsync memory mark ID useful` or `hmsync memory mark ID wrong` says what you think of an entry.
     """
     found = session.store.shown(name)
     empty = "Nothing was shown" + (" to that session." if name else " yet.")
     session.emit(found, _shown_lines(found) if found else empty)
 
 
-@command(Section.AGENTS)
+@command(memories)
 @click.argument("id")
 @click.argument("verdict", type=click.Choice(["useful", "wrong", "none"]))
 def mark(session: Session, id: str, verdict: Literal["useful", "wrong", "none"]) -> None:

@@ -6,11 +6,11 @@ import click
 
 from hmsync.api.services.lifecycle_reports import Skill
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command, group
+from hmsync.cli.frame import command, group
 from hmsync.cli.session import Session
 from hmsync.cli.text import dim, one_line, plain
 
-skill = group(Section.LIFECYCLE, "skill", "Procedures, ranked by how often they worked.")
+skill = group("skill", "Procedures, ranked by how often they worked.")
 _project = click.option("--project", type=options.project, help="`.` is this repository.")
 
 

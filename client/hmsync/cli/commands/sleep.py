@@ -7,14 +7,15 @@ import click
 
 from hmsync.api.services.reports import Change, SleepMode, SleepReport
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command
+from hmsync.cli.frame import command, with_subcommands
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, dim, one_line, when
 
 _CHANGES_SHOWN = 20
 
 
-@command(Section.LIFECYCLE)
+@with_subcommands
+@command()
 @click.option("--light", "mode", flag_value="light", help="Leave out patterns and purging.")
 @click.option("--deep", "mode", flag_value="deep", default=True, help="Do everything (default).")
 @click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
@@ -22,7 +23,7 @@ def sleep(session: Session, mode: SleepMode, dry_run: bool) -> None:
     """Merge duplicates, resolve corrections and learn what lasts.
 
     A deep sleep also finds patterns. No text is ever rewritten,
-    and `hmsync undo` takes back any change.
+    and `hmsync sleep undo` takes back any change.
 
     \b
     Example:
@@ -34,10 +35,10 @@ def sleep(session: Session, mode: SleepMode, dry_run: bool) -> None:
         session.note(one_line(notice))
 
 
-@command(Section.LIFECYCLE)
+@command(sleep)
 @click.option("--since", type=options.time, help="Every sleep from this date or time.")
 @click.option("--limit", type=click.IntRange(0), default=100, show_default=True)
-def wake(session: Session, since: datetime | None, limit: int) -> None:
+def report(session: Session, since: datetime | None, limit: int) -> None:
     """Show what sleep last learned and changed, and what waits for you."""
     summary = session.store.wake_summary(since=since, limit=limit)
     lines = [
@@ -48,10 +49,10 @@ def wake(session: Session, since: datetime | None, limit: int) -> None:
     session.emit(summary, [*lines, dim(f"Last slept: {when(summary.slept_at)}")])
 
 
-@command(Section.LIFECYCLE)
+@command(sleep)
 @click.argument("change")
 def undo(session: Session, change: str) -> None:
-    """Take back a CHANGE that `hmsync wake` lists. Sleep will not make it again."""
+    """Take back a CHANGE that `hmsync sleep report` lists. Sleep will not make it again."""
     undone = session.store.undo(change)
     session.emit(undone, _change_lines([undone]))
 

@@ -5,14 +5,14 @@ import shlex
 import click
 
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command, group
+from hmsync.cli.frame import command, group, memories
 from hmsync.cli.session import Session
 from hmsync.cli.syncing import note_if_unsent, take_unseen_announcements
 from hmsync.cli.text import dim, memory_line, one_line, plain, when
 from hmsync.model.limits import SHORT_ID_CHARS
 from hmsync.model.memory import PERSONAL
 
-space = group(Section.SYNC, "space", "Create, run and leave company spaces.")
+space = group("space", "Create, run and leave company spaces.")
 
 
 @command(space)
@@ -57,7 +57,7 @@ def leave(session: Session, name: str, yes: bool) -> None:
     note_if_unsent(session, report)
 
 
-@command(Section.SYNC)
+@command(memories)
 @click.argument("id")
 @click.option("--space", required=True, help="The space to copy it into.")
 @click.option("--tree", is_flag=True, help="Also copy the memories under it.")
@@ -69,7 +69,7 @@ def share(session: Session, id: str, space: str, tree: bool) -> None:
         session.note(one_line(f"Proposed to {space}. It is personal until an admin accepts."))
 
 
-@command(Section.SYNC)
+@command(space)
 @click.option("--message", required=True, help="The text, or `-` for standard input.")
 @options.space
 @click.option("--days", type=click.IntRange(1), default=7, show_default=True, help="Its lifetime.")
@@ -79,7 +79,7 @@ def announce(session: Session, message: str, space: str, days: int) -> None:
     session.emit(news, f"Announced in {one_line(space)}, until {when(news.expires)}.")
 
 
-@command(Section.SYNC)
+@command(space)
 def announcements(session: Session) -> None:
     """List the announcements that have not expired."""
     current = session.store.announcements()

@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 
 from hmsync.agents.background.client import describe
 from hmsync.api.services.places import access_key
-from hmsync.cli.frame import Section, command
+from hmsync.cli.frame import command, memories
 from hmsync.cli.session import Session
 from hmsync.cli.syncing import relay_lines, show_new_announcements
 from hmsync.cli.text import counted, dim, one_line, when
@@ -17,7 +17,7 @@ from hmsync.model.sync_reports import SpaceStatus
 _BREAKDOWN_ITEMS_MAX = 12
 
 
-@command(Section.CARE)
+@command()
 def status(session: Session) -> None:
     """Show this device, its key, and the state of each relay."""
     from hmsync.api.diagnostics import index_summary
@@ -62,7 +62,7 @@ def status(session: Session) -> None:
     show_new_announcements(session)
 
 
-@command(Section.CARE)
+@command(memories)
 def stats(session: Session) -> None:
     """Count memories by kind, layer, project and space."""
     stats = session.store.stats()
@@ -108,8 +108,8 @@ def _space_lines(space: SpaceStatus, said: set[str]) -> Iterator[str]:
     troubles = {
         "Waiting to be sent": space.pending,
         "Entries that no relay has supplied": space.gaps,
-        "Entries held for review (`hmsync held list`)": space.held,
-        "Purged by others, with your work in them (`hmsync purged`)": space.restorable,
+        "Entries held for review (`hmsync device held list`)": space.held,
+        "Purged by others, with your work in them (`hmsync memory purged`)": space.restorable,
         "Changes that wait for a key or an upgrade": space.unreadable,
     }
     yield from (f"  {name}: {count:,}" for name, count in troubles.items() if count)
@@ -125,7 +125,11 @@ def _advice(stats: Stats, warnings: list[Check], recovery_key_seen: bool) -> lis
         for check in warnings
     ]
     if stats.conflicts:
-        advice.append(f"{counted(stats.conflicts, 'conflict')} to resolve: see `hmsync conflicts`.")
+        advice.append(
+            f"{counted(stats.conflicts, 'conflict')} to resolve: see `hmsync memory conflicts`."
+        )
     if not recovery_key_seen and not access_key():
-        advice.append("You have not seen your recovery key. Run `hmsync recovery-key` and keep it.")
+        advice.append(
+            "You have not seen your recovery key. Run `hmsync home recovery-key` and keep it."
+        )
     return ["", *map(one_line, advice)] if advice else []

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 import click
 
-from hmsync.cli.frame import Section, command
+from hmsync.cli.frame import command
 from hmsync.cli.session import Session
 
 _PORT = click.IntRange(0, 65535)
@@ -16,7 +16,7 @@ _PORT = click.IntRange(0, 65535)
 _PAGE_SECONDS = 1.5
 
 
-@command(Section.AGENTS)
+@command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=_PORT, default=7433, show_default=True, help="0 is any free port.")
 @click.option("--allow-host", "hosts", multiple=True, metavar="NAME", help="Also answer as NAME.")
@@ -52,7 +52,7 @@ def serve(
         )
 
 
-@command(Section.AGENTS)
+@command()
 @click.option("--port", type=_PORT, default=0, help="The port, in place of any free one.")
 @click.option("--open/--no-open", "opening", default=True, help="Open it in the browser.")
 def ui(session: Session, port: int, opening: bool) -> None:

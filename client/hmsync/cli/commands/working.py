@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import click
 
 from hmsync.cli import options
-from hmsync.cli.frame import Section, command, group
+from hmsync.cli.frame import command, group
 from hmsync.cli.session import Session
 from hmsync.model.memory import Memory
 
-working = group(Section.LIFECYCLE, "working", "Short-term memory, which stays on this device.")
+working = group("working", "Short-term memory, which stays on this device.")
 _session = click.option("--session", "name", help="The session that it belongs to.")
 _project = click.option("--project", type=options.project, help="`.` is this repository.")
 

@@ -57,7 +57,9 @@ def undo(core: Core, scope: Scope, id: str) -> Change:
             (scope.namespace, scope.user, id),
         ).get
         if found is None:
-            raise NotFound(f"Sleep made no change {id!r:.40} on this device.", "See `hmsync wake`.")
+            raise NotFound(
+                f"Sleep made no change {id!r:.40} on this device.", "See `hmsync sleep report`."
+            )
         row, space, at, encoded, *columns, undone = found
         change = _change(columns, undone=True)
         if not undone:
@@ -163,7 +165,7 @@ def _check_unchanged(core: Core, place: MemoryRef, reversal: Reversal) -> None:
         held = state.forgotten_at is not None if name == "forgotten" else getattr(state, name)
         # Two devices may have ended a memory at different times.
         if held != value and not (name == "valid_until" and held and value):
-            raise _changed_since(place, "`hmsync edit` or `hmsync restore`")
+            raise _changed_since(place, "`hmsync edit` or `hmsync memory restore`")
     if any(patch.fields.get("forgotten") for patch in reversal.patches):
         # Sleep made this memory. Once someone has worked on it, it is theirs to forget.
         edits = core.ledger.edits(place.space, place.id)

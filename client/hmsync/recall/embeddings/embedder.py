@@ -15,7 +15,7 @@ Vector = NDArray[np.float32]
 
 _TOKENS_MAX = 256
 _RECENT_MAX = 128
-_NEXT_STEP = "Delete the model's folder or choose another model, then run `hmsync index`."
+_NEXT_STEP = "Delete the model's folder or choose another model, then run `hmsync memory index`."
 _UNRELATED = (
     "The invoice is due on Friday.",
     "how do glaciers form",

@@ -45,7 +45,7 @@ def cached_folder(name: str) -> Path | None:
 def download(name: str, *, show_progress: bool) -> Path:
     advice = (
         "Check the network and that the model has an ONNX file, or set HMSYNC_EMBEDDER to a "
-        "folder. Then run `hmsync index`."
+        "folder. Then run `hmsync memory index`."
     )
 
     def fetch(file: str) -> Path | None:

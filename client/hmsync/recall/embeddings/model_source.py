@@ -104,7 +104,7 @@ class Source(ABC, Generic[Model]):
         except (OSError, ImportError) as error:
             raise ModelUnavailable(
                 f"The {self._ROLE} {self.name} cannot be loaded: {error}.",
-                "Put that right, then run `hmsync index`.",
+                "Put that right, then run `hmsync memory index`.",
             ) from error
         if self.last_problem():
             self._note(self._told, "")

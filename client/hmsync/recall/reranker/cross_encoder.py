@@ -10,7 +10,7 @@ from hmsync.recall.embeddings.runtime import knows_words, open_model
 from hmsync.storage import forking
 
 _TOKENS_MAX = 256  # Of the question and the passage together.
-_NEXT_STEP = "Run `hmsync index` to build it again."
+_NEXT_STEP = "Run `hmsync memory index` to build it again."
 
 
 class CrossEncoder:

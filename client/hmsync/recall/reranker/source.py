@@ -41,7 +41,9 @@ class RerankerSource(Source["CrossEncoder"]):
         return weights.parent if weights and self._is_complete(weights.parent) else None
 
     def _download(self) -> Path:
-        advice = "Check the network, or set HMSYNC_RERANKER to a folder. Then run `hmsync index`."
+        advice = (
+            "Check the network, or set HMSYNC_RERANKER to a folder. Then run `hmsync memory index`."
+        )
         for file in _FILES:
             path = hub.download(self.name, file, advice, show_progress=self.show_progress)
             if path is None:

@@ -44,7 +44,7 @@ function warnings({ read_only, pending, gaps, held, unreadable, restorable, warn
     read_only,
     pending > 0 && `Not on any relay yet: ${plural(pending, "change")}.`,
     gaps > 0 && `Missing from every relay: ${entries(gaps)}.`,
-    held > 0 && `Held for review: ${entries(held)}. See \`hmsync held list\`.`,
+    held > 0 && `Held for review: ${entries(held)}. See \`hmsync device held list\`.`,
     unreadable > 0 && `Waiting for a key or an upgrade: ${plural(unreadable, "change")}.`,
     restorable > 0 && `Purged by others, with your work in them: ${number(restorable)}.`,
     ...others,

@@ -101,13 +101,11 @@ def wrap(name: str, lines: Iterable[str]) -> str:
     return "\n".join([f"<hmsync-{name}>", NOTICE, *lines, f"</hmsync-{name}>"])
 
 
-def write_block(
-    name: str, entries: Iterable[Entry | tuple[Memory, str]], budget: int, entry_tokens_max: int
-) -> Block:
+def write_block(name: str, entries: Iterable[Entry], budget: int, entry_tokens_max: int) -> Block:
     """As many of `entries` as fit in `budget`."""
     room = budget - estimate_tokens(wrap(name, []))
     lines, fitted = [], []
-    for memory, text, reason in (Entry(*each) for each in entries):
+    for memory, text, reason in entries:
         lead = attribution(memory)
         allowance = min(room - estimate_tokens(lead) - 1, entry_tokens_max)
         whole = defuse(text[: 4 * entry_tokens_max + 1])

@@ -47,6 +47,8 @@ def in_context(core: Core, session: str) -> InContext:
 
 def record(core: Core, session: str, moment: Moment, block: Block) -> None:
     """A subagent has a context of its own, so what it is shown is not in the session's."""
+    if not block.entries:
+        return
     now, stays = core.now(), moment != "subagent"
     costs = [estimate_tokens(attribution(memory) + text) for memory, text, _ in block.entries]
     costs[0] += estimate_tokens(block.text) - sum(costs)  # The first pays for the block itself.

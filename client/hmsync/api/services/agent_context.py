@@ -1,5 +1,6 @@
 """What to put before a coding agent at each of the five moments of recall."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from hmsync.model.rules_files import is_among
 from hmsync.model.sessions import Moment
 from hmsync.recall import briefing, failures, files, looking_back, shown
 from hmsync.recall.blocks import Block, Entry, estimate_tokens, is_for_agents, write_block
+from hmsync.recall.staleness import staleness
 from hmsync.transcripts.commands import error_in
 
 _PROMPT_CHARS_MAX = 4_000
@@ -69,8 +71,8 @@ class AgentContext:
             annotate=partial(self._with_staleness, place),
             loaded=loaded_lines(place.host, place.root),
         )
-        text = self._give(place, "start", write_briefing(self._core, request))
-        return "\n".join(filter(None, (notice, text)))
+        block = write_briefing(self._core, request)
+        return "\n".join(filter(None, (notice, self._give(place, "start", lambda: block))))
 
     def at_prompt(self, place: Place, prompt: str) -> str:
         seen = shown.in_context(self._core, place.session)
@@ -127,7 +129,7 @@ class AgentContext:
         has_files = subagent_loads_files(place.host, agent_type)
         loaded = loaded_lines(place.host, place.root) if has_files else set()
         rules = briefing.rules(self._core, place.project, budget, loaded)
-        return self._give(place, "subagent", rules)
+        return self._give(place, "subagent", lambda: rules)
 
     def after_compaction(self, place: Place) -> None:
         """The model has lost what it was shown, and its own earlier turns."""
@@ -147,7 +149,7 @@ class AgentContext:
         return max(0, min(self._settings.prompt_tokens, place.tokens_max, left))
 
     def _with_staleness(self, place: Place, entry: Entry) -> Entry:
-        return entry._replace(text=files.staleness(self._core, entry, place.root) + entry.text)
+        return entry._replace(text=staleness(self._core, entry, place.root) + entry.text)
 
     def _give_new(
         self, place: Place, moment: Moment, entries: list[Entry], budget: int, each_max: int
@@ -160,17 +162,15 @@ class AgentContext:
             new = [entry for entry in wanted if entry.memory.id not in ids]
             return write_block("context", new, budget, each_max)
 
-        if not wanted:
-            return ""
-        # Hooks of one session run side by side, so it looks again under the write lock.
-        with suppress(StorageBusy), self._core.db.write(_WAIT_SECONDS):
-            return self._give(place, moment, unseen())
-        return unseen().text
+        return self._give(place, moment, unseen) if wanted else ""
 
-    def _give(self, place: Place, moment: Moment, block: Block) -> str:
-        """A busy store must not keep the agent waiting, so then this goes unrecorded."""
-        if block.entries:
-            with suppress(StorageBusy), self._core.db.write(_WAIT_SECONDS):
+    def _give(self, place: Place, moment: Moment, write: Callable[[], Block]) -> str:
+        """Hooks of one session run side by side, so the block is written under the store's lock."""
+        try:
+            with self._core.db.write(_WAIT_SECONDS):
+                block = write()
                 shown.record(self._core, place.session, moment, block)
-            Usage(self._store).shown(block.ids)
+        except StorageBusy:  # The agent must not be kept waiting, so this goes unrecorded.
+            block = write()
+        Usage(self._store).shown(block.ids)
         return block.text

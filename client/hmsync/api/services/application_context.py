@@ -8,7 +8,7 @@ from hmsync.lifecycle.summaries import in_words
 from hmsync.model.filters import Filters
 from hmsync.model.limits import SHORT_ID_CHARS
 from hmsync.model.memory import Memory
-from hmsync.recall.blocks import defuse, estimate_tokens, shorten, wrap, write_block
+from hmsync.recall.blocks import Entry, defuse, estimate_tokens, shorten, wrap, write_block
 
 _WAKE_SHARE_OF_BUDGET = 1 / 3
 _WAKE_LINE_TOKENS_MAX = 200
@@ -34,7 +34,7 @@ class ApplicationContext:
         return "\n\n".join(filter(None, [block.text, wake]))
 
     def search_block(self, found: Sequence[Memory], budget: int) -> str:
-        entries = [(memory, memory.text) for memory in found]
+        entries = [Entry(memory, memory.text) for memory in found]
         return write_block("search", entries, budget, _HIT_TOKENS_MAX).text
 
     def sleep(self, mode: SleepMode) -> str:

@@ -1,11 +1,9 @@
 """Tells the life cycle how memories were used in an agent's work."""
 
 from collections.abc import Iterable
-from typing import get_args
 
 from hmsync.api.base import Calls
 from hmsync.lifecycle import statements
-from hmsync.model.errors import InvalidInput
 from hmsync.model.memory import Memory
 from hmsync.model.sessions import USEFUL_TAG, WRONG_TAG, Verdict
 
@@ -20,8 +18,6 @@ class Usage:
 
     def mark(self, id: str, verdict: Verdict | None) -> Memory:
         """Set or clear a verdict. "useful" also counts as a use, and confirms a statement."""
-        if verdict not in (*get_args(Verdict), None):
-            raise InvalidInput(f"There is no verdict {verdict!r:.40}.", "Use useful or wrong.")
         device, place = self._store._device, self._store._find(id)
         wanted = {"useful": {USEFUL_TAG}, "wrong": {WRONG_TAG}, None: set()}[verdict]
         with device.core.ledger.batch():

@@ -133,7 +133,8 @@ def test_questions_about_the_work_itself_are_answered(store, context, clock):
 def test_an_entry_says_when_its_file_has_changed_or_gone(open_store, tmp_path):
     (file := tmp_path / "cart.py").write_text("")
     store = open_store()
-    lesson = store.add("Coupons stack wrongly", kind="lesson", meta={"files": ["cart.py"]})
+    meta = {"files": ["cart.py", "x" * 280]}  # No file can have the second name.
+    lesson = store.add("Coupons stack wrongly", kind="lesson", project=SHOP, meta=meta)
 
     def recalled(session):
         place = Place(session, SHOP, root=tmp_path)
@@ -148,6 +149,19 @@ def test_an_entry_says_when_its_file_has_changed_or_gone(open_store, tmp_path):
     assert recalled("a clone") == [lesson.text]
     file.unlink()
     assert recalled("c") == [f"(since then: cart.py is gone) {lesson.text}"]
+
+
+def test_another_projects_file_is_not_called_gone(store, context, tmp_path):
+    work(store, "blog", "Tune it", files=["etc/nginx.conf"], project="blog")
+    text = "The proxy is set up in etc/nginx.conf"
+    store.add(text, kind="decision", project=SHOP)
+    assert entries(context.at_start(HERE._replace(root=tmp_path))) == [text]
+
+
+def test_a_files_name_is_looked_for_within_the_project(store):
+    work(store, "blog", "Add a cart", files=["cart.py"], project="blog")
+    turn = work(store, "s1", "Add VAT", files=["src/cart.py"])
+    assert [memory.id for memory in store.why("cart.py", project=SHOP)] == [turn.id]
 
 
 def test_what_was_shown_can_be_read_and_marked(open_store, cli):

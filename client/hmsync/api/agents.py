@@ -1,7 +1,10 @@
 """The calls of `Store` that start an agent's session."""
 
+from contextlib import suppress
+
 from hmsync.api.base import Calls
 from hmsync.model.checks import check_count
+from hmsync.model.errors import StorageFailed
 from hmsync.model.filters import OWNER
 from hmsync.recall import briefing
 from hmsync.recall.blocks import Block
@@ -12,6 +15,7 @@ from hmsync.sync.tables import announcements
 
 # That a person has seen an announcement in their terminal does not mean that an agent has.
 _BRIEFED = "briefed announcements"
+WAIT_SECONDS = 0.3  # for the write that records what an agent was shown
 
 
 class AgentsCalls(Calls):
@@ -54,6 +58,7 @@ def write_briefing(core: Core, request: briefing.Request) -> Block:
     block, notices_shown = briefing.brief(core, request._replace(notices=notices))
     if notices_shown:
         read = [each.id for each in current if each not in unread[notices_shown:]]
-        with core.db.write() as connection:
+        # If the store is busy or full, they are shown once more.
+        with suppress(StorageFailed), core.db.write(WAIT_SECONDS) as connection:
             local_values.put(connection, _BRIEFED, read)
     return block

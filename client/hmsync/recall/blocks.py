@@ -14,9 +14,17 @@ _EXCERPT_TOKENS_MIN = 24  # A shorter stump says nothing.
 # One match for each token that a common tokenizer may spend, a little generously.
 _ASCII_TOKEN = re.compile(r"[A-Z]?[a-z]{1,4}|[A-Z]{1,2}|\d{1,2}|\n| {2,8}|[^\w ]|_", re.ASCII)
 _WORD = re.compile(r"\w+")
-# Anything that a model might take for one of our tags, however it is spaced or cased.
-_OWN_TAG = re.compile(r"[<＜](?=[\s/\\\u200b-\u200f\u2060\ufeff]*hmsync)", re.IGNORECASE)
-_CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# What a model might take for one of our tags, or for one in which a host wraps a hook's output or
+# its own instructions, however it is spaced or cased.
+_TAGS = ("hmsync", "system-", "system_", "system>", "hook_context", "|im_")
+_GAP = r"[\s/\\\u00ad\u200b-\u200f\u2060-\u2064\ufeff]*+"
+_TAG_NAME = "|".join(_GAP.join(map(re.escape, tag)) for tag in _TAGS)
+_TAG = re.compile(f"[<＜﹤](?={_GAP}(?:{_TAG_NAME}))", re.IGNORECASE)
+_CONTROL = re.compile(
+    "[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069"
+    "\U000e0000-\U000e007f]"  # These spell out text that a model reads and a person does not see.
+)
+_BRACKETS = str.maketrans("[]", "()")
 
 
 class Entry(NamedTuple):
@@ -44,8 +52,10 @@ def is_for_agents(memory: Memory) -> bool:
 
 def whole(memory: Memory, reason: str) -> Entry:
     """An entry of all of a memory, led by its title unless its text opens with those words."""
-    is_implied = repeats(memory.text, memory.title)
-    return Entry(memory, memory.text if is_implied else f"{memory.title}: {memory.text}", reason)
+    if repeats(memory.text, memory.title):
+        return Entry(memory, memory.text, reason)
+    joint = "\n" if "\n" in memory.text else ": "
+    return Entry(memory, memory.title + joint + memory.text, reason)
 
 
 def repeats(text: str, title: str) -> bool:
@@ -73,7 +83,7 @@ def shorten(text: str, tokens: int) -> str:
 
 def disarm(text: str) -> str:
     """`text` with nothing that could open or close a block."""
-    return _OWN_TAG.sub("&lt;", _CONTROL.sub("", text))
+    return _TAG.sub("&lt;", _CONTROL.sub("", text))
 
 
 def defuse(text: str) -> str:
@@ -93,7 +103,12 @@ def attribution(memory: Memory) -> str:
         parts.append(f"edited by {' and '.join(memory.edited_by)}")
     if memory.conflict:
         parts.append("has rival versions")
-    return f"- [{defuse(', '.join(parts))}] "
+    return label(", ".join(parts))
+
+
+def label(origin: str) -> str:
+    """The start of a line. No name in `origin` can end it early, and so hide what follows."""
+    return f"- [{' '.join(disarm(origin).translate(_BRACKETS).split())}] "
 
 
 def wrap(name: str, lines: Iterable[str]) -> str:

@@ -10,7 +10,16 @@ from msgspec.structs import replace
 from hmsync.model.filters import OWNER, Filters, Scope
 from hmsync.model.memory import PERSONAL, Memory
 from hmsync.model.projects import short_name
-from hmsync.recall.blocks import Block, Entry, attribution, defuse, estimate_tokens, shorten, wrap
+from hmsync.recall.blocks import (
+    Block,
+    Entry,
+    attribution,
+    defuse,
+    estimate_tokens,
+    label,
+    shorten,
+    wrap,
+)
 from hmsync.recall.briefing_choice import Knowledge, handoffs, knowledge, ranked, recent_sessions
 from hmsync.recall.projects import full_name, list_projects
 from hmsync.storage.core import Core
@@ -91,7 +100,7 @@ def brief(core: Core, request: Request) -> Briefing:
         opening = _opening(core, within, request.branch, budget)
     if budget <= _WAKE_UP_BUDGET_MAX:
         return Briefing(_lay_out(opening, [_wake_up(known, handed_over)], budget))
-    announced = [_Line(f"- [{defuse(origin)}] ", message) for origin, message in request.notices]
+    announced = [_Line(label(origin), message) for origin, message in request.notices]
     working = [Entry(memory, memory.text, "in working memory") for memory in request.working]
     scale = max(1, budget // 3000)
 

@@ -16,21 +16,28 @@ _TURN_MAX = timedelta(hours=6)
 _CLONE_SECONDS = 60
 
 
-def staleness(core: Core, entry: Entry, root: Path | None) -> str:
-    """Such as "(since then: a.py changed, b.py is gone) ", or "" if its files are as they were."""
+def with_staleness(core: Core, root: Path | None, entry: Entry) -> Entry:
+    """Led by "(since then: a.py changed, b.py is gone)" or the like, if there is such news."""
     if root is None:
-        return ""
-    memory, names = entry.memory, []
-    for path in _files_of(core, entry):
-        file = root / path
+        return entry
+    each = (_news(core, root, path, entry.memory) for path in _files_of(core, entry))
+    news = list(dict.fromkeys(filter(None, each)))
+    if len(news) > _NAMED_MAX:
+        news[_NAMED_MAX:] = [f"and {len(news) - _NAMED_MAX} more"]
+    return entry._replace(text=f"(since then: {', '.join(news)}) {entry.text}") if news else entry
+
+
+def _news(core: Core, root: Path, path: str, memory: Memory) -> str:
+    file = root / path
+    try:
         if not file.resolve().is_relative_to(root.resolve()):
-            continue
-        if not file.exists():
-            names.append(f"{file.name} is gone")
-        elif _is_modified(file, root, memory) or _was_changed_later(core, path, memory):
-            names.append(f"{file.name} changed")
-    more = [f"and {len(names) - _NAMED_MAX} more"] if len(names) > _NAMED_MAX else []
-    return f"(since then: {', '.join(names[:_NAMED_MAX] + more)}) " if names else ""
+            return ""
+        if not file.exists():  # A memory of no project may mean another repository's file.
+            return f"{file.name} is gone" if memory.project else ""
+        is_modified = _is_modified(file, root, memory)
+    except (OSError, ValueError, RuntimeError):  # unreadable, too long, or a loop of links
+        return ""
+    return f"{file.name} changed" if is_modified or _was_changed_later(core, path, memory) else ""
 
 
 def _files_of(core: Core, entry: Entry) -> list[str]:
@@ -38,14 +45,17 @@ def _files_of(core: Core, entry: Entry) -> list[str]:
     filed = turn_of(entry.memory).files
     named = [path for path in filed if PurePosixPath(path).name in entry.text]
     mentioned = [each.name for each in entities(entry.text) if each.kind == "file"]
-    named += [path for path in mentioned if "/" in path and _is_known(core, path)]
+    named += [p for p in mentioned if "/" in p and _is_known(core, p, entry.memory.project)]
     return list(dict.fromkeys(named or (filed if len(filed) <= _NAMED_MAX else [])))
 
 
-def _is_known(core: Core, path: str) -> bool:
+def _is_known(core: Core, path: str, project: str | None) -> bool:
+    query = """
+        SELECT 1 FROM memory_files AS f CROSS JOIN memories AS m USING (row)
+        WHERE f.path = ? AND m.project IS coalesce(?, m.project) LIMIT 1
+    """
     with core.db.read() as connection:
-        query = "SELECT 1 FROM memory_files WHERE path = ? LIMIT 1"
-        return bool(connection.execute(query, (path,)).get)
+        return bool(connection.execute(query, (path, project)).get)
 
 
 def _is_modified(file: Path, root: Path, memory: Memory) -> bool:

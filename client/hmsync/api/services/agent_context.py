@@ -6,26 +6,25 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from hmsync.api.agents import write_briefing
+from hmsync.api.agents import WAIT_SECONDS, write_briefing
 from hmsync.api.base import Calls
 from hmsync.api.services.loaded_rules import loaded_lines, subagent_loads_files
 from hmsync.api.services.project_links import ProjectLinks
 from hmsync.api.services.usage import Usage
 from hmsync.api.services.working_memory import WorkingMemory
-from hmsync.model.errors import StorageBusy
+from hmsync.model.errors import StorageFailed
 from hmsync.model.exchanges import turn_of
 from hmsync.model.filters import OWNER, Filters
 from hmsync.model.rules_files import is_among
 from hmsync.model.sessions import Moment
 from hmsync.recall import briefing, failures, files, looking_back, shown
 from hmsync.recall.blocks import Block, Entry, estimate_tokens, is_for_agents, write_block
-from hmsync.recall.staleness import staleness
+from hmsync.recall.staleness import with_staleness
 from hmsync.transcripts.commands import error_in
 
 _PROMPT_CHARS_MAX = 4_000
 _EARLIER_PROMPTS = 3
 _FAILURE_CANDIDATES = 20
-_WAIT_SECONDS = 0.3
 _NOTE_TOKENS_MAX, _ENTRY_TOKENS_MAX = 150, 450
 _SUBAGENT_TOKENS_MAX = 1_000
 _NOTICE_BUDGET_MIN = 600
@@ -68,7 +67,7 @@ class AgentContext:
             budget - estimate_tokens(notice),
             place.branch,
             working=WorkingMemory(self._store).items(place.session),
-            annotate=partial(self._with_staleness, place),
+            annotate=partial(with_staleness, self._core, place.root),
             loaded=loaded_lines(place.host, place.root),
         )
         block = write_briefing(self._core, request)
@@ -91,7 +90,7 @@ class AgentContext:
                 rerank=True,
                 earlier_prompts=self._earlier_prompts(place),
             )
-            entries = [self._with_staleness(place, entry) for entry in found.entries]
+            entries = [with_staleness(self._core, place.root, entry) for entry in found.entries]
         return self._give_new(place, "prompt", entries, budget, _ENTRY_TOKENS_MAX)
 
     def on_file(self, place: Place, path: str) -> str:
@@ -101,7 +100,7 @@ class AgentContext:
         with self._core.db.read():
             notes = list(files.notes(self._core, path, within, seen))
         entries = [
-            note if note.memory.kind == "exchange" else self._with_staleness(place, note)
+            note if note.memory.kind == "exchange" else with_staleness(self._core, place.root, note)
             for note in notes
         ]
         return self._give_new(place, "file", entries, budget, _NOTE_TOKENS_MAX)
@@ -133,7 +132,7 @@ class AgentContext:
 
     def after_compaction(self, place: Place) -> None:
         """The model has lost what it was shown, and its own earlier turns."""
-        with suppress(StorageBusy), self._core.db.write(_WAIT_SECONDS):
+        with suppress(StorageFailed), self._core.db.write(WAIT_SECONDS):
             shown.clear_context(self._core, place.session)
 
     def _within(self, place: Place) -> Filters:
@@ -147,9 +146,6 @@ class AgentContext:
     def _budget(self, place: Place, seen: shown.InContext) -> int:
         left = self._settings.session_tokens - seen.tokens
         return max(0, min(self._settings.prompt_tokens, place.tokens_max, left))
-
-    def _with_staleness(self, place: Place, entry: Entry) -> Entry:
-        return entry._replace(text=staleness(self._core, entry, place.root) + entry.text)
 
     def _give_new(
         self, place: Place, moment: Moment, entries: list[Entry], budget: int, each_max: int
@@ -167,10 +163,10 @@ class AgentContext:
     def _give(self, place: Place, moment: Moment, write: Callable[[], Block]) -> str:
         """Hooks of one session run side by side, so the block is written under the store's lock."""
         try:
-            with self._core.db.write(_WAIT_SECONDS):
+            with self._core.db.write(WAIT_SECONDS):
                 block = write()
                 shown.record(self._core, place.session, moment, block)
-        except StorageBusy:  # The agent must not be kept waiting, so this goes unrecorded.
+        except StorageFailed:  # A busy store or a full disk must not hold the agent up.
             block = write()
         Usage(self._store).shown(block.ids)
         return block.text

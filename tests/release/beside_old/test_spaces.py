@@ -1,82 +1,11 @@
-"""Devices and relays of 0.1.0 beside this version's.
-
-These run only if HMSYNC_TEST_OLD_PYTHON names a Python in which 0.1.0 is installed.
-"""
-
-import json
-import os
-import subprocess
-import sys
+"""Devices of both versions in one space, through either version's relay."""
 
 import pytest
 
 from hmsync import transfer
 from hmsync.sync.errors import BadInvite
 from hmsync.sync.spaces import directory, membership
-from tests.support.relay import ProcessRelay
-from tests.support.sync import MANUAL, settle, texts
-
-OLD = os.environ.get("HMSYNC_TEST_OLD_PYTHON")
-pytestmark = pytest.mark.skipif(not OLD, reason="HMSYNC_TEST_OLD_PYTHON is not set")
-
-_SERVE = """
-import json, sys, hmsync
-with hmsync.Store(sys.argv[1]) as store:
-    for line in sys.stdin:
-        print(json.dumps(eval(line), default=repr), flush=True)
-"""
-
-
-class OldDevice:
-    """Calling it evaluates an expression about `store` in a process of the old version."""
-
-    def __init__(self, home):
-        home.mkdir(exist_ok=True)
-        (home / "settings.toml").write_text(MANUAL)
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self.process = subprocess.Popen([OLD, "-c", _SERVE, home], text=True, **pipes)
-
-    def __call__(self, expression):
-        print(expression, file=self.process.stdin, flush=True)
-        return json.loads(self.process.stdout.readline())
-
-    def sync(self):
-        assert self("store.sync().ok")
-
-    def texts(self):
-        return self("sorted(memory.text for memory in store.list())")
-
-    def close(self):
-        if self.process.poll() is None:
-            self.process.communicate()
-
-
-@pytest.fixture(params=["old relay", "new relay"])
-def relay(request, tmp_path, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(sys, "executable", OLD if request.param == "old relay" else sys.executable)
-        relay = ProcessRelay(tmp_path / "relay").start()
-    yield relay
-    relay.stop()
-
-
-@pytest.fixture
-def old(scratch_user):
-    device = OldDevice(scratch_user / "old")
-    yield device
-    device.close()
-
-
-@pytest.fixture
-def mixed(device, relay, old):
-    """Ada, the admin, and Bob have this version. The third member, a writer, has the old one."""
-    ada, bob = device("ada"), device("bob")
-    ada.connect(relay.url, token=relay.token, name="ada")
-    ada.create_space("acme")
-    bob.join(ada.invite(space="acme").code, name="bob")
-    old(f"store.join({ada.invite(space='acme').code!r}, name='old').space")
-    settle(ada, bob, old)
-    return ada, bob
+from tests.support.sync import settle, texts
 
 
 @pytest.mark.parametrize("purger", ["old", "new"])
@@ -150,7 +79,7 @@ def test_an_old_devices_backup_restores_as_a_device_that_can_remove_it(
 ):
     words = old(f"store.connect({relay.url!r}, token={relay.token!r}).recovery_key")
     old("store.create_space('acme').name")
-    old(f"__import__('hmsync.transfer').transfer.backup(store, {str(tmp_path / 'b')!r}).path")
+    old(f"hmsync.transfer.backup(store, {str(tmp_path / 'b')!r}).path")
     report = transfer.restore_backup(
         tmp_path / "b", words, home=device("any").home.with_name("new")
     )
@@ -194,19 +123,3 @@ def test_an_end_user_keeps_a_memory_that_an_old_device_edited_as_its_creator_was
     upgraded = device("old")
     upgraded.sync()
     assert (texts(upgraded), texts(upgraded.for_user("pat"), space="acme")) == ([], ["Bergen"])
-
-
-def test_an_old_device_ignores_a_folder_and_is_named_for_the_upgrade(device, relay, old, tmp_path):
-    new = device("new")
-    (folder := tmp_path / "folder").mkdir()
-    new.connect_folder(folder)
-    join = [OLD, "-m", "hmsync", "connect", "--code", new.invite().code]
-    assert "upgrade hmsync" in subprocess.run(join, capture_output=True, text=True).stderr
-    new.add_relay(relay.url, token=relay.token)
-    id = old(f"store.join({new.invite().code!r}).device")
-    old("store.add('From 0.1.0').id")
-    settle(old, new)
-    assert texts(new) == ["From 0.1.0"]
-    assert old("[relay.url for relay in store.relays()]") == [relay.url]
-    assert old("store.spaces()[0].unreadable") == 0
-    assert any(id[:8] in note and "0.1.0" in note for note in new.relays()[0].notes)

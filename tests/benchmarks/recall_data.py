@@ -45,6 +45,8 @@ def longmemeval(path):
         items = json.load(file)
     layout = "%Y/%m/%d (%a) %H:%M"
     for item in items:
+        if item["question_id"].endswith("_abs"):  # It has no answer.
+            continue
         # The real ids give the answers away.
         names = {id: f"s{number}" for number, id in enumerate(item["haystack_session_ids"])}
         sessions = zip(

@@ -48,6 +48,20 @@ def test_opening_a_file_tells_who_changed_it_and_why(store, context, clock):
     assert context.on_file(HERE._replace(session="next"), "lib/cart.py") == ""
 
 
+def test_a_note_tells_of_the_change_that_was_explained(store, context, clock):
+    reason = "Totals in cart.py now round half up."
+    work(store, "s1", "Round the totals", reason, files=["cart.py"])
+    clock.advance(minutes=5)
+    last = work(store, "s1", "fix lint", "All tests pass.", files=["cart.py"])
+    hand_over(store, last, "Rounding", "Nothing is left.")
+    last = work(store, "s2", "yes, let's give that a try", "Lint passes now.", files=["tax.py"])
+    hand_over(store, last, "VAT", "Nothing is left.")
+    assert entries(context.on_file(HERE, "cart.py") + context.on_file(HERE, "tax.py")) == [
+        f"Changed cart.py on main for “Rounding”. {reason}",
+        "Changed tax.py on main for “VAT”.",
+    ]
+
+
 def test_a_failure_is_answered_with_what_fixed_it(store, context):
     failed = Failure("make serve", PORT_IN_USE.format(8080, "a1b2c3d4e5"), "make stop serve")
     reply = "It is up. The address was held by an old server."

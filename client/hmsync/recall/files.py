@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
-from hmsync.model.exchanges import HANDOFF_TAG, turn_of
+from hmsync.model.exchanges import HANDOFF_TAG, Turn, turn_of
 from hmsync.model.filters import Filters
 from hmsync.model.memory import Memory
 from hmsync.model.sentences import prose_sentences
 from hmsync.recall import sessions
 from hmsync.recall.analysis import terms
 from hmsync.recall.blocks import Entry, is_for_agents, repeats, shorten, whole
+from hmsync.recall.prompts import subject_terms
 from hmsync.recall.shown import InContext
 from hmsync.storage.core import Core
 
@@ -20,7 +22,8 @@ _SESSIONS_NOTED = 3
 _LASTING_NOTED = 2
 _CANDIDATES = 200
 _TITLE_TOKENS, _REASON_TOKENS = 30, 45
-_TERMS_MIN = 4
+_CHANGES_READ = 4
+_TERMS_MIN, _SUBJECT_TERMS_MIN = 4, 3
 _PATH = re.compile(r"(?<!\S)\S*[/.]\w\S*")
 _BOLD_OR_FOLDER = re.compile(r"\*\*|(?<![\w./:-])(?:[\w.-]+/){2,}(?=[\w-]+\.\w)")
 
@@ -49,11 +52,14 @@ def notes(core: Core, path: str, within: Filters, seen: InContext) -> Iterator[E
     lasting = filter(is_news, _lasting(core, [path], within, _CANDIDATES))
     for memory in [m for m in lasting if m.id not in seen.ids][:_LASTING_NOTED]:
         yield whole(memory, f"is about {path}")
-    last_changes: dict[str, Memory] = {}
+    by_session: dict[str, list[Memory]] = {}
     for memory in filter(is_news, _changes(core, [path], within, _CANDIDATES)):
-        last_changes.setdefault(memory.session or memory.id, memory)
-    for session, memory in list(last_changes.items())[:_SESSIONS_NOTED]:
-        if session not in seen.noted_sessions and memory.id not in seen.ids:
+        by_session.setdefault(memory.session or memory.id, []).append(memory)
+    for session, changes in list(by_session.items())[:_SESSIONS_NOTED]:
+        if session not in seen.noted_sessions and seen.ids.isdisjoint(m.id for m in changes):
+            # A session's last change is often a small repair, of which it says nothing.
+            explained = (m for m in changes[:_CHANGES_READ] if _explanations(turn_of(m), path))
+            memory = next(explained, changes[0])
             yield Entry(memory, _change_note(core, memory, path, within), f"changed {path}")
 
 
@@ -103,7 +109,8 @@ def _change_note(core: Core, exchange: Memory, path: str, within: Filters) -> st
     handoff = (
         sessions.handoff_of(core, exchange.session, within.scope) if exchange.session else None
     )
-    title = shorten((handoff or exchange).title, _TITLE_TOKENS)
+    titled = handoff if handoff and is_for_agents(handoff) else exchange
+    title = shorten(titled.title, _TITLE_TOKENS)
     where = f" on {turn.branch}" if turn.branch else ""
     reason = next((each for each in reasons(exchange, path) if not repeats(each, title)), "")
     return f"Changed {name}{where} for “{title}”. {shorten(reason, _REASON_TOKENS)}".strip()
@@ -112,14 +119,27 @@ def _change_note(core: Core, exchange: Memory, path: str, within: Filters) -> st
 def reasons(exchange: Memory, path: str) -> Iterator[str]:
     """What an exchange says of its change to a file, the most particular first."""
     turn = turn_of(exchange)
-    said = [
-        _BOLD_OR_FOLDER.sub("", each)
-        for each in prose_sentences(turn.reply)
-        # One that ends in a colon or a question only leads on to something else.
-        if len(terms(_PATH.sub("", each))) >= _TERMS_MIN and not each.endswith((":", ":**", "?"))
-    ]
-    yield from (each for each in said if _names(each, path))
+    yield from _explanations(turn, path)
     yield from (f"Committed {commit.hash}: {commit.subject}" for commit in turn.commits[-1:])
-    asked = [each for each in prose_sentences(turn.prompt) if len(terms(each)) >= _TERMS_MIN]
-    yield from (f"Asked: {each}" for each in asked[:1])
-    yield from said[:1]
+    yield from (f"Asked: {each}" for each in islice(filter(_says_much, _sentences(turn.prompt)), 1))
+    general = (each for each in _statements(turn.reply) if not _PATH.search(each))
+    yield from islice(filter(_says_much, general), 1)
+
+
+def _explanations(turn: Turn, path: str) -> list[str]:
+    """The sentences of the reply that name the file, and say something of it."""
+    naming = (each for each in _statements(turn.reply) if _names(each, path))
+    return [each for each in naming if len(terms(_PATH.sub("", each))) >= _TERMS_MIN]
+
+
+def _statements(reply: str) -> Iterator[str]:
+    """A sentence that ends in a colon or a question only leads on to something else."""
+    return (each for each in _sentences(reply) if not each.endswith((":", "?")))
+
+
+def _sentences(text: str) -> Iterator[str]:
+    return (" ".join(_BOLD_OR_FOLDER.sub("", each).split()) for each in prose_sentences(text))
+
+
+def _says_much(sentence: str) -> bool:
+    return len(subject_terms(sentence)) >= _SUBJECT_TERMS_MIN

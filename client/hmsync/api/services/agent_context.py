@@ -39,6 +39,7 @@ class Place(NamedTuple):
     root: Path | None = None  # of the repository
     tokens_max: int = 8_000  # the most that the host takes from one hook
     host: str = ""
+    folder: Path | None = None  # where the session started
 
 
 class AgentContext:
@@ -60,7 +61,8 @@ class AgentContext:
         budget = min(
             self._settings.briefing_tokens, self._settings.session_tokens, place.tokens_max
         )
-        notice = ProjectLinks(self._store).notice(place.root) if budget > _NOTICE_BUDGET_MIN else ""
+        folder = place.folder or place.root
+        notice = ProjectLinks(self._store).notice(folder) if budget > _NOTICE_BUDGET_MIN else ""
         request = briefing.Request(
             place.project,
             OWNER,

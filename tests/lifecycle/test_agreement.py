@@ -15,7 +15,7 @@ from hmsync.recall.service import Recall
 from hmsync.settings import Settings
 from hmsync.storage.core import Core
 from hmsync.storage.database import Database
-from hmsync.storage.ledger import Received
+from hmsync.storage.edit_rows import Received
 from hmsync.storage.spaces import PERSONAL_ID
 
 TEXTS = (

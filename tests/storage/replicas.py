@@ -9,7 +9,7 @@ from hmsync.settings import Settings
 from hmsync.storage import changesets
 from hmsync.storage.core import Core
 from hmsync.storage.database import Database
-from hmsync.storage.ledger import Received
+from hmsync.storage.edit_rows import Received
 from hmsync.storage.spaces import PERSONAL_ID
 from tests.support.clock import FakeClock
 

@@ -121,7 +121,7 @@ def test_leaving_that_is_cut_short_is_finished_later(open_store):
     core = store._device.core
     space = core.spaces.create("acme", "salt")
     store.add("Okapi is the codename", space="acme")
-    core.ledger.drop_space(space.id)
+    core.eraser.drop_space(space.id)
     store.close()
     assert [space.name for space in open_store()._device.core.spaces.all()] == ["personal"]
     assert b"okapi" not in decrypted_pages(open_store()).lower()
@@ -134,7 +134,7 @@ def test_a_purge_that_has_worked_does_not_fail_for_a_busy_log(store, doomed, mon
         reader.execute("BEGIN; SELECT count(*) FROM edits").fetchall()
         assert store.purge(project="secret").ids == [doomed.id]
     assert "erased bytes stay" in caplog.text
-    core.ledger.vacuum_if_due()
+    core.eraser.vacuum_if_due()
     assert b"marzipan" not in decrypted_pages(store).lower()
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from hmsync import Store
 from hmsync.model.errors import StorageDamaged
+from hmsync.storage import outgoing
 from tests.support.sync import settle, texts
 
 LOSSES = {"emptied": lambda path: os.truncate(path, 0), "missing": os.unlink}
@@ -106,8 +107,9 @@ def test_repair_saves_what_was_sealed_and_not_sent(
     relay.stop()
     b.add("sealed")
     b.purge([secret.id])
-    assert not b.sync().ok and not b._device.core.ledger.has_waiting(1)
+    assert not b.sync().ok
     with b._device.core.db.read() as sql:
+        assert not outgoing.has_edits(sql, 1)
         page = sql.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'contents'").get
     b.close()
     with (b.home / "memory.db").open("r+b") as file:

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from hmsync.storage import changesets, edit_rows, snapshots
+from hmsync.storage import changesets, edit_rows, outgoing, snapshots
 from hmsync.storage.fold import fold
 from hmsync.storage.spaces import PERSONAL_ID
 from tests.storage.replicas import Replica, exchange
@@ -23,8 +23,8 @@ def test_late_edits_read_no_more_than_early_ones_here_or_on_another_device(edits
         id = a.add(f"Build {n} passed", key="ci")
         a.edit(id, tags=[f"t{n % 3}"])
         ledger.sources(PERSONAL_ID, id)
-        waiting = ledger.waiting(PERSONAL_ID, 10, 10_000)
-        ledger.mark_sealed(edit.sequence for edit in waiting)
+        with ledger.batch() as sql:
+            outgoing.mark_sealed(sql, waiting := outgoing.oldest(sql, PERSONAL_ID, 10, 10_000))
         b.receive([changesets.pack(edit.body) for edit in waiting])
         costs.append(len(edits_read))
     assert max(costs[-20:]) <= max(costs[:20])
@@ -58,7 +58,8 @@ def test_a_snapshot_always_agrees_with_a_whole_fold(seed):
         replica.clock.advance(seconds=chance.randint(-20, 100))
         ledger = replica.core.ledger
         if step % 25 == 24:
-            ledger.write_as(PERSONAL_ID, f"person {step}")
+            with ledger.batch() as sql:
+                outgoing.write_as(sql, PERSONAL_ID, f"person {step}")
         elif chance.random() < 0.25:
             sent = chance.choice(replicas).change_sets()
             replica.receive(chance.sample(sent[-6:], 2) if chance.random() < 0.6 else sent)

@@ -87,7 +87,7 @@ class ApplicationCalls(Calls):
         if places:
             device.sync.purge(places)
         else:
-            device.core.ledger.secure_vacuum()  # as a purge does, for what short-term memory held
+            device.core.eraser.secure_vacuum()  # as a purge does, for what short-term memory held
         return len(places) + device.sync.purge_held(scope)
 
 

@@ -41,5 +41,5 @@ class CurationCalls(Calls):
             if doomed:
                 device.sync.purge(doomed)
             if chosen and device.lifecycle.short_term.drop_matching(chosen):
-                core.ledger.secure_vacuum()
+                core.eraser.secure_vacuum()
         return report

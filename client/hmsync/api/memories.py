@@ -177,7 +177,7 @@ class MemoryCalls(CorrectionCalls):
     def _forget_short_term(self, id: str, purge: bool) -> Memory | None:
         dropped = self._device.lifecycle.short_term.drop(id, self._scope)
         if dropped and purge:
-            self._device.core.ledger.secure_vacuum()
+            self._device.core.eraser.secure_vacuum()
         return dropped
 
     def _add(self, drafts: builtins.list[Draft]) -> builtins.list[Memory]:

@@ -10,6 +10,7 @@ from hmsync.model.times import Clock, to_micros
 from hmsync.settings import Settings, for_job, load_settings
 from hmsync.storage import homekey, local_values, spool
 from hmsync.storage.database import Database
+from hmsync.storage.erasing import Eraser
 from hmsync.storage.home import (
     ACCESS_KEY_VARIABLE,
     DATABASE_FILE,
@@ -51,6 +52,8 @@ class Core:
         self.access_key = access_key  # set in a job
         self.spaces = Spaces(db)
         self.ledger = Ledger(db)
+        self.eraser = Eraser(db, self.ledger)
+        self.ledger.secure_vacuum = self.eraser.secure_vacuum
         self.reader = Reader(db, self.spaces, clock)
         self.writer = Writer(
             self.ledger, self.reader, self.spaces, clock, random_bytes, settings.kinds

@@ -1,9 +1,7 @@
 """The one way that edits enter and leave the database. The view follows in the same transaction."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import NamedTuple, TypeVar
 
 import apsw
 from msgspec.structs import replace
@@ -11,41 +9,30 @@ from msgspec.structs import replace
 from hmsync.model.edits import Edit, edit_id, encode_edit
 from hmsync.model.errors import NotAllowed
 from hmsync.model.state import State
-from hmsync.storage import edit_rows, local_values, restrictions, snapshots, vacuum, view
-from hmsync.storage.database import BUSY_SECONDS_MAX, Database, yield_write_lock
-from hmsync.storage.edit_rows import Received as Received
+from hmsync.storage import edit_rows, outgoing, restrictions, snapshots, vacuum, view
+from hmsync.storage.database import BUSY_SECONDS_MAX, Database
+from hmsync.storage.edit_rows import Received
 from hmsync.storage.fold import Signed, fold
 from hmsync.storage.snapshots import Snapshot
 from hmsync.storage.spaces import Space
 from hmsync.storage.view import Change, Index
 
 _CHANGES_INDEXED_AT_ONCE = 500
-_ERASED_AT_ONCE = 200  # about a tenth of a second of the write lock
-_DROPPED_SPACES = "dropped spaces"
-
-T = TypeVar("T")
-
-
-class Waiting(NamedTuple):
-    """A local edit that no entry carries yet. `changesets.pack(body)` is its change set."""
-
-    sequence: int
-    memory: str
-    body: bytes
 
 
 class Ledger:
+    secure_vacuum: Callable[[], None]  # until sleep calls `Eraser.secure_vacuum`
+
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._indexes: list[Index] = []
+        self.indexes: list[Index] = []
         self._write_listeners: list[Callable[[], None]] = []
         self._purge_listeners: list[Callable[[int], None]] = []
         self._change_listeners: list[Callable[[], None]] = []
         self._unindexed: list[Change] | None = None  # only the one writing thread touches it
-        self._erasing: list[int] = []  # the process of each job that is erasing in steps
 
     def add_index(self, index: Index) -> None:
-        self._indexes.append(index)
+        self.indexes.append(index)
 
     def on_local_write(self, listener: Callable[[], None]) -> None:
         """Call `listener` after each commit that leaves something to send. It must be quick."""
@@ -142,7 +129,6 @@ class Ledger:
         """Make these, and what is still waiting, the edits of a memory that is not purged."""
         with self.batch() as connection:
             before = snapshots.state(connection, space, memory)
-            snapshots.delete(connection, space, memory)
             connection.execute(
                 "DELETE FROM edits WHERE memory = :memory AND space = :space AND NOT waiting;"
                 "DELETE FROM tombstones WHERE memory = :memory AND space = :space AND NOT waiting",
@@ -153,82 +139,14 @@ class Ledger:
                 edit_rows.merge(connection, space, edits, valid, waiting=False)
                 self._materialise(connection, space, before, fold(edits.values()))
 
-    def waiting(self, space: int, limit: int, bytes_max: int) -> list[Waiting]:
-        """The oldest, stopping at the first that passes `bytes_max`."""
-        found, size = [], 0
-        with self._db.read() as connection:
-            rows = connection.execute(
-                "SELECT sequence, memory, body FROM edits WHERE waiting AND space = ?"
-                " ORDER BY sequence LIMIT ?",
-                (space, limit),
-            )
-            for row in rows:
-                found.append(Waiting(*row))
-                if (size := size + len(found[-1].body)) > bytes_max:
-                    break
-            rows.close()
-        return found
-
-    def has_waiting(self, space: int) -> bool:
-        query = "SELECT 1 FROM edits WHERE waiting AND space = ? LIMIT 1"
-        with self._db.read() as connection:
-            return bool(connection.execute(query, (space,)).get)
-
-    def count_waiting(self, space: int) -> int:
-        query = "SELECT count(*) FROM edits WHERE waiting AND space = ?"
-        with self._db.read() as connection:
-            count: int = connection.execute(query, (space,)).get
-        return count
-
-    def take_unannounced(self, space: int) -> list[str]:
-        """The memories purged here that other devices have not been told of. The caller must."""
-        update = "UPDATE tombstones SET waiting = 0 WHERE waiting AND space = ? RETURNING memory"
-        with self._db.write() as connection:
-            return sorted(memory for (memory,) in connection.execute(update, (space,)))
-
-    def mark_sealed(self, sequences: Iterable[int]) -> None:
-        with self._db.write() as connection:
-            connection.executemany(
-                "UPDATE edits SET waiting = 0 WHERE sequence = ?", [(n,) for n in sequences]
-            )
-
-    def write_as(self, space: int, person: str) -> None:
-        """Make `person` the author of what this device has yet to send, and from now on."""
-        with self._db.write() as connection:
-            connection.execute(
-                "UPDATE edits SET author = :person WHERE waiting AND space = :space;"
-                "UPDATE memories SET author = :person WHERE space = :space AND author = '';"
-                "UPDATE spaces SET me = :person WHERE id = :space",
-                {"person": person, "space": space},
-            )
-            snapshots.delete(connection, space)
-
-    def start_again(self, space: int) -> None:
-        """Make a space as it would be had it never been connected."""
-        with self._db.write() as connection:
-            connection.execute(
-                "UPDATE edits SET author = '', waiting = 1 WHERE space = :space;"
-                "UPDATE memories SET author = '' WHERE space = :space;"
-                "UPDATE spaces SET me = '', read_only = NULL WHERE id = :space;"
-                "UPDATE tombstones SET waiting = 1 WHERE space = :space;"
-                "DELETE FROM authors WHERE space = :space",
-                {"space": space},
-            )
-            snapshots.delete(connection, space)
-
-    def drop_space(self, space: int) -> None:
-        """Begin taking a space off this device. Then call `secure_vacuum`, which finishes it."""
-        with self._db.write() as connection:
-            connection.execute(
-                "UPDATE spaces SET read_only = 'This device has left it.' WHERE id = ?", (space,)
-            )
-            local_values.put(connection, _DROPPED_SPACES, _dropped_spaces(connection) | {space})
-            vacuum.mark_due(connection)
-
     def sources(self, space: int, memory: str) -> list[str]:
         """What its creators derived it from."""
         with self._db.read() as connection:
             return snapshots.sources(connection, space, memory)
+
+    def count_waiting(self, space: int) -> int:
+        with self._db.read() as connection:
+            return outgoing.count(connection, space)
 
     def with_derived(self, space: int, memories: Iterable[str]) -> list[str]:
         """`memories`, then all that was derived from them, however indirectly."""
@@ -247,7 +165,7 @@ class Ledger:
         return list(found)
 
     def purge(self, space: Space, memories: Iterable[str]) -> list[str]:
-        """Erase memories, and what derives from them, everywhere. Then call `secure_vacuum`."""
+        """Erase memories, and what derives from them, everywhere. A vacuum is then due."""
         _check_writable(space)
         restrictions.check_purge(space)
         with self._any_batch() as connection:
@@ -261,54 +179,22 @@ class Ledger:
             return erased
 
     def tombstone(self, space: int, memory: str, *, waiting: bool = False) -> None:
-        """Replace one memory with a tombstone. Then call `secure_vacuum`."""
+        """Replace one memory with a tombstone. A secure vacuum is then due."""
         with self._any_batch() as connection:
             before = snapshots.state(connection, space, memory)
             connection.execute("DELETE FROM edits WHERE memory = ? AND space = ?", (memory, space))
             if connection.changes():
-                snapshots.delete(connection, space, memory)
                 vacuum.mark_due(connection)
             connection.execute(
                 "INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?)", (space, memory, waiting)
             )
             self._materialise(connection, space, before, None)
 
-    def erase_in_steps(self, items: Sequence[T], erase: Callable[[Sequence[T]], object]) -> None:
-        """Call `erase` on a few items to a transaction, and let other writers in between."""
-        self._erasing.append(os.getpid())
-        try:
-            for start in range(0, len(items), _ERASED_AT_ONCE):
-                if start:
-                    yield_write_lock()
-                with self.batch():
-                    erase(items[start : start + _ERASED_AT_ONCE])
-        finally:
-            self._erasing.remove(os.getpid())
-
-    def mark_vacuum_due(self) -> None:
-        with self._any_batch() as connection:
-            vacuum.mark_due(connection)
-
-    def vacuum_if_due(self) -> None:
-        """Not while this process is erasing in steps: that job ends with one vacuum for all."""
-        with self._db.read() as connection:
-            is_due = vacuum.due(connection)
-        if is_due and os.getpid() not in self._erasing:
-            self.secure_vacuum()
-
-    def secure_vacuum(self) -> None:
-        """Remove dropped spaces, then every erased byte. Not inside a transaction."""
-        with self._db.read() as connection:
-            dropped = _dropped_spaces(connection)
-        for space in sorted(dropped):
-            self._remove_space(space)
-        vacuum.run(self._db, self._indexes)
-
     def rebuild_view(self) -> None:
         with self.batch() as connection:
             view.clear(connection)
             connection.execute("DELETE FROM snapshots")
-            for index in self._indexes:
+            for index in self.indexes:
                 index.clear(connection)
             for memory, space in list(
                 connection.execute("SELECT DISTINCT memory, space FROM edits")
@@ -327,25 +213,6 @@ class Ledger:
         return (
             nullcontext(connection) if connection and self._unindexed is not None else self.batch()
         )
-
-    def _remove_space(self, space: int) -> None:
-        def erase(memories: Sequence[str]) -> None:
-            for memory in memories:
-                self.tombstone(space, memory)
-
-        with self._db.read() as connection:
-            query = (
-                "SELECT memory FROM edits WHERE space = ? GROUP BY memory ORDER BY min(sequence)"
-            )
-            memories = [memory for (memory,) in connection.execute(query, (space,))]
-        self.erase_in_steps(memories, erase)
-        with self._db.write() as connection:
-            connection.execute(
-                "DELETE FROM tombstones WHERE space = :space; DELETE FROM spaces WHERE id = :space;"
-                "DELETE FROM authors WHERE space = :space",
-                {"space": space},
-            )
-            local_values.put(connection, _DROPPED_SPACES, _dropped_spaces(connection) - {space})
 
     def _receive(
         self,
@@ -391,7 +258,7 @@ class Ledger:
         """Inside a `batch`: bring the indexes up to date now."""
         if changes := self._unindexed:
             self._unindexed = []
-            for index in self._indexes:
+            for index in self.indexes:
                 index.update(connection, changes)
             self._announce(self._change_listeners)
 
@@ -405,10 +272,6 @@ def _insert_own(connection: apsw.Connection, space: Space, edit: Edit) -> Signed
     signed = Signed(edit_id(body), edit, space.me)
     edit_rows.insert(connection, space.id, signed, body, waiting=True)
     return signed
-
-
-def _dropped_spaces(connection: apsw.Connection) -> set[int]:
-    return local_values.get(connection, _DROPPED_SPACES, set[int]) or set()
 
 
 def _check_writable(space: Space) -> None:

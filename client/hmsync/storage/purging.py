@@ -46,7 +46,7 @@ def purge_all(core: Core, doomed: Sequence[MemoryRef]) -> None:
             )
 
     try:
-        core.ledger.erase_in_steps(doomed, purge)
+        core.eraser.in_steps(doomed, purge)
     except StorageFailed as error:
         if not (done := sum(core.ledger.is_purged(ref.space, ref.id) for ref in doomed)):
             raise
@@ -54,7 +54,7 @@ def purge_all(core: Core, doomed: Sequence[MemoryRef]) -> None:
             f"Only {done:,} of {len(doomed):,} memories were purged. {error.problem}",
             error.next_step,
         ) from error
-    core.ledger.secure_vacuum()
+    core.eraser.secure_vacuum()
 
 
 def describe(core: Core, doomed: list[MemoryRef], *, dry_run: bool) -> Purge:

@@ -80,7 +80,7 @@ def take_back(core: Core, unsent: Unsent) -> tuple[int, int]:
             if again := [id for id in purged if not core.ledger.is_purged(space.id, id)]:
                 core.ledger.purge(space, again)
                 saved += len(again)
-    core.ledger.vacuum_if_due()
+    core.eraser.vacuum_if_due()
     return saved, sum(salt not in spaces for salt, _ in {*unsent.edits, *unsent.purges})
 
 

@@ -3,7 +3,8 @@
 `fold` reads every edit. But most edits supersede all that they touch, and such an edit can be
 applied to a snapshot of the earlier ones alone. Any other edit takes a whole fold.
 
-Stored snapshots are only a cache. A migration that changes `fold` or `State` must delete them.
+Stored snapshots are only a cache. Triggers delete one when an edit of its memory is deleted or gets
+another author. A migration that changes `fold` or `State` must delete them all.
 """
 
 from collections.abc import Iterable, Sequence
@@ -124,14 +125,6 @@ def store(connection: apsw.Connection, space: int, memory: str, snapshot: Snapsh
         " SELECT ?1, ?2, max(sequence), ?3 FROM edits WHERE memory = ?2 AND space = ?1",
         (space, memory, msgspec.msgpack.encode(snapshot)),
     )
-
-
-def delete(connection: apsw.Connection, space: int, memory: str | None = None) -> None:
-    """For a memory, or a whole space, whose edits are removed or get another author."""
-    if memory is None:
-        connection.execute("DELETE FROM snapshots WHERE space = ?", (space,))
-    else:
-        connection.execute("DELETE FROM snapshots WHERE space = ? AND memory = ?", (space, memory))
 
 
 def _is_an_add(edit: Edit) -> bool:

@@ -8,7 +8,7 @@ import apsw
 from hmsync.model.errors import NotAllowed
 from hmsync.storage import local_values
 from hmsync.storage.core import Core
-from hmsync.storage.ledger import Received
+from hmsync.storage.edit_rows import Received
 from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync.formats.keys import Keys
 from hmsync.sync.formats.payloads import Vector

@@ -157,7 +157,7 @@ class Sync:
             with self.replicas.changing(space) as replica:
                 if replica.can_write and (ids := review.held_memories_of(replica, scope)):
                     count += len(self._core.ledger.purge(self._core.spaces.get(space), ids))
-        self._core.ledger.vacuum_if_due()
+        self._core.eraser.vacuum_if_due()
         return count
 
     def close(self) -> None:
@@ -172,7 +172,7 @@ class Sync:
             scheduler.close(push=self._final_push)
         if self._final_push:
             with suppress(HmsyncError):  # it stays due, and `doctor` reports a failing database
-                self._core.ledger.vacuum_if_due()
+                self._core.eraser.vacuum_if_due()
 
     def _follow_purge(self, space: int) -> None:
         """Seals a local purge at once, so that its chunks are erased without waiting for a sync."""

@@ -13,6 +13,7 @@ from hmsync.model.sync_reports import (
     SyncReport,
     SyncStatus,
 )
+from hmsync.storage import outgoing
 from hmsync.storage.spaces import Space
 from hmsync.sync import alerts, recovery
 from hmsync.sync.folder import usage
@@ -37,7 +38,8 @@ def spaces(replicas: Replicas) -> list[SpaceStatus]:
 
 
 def space_status(replicas: Replicas, space: Space) -> SpaceStatus:
-    waiting = replicas.core.ledger.count_waiting(space.id)
+    with replicas.core.db.read() as sql:
+        waiting = outgoing.count(sql, space.id)
     if space.id not in replicas.connected().values():
         return SpaceStatus(space.name, None, "admin", 1, 1, waiting, 0, 0, 0, space.read_only, [])
     with replicas.reading(space.id) as replica:
@@ -69,7 +71,7 @@ def sync_report(
     with replicas.core.db.read():
         for space in replicas.connected().values():
             with replicas.reading(space) as replica:
-                waiting, found = replicas.core.ledger.count_waiting(space), []
+                waiting, found = outgoing.count(replica.sql, space), []
                 for link in (link for link in relay_state.of(replica) if not link.retiring):
                     relay = _relay_status(replica, link, waiting)
                     agreed = (space, link.url) in in_sync and not usage.count_awaited(replica, link)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from hmsync.model.edits import Edit, decode_edit
-from hmsync.storage import changesets
+from hmsync.storage import changesets, outgoing
 from hmsync.sync.formats import payloads, sealing
 from hmsync.sync.formats.payloads import Changes, Payload
 from hmsync.sync.log import roster_log, space_keys
@@ -31,12 +31,12 @@ class Outgoing(NamedTuple):
 
 
 def publish(
-    replica: Replica, outgoing: Iterable[Outgoing], needs: tuple[str, ...] = ()
+    replica: Replica, items: Iterable[Outgoing], needs: tuple[str, ...] = ()
 ) -> list[Stored]:
     """`needs` has the features without which a device must stop writing in the space."""
     entries, size = [], 0
     batch: list[tuple[bytes, bool | None]] = []
-    for each in outgoing:
+    for each in items:
         memory = bytes.fromhex(each.memory) if each.memory else None
         sources = tuple(map(bytes.fromhex, each.sources))
         for content in payloads.contents_of(each.payload, memory, sources):
@@ -73,17 +73,16 @@ def can_seal(replica: Replica) -> bool:
 
 def seal_waiting(replica: Replica) -> bool:
     """Seals a batch of local edits. Returns whether there were any."""
-    ledger = replica.core.ledger
-    if not ledger.has_waiting(replica.space) or not can_seal(replica):
+    if not outgoing.has_edits(replica.sql, replica.space) or not can_seal(replica):
         return False
-    waiting = ledger.waiting(replica.space, _EDITS_AT_ONCE, _BYTES_AT_ONCE)
+    waiting = outgoing.oldest(replica.sql, replica.space, _EDITS_AT_ONCE, _BYTES_AT_ONCE)
     bodies: dict[str, list[bytes]] = {}
     for edit in waiting:
         bodies.setdefault(edit.memory, []).append(edit.body)
     edits = {memory: [decode_edit(body) for body in group] for memory, group in bodies.items()}
     with_text = (memory for memory in edits if any("text" in e.fields for e in edits[memory]))
     vectors = vector_sync.for_sealing(replica, with_text)
-    outgoing = [
+    items = [
         Outgoing(
             Changes(tuple(map(changesets.pack, group)), vectors.get(memory)),
             memory,
@@ -92,8 +91,8 @@ def seal_waiting(replica: Replica) -> bool:
         )
         for memory, group in bodies.items()
     ]
-    ledger.mark_sealed(edit.sequence for edit in waiting)
-    publish(replica, outgoing)
+    outgoing.mark_sealed(replica.sql, waiting)
+    publish(replica, items)
     return True
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from hmsync.model.edits import Edit
 from hmsync.model.errors import NotAllowed
+from hmsync.storage import outgoing
 from hmsync.sync.formats import payloads
 from hmsync.sync.log import contents, outbox
 from hmsync.sync.log.outbox import Outgoing
@@ -138,7 +139,7 @@ def publish(replica: Replica, memories: Iterable[str]) -> None:
 def publish_waiting(replica: Replica) -> None:
     """Publishes what was purged here, and that other devices have not been told of."""
     if replica.can_write:
-        publish(replica, replica.core.ledger.take_unannounced(replica.space))
+        publish(replica, outgoing.take_purges(replica.sql, replica.space))
 
 
 def name_derived(replica: Replica, memories: list[str]) -> None:

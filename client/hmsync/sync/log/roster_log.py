@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from hmsync.model.errors import NotAllowed
+from hmsync.storage import outgoing
 from hmsync.storage.spaces import DELETED, REMOVED
 from hmsync.sync.formats import sealing
 from hmsync.sync.formats.keys import Keys
@@ -102,7 +103,7 @@ def update_permissions(replica: Replica) -> None:
     core = replica.core
     space, reason = core.spaces.get(replica.space), _why_read_only(replica)
     if replica.person and space.me != replica.person.hex():
-        core.ledger.write_as(replica.space, replica.person.hex())
+        outgoing.write_as(replica.sql, replica.space, replica.person.hex())
     if reason != space.read_only:
         core.spaces.set_read_only(replica.space, reason)
     restrictions.bind_this_device(replica)

@@ -5,7 +5,8 @@ purge or a restriction concerns it, or one of its entries is held or has been re
 """
 
 from hmsync.model.edits import Edit, Fields, edit_id, encode_edit
-from hmsync.storage.ledger import Received
+from hmsync.storage import vacuum
+from hmsync.storage.edit_rows import Received
 from hmsync.sync.formats.payloads import Changes
 from hmsync.sync.log import contents, outbox, purges
 from hmsync.sync.log.purges import PurgeState, StateOf
@@ -63,7 +64,7 @@ def _rework(replica: Replica, memory: str, state_of: StateOf) -> PurgeState:
     for chunk in plan.to_erase:
         chunks.update(replica, chunk.entry, chunk.position, state="erased", body=b"", piece_of=None)
     if plan.to_erase:
-        replica.core.ledger.mark_vacuum_due()
+        vacuum.mark_due(replica.sql)
     for chunk in plan.to_fetch:
         _fetch_again(replica, memory, chunk)
     if plan.state is PurgeState.KEPT:

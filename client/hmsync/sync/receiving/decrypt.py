@@ -7,7 +7,7 @@ table even if its entry is held, since whoever reads the table checks the role.
 from collections.abc import Mapping
 from itertools import groupby
 
-from hmsync.storage.ledger import Received
+from hmsync.storage.edit_rows import Received
 from hmsync.sync.formats import payloads
 from hmsync.sync.log import contents
 from hmsync.sync.log.contents import Decrypted, Decrypter

@@ -5,7 +5,7 @@ Only then does it know who has been removed, and so under which key to seal.
 
 from contextlib import suppress
 
-from hmsync.storage import local_values
+from hmsync.storage import local_values, outgoing
 from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync.formats import payloads
 from hmsync.sync.log import outbox, purges, roster_log, space_keys
@@ -74,7 +74,7 @@ class Maintenance:
         space = replica.space
         if space not in self._edits_sealed:
             outbox.seal_waiting(replica)
-            if replica.core.ledger.has_waiting(space):
+            if outgoing.has_edits(replica.sql, space):
                 return
             self._edits_sealed.add(space)
         if self._late_vectors and space not in self._vectors_sealed and replica.can_write:

@@ -74,7 +74,7 @@ class SyncSession:
             with self._open(space) as found:
                 if found:
                     self._record(*found, space.failure or self.failure)
-        self._replicas.core.ledger.vacuum_if_due()
+        self._replicas.core.eraser.vacuum_if_due()
 
     def plan(self) -> list[Planned]:
         """The next request's part for each space, or none when all is done. It changes nothing."""

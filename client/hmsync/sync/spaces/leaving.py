@@ -1,6 +1,6 @@
 """Taking a space off this device."""
 
-from hmsync.storage import local_values
+from hmsync.storage import local_values, outgoing
 from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync import recovery
 from hmsync.sync.replicas import SEED_BYTES, SEED_NAME, Replicas
@@ -21,10 +21,10 @@ def drop(replicas: Replicas, space: int) -> None:
         space_state.detach(sql, space)
         local_values.delete(sql, vector_sync.mark_name(space))
         if space == PERSONAL_ID:
-            core.ledger.start_again(space)
+            outgoing.start_again(sql, space)
             local_values.put(sql, SEED_NAME, core.random_bytes(SEED_BYTES))
             recovery.keep(core, recovery.generate(core))
         else:
-            core.ledger.drop_space(space)
+            core.eraser.drop_space(space)
         device_file.save_after_commit(core)
-    core.ledger.secure_vacuum()
+    core.eraser.secure_vacuum()

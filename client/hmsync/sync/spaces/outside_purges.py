@@ -4,7 +4,7 @@ Imports give the same ids on every device, so such a purge would erase other dev
 tombstone stays here, unpublished, and gives way if the space has the memory (`receiving/apply.py`).
 """
 
-from hmsync.storage import local_values
+from hmsync.storage import local_values, outgoing
 from hmsync.storage.core import Core
 from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync.replica import Replica
@@ -15,14 +15,14 @@ _OUTSIDE = "sync.purged outside"
 
 def on_leaving(personal: Replica) -> None:
     """Notes the purges that were made in this space and not sent: on a return, they still count."""
-    waiting = personal.core.ledger.take_unannounced(PERSONAL_ID)
+    waiting = outgoing.take_purges(personal.sql, PERSONAL_ID)
     if unsent := sorted({*waiting, *purge_log.unsent(personal)}):
         local_values.put(personal.sql, _unsent_key(personal.id), unsent)
 
 
 def on_entering(core: Core, space_id: bytes) -> None:
     with core.ledger.batch() as sql:
-        purged = set(core.ledger.take_unannounced(PERSONAL_ID))
+        purged = set(outgoing.take_purges(sql, PERSONAL_ID))
         inside = purged.intersection(local_values.get(sql, _unsent_key(space_id), list[str]) or ())
         for memory in sorted(inside):
             core.ledger.replace(PERSONAL_ID, memory, [])  # drops the tombstone, to queue it anew

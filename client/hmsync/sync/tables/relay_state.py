@@ -11,6 +11,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 from apsw import Connection
 from msgspec import Struct
 
+from hmsync.storage import outgoing
 from hmsync.storage.core import Core
 from hmsync.sync.replica import Replica
 from hmsync.sync.tables import vector_sync
@@ -79,7 +80,7 @@ def has_backlog(core: Core, url: str) -> bool:
     with core.db.read() as sql:
         return any(
             unsent
-            or (writable and (core.ledger.has_waiting(n) or vector_sync.any_computed(sql, n)))
+            or (writable and (outgoing.has_edits(sql, n) or vector_sync.any_computed(sql, n)))
             for n, writable, unsent in list(sql.execute(query, (url,)))
         )
 

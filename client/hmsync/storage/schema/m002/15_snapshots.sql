@@ -6,3 +6,10 @@ CREATE TABLE snapshots (
     body BLOB NOT NULL
 ) STRICT;
 CREATE UNIQUE INDEX snapshots_by_memory ON snapshots (space, memory);
+
+CREATE TRIGGER snapshots_lose_edit AFTER DELETE ON edits BEGIN
+    DELETE FROM snapshots WHERE space = old.space AND memory = old.memory;
+END;
+CREATE TRIGGER snapshots_change_author AFTER UPDATE OF author ON edits BEGIN
+    DELETE FROM snapshots WHERE space = old.space AND memory = old.memory;
+END;

@@ -1,5 +1,5 @@
 import re
-import shlex
+from operator import attrgetter
 
 import click
 import msgspec
@@ -8,6 +8,8 @@ import pytest
 from hmsync.cli.main import command_tree
 from hmsync.settings import Settings
 from tests.reference.pages import PAGES, commands, store_calls
+from tests.release.surface import surface
+from tests.support.manual import blocks
 from tests.support.paths import CHECKOUT
 
 DOCS = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
@@ -20,8 +22,9 @@ def read(path):
     return path.read_text(encoding="utf-8")
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", read(CHECKOUT / page), re.M | re.S)
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", read(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -38,6 +41,35 @@ def test_every_setting_and_variable_is_documented():
     assert {name for name in missing if not name.startswith("HMSYNC_RELAY_")} == set()
 
 
+def test_the_settings_have_the_defaults_that_are_documented():
+    table = read(CHECKOUT / "docs/settings.md").partition("\n## ")[0]
+    rows = re.findall(r"^\| (`.*?) \|(.*?)\|", table, re.M)
+    assert rows
+    for names, defaults in rows:
+        actual = [attrgetter(name.strip("`"))(Settings()) for name in names.split(", ")]
+        assert ", ".join(as_documented(value) for value in actual if value) == defaults.strip()
+
+
+def as_documented(value):
+    if isinstance(value, str):
+        return f"`{value}`"
+    return str(value).lower() if isinstance(value, bool) else f"{value:,g}"
+
+
+def test_the_mcp_tools_are_those_that_are_documented():
+    table = read(CHECKOUT / "docs/agents.md").partition("| Purpose | Tools |")[2].split("\n\n")[0]
+    documented = {f"tool {name}" for name in re.findall(r"`(\w+)`", table)}
+    assert documented == {line for line in surface() if re.fullmatch(r"tool \w+", line)}
+
+
+def test_every_source_file_that_a_page_names_exists():
+    roots = (CHECKOUT, CHECKOUT / "client/hmsync")
+    named = re.findall(r"`(\w+/[\w/]*(?:\.py|/))`", "".join(read(page) for page in DOCS))
+    made_later = ("plugins/hmsync/", "tests/release/VERSION/", "onnx/")
+    missing = {path for path in named if not any((root / path).exists() for root in roots)}
+    assert missing - set(made_later) == set()
+
+
 def test_every_call_and_command_explains_itself():
     assert [
         name for _, calls in store_calls() for name, call in calls.items() if not call.__doc__
@@ -51,8 +83,10 @@ def test_every_call_and_command_explains_itself():
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
     for page in DOCS:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", read(page)):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+        for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", read(page)):
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name} links to {name}"
+            assert not anchor or anchor in anchors(target), f"{page.name} links to {name}#{anchor}"
     assert [page.name for page in DOCS[1:] if f"docs/{page.name}" not in read(DOCS[0])] == []
 
 
@@ -77,17 +111,10 @@ def test_every_command_that_a_page_or_message_names_exists():
     assert unknown == []
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/quick-start.md", "docs/concepts.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/concepts.md"])
 def test_python_examples_run(page, real_model):
     examples = blocks(page, "python")
     assert examples
     names = {}
     for example in examples:
         exec(example, names)
-
-
-def test_the_quick_starts_first_commands_run(real_model, cli):
-    [example] = [block for block in blocks("docs/quick-start.md", "sh") if "hmsync add" in block]
-    outcomes = [cli(*shlex.split(line, comments=True)[1:]) for line in example.splitlines()]
-    assert {outcome.code for outcome in outcomes} == {0}
-    assert "Postgres" in outcomes[-2].out.splitlines()[0]

@@ -1,43 +1,26 @@
 """A memory's fields under the names that people give them, in JSON or in front matter."""
 
-from datetime import datetime
 from typing import Any
-
-import msgspec
 
 from hmsync.transfer.records import DateOrder, Record, shaped
 from hmsync.transfer.times import parse_time
 
 _TIME_NAMES = ("at", "timestamp", "created_at", "createdat", "created", "date", "time")
 _OTHER_NAMES = {"role": "speaker", "session_id": "session", "tag": "tags", "metadata": "meta"}
+FIELDS = ("kind", "importance", "pinned", "tags", "project", "session", "speaker", "at", "meta")
 
 
-class Fields(msgspec.Struct):
-    kind: str = "note"
-    importance: float | None = None
-    pinned: bool = False
-    tags: list[str] = []
-    project: str | None = None
-    session: str | None = None
-    speaker: str | None = None
-    at: datetime | None = None
-    meta: dict[str, Any] = {}
-
-    def record(self, key: str, text: str) -> Record:
-        return Record(key=key, text=text, **msgspec.structs.asdict(self))
-
-
-def fields_of(given: dict[str, Any], dates: DateOrder | None) -> Fields:
-    """Whatever is not a field of a memory is kept in `meta`."""
+def fields_of(given: dict[str, Any], dates: DateOrder | None) -> Record:
+    """A record that lacks only its key and text. What is not a field is kept in `meta`."""
     known: dict[str, Any] = {}
     extra = {name: value for name, value in given.items() if value not in (None, "")}
     if time_name := find_name(extra, *_TIME_NAMES):
         known["at"] = parse_time(extra.pop(time_name), dates)
     for name in list(extra):
         field = _OTHER_NAMES.get(plain_name(name), plain_name(name))
-        if field in Fields.__struct_fields__ and field not in known:
+        if field in FIELDS and field not in known:
             known[field] = _tidy(field, extra.pop(name))
-    fields = shaped(known, Fields)
+    fields = shaped(known | {"key": "", "text": ""}, Record)
     fields.meta = extra | fields.meta
     return fields
 

@@ -13,8 +13,8 @@ from hmsync.model import checks
 from hmsync.model.drafts import Draft
 from hmsync.model.errors import InvalidInput
 from hmsync.transfer.errors import Unreadable
-from hmsync.transfer.readers.fields import Fields, fields_of
-from hmsync.transfer.records import DateOrder, Problem, shaped
+from hmsync.transfer.readers.fields import FIELDS, fields_of
+from hmsync.transfer.records import DateOrder, Problem, Record, shaped
 
 Line = tuple[int, str]
 
@@ -41,7 +41,7 @@ def split_front_matter(text: Iterator[Line]) -> tuple[dict[str, Any], Iterator[L
     return {}, chain(start, text)
 
 
-def fields_of_note(front: dict[str, Any], dates: DateOrder | None) -> tuple[Fields, list[Problem]]:
+def fields_of_note(front: dict[str, Any], dates: DateOrder | None) -> tuple[Record, list[Problem]]:
     """A property that cannot be the field of its name, like `time: 45 minutes`, goes to `meta`."""
     usable, others, warnings = {}, {}, []
     for name, value in front.items():
@@ -59,8 +59,8 @@ def fields_of_note(front: dict[str, Any], dates: DateOrder | None) -> tuple[Fiel
     return fields, warnings
 
 
-def _check(fields: Fields) -> None:
-    shaped(msgspec.structs.asdict(fields) | {"text": ""}, Draft)
+def _check(fields: Record) -> None:
+    shaped({name: getattr(fields, name) for name in ("text", *FIELDS)}, Draft)
     checks.check_time("at", fields.at)
 
 

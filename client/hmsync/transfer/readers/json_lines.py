@@ -66,12 +66,11 @@ def _record(value: object, reading: Reading) -> tuple[Record, dict[str, Any]]:
         for field in (*_REFERENCES, "key", "id", "title", "status", *_DELETION_MARKS)
         if (name := find_name(rest, field))
     }
-    fields = fields_of(rest, reading.dates)
-    fields.meta |= {name: given[name] for name in ("id", "status") if name in given}
-    origin = (fields.project, fields.session, fields.speaker, fields.at and fields.at.isoformat())
-    key = str(given.get("key") or key_of("json", given.get("id"), *origin, text))
-    record = fields.record(key, text)
-    record.title = str(given.get("title") or "") or None
+    record = fields_of(rest, reading.dates)
+    record.meta |= {name: given[name] for name in ("id", "status") if name in given}
+    origin = (record.project, record.session, record.speaker, record.at and record.at.isoformat())
+    record.key = str(given.get("key") or key_of("json", given.get("id"), *origin, text))
+    record.text, record.title = text, str(given.get("title") or "") or None
     return record, given
 
 

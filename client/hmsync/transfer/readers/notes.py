@@ -3,13 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
+from msgspec.structs import replace
+
 from hmsync.model.redaction import outside_private
 from hmsync.transfer import limits
-from hmsync.transfer.readers.fields import Fields, find_name
+from hmsync.transfer.readers.fields import find_name
 from hmsync.transfer.readers.front_matter import Line, fields_of_note, split_front_matter
 from hmsync.transfer.records import NOTE_NAME, Item, Reading, Record, Skipped, key_of
 from hmsync.transfer.sources import Source
@@ -40,46 +41,60 @@ class Block:
     continues: bool = False
 
 
+class Note:
+    """A file's front matter and its lines, without private text, which may run across headings."""
+
+    def __init__(self, source: Source, reading: Reading) -> None:
+        self._source = source
+        self.left_out: list[Skipped] = []  # complete once `lines` has been read
+        self.front, self.lines = split_front_matter(self._visible_lines())
+        # What every record of the note has in common.
+        self.shared, self.warnings = fields_of_note(self.front, reading.dates)
+        self.shared.at = self.shared.at or source.modified
+        if self.shared.project is None and source.path:
+            self.shared.project = reading.repository_of(source.path.parent)
+
+    def _visible_lines(self) -> Iterator[Line]:
+        depth = 0
+        for number, line in text_lines(self._source):
+            visible, depth = outside_private(line, depth)
+            if visible != line:
+                self.left_out = [Skipped("text in <private> tags")]
+            yield number, visible.rstrip()
+
+
 def read(source: Source, reading: Reading) -> Iterator[Item]:
-    text = VisibleLines(source)
-    front, body = split_front_matter(iter(text))
-    shared, warnings = fields_of_note(front, reading.dates)
-    yield from warnings
-    shared.at = shared.at or source.modified
-    if shared.project is None and source.path:
-        shared.project = reading.repository_of(source.path.parent)
-    subject = _subject(source, shared)
-    records = _records(blocks(body), shared, subject, source.path)
+    note = Note(source, reading)
+    yield from note.warnings
+    shared, subject = _named(source, note.shared)
+    records = _records(blocks(note.lines), shared, subject, source.path)
     if first := next(records, None):
         yield first
         yield from records
-    elif front and subject:
-        yield shared.record(key_of("notes", shared.project, subject), subject)
+    elif note.front and subject:
+        yield replace(shared, key=key_of("notes", shared.project, subject), text=subject)
     else:
         yield Skipped("note with no text")
-    if text.has_private:
-        yield Skipped("text in <private> tags")
+    yield from note.left_out
 
 
-def records_of(body: Iterator[Line], shared: Fields, source: Source) -> Iterator[Record]:
-    shared = copy(shared)
-    return _records(blocks(body), shared, _subject(source, shared), source.path)
+def records_of(body: Iterator[Line], shared: Record, source: Source) -> Iterator[Record]:
+    return _records(blocks(body), *_named(source, shared), source.path)
 
 
-def _subject(source: Source, shared: Fields) -> str:
-    """What the note is about: its `title`, or else its file's name, which also goes into `meta`."""
+def _named(source: Source, shared: Record) -> tuple[Record, str]:
+    """`shared` with the note's name in `meta`, and its subject: its `title`, else that name."""
     path = PurePath(source.name.encode(errors="replace").decode())
     name = path.stem if path.suffix.lower() in _NAMED_SUFFIXES else ""
     name = "" if _SAYS_NOTHING.fullmatch(name) else unicodedata.normalize("NFC", name)
     title = shared.meta.get(find_name(shared.meta, "title") or "")
     subject = (title.strip() if isinstance(title, str) else "") or name
-    if subject:
-        shared.meta = shared.meta | {NOTE_NAME: name or subject}
-    return subject
+    named = {NOTE_NAME: name or subject} if subject else {}
+    return replace(shared, meta=shared.meta | named), subject
 
 
 def _records(
-    found: Iterator[Block], shared: Fields, subject: str, path: Path | None
+    found: Iterator[Block], shared: Record, subject: str, path: Path | None
 ) -> Iterator[Record]:
     ancestors: list[tuple[Block, str]] = []
     for block in found:
@@ -97,10 +112,10 @@ def _records(
         yield record
 
 
-def _record(shared: Fields, subject: str, outline: list[str], block: Block, text: str) -> Record:
+def _record(shared: Record, subject: str, outline: list[str], block: Block, text: str) -> Record:
     # The key holds no folder or spacing, which differ between devices and editors.
     content = (shared.project, *outline, " ".join(text.split()))
-    record = shared.record(key_of("notes", *content), text)
+    record = replace(shared, key=key_of("notes", *content), text=text)
     record.line, record.title = block.line, block.heading or None
     top = [*outline, block.heading][0]
     if subject and _words(subject) not in _words(top):
@@ -111,21 +126,6 @@ def _record(shared: Fields, subject: str, outline: list[str], block: Block, text
 
 def _words(text: str) -> str:
     return f" {' '.join(_WORD.findall(text.casefold()))} "
-
-
-class VisibleLines:
-    """A note's lines without private text, which may run across paragraphs and headings."""
-
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self.has_private = False
-
-    def __iter__(self) -> Iterator[Line]:
-        depth = 0
-        for number, line in text_lines(self._source):
-            visible, depth = outside_private(line, depth)
-            self.has_private |= visible != line
-            yield number, visible.rstrip()
 
 
 def blocks(text: Iterator[Line], *, whole_preamble: bool = False) -> Iterator[Block]:

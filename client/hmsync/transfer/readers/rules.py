@@ -9,11 +9,13 @@ from itertools import takewhile, zip_longest
 from pathlib import Path, PurePath
 from textwrap import dedent
 
+from msgspec.structs import replace
+
 from hmsync.api.services.places import locate
 from hmsync.model import rules_files
 from hmsync.transfer.readers import notes
-from hmsync.transfer.readers.fields import Fields, find_name
-from hmsync.transfer.readers.front_matter import Line, fields_of_note, split_front_matter
+from hmsync.transfer.readers.fields import find_name
+from hmsync.transfer.readers.front_matter import Line
 from hmsync.transfer.records import Item, Reading, Record, RulesEnd, Skipped, key_of
 from hmsync.transfer.sources import Source
 
@@ -32,14 +34,9 @@ _BINDS = re.compile(r"(?i)\b(?:always|never|must|should|do not|don['’]t|avoid|
 
 
 def read(source: Source, reading: Reading) -> Iterator[Item]:
-    text = notes.VisibleLines(source)
-    front, body = split_front_matter(iter(list(text)))
-    lines = list(body)
-    shared, warnings = fields_of_note(front, reading.dates)
-    yield from warnings
-    shared.at = shared.at or source.modified
-    if shared.project is None and source.path:
-        shared.project = reading.repository_of(source.path.parent)
+    note = notes.Note(source, reading)
+    shared, lines = note.shared, list(note.lines)
+    yield from note.warnings
     as_notes = list(notes.records_of(iter(lines), shared, source))
     shared.project = reading.project or shared.project
     name = _name_in_repository(source, reading)
@@ -49,8 +46,7 @@ def read(source: Source, reading: Reading) -> Iterator[Item]:
     yield from records
     if not records:
         yield Skipped("rules file with no rules of its own")
-    if text.has_private:
-        yield Skipped("text in <private> tags")
+    yield from note.left_out
     if source.path:
         keys = [record.key for record in records]
         yield RulesEnd(str(source.path.absolute()), name, shared.project, keys, as_notes)
@@ -65,7 +61,7 @@ def _name_in_repository(source: Source, reading: Reading) -> str | None:
 
 
 def _records(
-    lines: list[Line], shared: Fields, name: str, as_notes: list[Record]
+    lines: list[Line], shared: Record, name: str, as_notes: list[Record]
 ) -> Iterator[Record]:
     note_at = {note.line: note for note in as_notes}
     reach = _reach(shared, name)
@@ -73,8 +69,8 @@ def _records(
         section = " / ".join(filter(None, (reach, headings)))
         gap = "\n" if _starts_a_line(unit) else " "
         text = f"{section}:{gap}{unit}" if section else unit
-        record = shared.record(key_of("rules", shared.project, name, " ".join(text.split())), text)
-        record.line, record.is_from_rules = line, True
+        key = key_of("rules", shared.project, name, " ".join(text.split()))
+        record = replace(shared, key=key, text=text, line=line, is_from_rules=True)
         if note := note_at.get(line):
             record.former_keys = [note.key, note.nameless_key or note.key]
         if section:
@@ -84,7 +80,7 @@ def _records(
         yield record
 
 
-def _reach(shared: Fields, name: str) -> str:
+def _reach(shared: Record, name: str) -> str:
     """The files that the rules are for, unless that is all of the repository."""
     patterns = shared.meta.get(find_name(shared.meta, "paths", "globs", "applyto") or "")
     listed = ", ".join(map(str, patterns)) if isinstance(patterns, list) else patterns

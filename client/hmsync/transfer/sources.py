@@ -158,7 +158,8 @@ def _in_zip(source: Source, allowance: Allowance) -> Iterator[Found]:
     with _seekable(source) as path, zipfile.ZipFile(path) as archive:
         members = {info.filename: info for info in archive.infolist() if not info.is_dir()}
         if "[Content_Types].xml" in members:
-            yield source.name, Skipped("Office document")
+            advice = "This is an Office document. Save it as CSV or as text, in UTF-8."
+            yield source.name, Problem(advice) if source.chosen else Skipped("Office document")
             return
         # zipfile never returns more than a member declares, so the declared sizes bind.
         for info in members.values():

@@ -135,6 +135,12 @@ def test_front_matter_never_costs_the_note_or_becomes_its_text(bring, store, fro
     assert [(memory.text, memory.tags) for memory in store.list()] == [("The body.", ["ops"])]
 
 
+@pytest.mark.parametrize("inside", ["", "\n", "title: null\nproject: ~\ndate: null\n"])
+def test_empty_properties_set_nothing(bring, store, inside):
+    assert bring(f"---\n{inside}---\nThe body.\n", "Kestrel.md").warnings == []
+    assert [(m.title, m.text, m.project) for m in store.list()] == [("Kestrel", "The body.", None)]
+
+
 def test_private_text_is_left_out_across_sections(bring, store):
     bring("Rota <private>Marlowe\n\n# Marlowe\nleaves</private>\n\nEnd <Private>\n\nMarlowe\n")
     assert texts(store) == ["End", "Rota"]

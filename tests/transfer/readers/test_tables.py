@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from hmsync.transfer import import_path
-from tests.support.transfer import skipped, texts, the, write
+from tests.support.transfer import skipped, texts, the, write, zipped
 
 ROWS = 'Text,Kind,Date,Importance\n"Orders, and\nrefunds",decision,2025-11-02,0.8\nCafé,fact,,\n'
 
@@ -45,7 +45,8 @@ def test_one_column_keeps_its_commas(bring, store):
 def test_rows_without_a_text_column_keep_their_headers(store, tmp_path):
     path = write(tmp_path / "data/hosts.csv", "Host,Port\nkestrel,8443\n")
     assert skipped(import_path(store, path.parent), "no text column") == 1
-    import_path(store, path)
+    [warning] = import_path(store, path).warnings
+    assert warning.line == 1 and "taken for the header" in warning.cause
     assert texts(store) == ["Host: kestrel\nPort: 8443"]
 
 
@@ -53,3 +54,20 @@ def test_a_bad_row_is_named_by_its_line(bring, store):
     report = bring('text,date\n"A\nB",\nC,01/02/2026\nD,x,y\n,2026-01-01\nE,\n"F\n', "m.csv")
     assert [problem.line for problem in report.problems] == [4, 5, 6, 8]
     assert texts(store) == ["A\nB", "E"]
+
+
+def test_a_key_column_lets_no_row_overwrite_another(bring, store):
+    bring("Key,Text\n1,Tea\n1,Milk\n", "drinks.csv")
+    bring("Key,Text\n1,Port 8080\n", "ports.csv")
+    assert texts(store) == ["Milk", "Port 8080", "Tea"]
+
+
+def test_a_rows_name_is_its_title_or_else_its_text(bring, store):
+    assert bring("Name,Notes\nPostgres,\nRedis,For the cache\n", "m.csv").problems == []
+    assert texts(store) == ["For the cache", "Postgres"]
+    assert [hit.memory.text for hit in store.search("redis")] == ["For the cache"]
+
+
+def test_a_workbook_is_to_be_saved_as_csv(bring):
+    [problem] = bring(zipped({"[Content_Types].xml": ""}), "m.xlsx").problems
+    assert "Save it as CSV" in problem.cause

@@ -20,6 +20,7 @@ Line = tuple[int, str]
 
 _LINES_MAX = 2_000
 _CLOSING = {"---": ("---", "..."), "+++": ("+++",)}
+_NULLS = ("null", "Null", "NULL", "~")
 _PROPERTY = re.compile(r"(\w[\w .-]{0,60}?)\s?[:=](?:\s+(.*)|$)")
 _LINK = re.compile(r"\[\[([^\[\]|]+)(?:\|[^\[\]]*)?\]\]")
 # YAML takes these for lists and mappings; editors mean links and templates.
@@ -36,8 +37,11 @@ def split_front_matter(text: Iterator[Line]) -> tuple[dict[str, Any], Iterator[L
     if last is not None:
         inside = lines[first + 1 : last]
         parse = _toml if lines[first] == "+++" else _yaml
-        if front := parse("\n".join(inside)) or _line_by_line(inside):
-            return front, chain(start[last + 1 :], text)
+        front = parse("\n".join(inside)) or _line_by_line(inside)
+        # Obsidian leaves the two rules when the last property is removed.
+        if front or not any(inside):
+            given = {name: value for name, value in front.items() if value not in _NULLS}
+            return given, chain(start[last + 1 :], text)
     return {}, chain(start, text)
 
 

@@ -19,6 +19,7 @@ SUFFIXES = (".csv", ".tsv")
 _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_HEADER_MAX = 20
 _TEXT_NAMES = (*json_lines.TEXT_NAMES, "notes")
+_TITLE_NAMES = ("title", "name", "summary", "subject")
 _BLANK = re.compile(r"(?i)#?n/a|nan|null")
 _DECIMAL_COMMA = re.compile(r"\d*,\d+")
 
@@ -30,7 +31,10 @@ class _Layout(NamedTuple):
 
     @property
     def text_column(self) -> str | None:
-        return next((name for name in _TEXT_NAMES if name in map(plain_name, self.header)), None)
+        return self.column(_TEXT_NAMES)
+
+    def column(self, names: tuple[str, ...]) -> str | None:
+        return next((name for name in names if name in map(plain_name, self.header)), None)
 
 
 def has_text_column(start: str) -> bool:
@@ -45,7 +49,14 @@ def begins_table(start: str) -> bool:
 
 
 def read(source: Source, reading: Reading) -> Iterator[Item]:
-    return json_lines.read_objects(partial(_objects, source), reading)
+    layout = _layout(source.head().decode("utf-8-sig", "replace"))
+    if layout.text_column is None:
+        cause = (
+            "No column is called `text`, so this row is taken for the header, and each later one "
+            "is stored as its cells under those names. If it is no header, add one."
+        )
+        yield Problem(cause, layout.row + 1, harmless=True)
+    yield from json_lines.read_objects(partial(_objects, source, layout), reading)
 
 
 def _layout(start: str) -> _Layout:
@@ -74,8 +85,7 @@ def _width(layout: _Layout) -> int:
     return sum(map(bool, layout.header))
 
 
-def _objects(source: Source) -> Iterator[tuple[int, Any]]:
-    layout = _layout(source.head().decode("utf-8-sig", "replace"))
+def _objects(source: Source, layout: _Layout) -> Iterator[tuple[int, Any]]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.ITEM_BYTES_MAX))
     lines = (line.lstrip("\ufeff") for _, line in streams.text_lines(source))
     rows = csv.reader(lines, delimiter=layout.delimiter, skipinitialspace=True, strict=True)
@@ -89,7 +99,7 @@ def _objects(source: Source) -> Iterator[tuple[int, Any]]:
                 yield number, _object(layout, cells, number)
             number = rows.line_num + 1
     except csv.Error as error:
-        cause = f"The table is broken ({error}). Check the quotes in this row."
+        cause = f"The table cannot be read from this row on ({error}). Check its quotes."
         raise Unreadable(cause, number) from None
 
 
@@ -104,6 +114,8 @@ def _object(layout: _Layout, cells: list[str], number: int) -> dict[str, str] | 
     if layout.text_column is None:
         return {"text": "\n".join(f"{name}: {cell}" for name, cell in named.items())}
     fields = {_field(name, layout): cell for name, cell in named.items()}
+    if "text" not in fields and "title" in fields:
+        fields["text"] = fields.pop("title")
     if "text" not in fields:
         return Problem(f"The row has no {layout.text_column}. Fill it in, or remove it.", number)
     fields = {
@@ -116,4 +128,6 @@ def _object(layout: _Layout, cells: list[str], number: int) -> dict[str, str] | 
 
 def _field(name: str, layout: _Layout) -> str:
     plain = plain_name(name).replace(" ", "_")
-    return "text" if plain == layout.text_column else plain
+    # As a memory's `key`, a sheet's would let a row overwrite another's, even in another file.
+    renamed = {"key": "row_key", layout.text_column: "text", layout.column(_TITLE_NAMES): "title"}
+    return renamed.get(plain, plain)

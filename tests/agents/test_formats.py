@@ -40,6 +40,8 @@ def test_any_json_becomes_any_other_and_keeps_every_comment(old, new, indent):
         (Toml(), '# mine\nmodel = "x"  # why\n'),
         (Toml(), '[servers.other]\ncommand = "x"\n\n# profiles\n[profile]\na = 1\n'),
         (Toml(), 'servers = { other = { command = "x" } }\n'),
+        (Toml(), 'note = "a\u2028b"\n'),
+        (Yaml(), "prompt: |\n  Be brief\n\nservers:\n  # other:\n  #   command: x\nmodel: x\n"),
         (Yaml(), "# mine\nmodel:   null  # why\nflags: [on, 'off']\n"),
         (
             Yaml(),
@@ -59,7 +61,7 @@ def test_adding_and_removing_gives_back_the_same_text(syntax, text):
 def test_yaml_sections_may_be_empty_or_inline(empty):
     text = f"{empty}# next\nmodel: x\n"
     old = Yaml().load(text)
-    new = old | {"servers": (old["servers"] or {}) | {"hmsync": SERVER}}
+    new = old | {"servers": old.get("servers", {}) | {"hmsync": SERVER}}
     assert rewrite(Yaml(), text, new).endswith("\n# next\nmodel: x\n")
 
 
@@ -72,3 +74,11 @@ def test_yaml_sections_may_be_empty_or_inline(empty):
 )
 def test_a_comment_after_a_removed_entry_stays(syntax, text):
     assert rewrite(syntax, text, {"profile": {"a": 1}}).lstrip().startswith("# mine\n")
+
+
+@pytest.mark.parametrize(
+    "text", ["api_key: hunter2\napi_key: hunter3\n", "api_key: hunter2\n...\n"]
+)
+def test_yaml_that_cannot_be_edited_is_refused_without_quoting_it(text):
+    with pytest.raises(ValueError, match=r"^its YAML is broken or unusual at line \d$"):
+        rewrite(Yaml(), text, {"api_key": "hunter2", "servers": {"a": 1}, "memory": 1})

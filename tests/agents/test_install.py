@@ -189,3 +189,9 @@ def test_windows_gets_its_own_folders_and_quoting(scratch_user):
     for plan in plan_uninstall([], machine):
         apply(plan.changes)
     assert not any("hmsync" in text for text in snapshot(scratch_user).values())
+
+
+def test_a_settings_file_of_our_own_goes_with_its_last_entry(scratch_user, cli):
+    cli("install", "vscode")
+    cli("uninstall", "vscode")
+    assert snapshot(scratch_user) == {".config/Code/User/mcp.json": "{}\n"}

@@ -21,7 +21,8 @@ class Entry(Protocol):
 def runs_our_hook(handler: Any) -> bool:
     if not isinstance(handler, dict):
         return False
-    words = [handler.get("command", ""), *(handler.get("args") or ())]
+    arguments = handler.get("args")
+    words = [handler.get("command", ""), *(arguments if isinstance(arguments, list) else ())]
     return _OUR_HOOK.search(" ".join(map(str, words))) is not None
 
 

@@ -29,6 +29,8 @@ class SettingsFile:
         settings = self._load(text)
         for entry in self.entries:
             entry.remove(settings)
+        if not settings and self.path.stem == "hmsync":
+            return None
         return text and rewrite(self.syntax, text, settings)
 
     def left_alone(self, text: str | None) -> list[str]:

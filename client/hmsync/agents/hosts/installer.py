@@ -146,7 +146,7 @@ def _read(path: Path) -> str | None:
 def _unusable(path: Path, reason: str) -> ConfigUnusable:
     return ConfigUnusable(
         f"{path} was left as it is, because it cannot be read: {reason}.",
-        "Repair the file, and run the command again.",
+        "Repair the file and run the command again, or name only the other hosts.",
     )
 
 

@@ -36,7 +36,7 @@ class Toml:
         document = tomlkit.parse(text)
         del _parent(document, keys)[keys[-1]]
         # To tomlkit, the comments that introduce the next table are part of the removed one.
-        lines = ndiff(text.splitlines(), document.as_string().splitlines())
+        lines = ndiff(text.split("\n"), document.as_string().split("\n"))
         kept = [line[2:] for line in lines if line[0] in " +" or _is_lost_comment(line)]
         return "\n".join(kept).rstrip("\n") + "\n" if any(kept) else ""
 

@@ -1,6 +1,9 @@
 """YAML, edited in place. Dumping a whole document would restyle the user's own values."""
 
 import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -9,13 +12,16 @@ from ruamel.yaml.nodes import MappingNode, ScalarNode
 
 from hmsync.agents.hosts.formats import Keys
 
+_INDENTED_COMMENT = re.compile(r".*\n+ +#")
+
 
 class Yaml:
     def load(self, text: str) -> Any:
-        try:
+        """A section with nothing under it counts as absent."""
+        with _explained():
             data = _yaml().load(text)
-        except YAMLError as error:
-            raise ValueError(" ".join(str(error).split())) from error
+        if isinstance(data, dict):
+            return {key: value for key, value in data.items() if value is not None}
         return {} if data is None else data
 
     def put(self, text: str, keys: Keys, value: Any) -> str:
@@ -36,7 +42,9 @@ class Yaml:
     def remove(self, text: str, keys: Keys) -> str:
         pairs = _pairs_along(text, keys)
         if len(pairs) == len(keys):
-            return _replace(text, pairs[-1], "")
+            # Comments that stand under a section keep its name, or they could join the value above.
+            keeps_name = len(keys) == 1 and _INDENTED_COMMENT.match(text, _end(pairs[0][1]))
+            return _replace(text, pairs[-1], f"{keys[0]}:" if keeps_name else "")
         if not pairs:
             raise ValueError("it is not written as a block of keys")
         data, parent = self._subtree(text, keys, len(pairs))
@@ -51,9 +59,22 @@ class Yaml:
         return {keys[depth - 1]: levels[depth]}, levels[-1]
 
 
+@contextmanager
+def _explained() -> Iterator[None]:
+    """The library's own message quotes the file, which may hold a key."""
+    try:
+        yield
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        raise ValueError(
+            "its YAML is broken or unusual" + (f" at line {mark.line + 1}" if mark else "")
+        ) from None
+
+
 def _pairs_along(text: str, keys: Keys) -> list[tuple[Any, Any]]:
     """The key and value nodes on the way to `keys`, as far as block mappings lead."""
-    pairs, node = [], _yaml().compose(text)
+    with _explained():
+        pairs, node = [], _yaml().compose(text)
     for name in keys:
         found = [pair for pair in node.value if pair[0].value == name] if _is_block(node) else []
         if not found:

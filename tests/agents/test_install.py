@@ -192,6 +192,6 @@ def test_windows_gets_its_own_folders_and_quoting(scratch_user):
 
 
 def test_a_settings_file_of_our_own_goes_with_its_last_entry(scratch_user, cli):
-    cli("install", "vscode")
+    assert '"command"' not in cli("install", "vscode").out
     cli("uninstall", "vscode")
     assert snapshot(scratch_user) == {".config/Code/User/mcp.json": "{}\n"}

@@ -168,9 +168,10 @@ def _carry_out(
     from hmsync.agents.hosts.installer import apply
 
     changes = [change for plan in plans for change in plan.changes]
-    lines = [line for plan in plans for line in _describe(plan)]
+    ask = ask and session.can_ask
+    lines = [line for plan in plans for line in _describe(plan, with_diffs=dry_run or ask)]
     if changes and not dry_run:
-        if ask and session.can_ask:
+        if ask:
             session.note("\n".join(lines))
             session.confirm("Make these changes?", yes=False)
             lines = []
@@ -182,9 +183,10 @@ def _carry_out(
     return {"dry_run": dry_run, "hosts": [plan.report() for plan in plans]}
 
 
-def _describe(plan: "Plan") -> Iterator[str]:
+def _describe(plan: "Plan", *, with_diffs: bool) -> Iterator[str]:
     yield click.style(plan.host.title, bold=True) + ("" if plan.changes else ": nothing to change")
     for change in plan.changes:
         yield f"  {change.action} {change.path}"
-        yield from (dim(f"    {plain(line)}") for line in change.diff)
+        if with_diffs:
+            yield from (dim(f"    {plain(line)}") for line in change.diff)
     yield from (f"  keep your own {thing}" for thing in plan.left_alone)

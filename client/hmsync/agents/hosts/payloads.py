@@ -14,8 +14,8 @@ INPUT_BYTES_MAX = 64 * 1024 * 1024
 _MEMBERS_MAX = 10_000
 _NAMES = """
     hook_event_name hookEventName agent_action_name session_id sessionId conversation_id
-    trajectory_id agent_id cwd workspace_roots cursor_version timestamp transcript_path source
-    prompt user_prompt last_assistant_message prompt_response response text session_title
+    trajectory_id agent_id agent_type cwd workspace_roots cursor_version timestamp transcript_path
+    source prompt user_prompt last_assistant_message prompt_response response text session_title
     compact_summary tool_name tool_input tool_info tool_response tool_output is_interrupt error
     error_message output llmContent returnDisplay stdout stderr exitCode exit_code command
     input patch patchText file_path filePath notebook_path path files

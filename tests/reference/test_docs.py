@@ -6,7 +6,10 @@ import msgspec
 import pytest
 
 from hmsync.cli.main import command_tree
+from hmsync.model import limits as memory_limits
 from hmsync.settings import Settings
+from hmsync.transfer import limits as import_limits
+from hmsync_protocol import limits as protocol_limits
 from tests.reference.pages import PAGES, commands, store_calls
 from tests.release.surface import surface
 from tests.support.manual import blocks
@@ -54,6 +57,23 @@ def as_documented(value):
     if isinstance(value, str):
         return f"`{value}`"
     return str(value).lower() if isinstance(value, bool) else f"{value:,g}"
+
+
+@pytest.mark.parametrize(
+    ("page", "limits", "unstated"),
+    [
+        ("concepts.md", memory_limits, {"EDIT_BYTES_MAX"}),
+        ("transfer.md", import_limits, set()),
+        ("protocol.md", protocol_limits, set()),
+    ],
+)
+def test_a_pages_limits_include_each_one_in_the_code(page, limits, unstated):
+    section = read(CHECKOUT / "docs" / page).partition("# Limits\n")[2].partition("\n#")[0]
+    units = {"": 1, " KiB": 2**10, " MiB": 2**20, " GiB": 2**30, " days": 86_400}
+    amounts = re.findall(r"(\d[\d,]*)( [KMG]iB| days)?", section)
+    stated = {int(number.replace(",", "")) * units[unit] for number, unit in amounts}
+    maxima = {name: value for name, value in vars(limits).items() if name.endswith("_MAX")}
+    assert {name for name, value in maxima.items() if value not in stated} == unstated
 
 
 def test_the_mcp_tools_are_those_that_are_documented():

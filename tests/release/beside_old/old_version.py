@@ -40,15 +40,13 @@ class OldVersion:
     """Starts its processes, which `close` ends."""
 
     def __init__(self, source):
-        self._path = {"PYTHONPATH": os.pathsep.join(str(source / name) for name in _FOLDERS)}
+        folders = [*(source / name for name in _FOLDERS), CHECKOUT]
+        self._path = {"PYTHONPATH": os.pathsep.join(map(str, folders))}
         self._started = ExitStack()
         self.close = self._started.close
 
-    def command(self, *arguments, input=None, home=None):
-        line = [sys.executable, "-m", "hmsync", *(["--home", home] if home else []), *arguments]
-        data = input.encode() if isinstance(input, str) else input or b""
-        done = subprocess.run(line, input=data, capture_output=True, env=os.environ | self._path)
-        return Outcome(done.returncode, done.stdout.decode(), done.stderr.decode())
+    def command(self, *arguments, input="", home=None):
+        return self.run("hmsync", *(["--home", home] if home else []), *arguments, input=input)
 
     def device(self, home):
         with mock.patch.dict(os.environ, self._path):
@@ -57,6 +55,11 @@ class OldVersion:
     def relay(self, data, **options):
         with mock.patch.dict(os.environ, self._path):
             return self._started.enter_context(ProcessRelay(data, **options))
+
+    def run(self, module, *arguments, input=""):
+        line, environment = [sys.executable, "-m", module, *arguments], os.environ | self._path
+        done = subprocess.run(line, input=input.encode(), capture_output=True, env=environment)
+        return Outcome(done.returncode, done.stdout.decode(), done.stderr.decode())
 
 
 class OldFailure(Exception):

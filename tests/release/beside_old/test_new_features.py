@@ -1,11 +1,15 @@
 """What came after 0.1.0 either works beside it, or tells the person to upgrade."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 
 from hmsync.api.services.pairing import Pairing
 from hmsync.sync.errors import RelayRefused
+from tests.release.beside_old.old_version import OldFailure
+from tests.support.agents import SHOP, ClaudeSession, checkout
 from tests.support.commands import hmsync
 from tests.support.relay import ProcessRelay, ThreadRelay
 from tests.support.sync import settle, texts
@@ -114,3 +118,78 @@ def test_review_makes_an_old_device_read_only_until_it_is_upgraded(mixed, old, d
     assert [proposal.text for proposal in upgraded.proposals()] == [RULE]
     assert texts(upgraded) == texts(ada) == ["Orders use Postgres"]
     assert [held.texts for held in ada.held()] == [["Written without having heard"]]
+
+
+def test_a_lock_holds_against_an_old_device_and_new_names_reach_it(mixed, old):
+    ada, _ = mixed
+    rule = ada.add(RULE, space="acme")
+    ada.rename_member("me", "Ada L.")
+    settle(ada, old)
+    assert old.texts() == [RULE] and old("store.spaces()[1].unreadable") == 0
+    ada.lock(rule.id)
+    settle(ada, old)
+    with pytest.raises(OldFailure, match="Upgrade hmsync"):
+        old(f"store.edit({rule.id!r}, text='Anything goes')")
+
+
+def test_a_job_shares_a_space_with_an_old_admin_who_can_end_its_key(mixed, old, tmp_path):
+    def job(name, *arguments):
+        with mock.patch.dict(os.environ, HMSYNC_ACCESS_KEY=key):
+            return hmsync(*arguments, home=tmp_path / name)
+
+    ada, _ = mixed
+    key = ada.create_access_key(space="acme", role="writer", name="ci").key
+    ada.set_role("old", "admin", space="acme")
+    old(f"store.add({RULE!r}, kind='rule', space='acme')")
+    settle(ada, old)
+    assert RULE in job("first", "brief").out
+    assert job("second", "add", "Warm the cache first").code == 0
+    old.sync()
+    assert old("[memory.author for memory in store.list(kind='note')]") == ["ci"]
+
+    old("store.remove_member('ci', space='acme')")
+    old.sync()
+    assert "has been revoked" in job("third", "brief").err
+
+
+@pytest.fixture
+def laptop(device, start_relay, old):
+    """A device of this version, whose owner's other device is `old`."""
+    relay, laptop = start_relay(), device("laptop")
+    laptop.connect(relay.url, token=relay.token)
+    old(f"store.join({laptop.invite().code!r})")
+    return laptop
+
+
+def test_a_sessions_work_reaches_an_old_device_and_both_may_sleep_on_it(
+    laptop, old, device, tmp_path
+):
+    session = ClaudeSession(checkout(tmp_path / "shop"), home=laptop.home)
+    session.exchange("Add refunds. We decided to use Stripe.", "Added.", changing=["refunds.py"])
+    session.exchange("i like option 3, 2.", "The fix is straightforward.")
+    session.end()
+    assert hmsync("session", "pause", session.id, home=laptop.home).code == 0
+    settle(laptop, old)
+    briefing = old(f"store.brief({SHOP!r})")
+    assert "refunds.py" in briefing and "Stripe" in briefing and "paused" not in briefing
+    assert old(f"hmsync.transfer.import_path(store, {str(session.transcript)!r}).added") == 0
+
+    for _ in range(3):  # Neither may keep undoing what the other has done.
+        changes = old("len(store.sleep().changes)")
+        settle(old, laptop)
+        changes += len(laptop.sleep().changes)
+        settle(laptop, old)
+    assert changes == 0 and old.texts() == texts(laptop)
+    assert texts(laptop, kind="decision") == ["We decided to use Stripe."]
+    old.close()
+    assert device("old").sessions()[0].files == ["refunds.py"]
+
+
+def test_uses_that_are_shared_in_a_batch_count_on_an_old_device(laptop, old):
+    id = laptop.add("Staging is on port 8081").id
+    for _ in range(30):
+        laptop.search("staging")
+    laptop.sleep()
+    settle(laptop, old)
+    export = old("''.join(hmsync.transfer.export_lines(store))")
+    assert '"recalled":30' in export and id in export

@@ -153,3 +153,19 @@ def test_events_stand_in_for_a_transcript_that_cannot_be_read(claude, store):
     claude.prompt("Add refunds")
     claude.reply("Added.", transcript_path="x" * 5_000)
     assert exchanges(store) == [("Add refunds", "Added.")]
+
+
+def test_why_knows_the_files_that_commands_changed(session, shop, store):
+    session.exchange("Add refunds", "Added.", changing=["api/refunds.py"])
+    session.ask("Rename the cart, generate the client and commit")
+    session.folder = shop / "api"
+    session.use("Bash", command="git mv cart.py basket.py")
+    output = """[main 41249ec] Rename the cart
+ create mode 100644 api/refunds.py
+ create mode 100644 web/client.ts
+ rename web/{ => old}/cart.ts (100%)"""
+    session.use("Bash", output, command="git commit -am 'Rename the cart'")
+    session.answer("Committed.")
+    [renamed] = store.why("web/client.ts")
+    moved = ["api/cart.py", "api/basket.py", "web/client.ts", "web/cart.ts", "web/old/cart.ts"]
+    assert renamed.meta["files"] == moved

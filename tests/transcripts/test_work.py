@@ -120,3 +120,34 @@ def test_work_gets_twice_the_room_of_what_a_session_said():
     assert (cut.files, cut.commits, cut.remarks[-1][:9]) == (turn.files, turn.commits, "Remark 11")
     spare = spare_after(Turn("Explain", "At length. " * 400), 0)
     assert len(stored(*exchange_of(turn, spare)).remarks) == 12
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        ("sed -i 's/a/b/' a.py 'b c.py' && sed -n 1p d.py", ["a.py", "b c.py"]),
+        ("sed -i '' -e 's/a/b/' -e '\n3d\n' a.py", ["a.py"]),
+        ("perl -pi -e 's/a/b/' a.py", ["a.py"]),
+        ("git mv a.py b.py; mv c.py lib", ["a.py", "b.py", "c.py", "lib/c.py"]),
+        ("cp sample.env .env && cp -r lib old", [".env"]),
+        ("rm -f a.py *.pyc $OLD; git rm b.py; rm -rf build", ["a.py", "b.py"]),
+        ("cat > a.py <<'EOF'\nrm b.py\nEOF\necho '>' c.py 2>&1 >>d.py", ["a.py", "d.py"]),
+        ("make >/dev/null 2>errors | tee run.log notes.md  # rm a.py", ["notes.md"]),
+        ("(cd api && rm a.py); rm b.py; cd /tmp; rm c.py", ["api/a.py", "b.py", "/tmp/c.py"]),
+        ('cd "$TRIAL" && rm a.py', []),
+        ("git commit -m 'rm a.py > b.py'", []),
+        ("[[ $a > b ]] && (( n > 5 )) && echo more", []),
+    ],
+)
+def test_files_that_a_command_changes(command, files):
+    assert work((command, "", False)).files == files
+    assert work((command, "No such file", True)).files == []
+
+
+def test_a_run_of_other_tests_is_no_fix_and_a_filtered_run_no_pass():
+    failed = ("pytest tests/api", "1 failed", True)
+    assert work(failed, ("pytest tests/api -k cart", "1 passed", False)).failures[0].fix == ""
+    assert work(failed, ("pytest tests/web", "1 passed", False)).failures[0].fix == ""
+    assert work(failed, ("pytest", "9 passed", False)).failures[0].fix == "pytest"
+    filtered = work(failed, ("pytest tests/api | grep total", "total = 3", False))
+    assert (filtered.tests_passed, filtered.failures[0].fix) == (False, "")

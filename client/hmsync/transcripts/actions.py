@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from hmsync.model.exchanges import Commit, Failure, Turn, cleaned
-from hmsync.transcripts import commands
+from hmsync.transcripts import commands, shell_changes
 
 # Tools' names, in lower case and without underscores.
 _RUNS = frozenset(
@@ -22,6 +22,7 @@ _CHANGES = frozenset(
 )
 _READS = frozenset({"read", "readfile"})
 _PATH_FIELDS = ("file_path", "filePath", "path", "absolute_path", "target_file", "notebook_path")
+_FOLDER_FIELDS = ("workdir", "cwd", "dir_path", "directory")
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.M)
 _NEVER_RAN = ("The user doesn't want to", "<tool_use_error>", "Permission to use", "[Request inter")
 _COMMAND_CHARS_MAX = 1_000
@@ -38,6 +39,7 @@ class Action(Struct, omit_defaults=True):
     worked: bool | None = None  # some transcripts do not say
     error: str = ""
     commits: list[Commit] = []
+    committed: list[str] = []  # files that those commits name
 
 
 def action_of(
@@ -50,10 +52,10 @@ def action_of(
     if failed and output.startswith(_NEVER_RAN):
         return None
     if name in _RUNS and "*** Begin Patch" not in command:
-        return _run(command, output, failed)
+        return _run(command, output, failed, "".join(_first_text(fields, _FOLDER_FIELDS)))
     if failed:
         return None
-    paths = [path for path in map(fields.get, _PATH_FIELDS) if path and isinstance(path, str)][:1]
+    paths = _first_text(fields, _PATH_FIELDS)
     if name in _CHANGES | _RUNS:
         texts = "\n".join(text for text in (command, *fields.values()) if isinstance(text, str))
         changed = paths or list(dict.fromkeys(_PATCHED.findall(texts)))
@@ -77,9 +79,13 @@ def add_work(turn: Turn, actions: Sequence[Action]) -> None:
                 failures[action.command, action.error] = Failure(action.command, action.error, fix)
         elif programs - ({"git commit"} if action.commits else set()):
             turn.commands.append(action.command)
-        if commands.runs_tests(action.command):
+        if action.worked is not None and commands.runs_tests(action.command):
             turn.tests_passed = action.worked
     turn.failures = list(failures.values())
+
+
+def _first_text(fields: dict[str, Any], names: Sequence[str]) -> list[str]:
+    return [text for text in map(fields.get, names) if text and isinstance(text, str)][:1]
 
 
 def _command(given: object) -> str:
@@ -94,17 +100,23 @@ def _command(given: object) -> str:
             return ""
 
 
-def _run(command: str, output: str, failed: bool | None) -> Action | None:
-    command = commands.essence(command)
+def _run(command: str, output: str, failed: bool | None, folder: str) -> Action | None:
+    whole, command = command, commands.essence(command)
     if not command:
         return None
-    if commands.runs_tests(command) and commands.shows_failed_tests(output):
-        failed = True
+    if not failed and commands.runs_tests(command):
+        shown = commands.did_tests_fail(whole, output)
+        failed = failed if shown is False else shown
+    commits = commands.commits_in(command, output)
+    # Of a command that failed, nothing tells which parts ran, unless it got as far as its tests.
+    has_run = not failed or commands.runs_tests(command)
     return Action(
+        changed=shell_changes.changed_by(command, folder) if has_run else [],
+        committed=shell_changes.committed_by(command, output, folder) if commits else [],
         command=cleaned(command, _COMMAND_CHARS_MAX),
         worked=None if failed is None else not failed,
         error=commands.error_in(output) if failed else "",
-        commits=commands.commits_in(command, output),
+        commits=commits,
     )
 
 
@@ -117,12 +129,13 @@ def _fix(failure: Action, later: Sequence[Action]) -> str:
         if action.worked
         if wanted <= set(commands.programs(action.command))
         if wanted or action.command == failure.command
+        if commands.covers(action.command, failure.command)
     }
     best = max(likeness, key=likeness.__getitem__, default=None)
     if best is None or likeness[best] < _LIKENESS_MIN:
         return ""
     retry, before = later[best].command, later[:best]
-    if retry != failure.command or any(action.changed for action in before):
+    if retry != failure.command or any(each.changed and not each.command for each in before):
         return retry
     cures = [each.command for each in before if each.worked and commands.programs(each.command)]
     return " && ".join([*cures[-2:], retry])

@@ -37,6 +37,14 @@ _TESTS_FAILED = re.compile(
     r"|\btask failed|\[build failed\]|test result: FAILED",
     re.M,
 )
+_TESTS_PASSED = re.compile(r"^\s{0,8}(?:ok|OK|PASS(?:ED)?|--- PASS)\b|\b\d+ pass(?:ed|ing)\b", re.M)
+_FILTERED = re.compile(r"\| *(?:[ef]?grep|rg|head|wc|awk|sed)\b")
+# Arguments that choose some tests of a suite: by a pattern, or by a path.
+_CHOICE = re.compile(
+    r" (?:-run|-[kmt]|--(?:filter|grep|tests?|testNamePattern))[ =]['\"]?([^\s'\"$]+)"
+    r"| (?:\./)?(\w[^\s=]*?[/.:]\w[^\s=]*?)(?:/\.\.\.|/)?(?= |$)"
+)
+_PART = re.compile(r"""(?:'[^']*+'|"[^"]*+"|>&|[^&|;\n])+""")
 _ERROR_LINE = re.compile(
     r"(?i:error|\bfail|fatal|panic|exception|denied|not found|no such|cannot|can't|undefined"
     r"|conflict|unexpected|invalid|timed out|refused)|\w:\d+:"
@@ -69,8 +77,24 @@ def runs_tests(command: str) -> bool:
     return any(map(_TESTS.fullmatch, programs(command)))
 
 
-def shows_failed_tests(output: str) -> bool:
-    return bool(_TESTS_FAILED.search(_COLOUR.sub("", output[-_CHARS_READ:])))
+def suite_runs(command: str) -> list[str]:
+    """The parts of a command that run tests."""
+    parts = (part.strip().removesuffix(" 2>&1") for part in _PART.findall(command))
+    return list(filter(runs_tests, parts))
+
+
+def covers(retry: str, command: str) -> bool:
+    """False if `retry` chooses other tests than `command` ran, or fewer."""
+    chosen = _choices(command)
+    return all(any(each.startswith(choice) for each in chosen) for choice in _choices(retry))
+
+
+def did_tests_fail(command: str, output: str) -> bool | None:
+    """Of a run that exited well. None if a filter has hidden the result."""
+    output = _COLOUR.sub("", output[-_CHARS_READ:])
+    if _TESTS_FAILED.search(output):
+        return True
+    return None if _FILTERED.search(command) and not _TESTS_PASSED.search(output) else False
 
 
 def error_in(output: str) -> str:
@@ -86,6 +110,11 @@ def commits_in(command: str, output: str) -> list[Commit]:
     if "git" not in command or "git init" in command or "Shell cwd was reset" in output:
         return []
     return [Commit(hash, cleaned(subject)) for hash, subject in _COMMIT.findall(output)]
+
+
+def _choices(command: str) -> set[str]:
+    arguments = (run[max(run.find("test"), 0) :] for run in suite_runs(command))
+    return {name or path for each in arguments for name, path in _CHOICE.findall(each)}
 
 
 def _program(part: str) -> str:

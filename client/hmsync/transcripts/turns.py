@@ -1,13 +1,15 @@
 """Gathers what a reader finds, in order, into turns."""
 
 import hashlib
+import re
+import zlib
 from collections.abc import Iterable
 from datetime import datetime
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from hmsync.model.exchanges import Turn, spare_after
+from hmsync.model.exchanges import FILES_MAX, Turn, spare_after
 from hmsync.transcripts import words
 from hmsync.transcripts.actions import Action, add_work
 
@@ -21,6 +23,7 @@ class Header(Struct, omit_defaults=True):
     branch: str = ""
     is_subagent: bool = False
     spare: int = 0  # characters of room for work that the turns so far have left unused
+    changed: list[int] = []  # checksums of the names of the files that they changed last
     in_task: bool = False  # Codex is between a task's start and its end
     withholding: bool = False  # until the person's next prompt
     has_private: bool = False  # so the host's title and summary may repeat what is private
@@ -164,12 +167,20 @@ class TurnBuilder:
             return
         self.current, turn = None, recorded.turn
         add_work(turn, self._actions)
+        self._add_committed(turn)
         turn.prompt = "\n\n".join(recorded.asked)
         recorded.has_private = self.header.has_private
         if recorded.withheld:
             recorded = replace(recorded, turn=Turn(), asked=[], raw_prompt="")
         self.header.spare = spare_after(recorded.turn, recorded.spare)
         self._finished.append(recorded)
+
+    def _add_committed(self, turn: Turn) -> None:
+        """A file belongs to the turn that commits it only if no turn was seen to change it."""
+        known = [*self.header.changed, *map(_name_checksum, turn.files)]
+        committed = (path for action in self._actions for path in action.committed)
+        turn.files += [path for path in committed if _name_checksum(path) not in known]
+        self.header.changed = list(dict.fromkeys(known))[-FILES_MAX:]
 
     def _begin(self, id: str, at: datetime | None) -> RecordedTurn:
         self.finish()
@@ -220,6 +231,10 @@ def recorded_from_events(
     builder.say(reply)
     builder.finish()
     return builder.take()[0]
+
+
+def _name_checksum(path: str) -> int:
+    return zlib.crc32(re.split(r"[/\\]", path)[-1].encode(errors="replace"))
 
 
 def digest(*parts: str) -> str:

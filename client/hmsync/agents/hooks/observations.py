@@ -115,8 +115,8 @@ def observe(call: Call, *, is_captured: bool) -> Observation:
 
 
 def _action(tool: ToolCall, cwd: Path) -> Action:
-    action = action_of("shell", tool.command, tool.output, tool.failed) if tool.command else None
-    action = action or Action()
+    given = {"command": tool.command, "cwd": str(cwd)}
+    action = action_of("shell", given, tool.output, tool.failed) or Action()
     action.read = [str(cwd / path) for path in tool.read]
-    action.changed = [str(cwd / path) for path in tool.changed]
+    action.changed += [str(cwd / path) for path in tool.changed]
     return action

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from hmsync.api.services.places import Location, locate
 from hmsync.model.exchanges import FILES_MAX, Turn
 from hmsync.model.projects import project_of_folder, project_of_remote
+from hmsync.transcripts.shell_changes import FROM_ROOT
 from hmsync.transcripts.turns import RecordedTurn
 
 _WORKTREE = re.compile(r"/(?:\.\w+/worktrees|\.worktrees)/[^/]+(?=/|$)")
@@ -43,6 +44,9 @@ class TurnPlaces:
         return replace(turn, files=relative(turn.files), files_read=relative(turn.files_read))
 
     def _relative(self, folder: str, path: str) -> str | None:
+        ran_in, is_from_root, path_there = path.partition(FROM_ROOT)
+        if is_from_root:
+            return path_there if self._relative(folder, f"{ran_in}/{path_there}") else None
         if location := self._location(folder):
             return location.relative(Path(folder, path))
         root, path = _WORKTREE.sub("", _slashed(folder)).rstrip("/"), _slashed(path)

@@ -90,7 +90,7 @@ class ClaudeCode(Reader):
             raise BadLine("`message` is missing. Correct that field.")
         blocks, at = blocks_of(message.get("content")), self._time_of(line.get("timestamp"))
         if line.get("isSidechain"):
-            self._subagent_tools(blocks)
+            self._subagent_tools(line)
             return SUBAGENT
         self._locate(line)
         self._title = self._title or self._titles.get(_id(line), "")
@@ -105,7 +105,7 @@ class ClaudeCode(Reader):
         said = "\n\n".join(texts)
         self.turns.say(said, _id(line), at, message=text_at(message, "id"), key=key or "")
         for call in calls:
-            self._call(text_at(call, "id"), text_at(call, "name"), call.get("input"))
+            self._call(text_at(call, "id"), text_at(call, "name"), _given(call, line))
         return None if texts or calls else BOOKKEEPING
 
     def _locate(self, line: Line) -> None:
@@ -150,13 +150,12 @@ class ClaudeCode(Reader):
         with path.open("rb") as file:
             for _, line in json_lines(file):
                 with suppress(BadLine):
-                    message = object_at(line if isinstance(line, dict) else {}, "message")
-                    self._subagent_tools(blocks_of(message.get("content")))
+                    self._subagent_tools(line if isinstance(line, dict) else {})
 
-    def _subagent_tools(self, blocks: list[Line]) -> None:
-        for block in blocks:
+    def _subagent_tools(self, line: Line) -> None:
+        for block in blocks_of(object_at(line, "message").get("content")):
             if block.get("type") == "tool_use":
-                self._calls[text_at(block, "id")] = text_at(block, "name"), block.get("input")
+                self._calls[text_at(block, "id")] = text_at(block, "name"), _given(block, line)
             elif block.get("type") == "tool_result":
                 output, failed = text_of(block.get("content")), bool(block.get("is_error"))
                 self._result(text_at(block, "tool_use_id"), output, failed)
@@ -181,6 +180,12 @@ class ClaudeCode(Reader):
 def _id(line: Line) -> str:
     """A resumed session repeats earlier lines under a new session id, so that is no part of it."""
     return text_at(line, "uuid")
+
+
+def _given(call: Line, line: Line) -> Line:
+    """With the folder that the shell is in, which a `cd` changes for later commands too."""
+    given = call.get("input")
+    return {"cwd": line.get("cwd")} | (given if isinstance(given, dict) else {"command": given})
 
 
 def _is_human(fields: Line) -> bool:

@@ -116,7 +116,7 @@ class Codex(Reader):
                 self._begin_unasked_task(at)
                 self._calls.pop(text_at(body, "id"), None)
                 failed = bool(code) if (code := body.get("exit_code")) is not None else None
-                given = {"command": _decoded(body.get("command"))}
+                given = {"command": _decoded(body.get("command")), "cwd": body.get("cwd")}
                 self.turns.act(
                     action_of("shell", given, text_at(body, "aggregated_output"), failed)
                 )

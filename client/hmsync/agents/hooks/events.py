@@ -96,6 +96,7 @@ class Event:
     title: str = ""  # the host's own name for the session
     summary: str = ""
     agent: str = ""  # the subagent that is starting, or that called the tool
+    agent_type: str = ""
     tool: ToolCall | None = None
 
     @property
@@ -158,6 +159,7 @@ def parse_event(
         title=_one_line(fields.text("session_title")),
         summary=_summary(fields.text("compact_summary")),
         agent=agent,
+        agent_type="",
         tool=tool,
     )
 

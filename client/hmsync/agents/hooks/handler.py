@@ -1,6 +1,7 @@
 """Answers one event from a store: records it, then finds the context to add."""
 
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 
@@ -69,11 +70,12 @@ class _Context:
         self._session = session = self._sessions.get(call.session)
         self._service = AgentContext(store)
         self._opened = OpenedFiles(store.home, call.session)
-        self._location = where = call.location(session.folder or call.folder)
+        folder = Path(session.folder or call.folder)
+        self._location = where = call.location(folder)
         self._project = call.project or capture.project_of(session, call.folder)
-        tokens_max = call.event.dialect.tokens_max
+        tokens_max, host = call.event.dialect.tokens_max, call.event.host
         self._place = Place(
-            call.session, self._project, where.branch, where.root, tokens_max, call.event.host
+            call.session, self._project, where.branch, where.root, tokens_max, host, folder
         )
 
     def text(self) -> str:
@@ -95,9 +97,9 @@ class _Context:
             case Moment.FILE:
                 return self._file_notes()
             case Moment.FAILURE if event.tool:
-                return self._service.on_failure(self._place, event.tool.command, event.tool.output)
+                return self._service.on_failure(self._place, event.tool.output)
             case Moment.SUBAGENT:
-                return self._service.for_subagent(self._place)
+                return self._service.for_subagent(self._place, event.agent_type)
         return ""
 
     def _briefing(self) -> str:

@@ -39,6 +39,15 @@ def handoffs(store):
             ],
             "Added sales tax to `Coupon.total`",
         ),
+        (
+            [
+                Turn("Do you have access to the tracker?", "Yes."),
+                Turn("go", "Done.\n\n**Removed (never used anywhere):**", files=["a"]),
+                Turn("yes", remarks=["I'll add backoff to the webhook sender."], files=["a", "b"]),
+            ],
+            "Add backoff to the webhook sender",
+        ),
+        ([Turn("Coupons pile up, let's delete expired coupons")], "Delete expired coupons"),
         ([Turn("fix the tests", files=["src/cart.py"]), Turn("push it")], "Changes to cart.py"),
         ([Turn("push it", "Pushed.")], "Work on refunds"),
         ([Turn("给结账服务加上退款")], "给结账服务加上退款"),
@@ -64,7 +73,6 @@ def test_what_a_handoff_says():
     ]
     assert handoff_text(turns).splitlines() == [
         "Goal: Add refunds to checkout",
-        "Then: Handle partial refunds",
         "Last change: Partial refunds now split the tax.",
         "Last request: push it",
         "Outcome: Pushed.",
@@ -73,6 +81,47 @@ def test_what_a_handoff_says():
         "Commits: 41249ec fix: round refunds to even; files have changed since",
         "Files: src/{tax.py, cart.py}, README.md",
     ]
+
+
+@pytest.mark.parametrize(
+    ("reply", "lines"),
+    [
+        (
+            "All tests pass. I added these:\n- `test_cents` - checks that cents round to even",
+            ["Outcome: All tests pass."],
+        ),
+        (
+            "Done.\n\n**Changes:**\n1. `tax.py` - Added a rate for Quebec\n   - see line 3",
+            ["Outcome: Added a rate for Quebec"],
+        ),
+        (
+            "Based on the notes, the ledger migration is applied. Let me check the indexes:",
+            ["Outcome: the ledger migration is applied. The agent was about to check the indexes."],
+        ),
+        (
+            "Refunds round to even cents, which covers:\n- tax\n\nHowever, two tests still fail.",
+            ["Outcome: Refunds round to even cents. However, two tests still fail."],
+        ),
+        (
+            "Refunds send an idempotency key.\n\nStill to do: the same for chargebacks.",
+            ["Outcome: Refunds send an idempotency key.", "Next: the same for chargebacks"],
+        ),
+        (
+            "1. Merge locally\n2. Open a draft\n\nWhich one?",
+            ["Next: the agent asked “Which one? (Merge locally / Open a draft)”"],
+        ),
+    ],
+)
+def test_the_outcome_is_what_the_agent_states(reply, lines):
+    assert handoff_text([Turn("Add refunds", reply)]).splitlines()[1:] == lines
+
+
+def test_a_pass_does_not_hide_another_suites_failure():
+    failures = [Failure("make lint && make test-browser 2>&1", "2 failed")]
+    turn = Turn("Go", commands=["make test"], failures=failures, tests_passed=True)
+    assert handoff_text([turn]).endswith(
+        "Tests: passed (`make test`); `make test-browser` failed earlier, and was not seen to pass"
+    )
 
 
 def test_a_handoff_stays_short_whatever_the_turns_hold():

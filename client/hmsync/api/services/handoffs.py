@@ -90,8 +90,8 @@ class Handoffs:
         if previous and not summary and (summary := str(previous.meta.get("summary", ""))):
             sources = previous.derived_from + sources
         turns = [turn_of(exchange) for exchange in exchanges]
-        text = handoff_text(turns, summary=summary, account=account)
         title = given.title if names_a_subject(given.title, 1) else title_for(turns, branch)
+        text = handoff_text(turns, title, summary=summary, account=account)
         meta = {
             "branch": branch,
             "files": changed_files(turns)[:FILES_MAX],

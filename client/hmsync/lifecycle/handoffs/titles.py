@@ -1,101 +1,147 @@
-"""Names a stretch of work after the first thing in it that has a subject."""
+"""Names a stretch of work, in the words of whoever said most plainly what it was."""
 
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from hmsync.lifecycle.handoffs.wording import names_a_subject, sentences_of, shortened
+from hmsync.lifecycle.handoffs.replies import findings_of, intent_in, opening_of
+from hmsync.lifecycle.handoffs.wording import main_clauses, names_a_subject, sentences_of
 from hmsync.model.exchanges import Turn
+from hmsync.recall.prompts import subject_terms
 
 TITLE_CHARS_MAX = 80
 
 _SENTENCES_TRIED = 4
+_TURNS_TRIED = 10
 _COURTESY = re.compile(
-    r"^(?:(?:ok(?:ay)?|so|now|hey|hi|hm+|yes|yeah|great|also|and|but|please|just|let['’]?s|let us"
-    r"|(?:can|could|would|will) (?:you|we)"
+    r"^(?:(?:ok(?:ay)?|so|now|then|hey|hi|hm+|yes|yeah|great|also|and|but|please|just|maybe|first|completely"
+    r"|let['’]?s|let us|(?:can|could|would|will) (?:you|we)|help (?:you|me)(?: to)?"
     r"|(?:i|we)(?:['’]d| would| do)? (?:like|want|need) (?:you )?to"
     r"|i think|we should|q(?:uestion)?(?=:))\b[\s,:.!-]*)+",
     re.IGNORECASE,
 )
-# A request that sets the scene, asks only for a look, or points at something that came with it.
-_UNCLEAR = re.compile(
-    r"^(?:i|we|you|the|there|when|if|yes|no|right now|look\w*|take a|have a"
-    r"|understand|tell|check)\b|\b(?:this|that|these|those|it)\b",
+_SECOND_REQUEST = re.compile(r"(?:,| [-–—]) (?=let['’]?s |(?:can|could) (?:you|we) |please )", re.I)
+# An order to change something begins with one of these, where a remark or a question does not.
+_ORDER = re.compile(
+    r"(?:add|adjust|allow|build|bump|cache|change|clean|configure|consolidate|convert|create|debug"
+    r"|delete|deploy|design|disable|document|drop|enable|ensure|expose|extend|extract|fix|generate"
+    r"|handle|hide|implement|improve|include|install|integrate|introduce|invert|log|make"
+    r"|migrate|move|optimi[sz]e|port|prevent|reduce|refactor|release|remove|rename|replace|resolve"
+    r"|restore|revert|rewrite|set|show|simplify|skip|speed|split|store|support|switch|track"
+    r"|translate|unify|update|upgrade|use|validate|wrap|write) ",
     re.IGNORECASE,
 )
-_REPORT = re.compile(r"(?:I(?:['’]ve| have)? )?((?!Need|Expected)[A-Za-z][a-z]+ed .+)")
-_CLAUSE_END = re.compile(r"[,;] | [-–—] | \(")
+# It points at something that a title cannot show.
+_POINTS = re.compile(r"^\S+ (?:that|it|them)\b|\b(?:this|these|those|above|here)\b", re.IGNORECASE)
+_REPORT = re.compile(
+    r"(?:I(?:['’]ve| have)? )?(?:(?:also|now|successfully) )?"
+    r"((?!Need|Expected)[A-Za-z][a-z]+ed (?!by ).+)"
+)
 _HEADING = re.compile(r"^#+ +(.+)", re.MULTILINE)
 _PLAN_LABEL = re.compile(r"^(?:implementation )?plan\s*[:–—-]\s*", re.IGNORECASE)
 _COMMIT_TYPE = re.compile(r"^[a-z]+(?:\([^)]*\))?!?: ")
-# Long paths crowd out the words around them.
-_FOLDERS = re.compile(r"(?<![\w/:.])/?(?:[\w.-]+/){2,}(?=[\w-]+\.\w)")
 
 
 def title_for(turns: Sequence[Turn], branch: str | None) -> str:
-    """The opening request if it says what to do in a few words, else the best that the turns offer.
+    """What the opening request set out to do, else the name of the largest piece of work.
 
-    A plan's heading or a commit's subject was written to be a title, so those come next.
+    A branch is named after its work, so a name that agrees with it comes before the others.
     """
-    request = next(filter(None, map(request_in, turns)), "")
-    is_clear = bool(request) and not _UNCLEAR.search(request[:TITLE_CHARS_MAX])
-    is_clear &= not request.endswith(("?", "？", ":"))
-    replies = (text for turn in turns for text in sentences_of(turn.reply)[:_SENTENCES_TRIED])
+    opening = next((turn for turn in turns if request_in(turn)), Turn())
+    largest = sorted((turn for turn in turns if turn.files), key=lambda turn: -len(turn.files))
     files = dict.fromkeys(path.rpartition("/")[2] for turn in turns for path in turn.files)
+    names = [
+        *(_orders(opening) if opening.files or not largest else ()),
+        *(heading for turn in turns for heading in _plan_heading(turn)),
+        *_commit_subjects(turns),
+        *_orders(opening, 3),
+        *map(name_of, ([opening] if opening.files else []) + largest[:_TURNS_TRIED]),
+    ]
+    subject = subject_terms(re.sub(r"[-_/]", " ", branch or ""))
     candidates = chain(
-        [request] if is_clear and len(request) <= TITLE_CHARS_MAX else [],
-        filter(names_a_subject, _headings(turns)),
-        [] if is_clear else _reported_changes(turns),
-        [request] if request else [],
-        [f"Changes to {', '.join(files)}"] if files else [],
-        filter(names_a_subject, replies),
+        (name for name in names if len(subject & subject_terms(name)) >= 2),
+        names,
+        (order for turn in largest for order in _orders(turn)),
+        (report for turn in largest for report in _reports(findings_of(turn.reply)[:1])),
+        [request_in(opening)],
+        (sentence for turn in turns for sentence in opening_of(turn.reply)),
+        [f"Changes to {', '.join(files)}" if files else f"Work on {branch or 'the project'}"],
     )
-    return _as_title(_main_clause(next(candidates, f"Work on {branch or 'the project'}")))
+    return as_title(next(filter(None, candidates)))
+
+
+def name_of(turn: Turn) -> str:
+    """The change that a turn was for. Empty unless the person or the agent put that plainly."""
+    intents = (_bare(intent_in(each)) for each in sentences_of("".join(turn.remarks[:1])))
+    intended = (each for each in intents if _ORDER.match(each) and _is_plain(each, 3))
+    return next(chain(_orders(turn, 4), _reports(opening_of(turn.reply)), intended), "")
 
 
 def request_in(turn: Turn) -> str:
     """What a turn asked for, in one sentence and without courtesies. Empty if it has no subject."""
-    if heading := _HEADING.search(turn.plan):
-        return _PLAN_LABEL.sub("", heading[1])
-    sentences = [
-        _tidied(text) for text in sentences_of(turn.prompt or turn.plan)[:_SENTENCES_TRIED]
-    ]
+    sentences = list(map(_bare, _requests(turn)))
     clear = (text for text in sentences if names_a_subject(text, 3))
-    return next(chain(clear, filter(names_a_subject, sentences)), "")
+    return next(chain(_orders(turn), clear, filter(names_a_subject, sentences)), "")
 
 
-def _reported_changes(turns: Sequence[Turn]) -> Iterator[str]:
-    """The agent's own "Added ..." and the like, from the turns that changed the most files."""
-    for turn in sorted((turn for turn in turns if turn.files), key=lambda turn: -len(turn.files)):
-        for sentence in sentences_of(turn.reply)[: 2 * _SENTENCES_TRIED]:
-            if (report := _REPORT.match(sentence)) and names_a_subject(report[1], 3):
-                yield _FOLDERS.sub("", report[1])
+def is_asking(sentence: str) -> bool:
+    return sentence.endswith(("?", "？")) or bool(_ORDER.match(_bare(sentence)))
 
 
-def _main_clause(text: str) -> str:
-    """Of a long sentence, as many whole clauses as fit, if those say enough."""
-    ends = (found.start() for found in _CLAUSE_END.finditer(text, 0, TITLE_CHARS_MAX))
-    clauses = text[: max(ends, default=0)]
-    is_enough = names_a_subject(clauses, 4) and clauses.count("`") % 2 == 0
-    is_enough &= clauses.count("(") == clauses.count(")")
-    return clauses if is_enough and len(text) > TITLE_CHARS_MAX else text
+def as_title(text: str) -> str:
+    title = main_clauses(text.rstrip(".:!, "), TITLE_CHARS_MAX)
+    first_word = title.partition(" ")[0]
+    return title[0].upper() + title[1:] if first_word.isalpha() and first_word.islower() else title
 
 
-def _headings(turns: Sequence[Turn]) -> Iterator[str]:
+def _plan_heading(turn: Turn) -> list[str]:
+    headings = (_PLAN_LABEL.sub("", heading) for heading in _HEADING.findall(turn.plan)[:1])
+    return [heading for heading in headings if names_a_subject(heading, 1)]
+
+
+def _orders(turn: Turn, words_min: int = 2) -> Iterator[str]:
+    """A plan's heading, and the person's sentences that say what to change."""
+    yield from _plan_heading(turn)
+    for number, sentence in enumerate(_requests(turn)):
+        for clause in _SECOND_REQUEST.split(sentence):
+            # Further down, a bare order is as likely a line that was pasted.
+            is_asked = number == 0 or _COURTESY.match(clause)
+            if is_asked and _ORDER.match(order := _bare(clause)) and _is_plain(order, words_min):
+                yield order
+
+
+def _reports(sentences: Sequence[str]) -> Iterator[str]:
+    """The agent's "Added ..." and the like."""
+    return (found[1] for found in map(_REPORT.match, sentences) if found and _is_plain(found[1], 3))
+
+
+def _requests(turn: Turn) -> list[str]:
+    return sentences_of(turn.prompt or turn.plan)[:_SENTENCES_TRIED]
+
+
+def _commit_subjects(turns: Sequence[Turn]) -> list[str]:
+    """Of commits that hold at least a quarter of the work, the largest first."""
+    total = len({path for turn in turns for path in turn.files})
+    sizes: dict[str, int] = {}
+    changed: set[str] = set()
     for turn in turns:
-        if _HEADING.search(turn.plan):
-            yield request_in(turn)
-        yield from (_COMMIT_TYPE.sub("", commit.subject) for commit in turn.commits)
+        changed.update(turn.files)
+        for commit in [each for each in turn.commits if not each.subject.startswith("Merge ")][:1]:
+            sizes[_COMMIT_TYPE.sub("", commit.subject)], changed = len(changed), set()
+    large = (
+        subject
+        for subject, size in sizes.items()
+        if 4 * size >= total and names_a_subject(subject, 3)
+    )
+    return sorted(large, key=lambda subject: -sizes[subject])
 
 
-def _tidied(request: str) -> str:
+def _is_plain(text: str, words_min: int) -> bool:
+    return names_a_subject(text, words_min) and not _POINTS.search(text[:TITLE_CHARS_MAX])
+
+
+def _bare(request: str) -> str:
     courtesy = _COURTESY.match(request)
     bare = request[courtesy.end() if courtesy else 0 :]
     is_polite_order = courtesy and re.search(r"\b(?:you|we|please)\b", courtesy[0], re.IGNORECASE)
-    return _FOLDERS.sub("", bare.rstrip("? ") if is_polite_order else bare)
-
-
-def _as_title(text: str) -> str:
-    title = shortened(text.rstrip(".:, "), TITLE_CHARS_MAX)
-    first_word = title.partition(" ")[0]
-    return title[0].upper() + title[1:] if first_word.isalpha() and first_word.islower() else title
+    return bare.rstrip("? ") if is_polite_order else bare

@@ -1,57 +1,66 @@
 """Picks the sentences of a prompt or a reply that name the work, and shortens them."""
 
 import re
+from collections.abc import Iterable
 
 from hmsync.model.sentences import prose_sentences
-from hmsync.recall.lexicon import FILLER_WORDS, STOP_WORDS, VAGUE_WORDS
+from hmsync.recall.prompts import subject_terms
 
-_SUBJECT_WORDS_MIN = 2
-_READ_CHARS_MAX = 8_000
+READ_CHARS_MAX = 8_000
 
-# Words of any coding session, which tell none from another.
-_ROUTINE = """
-    add added address all branch change changed changes check checks clean code codebase comment
-    comments commit commits committed complete completed create current done draft everything
-    feedback file files final fix fixed fixes following give got green here implement
-    implementation implemented lint linter linting local look made main make merge now option pass
-    passed passes passing plan pr prefer pull push pushed rebase request review run session
-    successfully summary take tell test tests think thoughts update updated want work working
-"""
-_ORDINARY = STOP_WORDS | FILLER_WORDS | VAGUE_WORDS | set(_ROUTINE.split())
 # A word; or two characters, in a script that is written without spaces.
-_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{2}|[^\W\d](?:[\w/.'’-]*\w)?")
+_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{2}|\w(?:[\w/.'’-]*\w)?")
 _PASTED = ("❯", "➜", "⎿", "⏺", "%", "==", "--")  # how lines from a terminal begin
 _LINK = re.compile(r"https?://\S+")
-_MARKUP = re.compile(r"\*\*|(?<=\])\([^()\s]*\)|^/[\w:-]+(?: |$)", re.MULTILINE)
-# A numbered heading is an item of a list. Any other only labels what follows.
-_NUMBERED_HEADING = re.compile(r"^#+ +\d+\. ", re.MULTILINE)
+_MARKUP = re.compile(r"\*\*|^/[\w:-]+(?: |$)|[✅✓✔❌⚠🎉]\ufe0f?", re.MULTILINE)
+_NAMED_LINK = re.compile(r"\[([^\[\]\n]+)\]\([^()\s]*\)")
+# Long paths and line numbers crowd out the words around them.
+_FOLDERS = re.compile(r"(?<![\w/:.~])/?(?:[\w.-]+/){2,}(?=[\w-]+\.\w)")
+_LINE_NUMBERS = re.compile(r" \(lines? [\d, –-]+\)|(?<=\.[a-z]{2}):\d[\d:-]*\b")
+_LOOSE_END = re.compile(r"(?: (?:an?|the|and|or|to|of|in|on|by|for|with|that|if|is))+$")
+_CLAUSE_END = re.compile(r"[,;:] | [-–—] | \(| (?=(?:but|so|because|since|while|which) )")
 
 
-def names_a_subject(text: str, words_min: int = _SUBJECT_WORDS_MIN) -> bool:
+def names_a_subject(text: str, words_min: int = 2) -> bool:
     """False for "push it", "yes please" or "All tests pass", which fit any session."""
-    words = _WORD.findall(_LINK.sub("", text[:_READ_CHARS_MAX]).casefold())
-    stems = {re.split("['’]", word)[0] for word in words}
-    return len(stems - _ORDINARY) >= words_min
+    found: set[str] = set()
+    for word in _WORD.findall(_LINK.sub("", text[:READ_CHARS_MAX])):
+        # A file's name or a version tells, even if its parts do not.
+        if "." in word or subject_terms(word):
+            found.add(word.casefold())
+        if len(found) >= words_min:
+            return True
+    return False
 
 
 def sentences_of(text: str) -> list[str]:
     """The sentences of the prose, each on one line and without emphasis."""
-    plain = _MARKUP.sub("", _NUMBERED_HEADING.sub("- ", text))
+    plain = _MARKUP.sub("", _NAMED_LINK.sub(r"\1", text[:READ_CHARS_MAX]))
+    plain = _LINE_NUMBERS.sub("", _FOLDERS.sub("", plain))
     lines = (" ".join(sentence.split()) for sentence in prose_sentences(plain))
     return [line for line in lines if not line.startswith(_PASTED)]
 
 
-def gist(text: str, limit: int) -> str:
-    """The first sentences that name a subject. If none does, the text's opening."""
-    sentences = sentences_of(text[:_READ_CHARS_MAX])
-    # One that ends in a colon introduces the next, and is worth its place only if it says much.
-    telling = [s for s in sentences if names_a_subject(s, 4 if s.endswith(":") else 2)]
+def fitting(sentences: Iterable[str], limit: int) -> str:
+    """As many whole sentences as fit. Only the first is ever cut."""
     chosen = ""
-    for sentence in telling or [s for s in sentences if not s.endswith(":")] or sentences:
-        if len(chosen) > limit / 2 and len(chosen) + len(sentence) > limit:
+    for sentence in sentences:
+        if chosen and len(chosen) + len(sentence) >= limit:
             break
-        chosen += (" " if chosen[-1:] in ".!?:;,。！？" else "; ") + sentence
-    return shortened(chosen.rstrip(":") or text, limit)
+        chosen += (" " if chosen[-1:] in ".!?:。！？" else "; ") + sentence
+    return shortened(chosen.strip(" :"), limit)
+
+
+def main_clauses(sentence: str, limit: int) -> str:
+    """Of a long sentence, as many whole clauses as fit, if those say enough."""
+    if len(sentence) <= limit:
+        return sentence
+    for end in reversed([found.start() for found in _CLAUSE_END.finditer(sentence, 0, limit + 9)]):
+        clauses = sentence[:end].rstrip(",")
+        is_closed = clauses.count("`") % 2 == 0 and clauses.count("(") == clauses.count(")")
+        if end <= limit and is_closed and names_a_subject(clauses, 3 if end > limit / 2 else 5):
+            return clauses
+    return shortened(sentence, limit)
 
 
 def shortened(text: str, limit: int) -> str:
@@ -59,5 +68,5 @@ def shortened(text: str, limit: int) -> str:
     line = " ".join(text[: 4 * limit].split())
     if len(line) <= limit:
         return line
-    whole_words = line[: limit - 1].rpartition(" ")[0]
+    whole_words = _LOOSE_END.sub("", line[: limit - 1].rpartition(" ")[0])
     return (whole_words if len(whole_words) > limit / 2 else line[: limit - 1]).rstrip(",;:") + "…"

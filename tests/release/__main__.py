@@ -3,100 +3,78 @@
 import json
 import os
 import shutil
-import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 from unittest import mock
 
 from hmsync import Store, __version__, transfer
-from tests.release.contents import RELAY_PORT, contents
+from tests.relay.test_commands import value
+from tests.release import history
+from tests.release.contents import FIRST_RELAY_PORT, contents, reports
 from tests.release.surface import surface
+from tests.support.paths import CHECKOUT
 from tests.support.relay import ThreadRelay
-from tests.support.transfer import SAMPLES
+
+# The files keep the paths at which they were made, so those say nothing of whoever made them.
+WORK = Path("/tmp/hmsync-release")
+ARCHIVED = ("home", "relay", "sources", "project", "synced", "user")
+ENVIRONMENT = {
+    "HMSYNC_DAEMON": "0",
+    "HMSYNC_RERANKER": "none",
+    "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring",
+}
 
 
-def device(folder, name):
-    (folder / name).mkdir()
-    (folder / name / "settings.toml").write_text('kinds = ["recipe"]\n[sync]\nautomatic = false\n')
-    return Store(folder / name)
+def write_release(target, port):
+    history.write_sources(WORK / "sources")
+    history.write_hosts(WORK / "user")
+    expected = {"relay_port": port, "folder_recovery_key": history.write_folder(WORK)}
+    with ThreadRelay(WORK / "relay", port=port) as relay:
+        expected |= history.write_history(WORK, relay)
+        expected["relay_token"] = value(relay, "token", "issue", "ops")["token"]
+        value(relay, "quota", "3GB")
+        value(relay, "backup", target / "relay-backup")
+    with Store(WORK / "home") as store:
+        expected |= {"at": datetime.now(UTC).isoformat(), "reports": reports(store)}
+        expected["memories"] = contents(store)
+        transfer.backup(store, WORK / "device.backup")
+        shutil.move(WORK / "device.backup", target / "backup")
+        transfer.export(store, WORK / "export.jsonl")
+        shutil.move(WORK / "export.jsonl", target)
+        history.write_spool(store, WORK / "project")
+        assert_names_no_local_folder(store)
+    for part in ARCHIVED:
+        shutil.make_archive(target / part, "zip", WORK / part)
+    (target / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
+    (target / "surface.txt").write_text("".join(f"{line}\n" for line in sorted(surface())))
 
 
-def sync(*stores):
-    for store in (*stores, *stores):
-        assert store.sync().ok
-
-
-def write_one_of_everything(store):
-    root = store.add(
-        "We chose Postgres for orders",
-        kind="decision",
-        title="Database",
-        pinned=True,
-        tags=["db", "größe"],
-        project="shop",
-        meta={"ticket": 42, "big": 2**64},
-    )
-    store.add("修复redis缓存过期问题 🐘", parent=root.id, links=[root.id], key="cache")
-    store.add("Two eggs", kind="recipe")
-    store.add("Hello. I prefer tabs to spaces.", kind="exchange", session="s1", speaker="user")
-    store.add("Staging is on 9090", replaces=store.add("Staging is on 8080").id)
-    store.invalidate(store.add("The office is on the third floor").id)
-    store.forget(store.add("Forgotten, and still restorable").id)
-    store.forget(store.add("Purged for good").id, purge=True)
-    store.for_user("ada", namespace="support").add("Wants replies by email")
-    store.record_outcome(store.save_skill("deploy", ["test", "ship"]).id, success=True)
-    store.review(root.id, "good")
-    store.set_epoch("first sprint")
-    store.sleep()
-
-
-def write_sources(folder):
-    """A file in each format, so that later versions must give its items the same ids."""
-    folder.mkdir()
-    for name, (content, _) in SAMPLES.items():
-        (folder / name).write_text(content, encoding="utf-8")
-
-
-def write_history(folder, relay, sources):
-    """Two devices that clash, a company space, and a removal that changes the keys."""
-    with device(folder, "home") as laptop, device(folder, "other") as other:
-        words = laptop.connect(relay.url, token=relay.token, name="admin").recovery_key
-        write_one_of_everything(laptop)
-        transfer.import_path(laptop, sources, project="imported")
-        merged, clashing = laptop.add("one\ntwo"), laptop.add("port is 80")
-        sync(laptop)
-        other.join(laptop.invite().code)
-        for store, lines, port in ((laptop, "ONE\ntwo", "81"), (other, "one\nTWO", "82")):
-            store.edit(merged.id, text=lines)
-            store.edit(clashing.id, text=f"port is {port}")
-        laptop.create_space("acme")
-        sync(laptop, other)
-        laptop.remove_device(other.sync_status().device)
-        laptop.add("Deploys need a second approver", kind="rule", space="acme")
-        laptop.announce("Freeze starts on Monday", space="acme")
-        laptop.index()
-        sync(laptop)
-        return words
+def assert_names_no_local_folder(store):
+    with store._device.core.db.read() as sql:
+        for (table,) in list(sql.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")):
+            rows = str(list(sql.execute(f"SELECT * FROM {table}")))
+            assert not any(f"{folder}/" in rows for folder in (Path.home(), CHECKOUT)), table
 
 
 def main():
-    target = Path(__file__).parent / __version__
-    target.mkdir()
-    os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
-    with tempfile.TemporaryDirectory() as name, mock.patch("platform.node", lambda: "device"):
-        folder = Path(name)
-        write_sources(folder / "sources")
-        with ThreadRelay(folder / "relay", port=RELAY_PORT) as relay:
-            words = write_history(folder, relay, folder / "sources")
-        with Store(folder / "home") as store:
-            expected = {"recovery_key": words, "at": datetime.now(UTC).isoformat()}
-            expected["memories"] = contents(store)
-            transfer.backup(store, target / "backup")
-            transfer.export(store, target / "export.jsonl")
-        for part in ("home", "relay", "sources"):
-            shutil.make_archive(target / part, "zip", folder / part)
-    (target / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
-    (target / "surface.txt").write_text("".join(f"{line}\n" for line in sorted(surface())))
+    releases = Path(__file__).absolute().parent
+    port = FIRST_RELAY_PORT + len(list(releases.glob("*/expected.json")))
+    (releases / __version__).mkdir()
+    for name in [name for name in os.environ if name.startswith("HMSYNC_")]:
+        del os.environ[name]
+    os.environ.update(ENVIRONMENT)
+    WORK.mkdir(mode=0o700)
+    # A home notes where it found the model.
+    (WORK / "models").symlink_to(os.environ.get("HF_HOME", Path.home() / ".cache/huggingface"))
+    os.environ["HF_HOME"] = str(WORK / "models")
+    try:
+        with mock.patch("platform.node", lambda: "device"):
+            write_release(releases / __version__, port)
+    except BaseException:
+        shutil.rmtree(releases / __version__)
+        raise
+    finally:
+        shutil.rmtree(WORK)
 
 
 if __name__ == "__main__":

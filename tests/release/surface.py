@@ -3,10 +3,13 @@
 import asyncio
 import importlib
 import inspect
+import re
 from pathlib import Path
 
 import click
 
+from hmsync.agents.hosts.catalog import all_hosts
+from hmsync.agents.hosts.machine import Machine
 from hmsync.agents.mcp.server import build_server
 from hmsync.agents.mcp.workspace import Workspace
 from hmsync.cli.main import command_tree
@@ -14,20 +17,31 @@ from hmsync.model.drafts import Changes
 from hmsync.model.filters import Filters
 from hmsync.settings import Settings
 from hmsync.web.routes import ROUTES
-from hmsync_protocol import messages
 from hmsync_relay import cli as relay_cli
+from hmsync_relay.web.metrics import Metrics
+from hmsync_relay.web.middleware import Middleware
+from hmsync_relay.web.options import Options
 from tests.reference.pages import PUBLIC_MODULES, commands, structs
+from tests.support.paths import CHECKOUT
+from tests.support.relay import InProcessRelay
 
 
 def surface():
-    return {*_python(), *_commands(), *_routes(), *_tools()}
+    return {
+        *_python(),
+        *_commands(),
+        *_routes(),
+        *asyncio.run(_relay_routes()),
+        *_tools(),
+        *_variables(),
+    }
 
 
 def _python():
     for module in map(importlib.import_module, PUBLIC_MODULES):
         for name in module.__all__:
             yield from _member(f"python {module.__name__}.{name}", getattr(module, name))
-    filters = set(Filters.__struct_fields__) - {"scope", "with_projectless"}
+    filters = set(Filters.__struct_fields__) - {"scope", "with_projectless", "with_removed"}
     yield from (f"filter {name}" for name in filters)
     yield from (f"editable {name}" for name in Changes.__struct_fields__)
     yield from _fields(Settings)
@@ -53,6 +67,7 @@ def _fields(shape):
 
 
 def _commands():
+    """Hidden spellings too."""
     for group, program in ((command_tree(), "hmsync"), (relay_cli.command, "hmsync-relay")):
         for name, command in [(program, group), *commands(group, program)]:
             yield f"command {name}"
@@ -60,6 +75,16 @@ def _commands():
                 if isinstance(parameter, click.Option):
                     flags = [*parameter.opts, *parameter.secondary_opts]
                     yield from (f"command {name} {flag}" for flag in flags)
+                if parameter.envvar:
+                    yield f"variable {parameter.envvar}"
+    yield from (f"host {host.name}" for host in all_hosts(Machine.here(Path())))
+
+
+def _variables():
+    for folder in ("client", "server"):
+        for path in (CHECKOUT / folder).rglob("*.py"):
+            names = re.findall(r'"(HMSYNC_[A-Z_]*[A-Z])"', path.read_text("utf-8"))
+            yield from (f"variable {name}" for name in names)
 
 
 def _routes():
@@ -68,14 +93,11 @@ def _routes():
         yield from (
             f"route {route.method} {route.path} {f}" for f in route.request.__struct_fields__
         )
-    for path in (
-        messages.CHALLENGE,
-        messages.LOGIN,
-        messages.SYNC,
-        messages.SPACES,
-        messages.WATCH,
-    ):
-        yield f"relay route {path}"
+
+
+async def _relay_routes():
+    served = Middleware(InProcessRelay().relay, Options(), Metrics())._routes
+    return [f"relay route {path}" for path in served]
 
 
 def _tools():

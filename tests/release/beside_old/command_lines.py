@@ -77,7 +77,7 @@ SCRIPT = """
     share $A --space acme
     announce --message Hello --space acme
     announcements
-    CODE.code = invite --space acme --role reader
+    CODE.code = invite --space acme --role reader --name bob
     --home $FOLDER/bob connect --code $CODE --name bob
     --home $FOLDER/bob add 'Not allowed' --space acme
     sync

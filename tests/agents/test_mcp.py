@@ -11,6 +11,7 @@ from hmsync.agents.mcp.server import build_server
 from hmsync.agents.mcp.workspace import Workspace
 from hmsync.recall.blocks import estimate_tokens
 from tests.support.agents import SHOP, HostSession, call, checkout
+from tests.support.work import work
 
 OUTLINE = """# Architecture
 Three services.
@@ -160,6 +161,17 @@ async def test_looking_back(connect, shop, store):
         assert "yesterday" in await call(client, "search", query="x", since="soon", fails=True)
 
 
+async def test_a_search_shows_the_passage_that_matched(connect, store):
+    padding = "The suite was run once more, with every flag that it takes.\n" * 40
+    reply = f"It is tidy.\n{padding}Kestrel listens on port 8443."
+    work(store, "s1", "Tidy the build", reply, project=None)
+    store.add(f"Hosts\n{padding}Kestrel is in rack 12.", tags=["unconfirmed"])
+    async with connect() as client:
+        found = await call(client, "search", query="kestrel")
+    assert "Tidy the build" in found and "port 8443" in found
+    assert "(unconfirmed) Hosts\n" in found and "rack 12" in found
+
+
 async def test_a_skill_is_found_and_keeps_its_record(connect, store):
     store.save_skill("Rotate the keys", ["Run rotate.sh", "Restart the API"], project=SHOP)
     async with connect() as client:
@@ -227,10 +239,12 @@ async def test_curation(connect, store):
 
 async def test_curation_moves_files_and_replaces_none(connect, store, tmp_path):
     notes, exported = tmp_path / "notes.md", tmp_path / "out.jsonl"
+    (tmp_path / ".git").mkdir()
+    work(store, "s1", "Which port?")
     notes.write_text("Staging is on port 8081")
     async with connect(curate=True) as client:
         assert "added: 1" in await call(client, "import_file", path=str(notes))
         await call(client, "import_file", path=str(tmp_path / "missing"), fails=True)
-        await call(client, "export_file", path=str(exported))
+        assert "Left out 1" in await call(client, "export_file", path=str(exported))
         assert "exists" in await call(client, "backup", path=str(notes), fails=True)
     assert "port 8081" in exported.read_text() and notes.read_text() == "Staging is on port 8081"

@@ -122,7 +122,8 @@ class CurationTools:
         """Export all memories, or a project's, to a new, unencrypted .jsonl or .md file."""
         name = self._workspace.project(project) if project else None
         report = transfer.export(self._workspace.store, _new_file(path), project=name)
-        return f"Exported {report.memories:,} to {report.path}."
+        note = f" Left out {report.left_out:,} exchanges and handoffs, as it is in a repository."
+        return f"Exported {report.memories:,} to {report.path}." + note * bool(report.left_out)
 
     def backup(self, path: str) -> str:
         """Write an encrypted backup to a new file."""

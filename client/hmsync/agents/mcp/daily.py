@@ -98,7 +98,7 @@ class DailyTools:
             query, limit=limit, rerank=True, project=within, tags=tags, **filters
         )
         memories = [hit.memory for hit in hits]
-        return replies.listing(memories, budget) if hits else replies.no_match(within)
+        return replies.listing(memories, budget, query=query) if hits else replies.no_match(within)
 
     def show(
         self,
@@ -286,7 +286,7 @@ def _storable(text: str) -> str:
 
 
 def _storable_tags(tags: list[str] | None) -> list[str] | None:
-    return tags and [tag for tag in tags if without_private(tag) == tag]
+    return tags and [redact(tag) for tag in tags if without_private(tag) == tag]
 
 
 def _redaction_note(text: str) -> str:

@@ -5,12 +5,17 @@ from collections.abc import Iterable, Iterator, Sequence
 import msgspec
 
 from hmsync.api.services.blocks import attribution, defuse, disarm, estimate_tokens, shorten, wrap
+from hmsync.api.services.excerpts import excerpt
 from hmsync.model.memory import PERSONAL, Memory, Tree, title_of
+from hmsync.model.sessions import WRONG_TAG
+from hmsync.model.statements import UNCONFIRMED_TAG
 
 BUDGET = 2_000
 _TITLE_TOKENS_MAX = 40
 _EXCERPT_TOKENS_MAX = 120
 _EXCERPT_TOKENS_MIN = 15
+_BEST_HITS, _BEST_SHARES = 3, 3
+_CHARS_PER_TOKEN = 2.8  # a little under the estimate, so that an excerpt is seldom cut again
 _FRAME_TOKENS = estimate_tokens(wrap("memory", ["1,000 more did not fit in the budget."]))
 
 
@@ -30,14 +35,21 @@ def block(lines: Iterable[str], budget: int = BUDGET) -> str:
     return wrap("memory", lines)
 
 
-def listing(memories: Sequence[Memory], budget: int = BUDGET, heading: Sequence[str] = ()) -> str:
-    """Every title, and as much of each text as the titles leave room for."""
+def listing(
+    memories: Sequence[Memory], budget: int = BUDGET, heading: Sequence[str] = (), query: str = ""
+) -> str:
+    """Every title, and as much of each text as the titles leave room for, chosen by `query`."""
     titles = [*heading, *map(title_line, memories)]
     spare = budget - _FRAME_TOKENS - sum(estimate_tokens(title) + 4 for title in titles)
-    share = min(spare // max(len(memories), 1), _EXCERPT_TOKENS_MAX)
+    # The best hits of a search are the likeliest to hold the answer.
+    shares = [_BEST_SHARES if query and rank < _BEST_HITS else 1 for rank in range(len(memories))]
+    share = min(spare // max(sum(shares), 1), _EXCERPT_TOKENS_MAX)
     if share < _EXCERPT_TOKENS_MIN:
         return block(titles, budget)
-    return block([*heading, *(_with_excerpt(memory, share) for memory in memories)], budget)
+    lines = (
+        _with_excerpt(each, query, n * share) for each, n in zip(memories, shares, strict=True)
+    )
+    return block([*heading, *lines], budget)
 
 
 def no_match(project: str | None) -> str:
@@ -51,7 +63,7 @@ def figures(report: object) -> str:
 
 
 def title_line(memory: Memory) -> str:
-    return attribution(memory) + shorten(defuse(memory.title), _TITLE_TOKENS_MAX)
+    return _origin(memory) + shorten(defuse(memory.title), _TITLE_TOKENS_MAX)
 
 
 def reading(tree: Tree, depth: int, offset: int, budget: int) -> str:
@@ -90,12 +102,23 @@ def _branches(tree: Tree, text_depth: int, level: int) -> Iterator[str]:
         yield from _branches(child, text_depth, level + 1)
 
 
-def _with_excerpt(memory: Memory, tokens: int) -> str:
-    text = defuse(memory.text[: 4 * (tokens + _TITLE_TOKENS_MAX)])
-    if memory.title == title_of(memory.text) or memory.title.rstrip("…") in text[:100]:
-        allowance = tokens + min(estimate_tokens(memory.title), _TITLE_TOKENS_MAX)
-        return attribution(memory) + shorten(text, allowance)
-    return f"{title_line(memory)}\n  {shorten(text, tokens)}"
+def _with_excerpt(memory: Memory, query: str, tokens: int) -> str:
+    """The title has a line of its own, unless it is how the excerpt starts."""
+
+    def within(tokens: int) -> str:
+        return shorten(defuse(excerpt(memory, query, int(tokens * _CHARS_PER_TOKEN))), tokens)
+
+    if memory.title == title_of(memory.text) or memory.title.rstrip("…") in memory.text[:100]:
+        text = within(tokens + min(estimate_tokens(memory.title), _TITLE_TOKENS_MAX))
+        if not text.startswith("…"):
+            return _origin(memory) + text
+    return f"{title_line(memory)}\n  {within(tokens)}"
+
+
+def _origin(memory: Memory) -> str:
+    """Hooks leave out what is in doubt. A tool was asked for it, so it says so instead."""
+    doubts = (tag for tag in (UNCONFIRMED_TAG, WRONG_TAG) if tag in memory.tags)
+    return attribution(memory) + "".join(f"({tag}) " for tag in doubts)
 
 
 def _verbatim(text: str, indent: str = "  ") -> str:

@@ -10,11 +10,13 @@ from hmsync.transcripts.locations import header_from_place
 from hmsync.transcripts.reader import BadLine, Reader
 from hmsync.transfer import streams
 from hmsync.transfer.errors import Unreadable
+from hmsync.transfer.readers import notes
 from hmsync.transfer.records import (
     ImportedTurn,
     Item,
     Problem,
     Reading,
+    Record,
     SessionEnd,
     Skipped,
     shaped,
@@ -28,8 +30,14 @@ def read(host: type[Reader], source: Source, reading: Reading) -> Iterator[Item]
 
 
 def read_specstory(source: Source, reading: Reading) -> Iterator[Item]:
+    # 0.1.0 stored the file as notes. If one of them was purged, any turn may hold its text.
+    as_notes = (item for item in notes.read(source, reading) if isinstance(item, Record))
+    keys = [note.nameless_key or note.key for note in as_notes]
     messages = specstory.messages(streams.text_lines(source))
-    return _items(specstory.SpecStory, messages, source, reading)
+    for item in _items(specstory.SpecStory, messages, source, reading):
+        if isinstance(item, ImportedTurn):
+            item.recorded.old_reply_keys = [*keys, ""]  # None of them stands for the reply.
+        yield item
 
 
 def _items(

@@ -198,6 +198,13 @@ class InSpace(Request):
     space: Label = PERSONAL
 
 
+class Log(Request):
+    space: Label
+    author: Label | None = None
+    memory: Label | None = None
+    limit: Limit = 100
+
+
 class Import(Request):
     text: str
     dry_run: bool = False

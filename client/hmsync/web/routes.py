@@ -20,7 +20,7 @@ from hmsync.model.memory import Hit, Memory, Tree
 from hmsync.model.reports import Stats
 from hmsync.model.sessions import SessionDetail, SessionSummary, Shown
 from hmsync.model.sync_reports import Device, Member, SyncReport, SyncStatus
-from hmsync.model.team import Proposal
+from hmsync.model.team import LogEvent, Proposal
 from hmsync.model.users import User
 from hmsync.model.versions import check_version
 from hmsync.store import Store
@@ -323,3 +323,9 @@ def devices(store: Store, request: requests.InSpace) -> list[Device]:
 def members(store: Store, request: requests.InSpace) -> list[Member]:
     """List the people in a space, with their roles."""
     return store.members(space=request.space)
+
+
+@on("GET", "/log", for_users=False)
+def space_log(store: Store, request: requests.Log) -> list[LogEvent]:
+    """List who added, changed, approved, joined and was removed in a space, the latest first."""
+    return store.space_log(**given(request))

@@ -132,6 +132,23 @@ def test_a_proposal_is_accepted_only_against_the_text_that_was_seen(
     assert store.get(rule.id).text == "Deploy on Tuesdays"
 
 
+def test_a_spaces_log_leads_to_a_member_and_a_memory(store, open_store, relay, visit):
+    store.create_space("acme")
+    store.add("Deploy on Mondays", space="acme")
+    bo = open_store("other")
+    bo.join(store.invite(space="acme", role="writer", name="Bo").code)
+    bo.add("Lunch is at noon", space="acme")
+    bo.sync()
+    page = open_view(visit, "Devices")
+    click(page, "main", "Log")
+    expect(page.locator("main")).to_contain_text("Deploy on Mondays")
+    click(page, ".lines li:has-text('Lunch')", "Bo")
+    expect(page.locator(".lines li")).to_contain_text(["Bo added", "Bo joined"])
+    expect(page.locator(".lines")).not_to_contain_text("Deploy")
+    click(page, ".lines", "Lunch")
+    expect(page.locator("#detail .body > .text")).to_have_text("Lunch is at noon")
+
+
 def test_undoing_sleep_spares_later_edits(store, visit):
     store.add_many([{"text": "The build takes ten minutes", "kind": "fact"}] * 2)
     store.add("I prefer green tea in the morning.", kind="exchange", speaker="user")

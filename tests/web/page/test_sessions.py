@@ -1,5 +1,6 @@
 """Agents' sessions, and what they were shown."""
 
+import re
 from datetime import UTC, datetime
 
 from playwright.sync_api import expect
@@ -26,6 +27,7 @@ def test_the_timeline_leads_from_a_day_and_branch_to_a_session_and_a_file(store,
     expect(page.locator("main")).to_contain_text("Tax is still to do.")
     click(page, ".files", "src/cart.py")
     expect(page.locator(".row")).to_contain_text(["Round it", "Add a total"])
+    expect(page.locator(".row .excerpt").last).to_contain_text(re.compile("^Done"))
     page.locator(".row").last.click()
     expect(chosen(page)).to_contain_text("Add a total")
 

@@ -73,4 +73,5 @@ export class Client {
   sync(): Promise<api.SyncReport>;
   devices(options?: api.DevicesQuery): Promise<api.Device[]>;
   members(options?: api.MembersQuery): Promise<api.Member[]>;
+  spaceLog(space: string, options?: Omit<api.SpaceLogQuery, "space">): Promise<api.LogEvent[]>;
 }

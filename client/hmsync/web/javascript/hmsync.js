@@ -86,6 +86,7 @@ export class Client {
   sync = () => this.#send("POST", "/sync");
   devices = (options) => this.#send("GET", "/devices", options);
   members = (options) => this.#send("GET", "/members", options);
+  spaceLog = (space, options) => this.#send("GET", "/log", { ...options, space });
 
   async #send(method, path, fields = {}) {
     const hasBody = method === "POST" || method === "PATCH";

@@ -164,6 +164,17 @@ export interface ListQuery {
   offset?: number;
 }
 
+export interface LogEvent {
+  at: string | null;
+  author: string;
+  action: string;
+  subject: string;
+  detail: string;
+  person: string;
+  device: string;
+  signed_in: string;
+}
+
 export interface Mark {
   verdict: "useful" | "wrong" | null;
 }
@@ -404,6 +415,13 @@ export interface SleepReport {
   reviews_due: number;
   notices: string[];
   unconfirmed: number;
+}
+
+export interface SpaceLogQuery {
+  space?: string;
+  author?: string | null;
+  memory?: string | null;
+  limit?: number;
 }
 
 export interface SpaceStatus {

@@ -20,6 +20,7 @@ const VIEWS = {
   review: lazy("review"),
   sleep: lazy("sleep"),
   devices: lazy("devices"),
+  log: lazy("log"),
   users: lazy("users"),
 };
 const PLACE = ["view", "subject", "query", "filters", "user"];

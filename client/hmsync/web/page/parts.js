@@ -31,6 +31,7 @@ export function badge(text, hue) {
 export function stateBadges(memory) {
   return [
     memory.status !== "active" && h("span.badge.outline", memory.status),
+    memory.tags.includes("unconfirmed") && h("span.badge.outline", "unconfirmed"),
     memory.conflict.length > 0 && h("span.badge.warning", "conflict"),
   ];
 }

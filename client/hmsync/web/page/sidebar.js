@@ -8,7 +8,7 @@ import { owner } from "./session.js";
 import { api, go, latestOnly, place, visit } from "./state.js";
 import { toggleTheme } from "./theme.js";
 
-const PARENT_VIEWS = { session: "sessions", file: "sessions" };
+const PARENT_VIEWS = { session: "sessions", file: "sessions", log: "devices" };
 const PROJECTS_SHOWN = 8;
 const QUESTIONS_COUNTED = 100;
 const DRAFT_CHARS_SHOWN = 60;

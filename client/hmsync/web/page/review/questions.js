@@ -109,7 +109,7 @@ function statementQuestion(client, memory) {
     title: "Worth keeping?",
     about: () => [kindBadge(proposed), whereabouts(memory), timeAgo(memory.at)],
     body,
-    hint: "No agent is shown this until you keep it.",
+    hint: "No agent is given this unasked until you keep it.",
     choices: [
       { label: "Drop", key: "n", done: "Dropped.", act: drop },
       { label: "Keep", key: "y", done: `Kept, as a ${proposed}.`, look: "primary", act: keep },

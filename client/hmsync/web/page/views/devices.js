@@ -2,9 +2,9 @@ import { h } from "../dom.js";
 import { ago, number, plural, shortId } from "../format.js";
 import { icon } from "../icons.js";
 import { notify } from "../notice.js";
-import { badge, empty, page, slowButton, withCode } from "../parts.js";
+import { badge, button, empty, page, slowButton, withCode } from "../parts.js";
 import { owner } from "../session.js";
-import { dataChanged } from "../state.js";
+import { dataChanged, visit } from "../state.js";
 
 const HEALTH = { "in sync": "good", behind: "warning", unreachable: "bad", refused: "bad" };
 const SKEW_SECONDS_NOTED = 60;
@@ -25,9 +25,10 @@ export async function devicesView() {
 async function spaceSection(space) {
   const named = { space: space.name };
   const [devices, members] = await Promise.all([owner.devices(named), owner.members(named)]);
+  const log = button("Log", () => visit("log", { subject: named }), { name: `log ${space.name}` });
   return h(
     "section",
-    h("h2", space.name, space.role && badge(space.role)),
+    h("h2", space.name, space.role && badge(space.role), space.name !== "personal" && log),
     warnings(space).map((warning) => h("p.callout", withCode(warning))),
     h(
       "ul.card.lines",

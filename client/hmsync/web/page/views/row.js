@@ -33,9 +33,15 @@ export function row({ memory, score, why }, bestScore) {
       timeAgo(at),
     ),
     hasOwnTitle(memory) && h("strong", { dir: "auto" }, memory.title),
-    h("span.excerpt", { dir: "auto" }, clip(memory.text, EXCERPT_CHARS)),
+    h("span.excerpt", { dir: "auto" }, clip(excerpt(memory), EXCERPT_CHARS)),
     why && reasons(why, bestScore > 0 ? Math.max(0, score / bestScore) : 0),
   );
+}
+
+/** A turn's title is taken from its prompt, so the reply says more. */
+function excerpt(memory) {
+  const isTurn = memory.kind === "exchange" && hasOwnTitle(memory);
+  return (isTurn && memory.text.split("\n\nAssistant: ", 2)[1]) || memory.text;
 }
 
 function reasons(why, strength) {

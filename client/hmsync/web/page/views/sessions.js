@@ -99,7 +99,7 @@ export async function sessionView() {
       ),
     ],
     learned && [h("h2", "Learned"), rows(learned)],
-    [h("h2", "Exchanges"), rows(exchanges)],
+    exchanges && [h("h2", "Exchanges"), rows(exchanges)],
   );
 }
 

@@ -84,6 +84,8 @@ def test_only_what_the_team_should_know_leaves(team, linked):
         "Tabs, not spaces": {"kind": "preference"},
         "Always answer me in German": {},
         "I prefer short commit messages": {},
+        "I can't be on call after the divorce, so page Cy": {},
+        "Retry uploads": {"title": "My manager hates this"},
         "User: hello": {"kind": "exchange"},
         "Next: finish the cart": {"kind": "lesson", "tags": ["handoff"]},
         "Perhaps a rule": {"tags": ["unconfirmed"]},
@@ -93,18 +95,30 @@ def test_only_what_the_team_should_know_leaves(team, linked):
         "A rule for everywhere": {"project": None},
     }.items():
         bob.add(text, **{"kind": "rule", "project": SHOP} | fields)
-    meta = {"quote": "no migrations on Fridays", "files": ["db.py"], "cwd": "/home/bob"}
+    meta = {
+        "quote": "no migrations on Fridays, I see the doctor then",
+        "files": ["db.py"],
+        "cwd": "/home/bob",
+    }
     bob.add(RULE, kind="rule", project=SHOP, session="one", meta=meta)
     bob.add(f"{RULE}.", kind="rule", project=SHOP)
     settle(bob, ada)
     [waiting] = ada.proposals()
-    assert (waiting.text, waiting.quote) == (RULE, meta["quote"])
+    assert (waiting.text, waiting.quote) == (RULE, "no migrations on Fridays, …")
     assert waiting.details["meta"] == {"files": ["db.py"]}
 
     assert ada.accept_proposal(waiting.id).session is None
     settle(ada, bob)
     assert [memory.space for memory in bob.list(containing="migrations")] == ["acme"]
     assert RULE in ada.brief(SHOP) and RULE not in ada.brief("example.com/acme/blog") + ada.brief()
+
+
+def test_code_and_talk_of_the_work_are_not_taken_for_personal(team, linked):
+    ada, bob, _ = team
+    said = ["I think Postgres is best", "Name it my-app, at /me", "Use sed -i for I/O, if i is 0"]
+    bob.add_many({"text": text, "kind": "decision", "project": SHOP} for text in said)
+    settle(bob, ada)
+    assert sorted(proposal.text for proposal in ada.proposals()) == said
 
 
 def test_a_fork_takes_the_teams_name_only_once_agreed(team, shop, run_in, tmp_path):

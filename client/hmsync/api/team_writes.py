@@ -8,19 +8,18 @@ from msgspec.structs import replace
 from hmsync.api.device import Device
 from hmsync.model.drafts import Draft
 from hmsync.model.errors import HmsyncError, InvalidInput, NotFound, with_field
-from hmsync.model.exchanges import HANDOFF_TAG
 from hmsync.model.filters import OWNER, Filters
 from hmsync.model.memory import PERSONAL
-from hmsync.model.redaction import without_private
-from hmsync.model.state import State
-from hmsync.model.statements import UNCONFIRMED_TAG
-from hmsync.model.team import PERSONAL_TAGS, Action
+from hmsync.model.personal import Sign, signs_of
+from hmsync.model.team import Action
 from hmsync.storage import restrictions, sharing
 from hmsync.storage.reader import MemoryRef
 from hmsync.storage.spaces import PERSONAL_ID
 
 if TYPE_CHECKING:
     from hmsync.sync.team.service import Team
+
+_NEVER_PROPOSED: set[Sign] = {"conversation", "private text"}
 
 
 class TeamWrites:
@@ -60,10 +59,9 @@ class TeamWrites:
             return sharing.share(self._core, ref, space, tree=tree)
         with self._core.ledger.batch():
             sharing.require_active(self._core, ref)
-            if restrictions.is_agent() and self._core.writer.state(ref).kind == "preference":
-                raise InvalidInput("A preference stays personal.", "Add it as a convention.")
             pending: list[tuple[MemoryRef, str | None]] = [(ref, None)]
             for each, parent in pending:
+                self._refuse_an_agent_if_personal(each)
                 self._propose(into, each, parent=parent)
                 copy = sharing.copy_id(self._core, into, each.id)
                 children = self._core.reader.locate(Filters(parent=each.id)) if tree else []
@@ -120,6 +118,8 @@ class TeamWrites:
         key = draft.key and f"hmsync:proposed:{core.spaces.get(space).salt}:{draft.key}"
         own = replace(draft, space=PERSONAL, replaces=None, parent=own_parent, key=key)
         [new] = core.writer.add([own], OWNER)
+        if not old:
+            self._refuse_an_agent_if_personal(new)
         parent = sharing.copy_id(core, space, own_parent) if own_parent else above and above.id
         self._propose(space, new, replaces=old and old.id, parent=parent, whole=True)
         return new
@@ -128,7 +128,7 @@ class TeamWrites:
         from hmsync.sync.team.proposals import propose_memory
 
         state = self._core.writer.state(ref)
-        if not _may_leave(state.text, state.kind, *state.tags):
+        if signs_of(state) & _NEVER_PROPOSED:
             raise InvalidInput(
                 "Exchanges, handoffs, unconfirmed statements and private text are not proposed.",
                 "Add what the team should know as a memory of its own.",
@@ -136,12 +136,21 @@ class TeamWrites:
         with self._team().changing(space) as replica:
             propose_memory(replica, state, **options)
 
+    def _refuse_an_agent_if_personal(self, ref: MemoryRef) -> None:
+        """The whole team reads a proposal, before anyone has reviewed it."""
+        signs = signs_of(self._core.writer.state(ref)) if restrictions.is_agent() else set()
+        if signs & {"tag", "preference", "credential"}:
+            raise InvalidInput(
+                "An agent cannot send a team a preference, a credential, or what is tagged"
+                " `personal` or `private`.",
+                "Keep it personal. The user can send it with `hmsync memory share`.",
+            )
+
     def _copies_to_correct(self, old: MemoryRef, new: MemoryRef) -> Iterator[MemoryRef]:
-        """None gets a correction that is marked as personal in a way that it is not itself."""
+        """None gets a correction that is personal in a way that it is not itself."""
+        state = self._core.writer.state
         for copy in self._copies(old):
-            state, shared = self._core.writer.state(new), self._core.writer.state(copy)
-            is_personal = _personal_marks(state) - _personal_marks(shared)
-            if not is_personal and _may_leave(state.text, state.kind, *state.tags):
+            if signs_of(state(new)) <= signs_of(state(copy)) - _NEVER_PROPOSED:
                 yield copy
 
     def _copies(self, ref: MemoryRef) -> Iterator[MemoryRef]:
@@ -162,12 +171,3 @@ class TeamWrites:
         from hmsync.sync.team.service import Team
 
         return Team(self._device.sync)
-
-
-def _may_leave(text: str, kind: str = "", *tags: str) -> bool:
-    is_record = kind == "exchange" or HANDOFF_TAG in tags or UNCONFIRMED_TAG in tags
-    return not is_record and without_private(text) == text
-
-
-def _personal_marks(memory: State) -> frozenset[str]:
-    return PERSONAL_TAGS.intersection(memory.tags) | ({"preference"} & {memory.kind})

@@ -4,16 +4,13 @@ It proposes what a linked project has learned, takes back a proposal whose origi
 gone, and retires an origin once the team has it, so that no agent is shown both.
 """
 
-import re
 from functools import cached_property
 
-from hmsync.model.exchanges import HANDOFF_TAG
 from hmsync.model.filters import OWNER, Filters
 from hmsync.model.memory import PERSONAL
-from hmsync.model.redaction import redact, without_private
+from hmsync.model.personal import signs_of
 from hmsync.model.sessions import WRONG_TAG
 from hmsync.model.state import State
-from hmsync.model.statements import UNCONFIRMED_TAG
 from hmsync.model.team import PERSONAL_TAGS, TEAM_KINDS
 from hmsync.model.times import from_micros
 from hmsync.storage import project_links
@@ -27,25 +24,11 @@ from hmsync.sync.team import proposals
 
 SHARED = "shared"  # why an origin was superseded
 
-_NEVER_SENT = {HANDOFF_TAG, UNCONFIRMED_TAG, WRONG_TAG, *PERSONAL_TAGS}
-# A rule can be a preference in all but its kind: "Always answer me in German".
-_ABOUT_THE_SPEAKER = re.compile(
-    r"\bI(?:['’]m| am|(?:['’]d)? (?:\w+ )?(?:prefer|like|love|hate|dislike|rather))\b"
-    r"|\b(?:me|my|mine|myself|personally|(?:the )?user (?:prefers|likes|dislikes))\b",
-    re.IGNORECASE,
-)
-
 
 def is_for_the_team(memory: State) -> bool:
     """Whether it may be proposed without a command. In doubt, it stays personal."""
-    words = f"{memory.title or ''}\n{memory.text}\n{' '.join(memory.tags)}\n{memory.meta}"
-    return (
-        memory.kind in TEAM_KINDS
-        and _NEVER_SENT.isdisjoint(memory.tags)
-        and not memory.conflict
-        and not _ABOUT_THE_SPEAKER.search(memory.text)
-        and redact(without_private(words)) == words
-    )
+    is_sound = not memory.conflict and WRONG_TAG not in memory.tags
+    return memory.kind in TEAM_KINDS and is_sound and not signs_of(memory)
 
 
 def catch_up(replica: Replica) -> None:
@@ -113,7 +96,11 @@ class _CatchUp:
             return
         is_same = (origin.text, origin.kind) == (made.values.text, made.values.kind)
         stands = is_same and self._is_active(origin)
-        is_taken_back = (PERSONAL_TAGS & {*origin.tags}) - {*(made.values.tags or ())}
+        is_taken_back = (
+            (PERSONAL_TAGS & {*origin.tags}) - {*(made.values.tags or ())}
+            or origin.project != made.values.project
+            or made.values.title not in (None, origin.title)
+        )
         if filed.decision:
             if stands and filed.decision.memory:
                 self._retire(origin, filed.decision.memory)

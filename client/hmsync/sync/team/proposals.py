@@ -8,6 +8,7 @@ from hmsync.model.checks import meta_to_json
 from hmsync.model.drafts import parse_changes, parse_draft
 from hmsync.model.errors import InvalidInput, NotAllowed
 from hmsync.model.filters import OWNER, Filters
+from hmsync.model.personal import without_asides
 from hmsync.model.state import State
 from hmsync.model.team import Action, Proposal, Verdict
 from hmsync.model.times import from_micros
@@ -78,7 +79,7 @@ def _supporting_words(replica: Replica, origin: State, quote: object) -> str:
     A statement that no language model wrote is itself a quotation of its source.
     """
     if quote and isinstance(quote, str) and not _is_reworded(replica, origin):
-        return quote
+        return without_asides(quote, origin.text)
     sources = (replica.core.ledger.state(PERSONAL_ID, id) for id in origin.derived_from)
     return origin.text if any(s and origin.text in s.text for s in sources) else ""
 

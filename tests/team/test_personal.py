@@ -53,7 +53,9 @@ def test_a_correction_takes_nothing_personal_to_the_teams_copy(team):
     settle(bob, ada)
     assert texts(ada) == ["Staging is on port 80"] and ada.proposals() == []
 
-    bob.add("Staging is on 81", replaces=own.id, meta={"quote": "81 now, my flu is over"})
+    new, writer = bob.add("Staging is on 81", meta={"quote": "81, sigh"}), bob._device.core.writer
+    writer.change(bob._find(new.id), added={"derived_from": (bob.add("User: 81, sigh").id,)})
+    bob.supersede(own.id, new.id)
     settle(bob, ada)
     assert [(memory.text, memory.meta) for memory in ada.list()] == [("Staging is on 81", {})]
 

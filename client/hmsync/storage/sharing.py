@@ -11,7 +11,7 @@ from hmsync.storage.reader import MemoryRef
 
 
 def share(core: Core, ref: MemoryRef, space: str, *, tree: bool) -> MemoryRef:
-    """The copy has no session, links or history: those belong to where it came from."""
+    """The copy has no session, quote, links or history: those belong to where it came from."""
     if core.spaces.named(space).id == ref.space:
         raise InvalidInput(f"That memory is already in {space!r}.", "Name another space.")
     with core.ledger.batch():
@@ -42,6 +42,9 @@ def copy_id(core: Core, space: int, original: str) -> str:
 
 def _copy(core: Core, ref: MemoryRef, space: str, parent: str | None) -> MemoryRef:
     state = core.writer.state(ref)
+    meta = msgspec.json.decode(state.meta)
+    if state.derived_from:
+        meta.pop("quote", None)  # words of a conversation
     draft = Draft(
         state.text,
         kind=state.kind,
@@ -52,7 +55,7 @@ def _copy(core: Core, ref: MemoryRef, space: str, parent: str | None) -> MemoryR
         speaker=state.speaker,
         at=from_micros(state.at),
         parent=parent,
-        meta=msgspec.json.decode(state.meta),
+        meta=meta,
         key=key_of(ref.id),
         space=space,
     )

@@ -26,6 +26,12 @@ def add(core: Core, id: bytes, space: bytes, text: str, now: int) -> None:
             local_values.put(sql, _NAME, alerts | {id: _Alert(space, text, now)})
 
 
+def withdraw(core: Core, id: bytes) -> None:
+    if id in _load(core):
+        with core.db.write() as sql:
+            local_values.put(sql, _NAME, {k: v for k, v in _load(core).items() if k != id})
+
+
 def recent(core: Core, space: bytes, now: int) -> list[str]:
     alerts = _load(core).values()
     return [each.text for each in alerts if each.space == space and now - each.at < _RECENT_SECONDS]

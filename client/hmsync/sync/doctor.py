@@ -58,7 +58,8 @@ def _of_space(space: SpaceStatus) -> Iterator[Finding]:
         problem = f"{space.unreadable} chunks wait for a key, or for a newer hmsync."
         yield Finding("warning", name, problem, "Let another member sync, or upgrade hmsync.")
     for warning in space.warnings:
-        yield Finding("warning", name, warning, "Check `hmsync device list` for the space.")
+        problem, _, step = warning.rpartition(". ")
+        yield Finding("warning", name, f"{problem}.", step)
     stranded = all(relay.state in ("unreachable", "refused") for relay in space.relays)
     for relay in space.relays:
         if space.role or relay.state != "refused":  # not being a member has been said

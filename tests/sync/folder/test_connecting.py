@@ -31,6 +31,26 @@ def test_two_devices_share_their_memories_and_the_folder_shows_nothing(device, f
     assert len({path.parent for path in files_in(folder)}) == 2
 
 
+def test_two_first_devices_are_told_how_to_become_one(device, folder, tmp_path):
+    a, b = device("a"), device("b")
+    (unsynced := tmp_path / "unsynced").mkdir()
+    a.connect_folder(folder)
+    b.add("Only on b")
+    b.connect_folder(unsynced)
+    [second] = unsynced.iterdir()
+    shutil.copytree(second, folder / second.name)
+    a.sync()
+    [told] = Syncing(a).take_unseen_alerts()
+    assert f"{second.name} is a second memory" in told
+    assert any(c.result == "warning" and "space leave personal" in c.next_step for c in a.doctor())
+
+    b.leave_space("personal")
+    b.connect_folder(folder, code=a.invite().code)
+    shutil.rmtree(folder / second.name)
+    settle(a, b)
+    assert texts(a) == ["Only on b"] and a.spaces()[0].warnings == b.spaces()[0].warnings == []
+
+
 def test_it_syncs_unasked(device, folder):
     a, b = device("a", settings=""), device("b", settings="")
     a.connect_folder(folder)

@@ -9,9 +9,10 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from hmsync.storage.spaces import PERSONAL_ID
-from hmsync.sync.folder import compaction
+from hmsync.sync import alerts
+from hmsync.sync.folder import compaction, usage
 from hmsync.sync.folder.contents import Contents
-from hmsync.sync.folder.files import Folder
+from hmsync.sync.folder.files import Folder, space_folders
 from hmsync.sync.folder.packs import ItemKind, Packed
 from hmsync.sync.formats.keys import Keys
 from hmsync.sync.replicas import Replicas
@@ -47,6 +48,7 @@ class FolderRelay:
         self.url, self.keys = url, keys
         self._replicas, self._calling = replicas, calling
         self._compacted_at: object = None
+        self._others: set[str] | None = None
 
     def sync(self, *spaces: SpaceRequest) -> SyncReply:
         with self._calling():
@@ -57,6 +59,8 @@ class FolderRelay:
                 else SpaceReply(request.space, _ONLY_PERSONAL)
                 for request in spaces
             )
+            if contents:
+                self._warn_of_others(contents)
         return SyncReply(answers, self._replicas.now())
 
     def compact(self) -> None:
@@ -71,6 +75,16 @@ class FolderRelay:
             with self._calling():
                 compaction.run(contents)
             self._compacted_at = state
+
+    def _warn_of_others(self, contents: Contents) -> None:
+        folder, core, id = contents.folder, self._replicas.core, self.url.encode()
+        others = space_folders(folder.root) - {folder.name}
+        if not others:
+            alerts.withdraw(core, id)
+        elif others != self._others:
+            text = usage.second_memory(folder.root / min(others))
+            alerts.add(core, id, folder.space, text, contents.now)
+        self._others = others
 
     def _contents(self) -> Contents | None:
         if not self._replicas.personal_connected:

@@ -5,6 +5,7 @@ said neither yes nor no either has 0.1.0 or has not synced since.
 """
 
 from datetime import UTC, datetime
+from pathlib import Path
 
 from hmsync.sync.folder.files import name_in
 from hmsync.sync.log import outbox
@@ -66,7 +67,7 @@ def folder_notes(replica: Replica, link: Link) -> list[str]:
             notes.append(f"{name} does not use a folder. To add it, run {_CONNECT} there.")
         elif key in writes:
             time = datetime.fromtimestamp(writes[key], UTC).astimezone()
-            notes.append(f"The newest file here from {name} is of {time:%Y-%m-%d %H:%M}.")
+            notes.append(f"Last heard from {name}: {time:%Y-%m-%d %H:%M}.")
         elif key.hex() in answers:
             notes.append(f"No file from {name} is here.")
         else:
@@ -87,6 +88,15 @@ def space_notes(replica: Replica) -> list[str]:
     ]
     note = f"A folder is in use on {', '.join(users)}. To use it here too, run {_CONNECT}."
     return [note] if users else []
+
+
+def second_memory(other: Path) -> str:
+    return (
+        f"{other} is a second memory, which this device does not sync with: two devices each"
+        " began as the first. To merge them, run `hmsync space leave personal` on the other device,"
+        " which keeps its memories, connect it with a code from `hmsync invite` here,"
+        f" and only then delete {other.name}."
+    )
 
 
 def _uses_one(replica: Replica) -> bool:

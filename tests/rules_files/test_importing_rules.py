@@ -4,6 +4,7 @@ from unittest.mock import patch
 import pytest
 
 from hmsync.transfer import import_path
+from hmsync.transfer.errors import ImportFailed
 from tests.support.agents import checkout
 from tests.support.sync import settle, texts
 
@@ -105,6 +106,30 @@ def test_what_leaves_the_file_is_retired_and_what_returns_is_back(store, tmp_pat
     assert texts(store) == ["Deploy from main on Mondays.", "Lint.", "Use npm."]
     assert bring(store, path, "") == (0, 0, 3)
     assert texts(store) == []
+
+
+@pytest.mark.parametrize("name", ["CLAUDE.md", "CLAUDE.local.md", ".cursor/rules/git.mdc"])
+@pytest.mark.parametrize("by_name", [True, False])
+def test_a_deleted_files_rules_are_retired(store, shop, name, by_name):
+    (file := shop / name).parent.mkdir(parents=True, exist_ok=True)
+    bring(store, shop / "AGENTS.md", "- Sign commits.")
+    bring(store, file, "- Squash first.")
+    file.unlink()
+    path = file if by_name else shop
+    assert import_path(store, shop / "AGENTS.md").retired == 0
+    assert import_path(store, path, dry_run=True).retired == import_path(store, path).retired == 1
+    assert texts(store) == ["Sign commits."]
+    with pytest.raises(ImportFailed, match="no file"):
+        import_path(store, file)
+    assert bring(store, file, "- Squash first.") == (0, 1, 0)
+
+
+def test_any_clone_tells_of_a_deleted_file_but_a_deleted_clone_does_not(store, tmp_path):
+    first, second = (checkout(tmp_path / "code" / name) for name in ("first", "second"))
+    bring(store, first / "CLAUDE.md", "- Squash first.")
+    shutil.rmtree(first)
+    assert import_path(store, tmp_path / "code").retired == 0
+    assert import_path(store, second).retired == 1
 
 
 def test_an_import_undoes_nothing_that_a_person_did(store, shop):

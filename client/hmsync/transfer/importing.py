@@ -12,6 +12,7 @@ from hmsync.api.services.places import PROJECT_FILE, project_at, root_of
 from hmsync.api.services.transfer.importer import Importer, importing
 from hmsync.model import checks
 from hmsync.model.errors import InvalidInput
+from hmsync.model.rules_files import is_rules_file
 from hmsync.store import Store
 from hmsync.transfer import sources
 from hmsync.transfer.cleaning import Cleaner, in_parts, on_the_record
@@ -55,6 +56,7 @@ def import_path(
 
     What cannot be read is in the report's `problems`, and the rest is imported. `space` and
     `project` override the source's. `dates` ("dmy" or "mdy") settles dates like 01/02/2026.
+    What came from a rules file that has been deleted there is retired.
     `progress` is called with the report so far after each batch is on disk.
     """
     return import_paths(store, [path], **options)
@@ -65,7 +67,8 @@ def import_paths(
 ) -> ImportReport:
     """As `import_path`, for several, with one report."""
     locations = list(map(_existing, paths))
-    return _import(store, chain.from_iterable(map(sources.find_sources, locations)), options)
+    found = (sources.find_sources(each) for each in locations if each.exists())
+    return _import(store, chain.from_iterable(found), options, locations)
 
 
 def import_stream(
@@ -76,13 +79,28 @@ def import_stream(
 
 
 def _existing(path: str | os.PathLike[str]) -> Path:
+    """A rules file may be missing, if it was imported once."""
     location = Path(path).expanduser()
-    if not os.fspath(path) or not os.path.exists(location):  # noqa: PTH110 (it takes any name)
-        raise ImportFailed(f"There is no file or folder {os.fspath(path)!r}.", "Check the path.")
+    if not os.fspath(path) or not (os.path.exists(location) or is_rules_file(location)):  # noqa: PTH110
+        raise _missing(path)
     return location
 
 
-def _import(store: Store, found: Iterable[Found], options: ImportOptions) -> ImportReport:
+def _missing(path: str | os.PathLike[str]) -> ImportFailed:
+    return ImportFailed(f"There is no file or folder {os.fspath(path)!r}.", "Check the path.")
+
+
+def _deleted_rules_files(importer: Importer, locations: Iterable[Path]) -> Iterator["_Read"]:
+    for location in locations:
+        ends = importer.deleted_rules_files(location)
+        if not (ends or location.exists()):
+            raise _missing(location)
+        yield from (_Read(end.path, "rules", end) for end in ends)
+
+
+def _import(
+    store: Store, found: Iterable[Found], options: ImportOptions, locations: Iterable[Path] = ()
+) -> ImportReport:
     _check(options)
     with importing(
         store,
@@ -93,7 +111,7 @@ def _import(store: Store, found: Iterable[Found], options: ImportOptions) -> Imp
     ) as importer:
         run = _Run(importer, options)
         try:
-            return run.over(found)
+            return run.over(found, list(_deleted_rules_files(importer, locations)))
         except OSError as error:
             raise ImportFailed(
                 f"Cannot read {error.filename or 'the input'}: {sources.describe(error)}",
@@ -125,8 +143,12 @@ class _Run:
         self._progress = options.get("progress")
         self._tally = Tally(dry_run=bool(options.get("dry_run")))
 
-    def over(self, found: Iterable[Found]) -> ImportReport:
-        batches = (list(self._cleaned(batch)) for batch in _batches(self._items(found)))
+    def over(self, found: Iterable[Found], deleted: list[_Read]) -> ImportReport:
+        """Deleted files go first, so that a rule which has only moved ends up active."""
+        for read in deleted:
+            self._tally.count_file(read.format_name)
+        items = chain(deleted, self._items(found))
+        batches = (list(self._cleaned(batch)) for batch in _batches(items))
         batch = next(batches, None)
         with ThreadPoolExecutor(1, "hmsync-import") as reader:
             while batch is not None:

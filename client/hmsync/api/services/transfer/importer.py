@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 
 from hmsync.api.base import Calls
 from hmsync.api.services.transfer.destination import Destination, Outcome, Rehearsal
@@ -60,6 +61,10 @@ class Importer:
     def end_rules(self, end: RulesEnd) -> int:
         """Retires what the file gave before and gives no more. Returns how many there are."""
         return self._records.end_rules(self._connection, end)
+
+    def deleted_rules_files(self, under: Path) -> list[RulesEnd]:
+        """Each ends a file that was imported from there, and is gone. It needs no batch."""
+        return self._records.rules.deleted_files(under, self._to.project)
 
     def end_session(self, end: SessionEnd) -> None:
         """Writes the handoffs of the sessions that the transcript has added to."""

@@ -34,7 +34,7 @@ class RecordWriter:
         self._space = destination.space or self._core.spaces.named(PERSONAL)
         self._kinds = {*BUILT_IN_KINDS, *META_KINDS, *self._core.settings.kinds}
         self._places = NotePlaces(self._core, self._space, destination.scope)
-        self._rules = RuleSources(self._core, self._space, destination.scope)
+        self.rules = RuleSources(self._core, self._space, destination.scope)
         self._nameless: dict[str, str] = {}  # the keys of notes that are stored under another
 
     def write(self, connection: apsw.Connection, record: Record, source: str) -> Outcome:
@@ -61,16 +61,16 @@ class RecordWriter:
         for note in end.as_notes:
             former += map(self._id, filter(None, (note.key, note.nameless_key)))
             former += self._places.get(connection, note.place) if note.place else ()
-        gone = self._rules.gone(connection, end, present, former)
+        gone = self.rules.gone(connection, end, present, former)
         if not self._to.rehearsal:
-            self._rules.retire(connection, end, present, gone)
+            self.rules.retire(connection, end, present, gone)
         return len(gone)
 
     def _known_rule(self, connection: apsw.Connection, id_: str, record: Record) -> Outcome | None:
         """For a rule that is back in its file, or whose note someone forgot or purged."""
-        if self._rules.has_left(id_):
+        if self.rules.has_left(id_):
             if not self._to.rehearsal:
-                self._rules.bring_back(id_)
+                self.rules.bring_back(id_)
             return "updated"
         notes = [self._id(key) for key in record.former_keys]
         if self._to.any_purged(connection, self._space, notes):

@@ -1,7 +1,9 @@
 """Which memories came from a rules file, so that those which have left it are retired."""
 
 import hashlib
+import os
 from collections.abc import Iterator
+from pathlib import Path
 
 import apsw
 import msgspec
@@ -14,11 +16,21 @@ from hmsync.model.rules_files import RULES_FILE, SECTION
 from hmsync.storage import local_values
 from hmsync.storage.core import Core
 from hmsync.storage.reader import MemoryRef
+from hmsync.storage.repositories import checkout_of, project_at
 from hmsync.storage.spaces import Space
 
 # A memory's `superseded_as`. They tell an import's own doing from a person's, which stands.
 _LEFT, _RETURNED = "left its file", "returned to its file"
 _SHARED_WORDS_MIN = 0.5
+
+
+class _Imported(msgspec.Struct):
+    """What one file gave, when this device last imported it."""
+
+    path: bytes
+    name: str | None
+    project: str | None
+    ids: list[str]
 
 
 class RuleSources:
@@ -38,16 +50,18 @@ class RuleSources:
         self, connection: apsw.Connection, end: RulesEnd, present: list[str], former: list[str]
     ) -> list[Memory]:
         """The active memories that the file gave, on any device, and gives no more."""
-        known = [*(local_values.get(connection, self._name(end), list[str]) or ()), *former]
-        known += self._named(connection, end) if end.name else ()
+        known = [*self._last_given(connection, end), *former]
+        named = self._with_files(connection, end.project or "") if end.name else ()
+        known += [id_ for id_, name in named if name == end.name]
         gone = self._active([id_ for id_ in dict.fromkeys(known) if id_ not in set(present)])
         return [memory for memory in gone if not self._was_restored(memory.id)]
 
     def retire(
         self, connection: apsw.Connection, end: RulesEnd, present: list[str], gone: list[Memory]
     ) -> None:
-        before = set(local_values.get(connection, self._name(end), list[str]) or ())
-        local_values.put(connection, self._name(end), present)
+        before = set(self._last_given(connection, end))
+        imported = _Imported(os.fsencode(end.path), end.name, end.project, present)
+        local_values.put(connection, self._name(end), imported)
         new = list(self._active([id_ for id_ in present if gone and id_ not in before]))
         for old in gone:
             now = self._core.now()
@@ -56,15 +70,49 @@ class RuleSources:
                 fields = {"superseded_by": successor.id, "superseded_at": now}
             self._core.writer.change(self._find(old.id), fields=fields | {"superseded_as": _LEFT})
 
-    def _named(self, connection: apsw.Connection, end: RulesEnd) -> list[str]:
-        within = Filters(space=self._space.name, project=end.project or "", scope=self._scope)
+    def deleted_files(self, under: Path, project: str | None) -> list[RulesEnd]:
+        """The files at or under a path that have active rules, and are no longer there."""
+        under = under.resolve()
+        with self._core.db.read() as connection:
+            known = [*self._committed(connection, under, project), *self._imported_here(connection)]
+            files = {(Path(end.path).resolve(), end.project): end for end in known}
+            return [
+                end
+                for (path, _), end in files.items()
+                if path.is_relative_to(under) and project in (None, end.project)
+                if _is_deleted(path, end.name) and self.gone(connection, end, [], [])
+            ]
+
+    def _imported_here(self, connection: apsw.Connection) -> Iterator[RulesEnd]:
+        query = "SELECT value FROM local_values WHERE name GLOB 'rules file *'"
+        for (value,) in connection.execute(query):
+            file = msgspec.msgpack.decode(value, type=_Imported)
+            yield RulesEnd(os.fsdecode(file.path), file.name, file.project, [], [])
+
+    def _committed(
+        self, connection: apsw.Connection, under: Path, project: str | None
+    ) -> Iterator[RulesEnd]:
+        """Those of the path's repository that any device has imported."""
+        project = project or project_at(under)
+        named = self._with_files(connection, project) if project else ()
+        for name in {name for _, name in named if name.isprintable()}:
+            yield RulesEnd(str(checkout_of(under) / name), name, project, [], [])
+
+    def _last_given(self, connection: apsw.Connection, end: RulesEnd) -> list[str]:
+        imported = local_values.get(connection, self._name(end), _Imported)
+        return imported.ids if imported else []
+
+    def _with_files(self, connection: apsw.Connection, project: str) -> list[tuple[str, str]]:
+        """The id of each active memory that came from a committed file, with the file's name."""
+        within = Filters(space=self._space.name, project=project, scope=self._scope)
         sql, values = self._core.reader.where(within)
         rows = connection.execute(
-            "SELECT m.id FROM memories AS m CROSS JOIN contents AS c USING (row)"
-            f" WHERE {sql} AND m.kind != 'exchange' AND json_extract(c.meta, '$.{RULES_FILE}') = ?",
-            (*values, end.name),
+            f"SELECT m.id, json_extract(c.meta, '$.{RULES_FILE}') AS file"
+            " FROM memories AS m CROSS JOIN contents AS c USING (row)"
+            f" WHERE {sql} AND m.kind != 'exchange' AND typeof(file) = 'text'",
+            values,
         )
-        return [id_ for (id_,) in rows]
+        return list(rows)
 
     def _active(self, ids: list[str]) -> Iterator[Memory]:
         for id_ in ids:
@@ -84,6 +132,16 @@ class RuleSources:
 
     def _find(self, id_: str) -> MemoryRef:
         return self._core.reader.find(id_, None, self._space.id)
+
+
+def _is_deleted(path: Path, name: str | None) -> bool:
+    """A whole clone or folder that is gone has been moved, perhaps, or is not mounted."""
+    try:
+        root = checkout_of(path.parent)
+        is_in_clone = root / (name or "") == path and (root / ".git").exists()
+        return (is_in_clone if name else path.parent.is_dir()) and not path.exists()
+    except OSError:  # It cannot be looked at, so it may be there.
+        return False
 
 
 def _successor(old: Memory, new: list[Memory]) -> Memory | None:

@@ -132,6 +132,27 @@ def test_a_fork_takes_the_teams_name_only_once_agreed(team, shop, run_in, tmp_pa
     assert RULE in run_in(fork, bob, "brief").out
 
 
+@pytest.mark.parametrize("is_named", [True, False])
+def test_a_part_of_a_monorepo_has_a_link_of_its_own(team, shop, run_in, tmp_path, is_named):
+    ada, bob, _ = team
+    ada.add(RULE, kind="rule", project=SHOP, space="acme")
+    settle(ada, bob)
+    whole = checkout(tmp_path / "whole", "git@example.com:acme/whole.git")
+    (inside := whole / "shop/src").mkdir(parents=True)
+    shutil.copy(shop / ".hmsync.toml", inside.parent)
+    if is_named:
+        (inside.parent / ".hmsync-project").write_text(SHOP)
+    assert "hmsync project link" in HostSession(inside, home=bob.home).start()
+    assert HostSession(whole, id="two", home=bob.home).start() == ""
+
+    assert run_in(inside, bob, "project", "link", "--yes", "--json").json["state"] == "linked"
+    assert run_in(inside, bob, "project", "write-rules").code == 0
+    assert (
+        RULE in (whole / "shop/AGENTS.md").read_text() and RULE in run_in(inside, bob, "brief").out
+    )
+    assert RULE not in run_in(whole, bob, "brief").out
+
+
 async def test_whatever_an_agent_writes_is_a_proposal(team, linked, run_in):
     ada, bob, cy = team
     old = [ada.add(f"Rule {n}", kind="rule", project=SHOP, space="acme") for n in range(5)]

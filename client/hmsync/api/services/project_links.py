@@ -137,8 +137,7 @@ class ProjectLinks:
     def agree(self, folder: Path) -> LinkStatus:
         """A fork, or a clone without a remote, takes the file's name for its project."""
         project, space = self.offer(folder, None)
-        if repositories.project_at(folder) != project:
-            repositories.name_clone(folder, project)
+        _name_project(folder, project)
         if self.space_of(project) != space:
             link = Link(self._core.spaces.named(space).salt, self._core.now())
             with self._core.db.write() as connection:
@@ -152,8 +151,7 @@ class ProjectLinks:
         with suppress(InvalidInput, OSError):  # `advice` tells of a file that cannot be read
             asked = read_link_file(folder)
             if asked and self._with_id(asked.space) and self.status(folder).state == "requested":
-                if repositories.project_at(folder) != asked.project:
-                    repositories.name_clone(folder, asked.project)
+                _name_project(folder, asked.project)
                 with self._core.db.write() as connection:
                     project_links.put(connection, asked.project, Link(asked.space, since=0))
 
@@ -189,4 +187,19 @@ class ProjectLinks:
 
 
 def _path(folder: Path) -> Path:
-    return repositories.root_of(folder) / LINK_FILE
+    """The nearest file in the folder's project, which may be a part of a larger repository."""
+    root, folder = repositories.root_of(folder), folder.resolve()
+    paths = [each / LINK_FILE for each in (folder, *folder.parents) if each.is_relative_to(root)]
+    return next((path for path in paths if path.is_file()), root / LINK_FILE)
+
+
+def _name_project(folder: Path, project: str) -> None:
+    """A file in a subfolder names only that subfolder, and never the clone around it."""
+    if repositories.project_at(folder) == project:
+        return
+    if (top := _path(folder).parent) == repositories.root_of(folder):
+        repositories.name_clone(folder, project)
+    else:
+        path = top / repositories.PROJECT_FILE
+        path.unlink(missing_ok=True)  # a cloned one may be a link to any file
+        path.write_text(f"{project}\n", "utf-8")

@@ -22,7 +22,7 @@ from hmsync.model.rules_files import (
     plain_lines,
 )
 from hmsync.recall.blocks import is_for_agents
-from hmsync.storage.repositories import checkout_of
+from hmsync.storage.repositories import checkout_of, root_of
 from hmsync.sync.errors import RelayUnreachable
 
 _HEADING = (
@@ -49,9 +49,9 @@ class TeamRules:
         self._core = store._owner_device().core
 
     def write(self, paths: list[Path], space: str | None, *, check: bool) -> list[RulesFile]:
-        """Without `paths`, the repository's own. No file is written unless all can be."""
+        """Without `paths`, the project's own. No file is written unless all can be."""
         rules = self._accepted(space)
-        before = {path: _read(path) for path in paths or _usual_files(checkout_of(self._folder))}
+        before = {path: _read(path) for path in paths or _usual_files(root_of(self._folder))}
         after = {
             path: _with_block(path, text, [rule for rule in rules if not _is_from(rule, path)])
             for path, text in before.items()
@@ -103,7 +103,7 @@ def _usual_files(root: Path) -> list[Path]:
     """Those that have a block; or else those that exist, and do not lead to the other."""
     paths = [root / name for name in _USUAL_FILES]
     for path in paths:
-        if not path.resolve().is_relative_to(root.resolve()):
+        if not path.resolve().is_relative_to(checkout_of(root)):
             raise NotAllowed(f"{path} is a link out of the repository.", "Name the file to write.")
     texts = {path.resolve(): _read(path) for path in paths if path.exists()}
     marked = [path for path, text in texts.items() if BLOCK_START in text]

@@ -22,7 +22,7 @@ def test_two_devices_and_what_they_are_told(cli, folder, tmp_path):
     for command in ("status", "doctor"):
         said = b(command).out
         assert "only this device's copy" in said
-        assert "The newest file here from" in said
+        assert "Last heard from" in said
     assert "version history" in b("forget", secret, "--purge", "--yes").out
     assert c("connect", "--folder", folder, "--recover", words).code == 0
     assert [memory["text"] for memory in c("list", "--json").json] == ["Kept"]

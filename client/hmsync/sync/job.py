@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NoReturn
 
 from hmsync.model.errors import NotAllowed
-from hmsync.storage import local_values
+from hmsync.storage import local_values, outgoing
 from hmsync.storage.core import Core
 from hmsync.storage.home import ACCESS_KEY_VARIABLE, JOB_MARK
 from hmsync.sync import status
@@ -149,7 +149,7 @@ def _check_key(replica: Replica) -> None:
 
 
 def _count_undelivered(replica: Replica) -> int:
-    return replica.core.ledger.count_waiting(replica.space) + relay_state.count_on_no_relay(replica)
+    return outgoing.count(replica.sql, replica.space) + relay_state.count_on_no_relay(replica)
 
 
 def _problem(replica: Replica) -> str:

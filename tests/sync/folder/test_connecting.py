@@ -197,7 +197,7 @@ def test_a_folder_beside_a_relay_is_each_devices_own_setting(pair, relay, folder
     b.add("Through the folder")
     settle(b, a)
     assert texts(a) == ["Through the folder"]
-    assert "newest file here" in " ".join(a.relays()[1].notes)
+    assert "Last heard from" in " ".join(a.relays()[1].notes)
 
 
 def test_a_relay_can_take_over_from_a_folder(couple, relay, folder):

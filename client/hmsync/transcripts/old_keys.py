@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
+from datetime import datetime
 
 from hmsync.model.redaction import redact
 from hmsync.transcripts.turns import digest
@@ -20,9 +21,13 @@ _SIDE_CHARS_MAX = 64_000
 
 def imported_key(host: str, identity: object, speaker: str, texts: Iterable[str]) -> str:
     """Of one message, from its blocks of text."""
-    kept = filter(None, (_LEFT_OUT_BY_IMPORT.sub("", text).strip() for text in texts))
-    joined = "\x1f".join((str(identity), speaker, "\n\n".join(kept)))
-    return f"import:{host}:{hashlib.sha256(joined.encode(errors='surrogatepass')).hexdigest()[:32]}"
+    return _key(host, identity, speaker, _spoken(texts))
+
+
+def json_key(id: object, at: datetime | None, content: str | list[str]) -> str:
+    """Of a line of Gemini CLI's, which it took for plain JSON."""
+    text = content if isinstance(content, str) else _spoken(content)
+    return _key("json", id, None, None, None, at and at.isoformat(), text)
 
 
 def captured_text(text: str) -> str:
@@ -33,6 +38,15 @@ def captured_text(text: str) -> str:
 
 def captured_key(session: str, project: str, prompt: str, reply: str) -> str:
     return f"exchange:{digest(session, project, prompt, reply)}"
+
+
+def _spoken(texts: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, (_LEFT_OUT_BY_IMPORT.sub("", text).strip() for text in texts)))
+
+
+def _key(source: str, *parts: object) -> str:
+    joined = "\x1f".join(map(str, parts)).encode(errors="surrogatepass")
+    return f"import:{source}:{hashlib.sha256(joined).hexdigest()[:32]}"
 
 
 def _clip(text: str, limit: int) -> str:

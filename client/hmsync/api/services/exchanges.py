@@ -64,10 +64,10 @@ class Exchanges:
         turn = self._places.with_relative_paths(recorded)
         with self._core.db.read() if self._dry_run else self._core.db.write():
             match = self._matcher.find(recorded, project)
-            if match.id:
-                return self._update(match.id, recorded, turn)
             if match.is_purged and not self._include_purged:
                 return Saved("purged")
+            if match.id:
+                return self._update(match.id, recorded, turn)
             # 0.1.0 imported each message on its own, and those that it has are not stored again.
             if match.has_imported_prompt:
                 turn = msgspec.structs.replace(turn, prompt="", plan="", remarks=[])

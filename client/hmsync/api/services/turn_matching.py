@@ -56,8 +56,14 @@ class TurnMatcher:
             loaded = _Session(self._core, self._space, self._scope, recorded.session)
             self._sessions[recorded.session] = loaded
         session = self._sessions[recorded.session]
-        if found := session.by_turn.get(recorded.id) or session.by_words(recorded):
+        if found := session.by_turn.get(recorded.id):
             return Match(found)
+        if found := session.by_words(recorded):
+            # Beside what its hooks kept, 0.1.0 imported the agent's remarks, each on its own.
+            remarks = map(self._id, recorded.old_reply_keys)
+            return Match(
+                found, any(self._core.ledger.is_purged(self._space.id, r) for r in remarks)
+            )
         others = list(map(self._id, _other_keys(recorded, {project or "", *session.projects})))
         prompt, *replies = map(self._id, (recorded.old_prompt_key, *recorded.old_reply_keys))
         with self._core.db.read() as connection:

@@ -7,6 +7,7 @@ import re
 from functools import cached_property
 
 from hmsync.transcripts.actions import action_of
+from hmsync.transcripts.old_keys import json_key
 from hmsync.transcripts.reader import (
     BOOKKEEPING,
     HOST_TEXT,
@@ -18,6 +19,7 @@ from hmsync.transcripts.reader import (
     object_at,
     text_at,
     text_of,
+    texts_of,
 )
 
 _EXIT_CODE = re.compile(r"^Exit Code: (-?\d+)", re.M)
@@ -67,7 +69,10 @@ class Gemini(Reader):
             return HOST_TEXT if kind in ("info", "warning", "error") else UNKNOWN
         text = text_of(message.get("displayContent") or message.get("content"))
         if text and self._is_new(id):
-            (self.turns.prompt if kind == "user" else self.turns.say)(text, id, at)
+            content = message.get("content")
+            texts = content if isinstance(content, str) else texts_of(content)
+            key = json_key(message.get("id"), at, texts)
+            (self.turns.prompt if kind == "user" else self.turns.say)(text, id, at, key=key)
         for call in blocks_of(message.get("toolCalls")):
             status = text_at(call, "status").lower()
             if status in ("success", "error", "cancelled") and self._is_new(text_at(call, "id")):

@@ -3,12 +3,14 @@
 import json
 import os
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
 from hmsync import StorageFailed
 from hmsync.agents.background import client
 from hmsync.storage import spool
+from hmsync.transfer import backup, restore_backup
 from tests.support.agents import HostSession, eventually, exchanges, run_process
 from tests.support.commands import hmsync
 
@@ -88,6 +90,23 @@ def test_turns_wait_sealed_and_arrive_in_order(trouble, host, request, monkeypat
     agent.exchange("Update the changelog", "Updated.")
     assert exchanges(store) == [*TURNS, ("Update the changelog", "Updated.")]
     assert spool.waiting(store.home) == []
+
+
+@pytest.mark.parametrize("has_key", [True, False])
+def test_a_restore_keeps_what_waited_for_a_damaged_database(
+    claude, open_store, home, tmp_path, has_key
+):
+    with open_store() as store:
+        path, words = backup(store, tmp_path).path, store.recovery_key()
+    (home / "memory.db").write_bytes(os.urandom(8192))
+    with tolerating_complaints(claude):
+        claude.exchange(*TURNS[0])
+    if not has_key:
+        (home / "key.json").write_text("{}")
+    aside = restore_backup(path, words, home=home, replace=True).previous_files
+    claude.exchange(*TURNS[1])
+    assert exchanges(open_store()) == TURNS[0 if has_key else 1 :]
+    assert len(spool.waiting(Path(aside))) == (0 if has_key else 2)
 
 
 def test_a_damaged_entry_holds_up_no_other(claude, store, home):

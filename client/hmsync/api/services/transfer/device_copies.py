@@ -2,14 +2,14 @@
 
 import os
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from hmsync.api.base import Calls
 from hmsync.model.errors import HmsyncError
-from hmsync.storage import homekey
+from hmsync.storage import homekey, spool
 from hmsync.storage.database import Database
 from hmsync.storage.home import DATABASE_FILE, KEY_FILE, explaining_file_errors, home_lock
 from hmsync.storage.migrations import migrate
@@ -88,12 +88,32 @@ def stage(copy: Path, key: bytes, staged: Path) -> None:
 def swap_in(staged: Path, home: Path, settings_files: tuple[str, ...]) -> str | None:
     """Moves a staged device into `home`. Returns where the files that were there went."""
     names = [n for n in (KEY_FILE, *settings_files, DATABASE_FILE) if (staged / n).exists()]
+    # Hooks leave their events in the spool while the database is damaged. If its key cannot be had
+    # now, it goes aside with that key's file.
+    spooled = spool.waiting(home)
+    old_secret = _secret_of(home) if spooled else None
     with home_lock(home):
         old = [home / name for name in (*names, *_LOGS, *_BOXES) if (home / name).exists()]
+        old += [spooled[0].parent] if spooled and not old_secret else []
         aside = Path(tempfile.mkdtemp(prefix="before-restore-", dir=home)) if old else None
         if aside:
             for file in old:
                 file.rename(aside / file.name)
         for name in names:
             (staged / name).rename(home / name)
+    if old_secret:
+        _reseal_spool(home, old_secret)
     return str(aside) if aside else None
+
+
+def _secret_of(home: Path) -> bytes | None:
+    with suppress(HmsyncError):
+        return homekey.unlock(home) if (home / KEY_FILE).exists() else None
+    return None
+
+
+def _reseal_spool(home: Path, old_secret: bytes) -> None:
+    spool.publish_key(home, homekey.unlock(home))
+    for entry, path in zip(spool.take(home, old_secret), spool.waiting(home), strict=False):
+        # A damaged one stays damaged, and is reported when it is taken up.
+        spool.put(home, f"{path.name}-restored", entry or b"")

@@ -159,7 +159,7 @@ def parse_event(
         title=_one_line(fields.text("session_title")),
         summary=_summary(fields.text("compact_summary")),
         agent=agent,
-        agent_type="",
+        agent_type=_one_line(fields.text("agent_type")),
         tool=tool,
     )
 

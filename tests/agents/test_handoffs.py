@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from hmsync.api.services.handoffs import Handoffs
 from hmsync.lifecycle.handoffs.text import handoff_text
@@ -122,6 +124,16 @@ def test_a_pass_does_not_hide_another_suites_failure():
     assert handoff_text([turn]).endswith(
         "Tests: passed (`make test`); `make test-browser` failed earlier, and was not seen to pass"
     )
+
+
+PIECES = ["```", "\n", "- ", "1. ", "# ", "**", "Let me ", "add tax", ":", "?", ". ", "`", "/pr "]
+TEXT = st.lists(st.sampled_from(PIECES), max_size=5).map(lambda pieces: "".join(pieces).strip())
+
+
+@given(TEXT, TEXT, TEXT)
+def test_any_turn_gives_a_title_and_a_text(prompt, reply, plan):
+    turns = [Turn(prompt, reply, plan=plan)]
+    assert title_for(turns, None).strip() and handoff_text(turns).strip()
 
 
 def test_a_handoff_stays_short_whatever_the_turns_hold():

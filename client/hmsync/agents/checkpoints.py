@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from hmsync.agents.capture import Capture, hosts_words
 from hmsync.agents.hooks import opened_files
+from hmsync.agents.log import logging_failure
 from hmsync.api.services.agent_sessions import AgentSessions, SessionState
 from hmsync.api.services.distilling import Distiller
 from hmsync.api.services.handoffs import Handoffs
@@ -41,7 +42,9 @@ def run_due_checkpoints(store: Store) -> list[Checkpoint]:
         is_full = len(session.new_exchanges) >= store.settings.agents.checkpoint_every
         is_wanted = is_full or session.wants_checkpoint or is_quiet
         if closes or session.summary or (session.new_exchanges and is_wanted):
-            done.append(run_checkpoint(store, session.id, closing=closes, only_new=True))
+            # One session's failure must not hold up the others' for good.
+            with logging_failure(store.home, "checkpoint"):
+                done.append(run_checkpoint(store, session.id, closing=closes, only_new=True))
     return [checkpoint for checkpoint in done if checkpoint]
 
 

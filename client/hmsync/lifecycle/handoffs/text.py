@@ -99,7 +99,8 @@ def _outcome(turn: Turn) -> str:
         return fitting(filter(None, [_result(turn), stopped]), 2 * _OUTCOME_CHARS_MAX)
     opening = sentences_of(before_lists(turn.reply))
     plain = (each for each in opening[:2] if not each.endswith((":", "?")))
-    return _result(turn) or fitting(plain, _OUTCOME_CHARS_MAX)
+    said = _result(turn) or fitting(plain, _OUTCOME_CHARS_MAX)
+    return said or ("" if turn.prompt else shortened(turn.reply, _OUTCOME_CHARS_MAX))
 
 
 def _next(turns: Sequence[Turn]) -> str:

@@ -4,6 +4,8 @@ import pytest
 
 from hmsync.transfer import import_path
 from tests.support.agents import ClaudeSession, HostSession, exchanges
+from tests.support.transcripts import cursor, specstory
+from tests.support.transfer import as_lines, write
 
 FIRST, LAST = ("Draft the spring rota", "Drafted."), ("Print the rota", "Printed.")
 SECRET = ("We decided to let Marlowe go in June", "Marlowe is off the rota.")
@@ -25,7 +27,7 @@ def finish(agent, store):
     with store._device.core.db.read() as connection:
         assert "Marlowe" not in repr(list(connection.execute("SELECT state FROM agent_sessions")))
     assert "Marlowe" not in repr(store.list(status="any"))
-    assert len(store.list(tags=["handoff"])) == 1
+    assert [memory.session for memory in store.list(tags=["handoff"])].count(agent.id) == 1
     return exchanges(store)
 
 
@@ -36,7 +38,7 @@ def test_private_tags(agent, store):
     assert finish(agent, store) == [FIRST, LAST]
 
 
-@pytest.mark.parametrize("opening", ["Off the record: ", "don't remember this, "])
+@pytest.mark.parametrize("opening", ["Off the record: ", "[Image #1] don't remember this, "])
 def test_off_the_record_holds_until_the_person_speaks_again(agent, store, opening):
     agent.exchange(*FIRST)
     agent.exchange(opening + SECRET[0], SECRET[1])
@@ -119,3 +121,40 @@ def test_a_hosts_own_task_is_neither_stored_nor_answered(shop, store, task):
     agent.reply('{"title": "Spring rota"}')
     agent.end()
     assert store.count() == 1
+
+
+def test_a_pause_holds_in_a_fork_that_repeats_its_turns(session, store, cli):
+    session.exchange(*FIRST)
+    cli("session", "pause", "one")
+    session.exchange(*SECRET)
+    cli("session", "resume", "one")
+    fork = ClaudeSession(session.folder, id="two")
+    fork.transcript.write_text(session.transcript.read_text().replace('"one"', '"two"'))
+    fork.start("fork")
+    assert finish(fork, store) == [FIRST, LAST]
+
+
+def test_a_pause_holds_where_the_transcript_gives_only_the_minute(shop, store, cli):
+    agent, path = HostSession(shop, "cursor"), shop.parent / "one.jsonl"
+    steps = [("user", SECRET[0]), ("agent", SECRET[1])]
+    agent.raw("sessionStart")
+    cli("session", "pause", "one")
+    agent.raw("beforeSubmitPrompt", prompt=SECRET[0], transcript_path=str(path))
+    path.write_text(as_lines(cursor(steps)))
+    agent.raw("afterAgentResponse", text=SECRET[1], transcript_path=str(path))
+    import_path(store, path)
+    assert exchanges(store) == []
+
+
+@pytest.mark.parametrize("choice", ["pause", "erase-last"])
+def test_specstorys_copy_brings_back_nothing(session, store, cli, tmp_path, choice):
+    session.exchange(*FIRST)
+    if choice == "pause":
+        cli("session", "pause", "one")
+    session.exchange(*SECRET)
+    if choice == "erase-last":
+        cli("session", "erase-last", "one", "--yes")
+    copy = specstory(zip(["user", "agent"] * 2, FIRST + SECRET, strict=True))
+    copy = copy.replace("# Refunds", "<!-- Claude Code Session one -->\n\n# Refunds")
+    import_path(store, write(tmp_path / "copy.md", copy))
+    assert exchanges(store) == [FIRST]

@@ -210,9 +210,10 @@ class Capture:
         session.has_private |= progress.position.header.has_private
         self._keep_hosts_words(progress.title, progress.summary)
         for number, recorded in enumerate(progress.turns):
-            # Some transcripts give no times. The first turn here is the last of the read before.
-            known = session.last_turn_at if number == 0 else None
-            recorded.at = recorded.at or known or session.prompted_at or self._sessions.now()
+            if not recorded.has_exact_time:
+                # The first turn here is the last of the read before.
+                known = session.last_turn_at if number == 0 else None
+                recorded.at = known or session.prompted_at or self._sessions.now()
             session.last_turn_at = recorded.at
             self._complete(recorded)
         return progress.turns

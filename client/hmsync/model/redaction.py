@@ -58,7 +58,8 @@ _PRIVATE_TAG = (
     r"(?i)<(?:(?P<mention>(?<=`<)/?private>`)|(?P<closes>/)? ?private(?:\s[^<>]{0,200})?>)"
 )
 _OFF_THE_RECORD = (
-    r"(?i)[\W_]{0,20}(?:please,? )?(?:(?:don['\u2019]?t|do not) remember this|off[ -]the[ -]record)"
+    r"(?i)(?:\[Image(?: #\d+)?\]\s*)*+[\W_]{0,20}(?:please,? )?"
+    r"(?:(?:don['\u2019]?t|do not) remember this|off[ -]the[ -]record)"
     r"(?![a-z])"
 )
 

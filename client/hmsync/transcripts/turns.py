@@ -49,6 +49,11 @@ class RecordedTurn(Struct, kw_only=True):
     old_prompt_key: str = ""
     old_reply_keys: list[str] = []
 
+    @property
+    def has_exact_time(self) -> bool:
+        """Some transcripts give only the minute, or the time at which the session began."""
+        return self.at is not None and self.host not in ("cursor", "specstory")
+
     def answers(self, prompt: str) -> bool:
         """Whether this is the turn of a prompt that a hook was given."""
         if words.is_withheld(prompt):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 
 import msgspec
 
@@ -18,6 +19,7 @@ from hmsync.transcripts import Action, Position
 PAUSE_TAG = "recording-paused"
 
 _KEPT_FOR = timedelta(days=30)
+_MARKS_MAX, _MARK_CHARS = 1_000, 10  # for one pause: the starts of its turns' ids
 _NEVER = datetime.max.replace(tzinfo=UTC)
 _SAVE = """
     INSERT INTO agent_sessions VALUES (?1, ?2, ?3, ?4)
@@ -160,26 +162,51 @@ class AgentSessions:
                 self._core.writer.add([parse_draft(draft | ended)], OWNER)
 
     def resume(self, id: str) -> None:
-        changes = parse_changes({"meta": {"resumed_at": self._core.now()}})
         with self._core.db.write():
             for pause in self._pauses(id):
                 if _end_of(pause) == _NEVER:
-                    self._core.writer.edit(self._core.reader.find(pause.id, OWNER), changes)
+                    self._add_meta(pause, resumed_at=self._core.now())
 
     def is_paused(self, id: str, at: datetime | None = None) -> bool:
-        at = at or self._core.clock()
-        return any(pause.at <= at < _end_of(pause) for pause in self._pauses(id))
+        return self._pause_at(id, at) is not None
+
+    def note_left_out(self, id: str, at: datetime | None, turn: str) -> None:
+        """A forked or resumed session repeats a paused turn, under a session id with no pause."""
+        pause, mark = self._pause_at(id, at), turn[:_MARK_CHARS]
+        if pause and mark not in (marks := _marks_of(pause)):
+            self._add_meta(pause, turns=[*marks, mark][-_MARKS_MAX:])
+
+    def was_left_out(self, turn: str) -> bool:
+        """Whether any session's pause had kept out that turn, when this was first asked."""
+        return turn[:_MARK_CHARS] in self._left_out
 
     def was_ever_paused(self, id: str) -> bool:
         return bool(self._pauses(id))
 
-    def _pauses(self, id: str) -> list[Memory]:
+    @cached_property
+    def _left_out(self) -> set[str]:
+        return {mark for pause in self._pauses(None) for mark in _marks_of(pause)}
+
+    def _add_meta(self, pause: Memory, **meta: object) -> None:
+        changes = parse_changes({"meta": pause.meta | meta})
+        self._core.writer.edit(self._core.reader.find(pause.id, OWNER), changes)
+
+    def _pause_at(self, id: str, at: datetime | None) -> Memory | None:
+        at = at or self._core.clock()
+        return next((pause for pause in self._pauses(id) if pause.at <= at < _end_of(pause)), None)
+
+    def _pauses(self, id: str | None) -> list[Memory]:
         filters = Filters(space=PERSONAL, session=id, kind="note", tags=(PAUSE_TAG,), status="any")
         return self._core.reader.matching(filters, None)
 
 
 def _decode(state: bytes) -> SessionState:
     return msgspec.msgpack.decode(state, type=SessionState)
+
+
+def _marks_of(pause: Memory) -> list[str]:
+    marks = pause.meta.get("turns")
+    return list(map(str, marks)) if isinstance(marks, list) else []
 
 
 def _end_of(pause: Memory) -> datetime:

@@ -20,7 +20,15 @@ from hmsync.transcripts.turns import RecordedTurn
 from hmsync.transcripts.words import is_bare_command
 
 Outcome = Literal[
-    "added", "updated", "already_present", "withheld", "paused", "capture_off", "purged", "empty"
+    "added",
+    "updated",
+    "already_present",
+    "withheld",
+    "paused",
+    "capture_off",
+    "purged",
+    "only_in_copy",
+    "empty",
 ]
 
 
@@ -66,6 +74,8 @@ class Exchanges:
             match = self._matcher.find(recorded, project)
             if match.is_purged and not self._include_purged:
                 return Saved("purged")
+            if match.is_only_in_copy and not self._include_purged:
+                return Saved("only_in_copy")
             if match.id:
                 return self._update(match.id, recorded, turn)
             # 0.1.0 imported each message on its own, and those that it has are not stored again.
@@ -91,11 +101,20 @@ class Exchanges:
             return "empty"
         if self.is_capture_off(project):
             return "capture_off"
-        if self._sessions is None or not recorded.session:
-            return None
-        if is_past and recorded.at is None:
-            return "paused" if self._sessions.was_ever_paused(recorded.session) else None
-        return "paused" if self._sessions.is_paused(recorded.session, recorded.at) else None
+        return "paused" if self._is_paused(recorded, is_past) else None
+
+    def _is_paused(self, recorded: RecordedTurn, is_past: bool) -> bool:
+        sessions, session = self._sessions, recorded.session
+        if sessions is None or not session:
+            return False
+        if is_past and not recorded.has_exact_time:
+            return sessions.was_ever_paused(session)
+        if not sessions.is_paused(session, recorded.at):
+            return is_past and sessions.was_left_out(recorded.id)
+        if recorded.id and not self._dry_run:
+            with self._core.db.write():
+                sessions.note_left_out(session, recorded.at, recorded.id)
+        return True
 
     def _add(
         self, recorded: RecordedTurn, turn: Turn, project: str | None, at: datetime | None

@@ -17,6 +17,7 @@ from hmsync.storage import edit_rows
 from hmsync.storage.core import Core
 from hmsync.storage.spaces import Space
 from hmsync.transcripts import old_keys
+from hmsync.transcripts.hosts.specstory import SpecStory
 from hmsync.transcripts.turns import RecordedTurn, digest
 from hmsync.transcripts.words import own_words, plan_in
 
@@ -34,6 +35,8 @@ class Match(NamedTuple):
     is_purged: bool = False
     has_imported_prompt: bool = False  # by 0.1.0
     has_imported_reply: bool = False
+    # Another program's copy of a session has no ids, so nothing tells if this turn was purged.
+    is_only_in_copy: bool = False
 
 
 def key_of(recorded: RecordedTurn) -> str:
@@ -76,6 +79,7 @@ class TurnMatcher:
             known != living,
             prompt in living,
             not living.isdisjoint(replies[-1:]),
+            recorded.host == SpecStory.host and bool(session.by_turn),
         )
 
     def remember(self, recorded: RecordedTurn, id: str) -> None:

@@ -18,6 +18,9 @@ _KEPT_OUT = {
     "paused": Skipped("said while recording was paused"),
     "capture_off": Skipped("in a project with capture off"),
     "purged": PURGED,
+    "only_in_copy": Skipped(
+        "not in the session as it was recorded, so perhaps purged; --include-purged imports it"
+    ),
 }
 _EMPTY = Skipped("command or notice that the agent did not answer")
 

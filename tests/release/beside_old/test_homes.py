@@ -41,6 +41,15 @@ def test_a_locked_home_sends_after_the_upgrade_what_it_could_not_before(
     assert upgraded.remove_member("bob", space="acme").final
 
 
+def test_a_home_that_was_damaged_before_the_upgrade_is_repaired(old, cli, device):
+    old("len(store.add_many({'text': f'Note {n}. ' * 20} for n in range(300)))")
+    old.close()
+    database = old.home / "memory.db"
+    database.write_bytes(database.read_bytes()[:-4096])
+    assert "repaired" in cli("doctor", "--repair", home=old.home).out
+    assert device("old").count() == 300
+
+
 def test_its_background_process_makes_way(old_version, scratch_user, tmp_path, monkeypatch):
     home = scratch_user / "hmsync"
     monkeypatch.delenv("HMSYNC_DAEMON")

@@ -1,7 +1,7 @@
 """An export: JSON Lines that imports back whole, or Markdown to read."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -40,11 +40,8 @@ def export(
     if conversations is None:
         conversations = not is_in_repository(target) or "exchange" in _kinds(kind)
 
-    def count_left_out() -> None:
-        report.left_out += 1
-
     snapshot = _snapshot(store, format, space, project, kind)
-    pieces = _pieces(snapshot, format, None if conversations else count_left_out)
+    pieces = _pieces(snapshot, format, report, conversations=conversations)
     with replacing(target) as file:
         for piece in pieces:
             file.write(piece.encode())
@@ -66,7 +63,7 @@ def export_lines(
     A store from `for_user` gives that user's memories. Any other gives everyone's.
     """
     snapshot = _snapshot(store, format, space, project, kind)
-    return _pieces(snapshot, format, None if conversations else lambda: None)
+    return _pieces(snapshot, format, ExportReport("", format, 0), conversations=conversations)
 
 
 def is_in_repository(file: Path) -> bool:
@@ -93,14 +90,13 @@ def _snapshot(
     return Snapshot(store, space, project, _kinds(kind))
 
 
-def _pieces(snapshot: Snapshot, format: str, leave_out: Callable[[], None] | None) -> Iterator[str]:
-    """Given `leave_out`, it calls that for each part of a conversation, and writes none."""
-
+def _pieces(
+    snapshot: Snapshot, format: str, report: ExportReport, *, conversations: bool
+) -> Iterator[str]:
     def is_wanted(each: InTree | WithHistory) -> bool:
-        if leave_out and (each.memory.kind == "exchange" or HANDOFF_TAG in each.memory.tags):
-            leave_out()
-            return False
-        return True
+        is_conversation = each.memory.kind == "exchange" or HANDOFF_TAG in each.memory.tags
+        report.left_out += is_conversation and not conversations
+        return conversations or not is_conversation
 
     if format == "markdown":
         return markdown.sections(filter(is_wanted, snapshot.in_trees()))

@@ -1,9 +1,10 @@
 // Small pieces that several views share.
 
 import { h } from "./dom.js";
-import { ago, LAYERS, moment, shortId } from "./format.js";
+import { ago, LAYERS, moment, number, shortId } from "./format.js";
 import { icon } from "./icons.js";
-import { go, place } from "./state.js";
+import { ROWS_AT_ONCE } from "./requests.js";
+import { dataChanged, go, place } from "./state.js";
 
 const HUES = {
   decision: 275,
@@ -67,6 +68,17 @@ export function writer({ author, device }) {
 
 export function showMore(onclick, label = "Show more") {
   return h("p.end", button(label, onclick));
+}
+
+/** The end of a list that has no offset, and so shows no more than one request gives. */
+export function listEnd(count, limit, raiseLimit) {
+  if (count < limit) return null;
+  if (limit >= ROWS_AT_ONCE) return h("p.end", `The latest ${number(limit)}.`);
+  return showMore(() => (raiseLimit(), dataChanged()));
+}
+
+export function whereabouts({ space, project }) {
+  return h("span.label", [space, project].filter(Boolean).join(" · "));
 }
 
 export function filterChips() {

@@ -3,7 +3,7 @@
 import { diffed } from "../diff.js";
 import { h } from "../dom.js";
 import { shortId } from "../format.js";
-import { kindBadge, memoryLink, timeAgo } from "../parts.js";
+import { kindBadge, memoryLink, timeAgo, whereabouts } from "../parts.js";
 import { place } from "../state.js";
 
 const TITLES = {
@@ -20,7 +20,7 @@ export async function proposals(client, limit) {
 }
 
 function question(client, proposal) {
-  const { id, action, kind, space, project, target, may_accept } = proposal;
+  const { id, action, kind, target, may_accept } = proposal;
   // A signed decision has no undo, so no single key makes one.
   const accept = async () => {
     await client.acceptProposal(id, { target_version: target?.version });
@@ -37,10 +37,7 @@ function question(client, proposal) {
     key: `proposal ${id}`,
     version: [may_accept, ...rivals].join(),
     title: TITLES[action],
-    about: () => [
-      kind && kindBadge(kind),
-      h("span.label", [space, project].filter(Boolean).join(" · ")),
-    ],
+    about: () => [kind && kindBadge(kind), whereabouts(proposal)],
     body: () => h("div.versions", sides(proposal)),
     hint: may_accept ? "The team sees your answer, and it is final." : "Someone else must decide.",
     choices: may_accept ? choices : [],

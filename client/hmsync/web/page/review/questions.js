@@ -3,7 +3,7 @@
 import { contrasted } from "../diff.js";
 import { h } from "../dom.js";
 import { shortId } from "../format.js";
-import { button, kindBadge, memoryLink, timeAgo, writer } from "../parts.js";
+import { button, kindBadge, memoryLink, timeAgo, whereabouts, writer } from "../parts.js";
 import { unlessGone } from "../requests.js";
 import { proposals } from "./proposals.js";
 
@@ -115,10 +115,6 @@ function statementQuestion(client, memory) {
       { label: "Keep", key: "y", done: `Kept, as a ${proposed}.`, look: "primary", act: keep },
     ],
   };
-}
-
-function whereabouts({ space, project }) {
-  return h("span.label", [space, project].filter(Boolean).join(" · "));
 }
 
 function byline(writings, text) {

@@ -1,11 +1,9 @@
 // Who did what in a company space.
 
 import { h } from "../dom.js";
-import { number } from "../format.js";
-import { badge, filterChips, memoryLink, page, showMore, timeAgo } from "../parts.js";
-import { ROWS_AT_ONCE } from "../requests.js";
+import { badge, filterChips, listEnd, memoryLink, page, timeAgo } from "../parts.js";
 import { owner } from "../session.js";
-import { dataChanged, go, place } from "../state.js";
+import { go, place } from "../state.js";
 
 const PAGE_EVENTS = 100;
 // The subject of any other event is a member, a device, a proposal or something purged.
@@ -22,10 +20,7 @@ export async function logView(changed) {
     "Read from what members signed. Times are their own word.",
     h("div.tags", filterChips()),
     h("ul.card.lines", events.map(line)),
-    events.length === limit &&
-      (limit < ROWS_AT_ONCE
-        ? showMore(() => ((limit += PAGE_EVENTS), dataChanged()))
-        : h("p.end", `The latest ${number(limit)}.`)),
+    listEnd(events.length, limit, () => (limit += PAGE_EVENTS)),
   );
 }
 

@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { clip, hasOwnTitle } from "../format.js";
 import { icon } from "../icons.js";
-import { kindBadge, stateBadges, timeAgo } from "../parts.js";
+import { kindBadge, stateBadges, timeAgo, whereabouts } from "../parts.js";
 import { go } from "../state.js";
 
 const EXCERPT_CHARS = 320;
@@ -28,7 +28,7 @@ export function row({ memory, score, why }, bestScore) {
       "span.origin",
       kindBadge(memory.kind),
       stateBadges(memory),
-      h("span.label", [space !== "personal" && space, project].filter(Boolean).join(" · ")),
+      whereabouts({ space: space !== "personal" && space, project }),
       memory.pinned && h("span.pinned", { role: "img", "aria-label": "pinned" }, icon("pin")),
       timeAgo(at),
     ),

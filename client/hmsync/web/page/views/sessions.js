@@ -5,7 +5,7 @@ import { clock, dayName, moment, plural } from "../format.js";
 import { icon } from "../icons.js";
 import { button, empty, filterChips, memoryLink, page, showMore } from "../parts.js";
 import { firstOf } from "../requests.js";
-import { api, dataChanged, go, place, visit } from "../state.js";
+import { api, dataChanged, place, visit } from "../state.js";
 import { row } from "./row.js";
 
 const PAGE_SESSIONS = 30;
@@ -32,11 +32,11 @@ export async function sessionsView(changed) {
 function branches(sessions) {
   const groups = Map.groupBy(sessions, ({ project, branch }) => JSON.stringify([project, branch]));
   return [...groups.values()].map((same) =>
-    h("div.card.branch", h("h3", whereabouts(same[0])), h("ol.lines", same.map(line))),
+    h("div.card.branch", h("h3", branchLinks(same[0])), h("ol.lines", same.map(line))),
   );
 }
 
-function whereabouts({ project, branch }) {
+function branchLinks({ project, branch }) {
   const only = (text, filters) =>
     h("button.link", { onclick: () => visit("sessions", { filters }) }, text);
   return [
@@ -86,7 +86,7 @@ export async function sessionView() {
     title,
     `${moment(session.started_at)} · ${extent(session)}`,
     !place.user && button("What it was shown", shown, { symbol: "shown" }),
-    h("div.branch", h("h3", whereabouts(session))),
+    h("div.branch", h("h3", branchLinks(session))),
     handoff && [
       h("h2", memoryLink(handoff.id, "Handoff")),
       h("p.version.text", { dir: "auto" }, handoff.text),

@@ -1,8 +1,7 @@
 import { h } from "../dom.js";
 import { number, plural, shortId } from "../format.js";
 import { notify } from "../notice.js";
-import { badge, button, empty, memoryLink, page, showMore, slowButton, timeAgo } from "../parts.js";
-import { ROWS_AT_ONCE } from "../requests.js";
+import { badge, button, empty, listEnd, memoryLink, page, slowButton, timeAgo } from "../parts.js";
 import { api, dataChanged } from "../state.js";
 
 const DAYS_SHOWN = 30;
@@ -42,10 +41,7 @@ export async function sleepView(changed) {
           "No changes lately",
           "What sleep changes is listed here, and can be undone.",
         ),
-    changes.length === limit &&
-      (limit < ROWS_AT_ONCE
-        ? showMore(() => ((limit += PAGE_CHANGES), dataChanged()))
-        : h("p.end", `The latest ${number(limit)}.`)),
+    listEnd(changes.length, limit, () => (limit += PAGE_CHANGES)),
   );
 }
 

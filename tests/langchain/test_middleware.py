@@ -112,8 +112,8 @@ def test_only_what_people_said_in_this_turn_is_saved(store):
     assert texts(store) == ["Here is my cat", "She is called Miso"]
 
 
-def test_credentials_are_not_saved(store):
-    token = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+@pytest.mark.parametrize("token", ["ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8", "<private>4711</private>"])
+def test_credentials_and_private_text_are_not_saved(store, token):
     model = ScriptedModel(script=[calling("add_memory", text=f"Their token is {token}")])
     create_memory_agent(model, memory=store).invoke(saying(f"Use my token {token} please"))
     assert len(texts(store)) == 2

@@ -9,7 +9,7 @@ from langchain_core.messages import BaseMessage, HumanMessage
 
 from hmsync.api.application_store import ApplicationStore
 from hmsync.model.memory import Memory
-from hmsync.model.redaction import redact
+from hmsync.model.redaction import redact, without_private
 
 SOURCE = "langchain"
 
@@ -59,5 +59,7 @@ def _is_from_a_person(message: BaseMessage | None) -> bool:
 
 
 def _texts(messages: Sequence[BaseMessage]) -> list[str]:
-    texts = (str(message.text) for message in messages if _is_from_a_person(message))
+    texts = (
+        without_private(str(message.text)) for message in messages if _is_from_a_person(message)
+    )
     return [redact(text) for text in texts if text.strip()]

@@ -13,7 +13,7 @@ from hmsync.api.services.application_context import ApplicationContext
 from hmsync.langchain.conversation import SOURCE, Conversation, key_for
 from hmsync.langchain.identity import Identity
 from hmsync.model.errors import HmsyncError
-from hmsync.model.redaction import redact
+from hmsync.model.redaction import redact, without_private
 
 _ANSWER_TOKENS_MIN = 1_000  # an application that injects nothing still wants tools that answer
 _CHANGES_LISTED = 20
@@ -44,7 +44,7 @@ class MemoryTools:
     ) -> str:
         """Remember something for later conversations with this user."""
         with self._store(runtime) as store:
-            text = redact(text)
+            text = redact(without_private(text))
             old = store.get(replaces) if replaces else None
             memory = store.add(
                 text,

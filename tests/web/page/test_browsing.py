@@ -184,6 +184,10 @@ def test_an_id_finds_its_memory_and_nonsense_finds_none(real_model, store, visit
     expect(page.locator(".why")).to_contain_text("reranker")
     search.fill("qwerty uiop flurb")
     expect(page.locator("main")).to_contain_text("Nothing matches")
+    old = store.add("The cache is Redis")
+    store.add("Nothing is kept between requests", replaces=old.id)
+    search.fill("redis")
+    expect(rows).to_have_text(["Nothing is kept between requests"])
 
 
 def test_forgetting_keeps_your_place(store, visit):

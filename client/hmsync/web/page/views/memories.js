@@ -13,8 +13,11 @@ const PAGE_ROWS = 40;
 const TYPING_PAUSE_MS = 160;
 const ID = /^[0-9a-f]{4,32}$/i;
 // Search ranks whatever is nearest, even to nonsense. Without one of these, a hit is a guess.
-// Unrelated texts reach about 0.14 for meaning, and the reranker gives an even chance 0.18.
-const EVIDENCE_MIN = { words: 0, entities: 0, time: 0, speaker: 0, meaning: 0.17, reranker: 0.12 };
+const EVIDENCE_MIN = {
+  ...{ words: 0, entities: 0, origin: 0, time: 0, speaker: 0 },
+  ...{ meaning: 0.2, reranker: 0.06 }, // fitted by tests/benchmarks/page_cutoff.py
+  "replaces a match": 0.4, // the whole score of that match, of which a good one has 0.5
+};
 
 const roomForDetail = matchMedia("(min-width: 1100px)");
 

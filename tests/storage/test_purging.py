@@ -5,8 +5,10 @@ import apsw
 import pytest
 
 from hmsync import HmsyncError
+from hmsync.model.errors import NotAllowed
 from hmsync.storage.database import connect
 from tests.support.plaintext import decrypted_pages
+from tests.support.sync import settle
 
 
 @pytest.fixture
@@ -149,3 +151,42 @@ def test_a_purge_beside_a_writer_leaves_no_word(store, doomed, open_store, monke
     )
     store.purge(project="secret")
     assert next(numbers) > 0 and b"marzipan" not in decrypted_pages(store).lower()
+
+
+def test_a_vacuum_that_ends_late_does_not_cancel_that_of_a_later_purge(store):
+    core, first, second = store._device.core, store.add("Okapi"), store.add("Wombat")
+    personal = core.spaces.named("personal")
+
+    def meanwhile():  # another thread ends the same vacuum, and purges again
+        del core.db.secure_vacuum
+        core.eraser.secure_vacuum()
+        core.ledger.purge(personal, [second.id])
+
+    core.ledger.purge(personal, [first.id])
+    core.db.secure_vacuum = meanwhile
+    core.eraser.secure_vacuum()
+    core.eraser.vacuum_if_due()
+    assert b"wombat" not in decrypted_pages(store).lower()
+
+
+def test_a_purge_from_another_device_takes_the_copy_that_an_upgrade_left(pair):
+    a, b = pair
+    secret = a.add("the secret")
+    settle(a, b)
+    b._device.core.db.copy_to(copy := b.home / "before-migration-2.db")
+    a.add("no erasure")
+    settle(a, b)
+    assert copy.exists()
+    a.purge([secret.id])
+    settle(a, b)
+    assert not copy.exists()
+
+
+def test_a_purge_that_is_refused_in_one_space_takes_nothing_in_another(team, monkeypatch):
+    ada, _, cy = team
+    ids = [cy.add("mine").id, ada.add("not for a reader to purge", space="acme").id]
+    settle(ada, cy)
+    monkeypatch.setattr("hmsync.storage.erasing._ERASED_AT_ONCE", 1)
+    with pytest.raises(NotAllowed, match="reader"):
+        cy.purge(ids)
+    assert cy.count() == 2

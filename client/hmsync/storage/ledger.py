@@ -7,7 +7,6 @@ import apsw
 from msgspec.structs import replace
 
 from hmsync.model.edits import Edit, edit_id, encode_edit
-from hmsync.model.errors import NotAllowed
 from hmsync.model.state import State
 from hmsync.storage import edit_rows, outgoing, restrictions, snapshots, vacuum, view
 from hmsync.storage.database import BUSY_SECONDS_MAX, Database
@@ -82,7 +81,6 @@ class Ledger:
 
         A caller who knows that the memory has no edits yet saves a query by saying `first`.
         """
-        _check_writable(space)
         restrictions.check(connection, space, edit)
         self._announce(self._write_listeners)
         if first:
@@ -112,15 +110,19 @@ class Ledger:
             )
 
     def adopt(
-        self, connection: apsw.Connection, space: Space, edits: Iterable[tuple[Edit, bytes]]
+        self,
+        connection: apsw.Connection,
+        space: Space,
+        edits: Iterable[tuple[Edit, bytes]],
+        *,
+        check: bool = True,
     ) -> int:
         """Inside a `batch`: take one memory's finished edits, unchanged, as this device's own.
 
-        Returns how many were new.
+        Returns how many were new. `check` is False for edits that this device had accepted before.
         """
-        _check_writable(space)
         items = [Received(edit, body, space.me) for edit, body in edits]
-        for item in items:
+        for item in items if check else ():
             restrictions.check(connection, space, item.edit)
         self._announce(self._write_listeners)
         return self._receive(connection, space.id, items[0].edit.memory, items, waiting=True)
@@ -166,7 +168,6 @@ class Ledger:
 
     def purge(self, space: Space, memories: Iterable[str]) -> list[str]:
         """Erase memories, and what derives from them, everywhere. A vacuum is then due."""
-        _check_writable(space)
         restrictions.check_purge(space)
         with self._any_batch() as connection:
             erased = self.with_derived(space.id, memories)
@@ -272,8 +273,3 @@ def _insert_own(connection: apsw.Connection, space: Space, edit: Edit) -> Signed
     signed = Signed(edit_id(body), edit, space.me)
     edit_rows.insert(connection, space.id, signed, body, waiting=True)
     return signed
-
-
-def _check_writable(space: Space) -> None:
-    if space.read_only:
-        raise NotAllowed(f"This device cannot write in {space.name!r}.", space.read_only, "space")

@@ -8,7 +8,7 @@ import apsw
 
 from hmsync.model.errors import UpgradeNeeded
 from hmsync.storage.database import Database
-from hmsync.storage.home import home_lock
+from hmsync.storage.home import explaining_file_errors, home_lock
 
 Migration = Callable[[apsw.Connection], None]
 
@@ -43,6 +43,14 @@ def migrate(db: Database, migrations: Sequence[Migration] = MIGRATIONS) -> None:
             for migration in migrations[version:]:
                 migration(connection)
             connection.pragma("user_version", len(migrations))
+
+
+def delete_copies(db: Database) -> None:
+    """After an erasure: the copies that `migrate` made would still hold what was erased."""
+    if db.path:
+        with explaining_file_errors(db.path.parent):
+            for copy in db.path.parent.glob("before-migration-*.db*"):
+                copy.unlink(missing_ok=True)
 
 
 def _run_scripts(connection: apsw.Connection, folder: str) -> None:

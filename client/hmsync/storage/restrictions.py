@@ -46,6 +46,7 @@ def only_counts(edit: Edit) -> bool:
 
 
 def check(connection: apsw.Connection, space: Space, edit: Edit) -> None:
+    _check_writable(space)
     if only_counts(edit) or not needs_review(connection, space.id, memory := edit.memory):
         return
     if is_agent():
@@ -62,8 +63,14 @@ def check(connection: apsw.Connection, space: Space, edit: Edit) -> None:
 
 
 def check_purge(space: Space) -> None:
+    _check_writable(space)
     if is_agent() and space.id != PERSONAL_ID:
         raise NotAllowed(
             f"Nothing was purged: an agent cannot purge in {space.name!r}.",
             "Ask the user to run `hmsync forget ID --purge`.",
         )
+
+
+def _check_writable(space: Space) -> None:
+    if space.read_only:
+        raise NotAllowed(f"This device cannot write in {space.name!r}.", space.read_only, "space")

@@ -74,7 +74,8 @@ def take_back(core: Core, unsent: Unsent) -> tuple[int, int]:
     with core.ledger.batch() as connection:
         for (salt, memory), edits in unsent.edits.items():
             if salt in spaces and not core.ledger.is_purged(spaces[salt].id, memory):
-                saved += bool(core.ledger.adopt(connection, spaces[salt], edits))
+                # If review has been switched on since, they are held, as they would have been.
+                saved += bool(core.ledger.adopt(connection, spaces[salt], edits, check=False))
         for salt, space in spaces.items():
             purged = (memory for where, memory in sorted(unsent.purges) if where == salt)
             if again := [id for id in purged if not core.ledger.is_purged(space.id, id)]:

@@ -5,43 +5,43 @@ a crash, and a database that is too busy for now.
 """
 
 import logging
+import secrets
 from collections.abc import Sequence
 
 import apsw
 
 from hmsync.model.errors import StorageBusy
-from hmsync.storage import local_values
+from hmsync.storage import local_values, migrations
 from hmsync.storage.database import Database
 from hmsync.storage.view import Index
 
-_DUE = "scrub due"  # counts the erasures since the last vacuum
-
+# Its value is new at each erasure, so a vacuum can tell whether more has been erased meanwhile.
+_DUE = "scrub due"
 _log = logging.getLogger(__name__)
 
 
-def mark_due(connection: apsw.Connection) -> None:
-    local_values.put(connection, _DUE, due(connection) + 1)
+def mark_due(connection: apsw.Connection) -> int:
+    local_values.put(connection, _DUE, mark := 1 + secrets.randbits(62))
+    return mark
 
 
-def due(connection: apsw.Connection) -> int:
-    return local_values.get(connection, _DUE, int) or 0
+def due(connection: apsw.Connection) -> int | None:
+    return local_values.get(connection, _DUE, int)
 
 
 def run(db: Database, indexes: Sequence[Index]) -> None:
     """Not inside a transaction. The erasing has succeeded by now, so being busy is no error."""
-    with db.read() as connection:
-        erasures = due(connection)
     try:
-        if erasures:
-            for index in indexes:
-                index.shrink(db)
-        else:  # What was erased was in no index, like short-term memory.
-            with db.write() as connection:
-                mark_due(connection)
-            erasures = 1
+        with db.write() as connection:
+            erasure = due(connection)
+            mark = erasure or mark_due(connection)
+        # Without a mark, what was erased was in no index, like short-term memory.
+        for index in indexes if erasure else ():
+            index.shrink(db)
+        migrations.delete_copies(db)
         db.secure_vacuum()
         with db.write() as connection:
-            if due(connection) == erasures:  # else something more has been erased meanwhile
+            if due(connection) == mark:
                 local_values.delete(connection, _DUE)
     except StorageBusy:
         _log.warning(

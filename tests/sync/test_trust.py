@@ -8,6 +8,7 @@ from hmsync import transfer
 from hmsync.model.errors import NotAllowed, NotFound
 from hmsync.sync.errors import BadInvite, RelayUnreachable
 from tests.support.commands import hmsync
+from tests.support.plaintext import decrypted_pages
 from tests.support.sync import settle, texts
 
 
@@ -124,6 +125,25 @@ def test_a_restored_device_removes_the_original_from_every_space(
         store.add("late", space=space)
     settle(boss, new, lost)
     assert texts(new).count("late") == 3 and "late" not in texts(lost)
+
+
+def test_a_restored_device_does_not_keep_the_keys_of_an_original_that_stays(
+    pair, device, relay, tmp_path
+):
+    """Or whoever took it could go on as the original, after its removal."""
+    a, b = pair
+    a.create_space("before")
+    settle(a, b)
+    seed = b._device.sync.replicas.own_keys().seed
+    transfer.backup(b, tmp_path / "backup")
+    a.create_space("after")
+    a.add("since", space="after")
+    settle(a, b)
+    transfer.restore_backup(tmp_path / "backup", a.words, home=a.home.with_name("new"))
+    new = device("new")
+    assert seed in decrypted_pages(new)
+    assert new.sync().ok and texts(new) == ["since"]
+    assert seed not in decrypted_pages(new)
 
 
 def test_a_backup_of_a_device_that_has_since_been_removed_still_restores(pair, device, tmp_path):

@@ -16,6 +16,7 @@ from hmsync.sync.replicas import Replicas
 from hmsync.sync.session import prefetch
 from hmsync.sync.session.maintenance import Maintenance
 from hmsync.sync.session.space_sync import Planned, SpaceSync, Stage
+from hmsync.sync.spaces import identity
 from hmsync.sync.tables import relay_state
 from hmsync.sync.tables.relay_state import Link
 from hmsync_protocol import limits
@@ -74,6 +75,7 @@ class SyncSession:
             with self._open(space) as found:
                 if found:
                     self._record(*found, space.failure or self.failure)
+        identity.drop_former_keys(self._replicas)
         self._replicas.core.eraser.vacuum_if_due()
 
     def plan(self) -> list[Planned]:

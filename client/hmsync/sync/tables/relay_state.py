@@ -207,6 +207,10 @@ def unsent(replica: Replica, link: int, first: Kind, last: Kind, limit: int = 1)
     return [(Kind(kind), n) for kind, n in replica.sql.execute(query, (link, first, last, limit))]
 
 
+def lacks_records(replica: Replica, link: int) -> bool:
+    return bool(unsent(replica, link, Kind.RECORD, Kind.RECORD))
+
+
 def record_or_invite(
     replica: Replica, kind: Kind, sequence: int
 ) -> tuple[bytes, Item | InviteBlob]:

@@ -8,9 +8,19 @@ import pytest
 from hmsync import Store
 from hmsync.model.errors import StorageDamaged
 from hmsync.storage import outgoing
+from hmsync.sync import recovery
 from tests.support.sync import settle, texts
 
 LOSSES = {"emptied": lambda path: os.truncate(path, 0), "missing": os.unlink}
+
+
+def damage(store):
+    with store._device.core.db.read() as sql:
+        page = sql.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'contents'").get
+    store.close()
+    with (store.home / "memory.db").open("r+b") as file:
+        file.seek(page * 4096 - 2000)
+        file.write(bytes(100))
 
 
 def repair(cli, store, monkeypatch):
@@ -110,11 +120,7 @@ def test_repair_saves_what_was_sealed_and_not_sent(
     assert not b.sync().ok
     with b._device.core.db.read() as sql:
         assert not outgoing.has_edits(sql, 1)
-        page = sql.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'contents'").get
-    b.close()
-    with (b.home / "memory.db").open("r+b") as file:
-        file.seek(page * 4096 - 2000)
-        file.write(bytes(100))
+    damage(b)
     if relay_is_back:
         relay.start()
     report = repair(cli, b, monkeypatch)
@@ -125,3 +131,20 @@ def test_repair_saves_what_was_sealed_and_not_sent(
     b = device("b")
     settle(b, a)
     assert texts(a) == texts(b) == ["sealed", "sent"]
+
+
+def test_repair_keeps_a_team_members_words_and_what_review_now_holds(
+    team, device, cli, monkeypatch
+):
+    ada, bob, _ = team
+    words = recovery.current(bob._device.core).identity
+    bob.add("only on this device")
+    bob.add("written before review", space="acme")
+    ada.require_review("acme")
+    damage(bob)
+    assert "were saved: 2." in repair(cli, bob, monkeypatch).out
+    bob = device("bob")
+    settle(bob, ada)
+    assert texts(bob) == ["only on this device"]
+    assert [entry.texts for entry in ada.held()] == [["written before review"]]
+    assert recovery.current(bob._device.core).identity == words

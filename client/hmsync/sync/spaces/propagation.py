@@ -37,8 +37,8 @@ def follow_devices(replicas: Replicas, replica: Replica) -> None:
     """Makes this person's devices and recovery key in another space those of `personal`."""
     personal = replica.load_personal()
     if personal is None:
-        stored = recovery.stored(replica.core)
-        if stored and replica.roster.removed_by(stored.identity.signing):
+        stored = recovery.stored(replica.core)  # a repaired database has none
+        if not stored or replica.roster.removed_by(stored.identity.signing):
             adopt_recovery_key(replica)
     if personal is None or not personal.active:
         return
@@ -62,11 +62,17 @@ def follow_devices(replicas: Replicas, replica: Replica) -> None:
 
 
 def adopt_recovery_key(replica: Replica) -> None:
-    """A device that syncs no `personal` takes its person's recovery key from a company space."""
+    """Makes the person's recovery key in this space the home's.
+
+    That is `personal`, or a company space for a device that syncs no `personal`.
+    """
+    stored = recovery.stored(replica.core)
     for member in replica.roster.current.values():
-        if (member.person, member.kind) == (replica.person, "recovery"):
-            if (stored := recovery.stored(replica.core)) and not stored.seed:
-                _log.warning(_REPLACED, replica.roster.records[member.added_by].author.hex()[:8])
+        is_own = (member.person, member.kind) == (replica.person, "recovery")
+        if is_own and not (stored and stored.identity == member.identity):
+            record = replica.roster.records[member.added_by]
+            if record.parents and stored and not stored.seed:
+                _log.warning(_REPLACED, record.author.hex()[:8])
             recovery.keep(replica.core, recovery.RecoveryKey(member.identity, None, seen=True))
 
 
@@ -112,12 +118,7 @@ def follow_person(replicas: Replicas, personal: Replica) -> None:
     if not personal.active:
         return
     usage.announce(personal)
-    core, stored = replicas.core, recovery.stored(replicas.core)
-    for member in personal.roster.current.values():
-        if member.kind == "recovery" and (not stored or stored.identity != member.identity):
-            if personal.roster.records[member.added_by].parents and stored and not stored.seed:
-                _log.warning(_REPLACED, personal.roster.records[member.added_by].author.hex()[:8])
-            recovery.keep(core, recovery.RecoveryKey(member.identity, None, seen=True))
+    adopt_recovery_key(personal)
     for pointer in pointers(personal).values():
         if pointer.relays and pointer.space != personal.id:
             _enter(replicas, personal, pointer)

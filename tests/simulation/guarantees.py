@@ -1,5 +1,6 @@
 """The six guarantees, checked against what really happened. Each failure names its number."""
 
+from hmsync.sync import alerts
 from hmsync.sync.formats import payloads, sealing
 from hmsync.sync.log import roster_log
 from hmsync.sync.spaces import review
@@ -95,6 +96,18 @@ def _the_removed_are_shut_out(world):
                     raise Broken(5, f"{device} can read what was written after its removal")
 
 
+def _stays_for_another_creator(history, id, purger):
+    """A writer cannot purge what another created too. One who learns that late is told."""
+    is_writer = purger.person not in ("ada", "bob")
+    if not (is_writer and history.creators.get(id, set()) - {purger.person}):
+        return False
+    if id not in purger.states():
+        return False
+    if id[:8] not in " ".join(alerts.recent(purger.core, purger.world.space_id, now=0)):
+        raise Broken(6, f"{purger} was not told that its purge of {id} did not hold")
+    return True
+
+
 def _purges_are_thorough(world, members):
     history = world.history
     sure = {
@@ -102,11 +115,7 @@ def _purges_are_thorough(world, members):
         for id, device in history.purges
         if device in members
         and device.person not in history.demoted
-        and (device.person in ("ada", "bob") or id not in {*history.sources, *history.copies})
-        # A writer's purge withdraws their own acceptance, and not one made elsewhere meanwhile.
-        and (
-            device.person in ("ada", "bob") or history.accepted_by.get(id, set()) <= {device.person}
-        )
+        and not _stays_for_another_creator(history, id, device)
     }
     gone = _with_derived(history, sure)
     kept = {write.word for write in history.writes if write.memory not in gone}  # in a copy

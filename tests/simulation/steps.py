@@ -30,8 +30,10 @@ def add(world, device):
 def derive(world, device):
     """Keyed by its source, as sleep does it, so two devices can derive one memory."""
     if source := device.some_memory():
-        word = new_word(world)
+        word, known = new_word(world), {place.id for place in device.places()}
         id = device.add(word, key=f"from {source.id}", derived_from=(source.id,)).id
+        if id not in known:
+            world.history.creators.setdefault(id, set()).add(device.person)
         world.history.sources[id] = source.id
         _acknowledge(world, device, word, id)
 

@@ -59,6 +59,7 @@ def restore(world, device):
     for id, state in device.states().items():
         if id not in before:
             world.history.copies.add(id)
+            world.history.creators.setdefault(id, set()).add(device.person)
             world.history.words.add("")  # between rival versions
             world.history.writes += [Write(word, id, device) for word in state.text.split()]
             if state.derived_from:

@@ -36,7 +36,7 @@ def decide(world, device):
         filed, choice = pending[-1], world.random.choice(["accept", "accept", "reject", "purge"])
         if choice == "accept":
             written = proposals.accept(replica, filed, None)
-            world.history.accepted_by.setdefault(written.id, set()).add(device.person)
+            world.history.creators.setdefault(written.id, set()).add(device.person)
         else:
             proposals.reject(replica, filed)
     if choice == "purge":

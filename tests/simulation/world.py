@@ -40,8 +40,9 @@ class History:
     writes: list[Write] = field(default_factory=list)
     sources: dict[str, str] = field(default_factory=dict)
     purges: list[tuple[str, Device]] = field(default_factory=list)
-    accepted_by: dict[str, set[str]] = field(default_factory=dict)  # each creates the memory
-    copies: set[str] = field(default_factory=set)  # restored, perhaps by several people at once
+    # Several people can create one memory: by deriving it, restoring it or accepting a proposal.
+    creators: dict[str, set[str]] = field(default_factory=dict)
+    copies: set[str] = field(default_factory=set)  # restored
     users: dict[str, str] = field(default_factory=dict)
     hostile_purges: set[str] = field(default_factory=set)
     words: set[str] = field(default_factory=set)

@@ -179,6 +179,9 @@ def test_those_who_contributed_can_restore_what_its_creator_purged(runbook, cloc
         with pytest.raises(NotFound):
             outsider.restore(stub.id)
 
+    for id in ("", stub.id[:1], None):
+        with pytest.raises(NotFound):
+            ada.restore(id)
     copy = ada.restore(stub.id[:8])
     assert (copy.kind, list(copy.tags), copy.project) == ("task", ["ops"], "api")
     assert ada.purged() == []
@@ -304,3 +307,40 @@ def test_restoring_does_not_bring_in_an_edit_that_review_had_blocked(team):
     bob.forget(stub.id, purge=True)
     settle(bob, ada)
     assert ada.restore(stub.id).text == "Forty steps"
+
+
+def test_purging_an_end_user_takes_a_memory_that_review_had_blocked(team):
+    ada, bob, _ = team
+    ada.require_review("acme")
+    bob.for_user("pat").add("Pat lives in Oslo", space="acme")
+    settle(bob, ada)
+    assert len(ada.held()) == 1 == ada.purge_user("pat")
+    settle(ada, bob)
+    assert ada.held() == bob.held() == []
+
+
+def test_a_writer_is_told_when_a_second_creator_keeps_a_purged_memory_there(team):
+    ada, bob, cy = team
+    ada.set_role("cy", "writer", space="acme")
+    settle(ada, bob, cy)
+    for store in (bob, cy):
+        memory = store.add("The build needs Java 21", key="java", space="acme")
+    bob.forget(memory.id, purge=True)
+    settle(bob, cy, ada)
+    [warning] = bob.spaces()[1].warnings
+    assert memory.id[:8] in warning and "admin" in warning
+    assert texts(bob) == [memory.text] and cy.spaces()[1].warnings == []
+    ada.forget(memory.id, purge=True)
+    settle(ada, bob)
+    assert texts(bob) == bob.spaces()[1].warnings == []
+
+
+def test_a_pattern_that_a_colleagues_sleep_noticed_delays_no_purge(team):
+    ada, bob, _ = team
+    secret = bob.add("The Kafka password is hunter2", space="acme")
+    settle(bob, ada)
+    ada.add("“kafka” is a recurring topic.", kind="pattern", derived_from=[secret.id], space="acme")
+    settle(ada, bob)
+    bob.forget(secret.id, purge=True)
+    settle(bob, ada)
+    assert ada.purged() == [] and chunk_of(ada, secret) == b""

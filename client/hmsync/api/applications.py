@@ -82,13 +82,13 @@ class ApplicationCalls(Calls):
         self._owner_device()
         scope = parse_scope(name, namespace)
         device = self._synced_device()
-        places = users.memories_of(device.core, scope)
+        places = users.memories_of(device.core, scope) + device.sync.held_memories_of(scope)
         device.lifecycle.erase(scope)
         if places:
             device.sync.purge(places)
         else:
             device.core.eraser.secure_vacuum()  # as a purge does, for what short-term memory held
-        return len(places) + device.sync.purge_held(scope)
+        return len(places)
 
 
 def _drafts(messages: Iterable[Message], given: dict[str, Any], at: datetime) -> Iterator[Draft]:

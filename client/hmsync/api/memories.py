@@ -140,9 +140,10 @@ class MemoryCalls(CorrectionCalls):
             with self._unchanged(place, version):
                 self._device.core.writer.forget(place)
                 return self._memory(place)
+        sync = self._synced_device().sync  # others may have written in it, or locked it
         memory = self._memory(place)
         check_version(memory, version)
-        self._device.sync.purge([place])
+        sync.purge([place])
         memory.status = "forgotten"
         return memory
 

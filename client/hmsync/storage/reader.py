@@ -41,6 +41,16 @@ class MemoryRef(NamedTuple):
     id: str
 
 
+def id_prefix(id: str) -> str:
+    prefix = id.strip().lower() if isinstance(id, str) else ""
+    if not _ID_PREFIX.fullmatch(prefix):
+        raise NotFound(
+            f"{id!r:.80} is not a memory's id.",
+            f"Give at least its first {ID_PREFIX_CHARS_MIN} digits, from `hmsync list`.",
+        )
+    return prefix
+
+
 class Reader:
     def __init__(self, db: Database, spaces: Spaces, clock: Clock) -> None:
         self._db = db
@@ -75,12 +85,7 @@ class Reader:
 
     def find(self, id: str, scope: Scope | None, space: int | None = None) -> MemoryRef:
         """The memory whose id is, or starts with, `id`, whatever its status."""
-        prefix = id.strip().lower() if isinstance(id, str) else ""
-        if not _ID_PREFIX.fullmatch(prefix):
-            raise NotFound(
-                f"{id!r:.80} is not a memory's id.",
-                f"Give at least its first {ID_PREFIX_CHARS_MIN} digits, from `hmsync list`.",
-            )
+        prefix = id_prefix(id)
         conditions = [Condition("id >= ? AND id < ?", (prefix, prefix + "g"))]
         if scope:
             conditions.append(

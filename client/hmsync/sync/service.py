@@ -14,7 +14,7 @@ from hmsync.model.filters import Scope
 from hmsync.model.sync_reports import PurgedMemory
 from hmsync.storage import forking, purging
 from hmsync.storage.core import Core
-from hmsync.storage.reader import MemoryRef
+from hmsync.storage.reader import MemoryRef, id_prefix
 from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync.tables import space_state
 
@@ -97,7 +97,7 @@ class Sync:
 
     def is_current(self, space: int) -> bool:
         """Whether the space has lately been read from its relays, if it has any."""
-        if not self._connected(space):
+        if space not in self._connected():
             return True
         from hmsync.sync import status
 
@@ -107,7 +107,7 @@ class Sync:
     def purge(self, places: Sequence[MemoryRef]) -> None:
         """Erases them here at once, sealed copies included, and tells the relays."""
         for space in sorted({place.space for place in places}):
-            if self._connected(space):
+            if space in self._connected():
                 from hmsync.sync.log import purges
 
                 with self.replicas.reading(space) as replica:
@@ -128,17 +128,17 @@ class Sync:
 
     def restorable(self) -> list[PurgedMemory]:
         found = []
-        with self._core.db.read() as sql:
-            for space in space_state.connected(sql):
-                from hmsync.sync.spaces import restoring
+        for space in self._connected():
+            from hmsync.sync.spaces import restoring
 
-                with self.replicas.reading(space) as replica:
-                    found += restoring.restorable(replica)
+            with self.replicas.reading(space) as replica:
+                found += restoring.restorable(replica)
         return found
 
     def restore_purged(self, id: str) -> str | None:
         """Returns the id of the copy; or None unless `id` begins exactly one that is restorable."""
-        found = [memory for memory in self.restorable() if memory.id.startswith(id.lower())]
+        prefix = id_prefix(id)
+        found = [memory for memory in self.restorable() if memory.id.startswith(prefix)]
         if len(found) != 1:
             return None
         from hmsync.sync.spaces import restoring
@@ -146,19 +146,16 @@ class Sync:
         with self.replicas.changing(self.replicas.named(found[0].space)) as replica:
             return restoring.restore(replica, found[0].id)
 
-    def purge_held(self, scope: Scope) -> int:
-        """Purges an end user's memories whose creation is held. Returns how many there were."""
-        with self._core.db.read() as sql:
-            connected = list(space_state.connected(sql))
-        count = 0
-        for space in connected:
+    def held_memories_of(self, scope: Scope) -> list[MemoryRef]:
+        """An end user's memories that are not shown, and so have no row. `purge` takes them."""
+        found = []
+        for space in self._connected():
             from hmsync.sync.spaces import review
 
-            with self.replicas.changing(space) as replica:
-                if replica.can_write and (ids := review.held_memories_of(replica, scope)):
-                    count += len(self._core.ledger.purge(self._core.spaces.get(space), ids))
-        self._core.eraser.vacuum_if_due()
-        return count
+            with self.replicas.reading(space) as replica:
+                ids = review.held_memories_of(replica, scope) if replica.can_write else ()
+            found += [MemoryRef(0, space, id) for id in ids]
+        return found
 
     def close(self) -> None:
         if self._final_push and self._wrote:
@@ -176,7 +173,7 @@ class Sync:
 
     def _follow_purge(self, space: int) -> None:
         """Seals a local purge at once, so that its chunks are erased without waiting for a sync."""
-        if self._connected(space):
+        if space in self._connected():
             from hmsync.sync.log import outbox, purges
             from hmsync.sync.receiving.apply import apply_pending
 
@@ -190,9 +187,9 @@ class Sync:
         """Threads and sockets do not survive a fork, so a child starts a scheduler of its own."""
         self._lock, self._scheduler = threading.RLock(), None
 
-    def _connected(self, space: int) -> bool:
+    def _connected(self) -> list[int]:
         with self._core.db.read() as sql:
-            return space in space_state.connected(sql)
+            return list(space_state.connected(sql))
 
     def _automatic(self) -> bool:
         if not self._core.settings.sync.automatic:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from hmsync.model import checks
 from hmsync.model.edits import Edit, MalformedEdit
 from hmsync.model.errors import InvalidInput
+from hmsync.model.filters import Scope
 from hmsync.storage import changesets
 from hmsync.sync.formats import payloads, sealing
 from hmsync.sync.formats.payloads import Changes, Content, Copy, Payload, Propose
@@ -74,6 +75,10 @@ def read(replica: Replica, entry: Stored, index: int) -> Decrypted:
 def edits_of(replica: Replica, chunk: chunks.Chunk) -> list[Edit]:
     entry = entry_log.get(replica, chunk.entry)
     return [edit for edit, _ in read(replica, entry, chunk.position).edits]
+
+
+def scope_of(creation: Edit) -> Scope:
+    return Scope(creation.fields.get("user", ""), creation.fields.get("namespace", ""))
 
 
 def _open_stored(replica: Replica, entry: Stored, index: int) -> Decrypted:

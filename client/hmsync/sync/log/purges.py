@@ -9,13 +9,18 @@ from typing import NamedTuple
 
 from hmsync.model.edits import Edit
 from hmsync.model.errors import NotAllowed
+from hmsync.model.kinds import Layer
+from hmsync.model.limits import SHORT_ID_CHARS
 from hmsync.storage import outgoing
+from hmsync.sync import alerts
 from hmsync.sync.formats import payloads
 from hmsync.sync.log import contents, outbox
 from hmsync.sync.log.outbox import Outgoing
 from hmsync.sync.replica import Replica
 from hmsync.sync.tables import chunks, purge_log, restrictions
 from hmsync.sync.tables.chunks import Chunk
+
+_NAMED_MAX = 20
 
 
 class PurgeState(IntEnum):
@@ -77,7 +82,12 @@ def is_by_creators(replica: Replica, memory: str) -> bool:
 
 
 def _has_words(edit: Edit) -> bool:
-    """Recalling, pinning or forgetting a memory adds nothing that could be lost."""
+    """Recalling, pinning or forgetting adds nothing that could be lost.
+
+    Nor does a pattern, which any member's sleep may notice unasked.
+    """
+    if edit.creates and edit.fields.get("layer") == Layer.META:
+        return False
     return bool(edit.fields.keys() & {"text", "title", "meta"} or edit.added.get("tags"))
 
 
@@ -156,6 +166,22 @@ def repeat_voided(replica: Replica, memories: list[str]) -> None:
     """Purges again, in this person's name, what was erased here under a purge now held."""
     voided = (memory for memory in memories if _erased_under_a_held_purge(replica, memory))
     publish(replica, (m for m in voided if not direct_state(replica, m) and may_purge(replica, m)))
+
+
+def report_undone(replica: Replica, now: int) -> None:
+    """Tells this person of purges that the command reported as done, and that did not hold."""
+    memories, id = purge_log.own_still_shown(replica), b"undone purges " + replica.id
+    ids = ", ".join(memory[:SHORT_ID_CHARS] for memory in memories[:_NAMED_MAX])
+    more = f" and {len(memories) - _NAMED_MAX:,} more" if len(memories) > _NAMED_MAX else ""
+    text = (
+        f"Your purge in {replica.name} did not hold for {ids}{more}: another member had created"
+        " the same memory, or it had been locked, or your role had changed."
+        " An admin can purge it with `hmsync forget ID --purge`."
+    )
+    if not memories or text not in alerts.recent(replica.core, replica.id, now):
+        alerts.withdraw(replica.core, id)
+    if memories:
+        alerts.add(replica.core, id, replica.id, text, now)
 
 
 def republish_wrongly_erased(replica: Replica) -> None:

@@ -98,6 +98,7 @@ class Maintenance:
             outbox.publish_pending_erasures(replica)
             if ids := relay_state.take_damaged(replica)[: payloads.IDS_PER_PAYLOAD_MAX]:
                 outbox.publish(replica, [Outgoing(payloads.Want(ids))])
+        purges.report_undone(replica, self._replicas.now())
         _follow_relay_settings(replica)
         directory.show_names(replica)
         if replica.personal:

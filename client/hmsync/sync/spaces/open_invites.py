@@ -75,6 +75,7 @@ def report_misuse(replica: Replica, now: int) -> None:
             f"The invite {record.author.hex()[:8]} to {replica.name}, for {name}, was used twice or"
             f" when it no longer held. Device {device} is not a member, but may have read all that"
             " was written until now. The keys change with the next write."
+            " Check `hmsync device list` for the space."
         )
         alerts.add(replica.core, record.id, replica.id, text, now)
 

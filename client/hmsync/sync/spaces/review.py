@@ -25,21 +25,18 @@ def held(replica: Replica) -> list[HeldEntry]:
 
 
 def held_memories_of(replica: Replica, scope: Scope) -> list[str]:
-    """An end user's memories whose creation is held, and that have not been purged."""
-    found = {
-        edit.memory
-        for chunk in chunks.held_creations(replica)
-        for edit in contents.edits_of(replica, chunk)
-        if edit.creates
-        and Scope(edit.fields.get("user", ""), edit.fields.get("namespace", "")) == scope
-    }
-    # Anyone can sign a held creation under the id of a memory that is really someone else's.
-    return sorted(
-        memory
-        for memory in found
-        if not any(chunk.creates and chunk.counts for chunk in chunks.of_memory(replica, memory))
-        and not replica.core.ledger.is_purged(replica.space, memory)
+    """An end user's memories that are not shown, since their creation is held or blocked."""
+    ledger, space = replica.core.ledger, replica.space
+    unshown = (
+        chunk
+        for chunk in (*chunks.held_creations(replica), *restrictions.doubtful_creations(replica))
+        # Anyone can sign a held creation under the id of a memory that is really someone else's.
+        if chunk.memory
+        and not ledger.state(space, chunk.memory)
+        and not ledger.is_purged(space, chunk.memory)
     )
+    creations = (e for chunk in unshown for e in contents.edits_of(replica, chunk) if e.creates)
+    return sorted({edit.memory for edit in creations if contents.scope_of(edit) == scope})
 
 
 def name_end_users(replica: Replica) -> None:

@@ -58,6 +58,10 @@ def held_creations(replica: Replica) -> list[Chunk]:
     return _select(replica, f"c.entry IN ({held}) AND creates AND state = 'open'")
 
 
+def creations_in(replica: Replica, entry: int) -> list[Chunk]:
+    return _select(replica, "c.entry = :entry AND creates AND state = 'open'", entry=entry)
+
+
 def of_entry(replica: Replica, id: bytes) -> list[Chunk]:
     return _select(replica, "c.entry = (SELECT sequence FROM sync_entries WHERE id = :id)", id=id)
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterable
 
+from hmsync.model.kinds import Layer
 from hmsync.sync.replica import Replica
 from hmsync.sync.tables import entry_log, restrictions
 from hmsync.sync.tables.chunks import OF_MEMORY
@@ -12,7 +13,7 @@ from hmsync_protocol.records import Role
 GRACE_SECONDS = 7 * 24 * 3600
 
 
-def _column(replica: Replica, query: str, **values: str | int) -> list[str]:
+def _column(replica: Replica, query: str, **values: str | int | bytes) -> list[str]:
     return [value for (value,) in replica.sql.execute(query, {"space": replica.space, **values})]
 
 
@@ -34,6 +35,18 @@ def unsent(replica: Replica) -> list[str]:
         " WHERE l.space = :space AND kind = :kind AND role IS NOT NULL"
     )
     return _column(replica, query, kind=Kind.ENTRY)
+
+
+def own_still_shown(replica: Replica) -> list[str]:
+    """The memories that are there, although this person has purged them. Patterns aside."""
+    query = (
+        "SELECT DISTINCT memory FROM sync_purges AS p"
+        " CROSS JOIN memories AS m ON m.id = memory AND m.space = p.space"
+        " CROSS JOIN sync_entries AS e ON e.sequence = entry"
+        " WHERE p.space = :space AND (e.author = :device OR (person = :me AND role NOT NULL))"
+        f" AND layer != {Layer.META:d} ORDER BY memory"
+    )
+    return _column(replica, query, device=replica.keys.public, me=replica.person.hex())
 
 
 def purged_by(replica: Replica, entry: int) -> list[str]:

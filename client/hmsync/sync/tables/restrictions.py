@@ -54,7 +54,7 @@ def follow(replica: Replica, entry: int) -> None:
         if memory:
             replica.dirty.add(memory)
         else:
-            mark_dirty(replica, [n for (n,) in replica.sql.execute(_UNACCEPTED, (replica.space,))])
+            mark_dirty(replica, _unaccepted(replica))
         bind_this_device(replica)
 
 
@@ -117,12 +117,21 @@ def blocks_decision(replica: Replica, entry: Stored, memory: str) -> bool:
 
 def doubtful_entries(replica: Replica) -> list[Stored]:
     """Writers' entries that may have a blocked edit, less those that were dismissed."""
-    found = {sequence for (sequence,) in replica.sql.execute(_UNACCEPTED, (replica.space,))}
+    found = _unaccepted(replica)
     found |= {c.entry for id in _subjects(replica) if id for c in chunks.of_memory(replica, id)}
     wanted = "SELECT role = 'writer' AND NOT reviewed FROM sync_entries WHERE sequence = ?"
     return [
         entry_log.get(replica, n) for n in sorted(found) if replica.sql.execute(wanted, (n,)).get
     ]
+
+
+def doubtful_creations(replica: Replica) -> list[chunks.Chunk]:
+    """Those that review may have blocked."""
+    return [c for entry in _unaccepted(replica) for c in chunks.creations_in(replica, entry)]
+
+
+def _unaccepted(replica: Replica) -> set[int]:
+    return {sequence for (sequence,) in replica.sql.execute(_UNACCEPTED, (replica.space,))}
 
 
 def _subjects(replica: Replica) -> list[str]:

@@ -87,6 +87,7 @@ def test_in_a_company_space_a_memory_and_its_vector_share_an_entry(real_model, t
     ada._device.recall.warm()
     before = len(relay.entry_ids())
     ada.add("The office plants need water on Mondays", space="acme")
+    ada.add("“plants” is a recurring topic.", kind="pattern", space="acme")  # it goes without
     with ada._device.recall.embedding_held():
         ada.sync()
     ada.index()
@@ -94,6 +95,7 @@ def test_in_a_company_space_a_memory_and_its_vector_share_an_entry(real_model, t
     assert len(relay.entry_ids()) == before + 1
     with bob._device.core.db.read() as sql:
         assert sql.execute("SELECT count(*), sum(computed_here) FROM vectors").get == (1, 0)
+    assert bob.search("greenery", layer=6)
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import apsw
 
+from hmsync.model.kinds import Layer
 from hmsync.storage import local_values, vectors
 from hmsync.storage.core import Core
 from hmsync.sync.formats.payloads import VECTOR_BYTES_MAX, Vector
@@ -13,6 +14,8 @@ from hmsync.sync.replica import Replica
 _LATE_AT_ONCE = 2000
 # A push waits for vectors only if they take a few tens of milliseconds.
 _AWAITED_EDITS_MAX, _AWAITED_BYTES_MAX = 4, 4096
+# Searches leave out patterns and policies unless asked, and a vector is ten times such a text.
+_IS_SEARCHED = f"layer != {Layer.META:d}"
 
 
 def worth_embedding_now(core: Core, space: int) -> list[int]:
@@ -20,7 +23,7 @@ def worth_embedding_now(core: Core, space: int) -> list[int]:
     query = (
         "SELECT row, length(body) FROM edits AS e CROSS JOIN memories AS m"
         " ON m.id = memory AND m.space = e.space CROSS JOIN documents USING (row)"
-        " WHERE waiting AND e.space = ? AND model = '' LIMIT ?"
+        f" WHERE waiting AND e.space = ? AND model = '' AND {_IS_SEARCHED} LIMIT ?"
     )
     with core.db.read() as sql:
         found = list(sql.execute(query, (space, _AWAITED_EDITS_MAX + 1)))
@@ -30,10 +33,9 @@ def worth_embedding_now(core: Core, space: int) -> list[int]:
 
 def for_sealing(replica: Replica, memories: Iterable[str]) -> dict[str, Vector]:
     """The vectors that are ready. The others are noted, to follow when they are."""
-    ready = {}
+    ready, query = {}, f"SELECT row FROM memories WHERE id = ? AND space = ? AND {_IS_SEARCHED}"
     for memory in memories:
-        row = _row(replica, memory)
-        if row is None:
+        if (row := replica.sql.execute(query, (memory, replica.space)).get) is None:
             continue
         if vector := _carried(replica, row):
             ready[memory] = vector
@@ -94,9 +96,3 @@ def _carried(replica: Replica, row: int) -> Vector | None:
     if embedding is None or len(embedding.vector) > VECTOR_BYTES_MAX:
         return None
     return Vector(embedding.model, embedding.text_hash, embedding.vector)
-
-
-def _row(replica: Replica, memory: str) -> int | None:
-    query = "SELECT row FROM memories WHERE id = ? AND space = ?"
-    row: int | None = replica.sql.execute(query, (memory, replica.space)).get
-    return row

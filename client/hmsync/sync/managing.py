@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
+from itertools import chain
 
 from hmsync.model.access_keys import AccessKey, KeyRole, NewAccessKey
 from hmsync.model.errors import InvalidInput, NotAllowed
@@ -28,8 +28,6 @@ from hmsync.sync.replicas import Replicas
 from hmsync.sync.scheduling.scheduler import Scheduler
 from hmsync.sync.spaces import access_keys, directory, identity, membership, open_invites, review
 from hmsync.sync.tables import announcements
-
-T = TypeVar("T")
 
 _ANNOUNCEMENT_SECONDS_MAX = 366 * 24 * 3600
 
@@ -113,7 +111,8 @@ class SpaceAdmin:
         keys = recovery.from_words(words)
 
         def change(replica: Replica) -> tuple[bool, list[str]]:
-            return membership.hand_over(replica, directory.find_member(replica, id), keys), []
+            membership.hand_over(replica, directory.find_member(replica, id), keys)
+            return True, []
 
         return self._change(name, change, force=False)
 
@@ -133,7 +132,7 @@ class SpaceAdmin:
         return made
 
     def access_keys(self, name: str | None) -> list[AccessKey]:
-        return [key for keys in self._each(name, access_keys.listed) for key in keys]
+        return list(chain(*self._replicas.read_each(access_keys.listed, name)))
 
     def revoke_access_key(self, name: str, label: str) -> RosterChange:
         def revoke(replica: Replica) -> tuple[bool, list[str]]:
@@ -143,8 +142,8 @@ class SpaceAdmin:
         return self._change(name, revoke, force=False, if_forced="")
 
     def invites(self, name: str | None) -> list[Invite]:
-        listed = self._each(name, partial(open_invites.listed, now=self._replicas.now()))
-        return [invite for in_space in listed for invite in in_space]
+        listed = partial(open_invites.listed, now=self._replicas.now())
+        return list(chain(*self._replicas.read_each(listed, name)))
 
     def withdraw_invite(self, id: str) -> SyncReport:
         """A code for one's own device is withdrawn from each space that it opens."""
@@ -178,7 +177,7 @@ class SpaceAdmin:
         return self.recovery_key()
 
     def held(self, name: str | None) -> list[HeldEntry]:
-        return [entry for entries in self._each(name, review.held) for entry in entries]
+        return list(chain(*self._replicas.read_each(review.held, name)))
 
     def adopt(self, id: str) -> int:
         space, entry = self._find_held(id)
@@ -203,7 +202,7 @@ class SpaceAdmin:
 
     def confirm_erasure(self, name: str | None) -> list[ErasureStatus]:
         self._scheduler.sync()
-        return self._each(name, status.erasure_status)
+        return self._replicas.read_each(status.erasure_status, name)
 
     def check(self, repair: bool) -> list[Finding]:
         self._scheduler.sync()
@@ -228,7 +227,7 @@ class SpaceAdmin:
         self._scheduler.sync()
         with self._replicas.changing(space) as replica:
             # A device that is removed from `personal` is removed from the other spaces too.
-            unread = self._each(None if replica.personal else name, status.why_unread)
+            unread = self._replicas.read_each(status.why_unread, None if replica.personal else name)
             cuts = replica.roster.cuts_in_effect
             final, advice = change(replica)
             takes_rights = replica.roster.cuts_in_effect != cuts
@@ -244,15 +243,6 @@ class SpaceAdmin:
         if relays and not any(relay.state == "in sync" for relay in relays):
             problem = relays[0].problem or "Run `hmsync sync`."
             raise RelayUnreachable(f"{outcome}: no relay is in sync.", problem + afterwards)
-
-    def _each(self, name: str | None, look: Callable[[Replica], T]) -> list[T]:
-        replicas, found = self._replicas, []
-        wanted = None if name is None else replicas.core.spaces.named(name).id
-        with replicas.core.db.read():
-            for space in (each for each in replicas.connected().values() if wanted in (None, each)):
-                with replicas.reading(space) as replica:
-                    found.append(look(replica))
-        return found
 
     def _find_held(self, id: str) -> tuple[int, bytes]:
         spaces = {entry.id: entry.space for entry in self.held(None)}

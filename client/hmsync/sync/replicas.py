@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 import apsw
 
@@ -17,6 +18,8 @@ from hmsync.sync.tables import space_state
 from hmsync_protocol.records import read_record
 from hmsync_protocol.roster import Roster
 from hmsync_protocol.wire import Item
+
+T = TypeVar("T")
 
 SEED_BYTES = 32
 SEED_NAME = "sync.seed"
@@ -63,6 +66,9 @@ class Replicas:
     def personal_connected(self) -> bool:
         return PERSONAL_ID in self.connected().values()
 
+    def company_spaces(self) -> list[int]:
+        return [space for space in self.connected().values() if space != PERSONAL_ID]
+
     def named(self, name: str) -> int:
         space = self.core.spaces.named(name).id
         connected = self.connected().values()
@@ -90,7 +96,14 @@ class Replicas:
     @contextmanager
     def reading(self, space: int) -> Iterator[Replica]:
         with self.core.db.read() as sql:
-            yield self._open.replicas.get(space) or self._load(sql, space)
+            yield self._current(sql, space)
+
+    def read_each(self, look: Callable[[Replica], T], name: str | None = None) -> list[T]:
+        """What `look` finds in every connected space, or only in the one called `name`."""
+        with self.core.db.read() as sql:
+            wanted = None if name is None else self.core.spaces.named(name).id
+            spaces = (space for space in self.connected().values() if wanted in (None, space))
+            return [look(self._current(sql, space)) for space in spaces]
 
     @contextmanager
     def changing(self, space: int) -> Iterator[Replica]:
@@ -104,7 +117,7 @@ class Replicas:
             yield changing[space]
             return
         with self.core.ledger.batch() as sql:
-            replica = changing[space] = self._load(sql, space)
+            replica = changing[space] = self._current(sql, space)
             try:
                 yield replica
                 apply_pending(replica)
@@ -112,7 +125,10 @@ class Replicas:
                 del changing[space]
             self._rosters[space] = replica.roster
 
-    def _load(self, sql: apsw.Connection, space: int) -> Replica:
+    def _current(self, sql: apsw.Connection, space: int) -> Replica:
+        """The one that this thread is changing, or else one as the database has it."""
+        if replica := self._open.replicas.get(space):
+            return replica
         if not (found := space_state.connected(sql).get(space)):
             raise NotConnected
         id, keys = found[0], self.keys_from(found[1])
@@ -121,10 +137,8 @@ class Replicas:
         )
 
     def _personal(self) -> Replica | None:
-        if not self.personal_connected:
-            return None
-        with self.reading(PERSONAL_ID) as personal:
-            return personal
+        with self.core.db.read() as sql:
+            return self._current(sql, PERSONAL_ID) if self.personal_connected else None
 
     def _roster(self, sql: apsw.Connection, space: int, id: bytes) -> Roster:
         """The cached one, unless another process has added to it or a transaction rolled back."""

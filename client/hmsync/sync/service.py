@@ -7,6 +7,8 @@ import atexit
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from hmsync.model.errors import HmsyncError
@@ -127,13 +129,9 @@ class Sync:
                 self._core.db.after_commit(self.wake)
 
     def restorable(self) -> list[PurgedMemory]:
-        found = []
-        for space in self._connected():
-            from hmsync.sync.spaces import restoring
+        from hmsync.sync.spaces import restoring
 
-            with self.replicas.reading(space) as replica:
-                found += restoring.restorable(replica)
-        return found
+        return list(chain(*self.replicas.read_each(restoring.restorable)))
 
     def restore_purged(self, id: str) -> str | None:
         """Returns the id of the copy; or None unless `id` begins exactly one that is restorable."""
@@ -148,14 +146,11 @@ class Sync:
 
     def held_memories_of(self, scope: Scope) -> list[MemoryRef]:
         """An end user's memories that are not shown, and so have no row. `purge` takes them."""
-        found = []
-        for space in self._connected():
-            from hmsync.sync.spaces import review
+        if not self._connected():
+            return []
+        from hmsync.sync.spaces import review
 
-            with self.replicas.reading(space) as replica:
-                ids = review.held_memories_of(replica, scope) if replica.can_write else ()
-            found += [MemoryRef(0, space, id) for id in ids]
-        return found
+        return list(chain(*self.replicas.read_each(partial(review.held_memories_of, scope=scope))))
 
     def close(self) -> None:
         if self._final_push and self._wrote:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import UTC, datetime
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -44,7 +45,6 @@ def space_status(replicas: Replicas, space: Space) -> SpaceStatus:
         return SpaceStatus(space.name, None, "admin", 1, 1, waiting, 0, 0, 0, space.read_only, [])
     with replicas.reading(space.id) as replica:
         current = replica.roster.current.values()
-        in_use = [link for link in relay_state.of(replica) if not link.retiring]
         return SpaceStatus(
             name=space.name,
             id=replica.id.hex(),
@@ -56,7 +56,7 @@ def space_status(replicas: Replicas, space: Space) -> SpaceStatus:
             held=len(review.held(replica)),
             unreadable=chunks.count(replica, "locked") + chunks.count(replica, "newer"),
             read_only=space.read_only,
-            relays=[_relay_status(replica, link, waiting) for link in in_use],
+            relays=[_relay_status(replica, link, waiting) for link in relay_state.in_use(replica)],
             restorable=len(restoring.restorable(replica)),
             warnings=alerts.recent(replica.core, replica.id, replicas.now()),
             notes=usage.space_notes(replica),
@@ -67,22 +67,22 @@ def sync_report(
     replicas: Replicas, in_sync: Collection[tuple[int, str]], sent: int, received: int
 ) -> SyncReport:
     """`in_sync` is what the sessions just found: a write made since does not undo that."""
-    ok, relays = True, []
-    with replicas.core.db.read():
-        for space in replicas.connected().values():
-            with replicas.reading(space) as replica:
-                waiting, found = outgoing.count(replica.sql, space), []
-                for link in (link for link in relay_state.of(replica) if not link.retiring):
-                    relay = _relay_status(replica, link, waiting)
-                    agreed = (space, link.url) in in_sync and not usage.count_awaited(replica, link)
-                    if agreed and (replica.can_write or not waiting):
-                        relay = replace(relay, state="in sync")
-                    elif relay.state == "in sync":
-                        relay = replace(relay, state="behind")
-                    found.append(relay)
-            ok &= not found or any(relay.state == "in sync" for relay in found)
-            relays += found
-    return SyncReport(ok, sent, received, relays)
+
+    def relays_of(replica: Replica) -> list[RelayStatus]:
+        waiting, found = outgoing.count(replica.sql, replica.space), []
+        for link in relay_state.in_use(replica):
+            relay = _relay_status(replica, link, waiting)
+            agreed = (replica.space, link.url) in in_sync and not usage.count_awaited(replica, link)
+            if agreed and (replica.can_write or not waiting):
+                relay = replace(relay, state="in sync")
+            elif relay.state == "in sync":
+                relay = replace(relay, state="behind")
+            found.append(relay)
+        return found
+
+    by_space = replicas.read_each(relays_of)
+    ok = all(any(relay.state == "in sync" for relay in relays) for relays in by_space if relays)
+    return SyncReport(ok, sent, received, list(chain(*by_space)))
 
 
 def erasure_status(replica: Replica) -> ErasureStatus:
@@ -102,7 +102,7 @@ def erasure_status(replica: Replica) -> ErasureStatus:
 
 def why_unread(replica: Replica) -> str | None:
     """Just after a sync: the problem, if it read none of the space's relays to its end."""
-    states = [_known(replica, link) for link in relay_state.of(replica) if not link.retiring]
+    states = [_known(replica, link) for link in relay_state.in_use(replica)]
     if not (states and replica.role) or any(
         state.contact and not state.to_receive and state.failure in _REFUSES_ONLY_UPLOADS
         for state in states
@@ -113,7 +113,7 @@ def why_unread(replica: Replica) -> str | None:
 
 def is_current(replica: Replica, now: int) -> bool:
     """A relay that has been silent for a month is not waited for."""
-    states = [_known(replica, link) for link in relay_state.of(replica) if not link.retiring]
+    states = [_known(replica, link) for link in relay_state.in_use(replica)]
     heard = [state for state in states if abs(now - (state.contact or 0)) < 30 * _DAY_SECONDS]
     fresh = (
         abs(now - (state.contact or 0)) < _DAY_SECONDS

@@ -14,7 +14,7 @@ from hmsync.sync.formats import payloads, sealing
 from hmsync.sync.formats.payloads import Changes, Content, Copy, Payload, Propose
 from hmsync.sync.formats.sealing import EntryCipher
 from hmsync.sync.replica import Replica
-from hmsync.sync.tables import chunks, entry_log
+from hmsync.sync.tables import chunks, entry_log, restrictions
 from hmsync.sync.tables.entry_log import Stored
 from hmsync_protocol.entries import Header
 from hmsync_protocol.wire import Invalid, NewerFormat
@@ -75,6 +75,14 @@ def read(replica: Replica, entry: Stored, index: int) -> Decrypted:
 def edits_of(replica: Replica, chunk: chunks.Chunk) -> list[Edit]:
     entry = entry_log.get(replica, chunk.entry)
     return [edit for edit, _ in read(replica, entry, chunk.position).edits]
+
+
+def read_permitted(replica: Replica, chunk: chunks.Chunk) -> Decrypted:
+    """Without the edits that review or a lock blocks."""
+    entry = entry_log.get(replica, chunk.entry)
+    found = read(replica, entry, chunk.position)
+    edits = restrictions.permitted(replica, entry, chunk.memory or "", found.edits)
+    return msgspec.structs.replace(found, edits=edits)
 
 
 def scope_of(creation: Edit) -> Scope:

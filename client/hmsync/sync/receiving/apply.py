@@ -12,7 +12,7 @@ from hmsync.sync.log import contents, outbox, purges
 from hmsync.sync.log.purges import PurgeState, StateOf
 from hmsync.sync.receiving import decrypt
 from hmsync.sync.replica import Replica
-from hmsync.sync.tables import chunks, entry_log, purge_log, relay_state, restrictions, vector_sync
+from hmsync.sync.tables import chunks, purge_log, relay_state, vector_sync
 from hmsync.sync.tables.chunks import Chunk
 
 STAND_IN = b""  # the nonce of an edit that this step makes up
@@ -87,10 +87,8 @@ def _fetch_again(replica: Replica, memory: str, chunk: Chunk) -> None:
 def _rebuild(replica: Replica, memory: str, valid: list[Chunk]) -> None:
     edits, vectors = [], []
     for chunk in valid:
-        entry = entry_log.get(replica, chunk.entry)
-        found = contents.read(replica, entry, chunk.position)
-        permitted = restrictions.permitted(replica, entry, memory, found.edits)
-        edits += [Received(edit, body, chunk.person) for edit, body in permitted]
+        found = contents.read_permitted(replica, chunk)
+        edits += [Received(edit, body, chunk.person) for edit, body in found.edits]
         if isinstance(found.payload, Changes) and found.payload.vector:
             vectors.append((memory, found.payload.vector))
     if edits and not any(item.edit.creates or "user" in item.edit.fields for item in edits):

@@ -3,7 +3,6 @@
 Every job is a copy of that device, so a job adds nothing to the roster.
 """
 
-import base64
 import shlex
 from typing import Annotated
 
@@ -13,19 +12,19 @@ from hmsync.model.access_keys import AccessKey, KeyRole, NewAccessKey
 from hmsync.model.errors import InvalidInput, NotAllowed, UpgradeNeeded
 from hmsync.storage.home import ACCESS_KEY_VARIABLE
 from hmsync.sync.errors import AccessKeyRefused, NotConnected
+from hmsync.sync.formats import codes
 from hmsync.sync.formats.keys import Keys
 from hmsync.sync.log import outbox, roster_log, space_keys
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import SEED_BYTES
 from hmsync.sync.spaces import directory
+from hmsync.sync.spaces.invites import PERSON_BYTES
 from hmsync.sync.tables import relay_state
 from hmsync_protocol import records, wire
-from hmsync_protocol.wire import Hash, Invalid, Message
+from hmsync_protocol.wire import Hash, Message
 
 PREFIX = "hms1-key-"
 
-_CHECK_BYTES = 4
-_PERSON_BYTES = 16
 _INVITE_SECONDS = 24 * 3600
 _COPY_AGAIN = "Copy the whole key again, or make another with `hmsync access-key create`."
 
@@ -40,9 +39,7 @@ class Secret(Message, frozen=True, array_like=True):
 
 
 def encode(secret: Secret) -> str:
-    data = wire.encode(secret)
-    checked = data + wire.digest("access key", data)[:_CHECK_BYTES]
-    return PREFIX + base64.b32encode(checked).decode().rstrip("=").lower()
+    return PREFIX + codes.to_letters("access key", secret)
 
 
 def decode(text: str) -> Secret:
@@ -53,13 +50,7 @@ def decode(text: str) -> Secret:
             raise UpgradeNeeded("The access key is of a newer hmsync.", "Upgrade hmsync here.")
         problem = f"{ACCESS_KEY_VARIABLE} holds no access key: one starts with {PREFIX}."
         raise AccessKeyRefused(problem, _COPY_AGAIN)
-    letters = text.removeprefix(PREFIX).upper()
-    try:
-        data = base64.b32decode(letters + "=" * (-len(letters) % 8))
-        secret = wire.decode(data[:-_CHECK_BYTES], Secret)
-    except (ValueError, Invalid):
-        secret = None
-    if secret is None or encode(secret) != text:
+    if (secret := codes.from_letters("access key", text.removeprefix(PREFIX), Secret)) is None:
         problem = f"The access key in {ACCESS_KEY_VARIABLE} is mistyped or cut short."
         raise AccessKeyRefused(problem, _COPY_AGAIN)
     return secret
@@ -104,7 +95,7 @@ def find(replica: Replica, given: str) -> str:
 
 def _person_for(device: bytes) -> bytes:
     """Other members' ids are random, so the roster alone shows which members are access keys."""
-    return wire.digest("access key person", device)[:_PERSON_BYTES]
+    return wire.digest("access key person", device)[:PERSON_BYTES]
 
 
 def _relays_for_key(replica: Replica, name: str) -> tuple[str, ...]:

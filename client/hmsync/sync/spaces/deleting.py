@@ -15,9 +15,7 @@ from hmsync.sync.replicas import Replicas
 from hmsync.sync.scheduling.scheduler import Scheduler
 from hmsync.sync.spaces import leaving
 from hmsync.sync.tables import entry_graph, relay_state, shared_settings
-from hmsync.sync.tables.relay_state import Kind
 from hmsync_protocol import messages, records
-from hmsync_protocol.limits import ACCEPTS_MAX
 
 
 def delete(replicas: Replicas, scheduler: Scheduler, name: str) -> Deletion:
@@ -56,13 +54,12 @@ def _check_may_delete(replicas: Replicas, replica: Replica) -> None:
             "Ask one, or take it off your own devices with `hmsync space leave NAME`.",
         )
     # Devices that are put out of `personal` are put out of the person's other spaces too.
-    for space in list(replicas.connected().values())[1:] if replica.personal else ():
-        with replicas.reading(space) as other:
-            if other.role:
-                raise NotAllowed(
-                    f"Deleting `personal` would also put your devices out of {other.name!r}.",
-                    "Leave or delete that space first.",
-                )
+    joined = replicas.read_each(lambda each: each.name if each.role and not each.personal else "")
+    if replica.personal and (other := next(filter(None, joined), None)):
+        raise NotAllowed(
+            f"Deleting `personal` would also put your devices out of {other!r}.",
+            "Leave or delete that space first.",
+        )
 
 
 def _remove_everyone(replica: Replica) -> None:
@@ -73,7 +70,7 @@ def _remove_everyone(replica: Replica) -> None:
     for at in range(0, len(people), records.REMOVED_MAX):
         some = tuple(people[at : at + records.REMOVED_MAX])
         keys = [key for key, member in replica.roster.current.items() if member.person in some]
-        accepts = entry_graph.heads_of(replica, keys)[:ACCEPTS_MAX]
+        accepts = entry_graph.heads_of(replica, keys)
         roster_log.append(replica, records.Remove(people=some, accepts=accepts))
 
 
@@ -81,7 +78,7 @@ def _report_folder(replicas: Replicas, space: int, url: str, report: Deletion) -
     """Until the folder has the removal, the devices that use it go on as before."""
     with replicas.reading(space) as replica:
         link = relay_state.to(replica, url)
-        if link and relay_state.unsent(replica, link.id, Kind.RECORD, Kind.RECORD):
+        if link and relay_state.lacks_records(replica, link.id):
             problem = f"{url} has not taken the deletion. {link.state.problem or ''}"
             report.unconfirmed.append(Leftover(url, problem.strip()))
         else:

@@ -43,12 +43,9 @@ def drop_former_keys(replicas: Replicas) -> None:
         if not local_values.get(sql, FORMER_SEEDS, list[bytes]):
             return
     with replicas.core.db.write() as sql:
-        for space in replicas.connected().values():
-            with replicas.reading(space) as replica:
-                if _needs_former_keys(replica):
-                    return
-        local_values.delete(sql, FORMER_SEEDS)
-        vacuum.mark_due(sql)
+        if not any(replicas.read_each(_needs_former_keys)):
+            local_values.delete(sql, FORMER_SEEDS)
+            vacuum.mark_due(sql)
 
 
 def _needs_former_keys(replica: Replica) -> bool:

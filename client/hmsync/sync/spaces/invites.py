@@ -1,7 +1,5 @@
 """Invite codes, and the welcome that a relay keeps for whoever holds one."""
 
-import base64
-import binascii
 from typing import Annotated
 
 from msgspec import Meta
@@ -10,10 +8,9 @@ from hmsync.model.errors import NotAllowed, UpgradeNeeded
 from hmsync.model.memory import PERSONAL
 from hmsync.model.sync_reports import Invitation
 from hmsync.model.times import from_micros
-from hmsync.storage.spaces import PERSONAL_ID
 from hmsync.sync import arguments
 from hmsync.sync.errors import BadInvite, NotConnected
-from hmsync.sync.formats import sealing
+from hmsync.sync.formats import codes, sealing
 from hmsync.sync.formats.keys import Keys, derive
 from hmsync.sync.log import outbox, roster_log
 from hmsync.sync.replica import Replica
@@ -21,14 +18,13 @@ from hmsync.sync.replicas import Replicas
 from hmsync.sync.tables import relay_state
 from hmsync_protocol import records, wire
 from hmsync_protocol.records import Role
-from hmsync_protocol.wire import Hash, Invalid, Message
+from hmsync_protocol.wire import Hash, Message
 
 # The kind is there to be read: a code for a device hands all of `personal` to whoever made it.
 DEVICE_PREFIX, TEAM_PREFIX = "hms1-device-", "hms1-team-"
 PERSON_BYTES = 16
 
 _SECRET_BYTES = 16
-_CHECK_BYTES = 4
 # In a code's relays, if there is only a folder. 0.1.0 quotes it to the user as a bad address.
 _FOLDER = "folder: upgrade hmsync"
 _LABEL = "invite welcome"
@@ -64,10 +60,8 @@ class Welcome(Message, frozen=True):
 
 
 def encode_code(code: Code) -> str:
-    data = wire.encode(code)
-    checked = data + wire.digest("invite code", data)[:_CHECK_BYTES]
     prefix = DEVICE_PREFIX if code.own_device else TEAM_PREFIX
-    return prefix + base64.b32encode(checked).decode().rstrip("=").lower()
+    return prefix + codes.to_letters("invite code", code)
 
 
 def decode_code(text: str) -> Code:
@@ -77,11 +71,7 @@ def decode_code(text: str) -> Code:
         if text.startswith("hms") and text[3:4].isdigit() and text[4:5] == "-":
             raise UpgradeNeeded("The invite code is of a newer hmsync.", "Upgrade hmsync here.")
         raise BadInvite("That is not an invite code: one starts with hms1-.", _COPY_AGAIN)
-    letters = text.rpartition("-")[2].upper()
-    try:
-        code = wire.decode(base64.b32decode(letters + "=" * (-len(letters) % 8))[:-4], Code)
-    except (binascii.Error, ValueError, Invalid):
-        code = None
+    code = codes.from_letters("invite code", text.rpartition("-")[2], Code)
     if code is None or encode_code(code) != text:
         raise BadInvite("The invite code is mistyped or cut short.", _COPY_AGAIN)
     return code
@@ -96,15 +86,12 @@ def target(replicas: Replicas, name: str, role: Role | None) -> tuple[int, Role 
 
     Someone who has only joined company spaces gets their next device into those.
     """
-    if name == PERSONAL and role is None and not replicas.personal_connected:
-        for space in replicas.connected().values():
-            with replicas.reading(space) as replica:
-                if replica.active:
-                    return space, None
-    space = replicas.named(name)
-    return space, None if role is None and space == PERSONAL_ID else arguments.role(
-        role or "writer"
-    )
+    if name != PERSONAL or role is not None:
+        return replicas.named(name), arguments.role(role or "writer")
+    joined = replicas.read_each(lambda replica: replica.space if replica.active else None)
+    if not replicas.personal_connected and (space := next(filter(None, joined), None)):
+        return space, None
+    return replicas.named(PERSONAL), None
 
 
 def create(
@@ -137,7 +124,7 @@ def create(
 def reached_a_relay(replica: Replica, code: str) -> bool:
     kind, boxes = relay_state.Kind.INVITE, relay_state.invites(replica)
     place = kind, boxes.get(decode_code(code).keys().public)
-    links = (link.id for link in relay_state.of(replica) if not link.retiring)
+    links = (link.id for link in relay_state.in_use(replica))
     return any(place not in relay_state.unsent(replica, n, kind, kind, len(boxes)) for n in links)
 
 
@@ -166,7 +153,7 @@ def _admit_to_other_spaces(
     replicas: Replicas, first: int, terms: records.Invite
 ) -> list[Admission]:
     admissions = []
-    for space in (n for n in replicas.connected().values() if n not in (first, PERSONAL_ID)):
+    for space in (each for each in replicas.company_spaces() if each != first):
         with replicas.changing(space) as other:
             if other.role and other.active:
                 own = records.Invite(terms.key, other.person, other.role, terms.expires)

@@ -37,7 +37,7 @@ def remove_device(replicas: Replicas, space: int, device: bytes, words: Keys | N
         # Words that its thief chose would let them back in, unless the user has just shown them.
         tainted = [k for k in added if replica.roster.current[k].kind == "recovery" and not words]
         final = _remove_key(replica, device, signer, [] if own else tainted)
-        for other in list(replicas.connected().values())[1:] if replica.personal else ():
+        for other in replicas.company_spaces() if replica.personal else ():
             with replicas.changing(other) as shared:
                 if shared.active:
                     _remove_from_shared(shared, device, words)
@@ -111,7 +111,7 @@ def set_role(replica: Replica, person: bytes, role: Role) -> bool:
     return final
 
 
-def hand_over(replica: Replica, person: bytes, words: Keys) -> bool:
+def hand_over(replica: Replica, person: bytes, words: Keys) -> None:
     signer = _signer(replica, words)
     if not replica.roster.membership.permits(signer.public, records.HandOver(person)):
         raise NotAllowed(
@@ -119,7 +119,6 @@ def hand_over(replica: Replica, person: bytes, words: Keys) -> bool:
             "See `hmsync member list`.",
         )
     roster_log.append(replica, records.HandOver(person), signer)
-    return True
 
 
 def replace_recovery_key(replicas: Replicas, old: Keys | None) -> None:

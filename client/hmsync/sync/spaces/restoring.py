@@ -13,13 +13,12 @@ from hmsync.model.memory import title_of
 from hmsync.model.state import State
 from hmsync.model.sync_reports import PurgedMemory
 from hmsync.model.times import from_micros
-from hmsync.storage.fold import Signed, fold
+from hmsync.storage.fold import POINTERS, Signed, fold
 from hmsync.sync.log import contents, purges
 from hmsync.sync.replica import Replica
 from hmsync.sync.spaces import directory
-from hmsync.sync.tables import chunks, entry_log, purge_log, restrictions
+from hmsync.sync.tables import chunks, purge_log
 
-_POINTERS = ("parent", "superseded_by")
 _MEMBERS = ("links", "derived_from", "distinct_from")
 
 
@@ -78,16 +77,14 @@ def _last_state(replica: Replica, memory: str, family: list[str]) -> State | Non
             and chunk.state == "open"
             and not any(purges.direct_state(replica, id) for id in others)
         ):
-            entry = entry_log.get(replica, chunk.entry)
-            found = contents.read(replica, entry, chunk.position).edits
-            for edit, body in restrictions.permitted(replica, entry, memory, found):
+            for edit, body in contents.read_permitted(replica, chunk).edits:
                 edits[body] = Signed(edit_id(body), edit, chunk.person)
     return fold(edits.values())
 
 
 def _creation(state: State, copies: dict[str, str], now: int, nonce: bytes) -> Edit:
     fields: Any = {name: getattr(state, name, None) for name in Fields.__annotations__}
-    fields |= {name: copies.get(fields[name], fields[name]) for name in _POINTERS}
+    fields |= {name: copies.get(fields[name], fields[name]) for name in POINTERS}
     fields["forgotten"] = None if state.forgotten_at is None else True
     rivals = "\n\n".join(state.conflict)
     fields["text"] = rivals if 0 < len(rivals.encode()) <= TEXT_BYTES_MAX else state.text

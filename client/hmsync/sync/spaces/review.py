@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from hmsync.model.edits import Edit, edit_id
 from hmsync.model.filters import Scope
 from hmsync.model.sync_reports import HeldEntry
+from hmsync.storage.reader import MemoryRef
 from hmsync.sync.log import contents, outbox
 from hmsync.sync.receiving.apply import STAND_IN
 from hmsync.sync.replica import Replica
@@ -24,8 +25,10 @@ def held(replica: Replica) -> list[HeldEntry]:
     return found
 
 
-def held_memories_of(replica: Replica, scope: Scope) -> list[str]:
+def held_memories_of(replica: Replica, scope: Scope) -> list[MemoryRef]:
     """An end user's memories that are not shown, since their creation is held or blocked."""
+    if not replica.can_write:
+        return []
     ledger, space = replica.core.ledger, replica.space
     unshown = (
         chunk
@@ -36,7 +39,8 @@ def held_memories_of(replica: Replica, scope: Scope) -> list[str]:
         and not ledger.is_purged(space, chunk.memory)
     )
     creations = (e for chunk in unshown for e in contents.edits_of(replica, chunk) if e.creates)
-    return sorted({edit.memory for edit in creations if contents.scope_of(edit) == scope})
+    found = {edit.memory for edit in creations if contents.scope_of(edit) == scope}
+    return [MemoryRef(0, space, memory) for memory in sorted(found)]
 
 
 def name_end_users(replica: Replica) -> None:

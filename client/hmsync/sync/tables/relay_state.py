@@ -104,6 +104,11 @@ def of(replica: Replica) -> list[Link]:
     ]
 
 
+def in_use(replica: Replica) -> list[Link]:
+    """Less those that were removed, and are kept only until they have been told so."""
+    return [link for link in of(replica) if not link.retiring]
+
+
 def to(replica: Replica, url: str) -> Link | None:
     return next((link for link in of(replica) if link.url == url), None)
 

@@ -5,11 +5,11 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
 from typing import TYPE_CHECKING, TypeVar
 
 from hmsync.settings.sync import SyncSettings
 from hmsync.storage import forking
+from hmsync.sync.transport import racing
 from hmsync.sync.transport.http import Http
 from hmsync_protocol.messages import Changed
 
@@ -52,17 +52,8 @@ class Runtime:
         self._threads[worker] = _start_thread(run, "hmsync-sync")
 
     def in_background(self, work: Callable[[], T]) -> Callable[[], T]:
-        """Returns what waits for the result. A pool's thread would hold up the process's exit."""
-        future: Future[T] = Future()
-
-        def run() -> None:
-            try:
-                future.set_result(work())
-            except BaseException as error:
-                future.set_exception(error)
-
-        _start_thread(run, "hmsync-prefetch")
-        return future.result
+        """Returns what waits for the result."""
+        return racing.start(work, "hmsync-prefetch").result
 
     def watch(
         self,

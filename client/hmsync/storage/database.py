@@ -47,7 +47,7 @@ def connect(path: Path | None, key: bytes, *, damaged: bool = False) -> apsw.Con
     # A migration calls it.
     connection.create_scalar_function("sign_bits", cast(Any, vectors.sign_bits), 2)
     # See schema/m002/90_older_programs.sql.
-    connection.create_scalar_function("hmsync was upgraded, so restart this program", int, 0)
+    connection.create_scalar_function("hmsync was upgraded, so restart this program", lambda *_: 0)
     return connection
 
 

@@ -86,7 +86,7 @@ def _has_words(edit: Edit) -> bool:
 
     Nor does a pattern, which any member's sleep may notice unasked.
     """
-    if edit.creates and edit.fields.get("layer") == Layer.META:
+    if edit.creates and edit.fields.get("layer") == int(Layer.META):
         return False
     return bool(edit.fields.keys() & {"text", "title", "meta"} or edit.added.get("tags"))
 

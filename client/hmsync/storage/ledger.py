@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from hmsync.model.edits import Edit, edit_id, encode_edit
 from hmsync.model.state import State
-from hmsync.storage import edit_rows, outgoing, restrictions, snapshots, vacuum, view
+from hmsync.storage import edit_rows, restrictions, snapshots, vacuum, view
 from hmsync.storage.database import BUSY_SECONDS_MAX, Database
 from hmsync.storage.edit_rows import Received
 from hmsync.storage.fold import Signed, fold
@@ -145,10 +145,6 @@ class Ledger:
         """What its creators derived it from."""
         with self._db.read() as connection:
             return snapshots.sources(connection, space, memory)
-
-    def count_waiting(self, space: int) -> int:
-        with self._db.read() as connection:
-            return outgoing.count(connection, space)
 
     def with_derived(self, space: int, memories: Iterable[str]) -> list[str]:
         """`memories`, then all that was derived from them, however indirectly."""

@@ -135,6 +135,7 @@ def test_work_gets_twice_the_room_of_what_a_session_said():
         ("make >/dev/null 2>errors | tee run.log notes.md  # rm a.py", ["notes.md"]),
         ("(cd api && rm a.py); rm b.py; cd /tmp; rm c.py", ["api/a.py", "b.py", "/tmp/c.py"]),
         ('cd "$TRIAL" && rm a.py', []),
+        pytest.param(f"sed -i 's/a/{'b ' * 15_000}/' a.py", [], id="too long to read"),
         ("git commit -m 'rm a.py > b.py'", []),
         ("[[ $a > b ]] && (( n > 5 )) && echo more", []),
     ],

@@ -30,6 +30,8 @@ _RENAMED = re.compile(r"(?:(.*)\{)?(.*) => ([^}]*)\}?(.*)")
 
 def changed_by(command: str, folder: str = "") -> list[str]:
     """`folder` is where the command began. `command` has no here-documents."""
+    if "[…]" in command:  # It has been cut, perhaps inside a quotation.
+        return []
     found = (_joined(at, path) for at, words in _steps(command, folder) for path in _written(words))
     return [path for path in found if path and not _SCRATCH.search(path)]
 

@@ -158,3 +158,10 @@ def test_specstorys_copy_brings_back_nothing(session, store, cli, tmp_path, choi
     copy = copy.replace("# Refunds", "<!-- Claude Code Session one -->\n\n# Refunds")
     import_path(store, write(tmp_path / "copy.md", copy))
     assert exchanges(store) == [FIRST]
+
+
+@pytest.mark.parametrize("secret", [f"Off the record: {SECRET[0]}", "<private>Marlowe</private>"])
+def test_an_applications_chat_can_go_off_the_record(store, secret):
+    texts = [*FIRST, secret, SECRET[1], *LAST]
+    added = store.add_messages(zip(["user", "assistant"] * 3, texts, strict=True))
+    assert [memory.text for memory in added] == [*FIRST, *LAST]

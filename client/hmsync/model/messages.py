@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from hmsync.model.errors import InvalidInput
-from hmsync.model.redaction import redact, without_private
+from hmsync.model.redaction import is_off_the_record, redact, without_private
 
 MESSAGES_MAX = 100_000
 USER, ASSISTANT = "user", "assistant"
@@ -29,7 +29,11 @@ class Message(NamedTuple):
 
 
 def read_messages(messages: Iterable[Any]) -> Iterator[Message]:
-    """What the person and the assistant said, without credentials or private text."""
+    """What the person and the assistant said, without credentials or private text.
+
+    A message that is off the record is left out, with the answers to it.
+    """
+    is_withholding = False
     if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
         raise InvalidInput("`messages` is not a list of messages.", _SHAPE, "messages")
     for position, message in enumerate(islice(messages, MESSAGES_MAX + 1)):
@@ -43,8 +47,12 @@ def read_messages(messages: Iterable[Any]) -> Iterator[Message]:
             continue
         if not isinstance(role, str) or role not in _SPEAKERS:
             raise _refusal(position, "role", "it is not user, assistant, system or tool")
-        if text := redact(without_private(_text(message, position))).strip():
-            name, speaker = _field(message, "name"), _SPEAKERS[role]
+        whole, speaker = _text(message, position).strip(), _SPEAKERS[role]
+        text = redact(without_private(whole)).strip()
+        if whole and speaker == USER:
+            is_withholding = not text or is_off_the_record(text)
+        if text and not is_withholding:
+            name = _field(message, "name")
             yield Message(position, name if name and speaker == USER else speaker, text)
 
 

@@ -148,3 +148,13 @@ def test_repair_keeps_a_team_members_words_and_what_review_now_holds(
     assert texts(bob) == ["only on this device"]
     assert [entry.texts for entry in ada.held()] == [["written before review"]]
     assert recovery.current(bob._device.core).identity == words
+
+
+def test_a_jobs_home_is_repaired_too(team, cli, monkeypatch):
+    ada, _, _ = team
+    ada.add("A rule", space="acme")
+    monkeypatch.setenv("HMSYNC_ACCESS_KEY", ada.create_access_key(space="acme", name="ci").key)
+    with Store() as job:
+        damage(job)
+    assert repair(cli, job, monkeypatch).code == 0
+    assert "A rule" in cli("list").out

@@ -48,6 +48,7 @@ def test_it_leaves_the_relay_and_members_are_told(team, relay, device):
     settle(bob, ada)
     assert entries(relay, acme) == 0
     assert bob.spaces()[1].role is None
+    assert "deleted by an admin" in bob.sync().relays[0].problem
     bob.leave_space("acme")
     assert len(bob.spaces()) == len(ada.spaces()) == 1
     with pytest.raises(BadInvite):

@@ -38,7 +38,10 @@ def rebuild_database(home: Path, progress: OnProgress | None = None) -> Repair:
     old_files = set_database_aside(home)
     with closing(Device(open_core(home, system_clock))) as device:
         try:
-            report = device.sync.connecting.rebuild(progress) if has_relay else None
+            if device.job:  # it has attached itself, with its access key
+                report: SyncReport | None = device.job.scheduler.sync(progress)
+            else:
+                report = device.sync.connecting.rebuild(progress) if has_relay else None
         finally:  # with no relay in reach, the next sync fetches the rest
             saved, refused = salvage.take_back(device.core, unsent)
     return Repair(report, saved, unsent.whole and not refused, unsent.has_roster_changes, old_files)

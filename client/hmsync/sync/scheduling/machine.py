@@ -6,6 +6,9 @@ Times are seconds on a steady clock that keeps counting while the computer sleep
 
 Requests are numbered. Whoever made request `n` can wait until `state.pulled >= n`, when the
 relay's changes have been applied, or `state.finished >= n`, when ours have been sent too.
+
+A new phase gets no tick unless it is in `RESTING`, and so needs a time of its own in `State.alarm`.
+An action that takes time must come from a `TIMER` row: only `RelayWorker.on_alarm` performs those.
 """
 
 import math

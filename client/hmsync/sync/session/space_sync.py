@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from hmsync.model.errors import HmsyncError
+from hmsync.storage.spaces import DELETED
 from hmsync.sync.client import explain
 from hmsync.sync.errors import RelayRefused
 from hmsync.sync.receiving.decrypt import Prefetched
@@ -123,6 +124,9 @@ class SpaceSync:
 
     def _handle_refusal(self, replica: Replica, link: Link, refusal: Refusal) -> None:
         self.failure = explain(link.url, refusal)
+        if refusal.code == "removed" and replica.roster.is_deleted:
+            problem, _, step = DELETED.partition(". ")
+            self.failure = RelayRefused(f"{problem}.", step, refusal.code)
         if refusal.code == "unknown_space" and not self._token:
             self._token = shared_settings.token_for(replica, link.url)
             self._start_over(replica, link, Stage.PROVING if self._token else Stage.STOPPED)

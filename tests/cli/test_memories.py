@@ -48,9 +48,9 @@ def test_standard_input_reads_like_a_clean_file(cli):
 
 
 def test_stored_text_cannot_steer_the_terminal(cli, store):
-    memory = store.add("safe \x1b]0;title\x07 \x9b2J \u202etext\rover")
+    memory = store.add("safe \x1b]0;title\x07 \x9b2J \u202etext\rover \U000e0041")
     for command in (["list"], ["show", memory.id], ["history", memory.id], ["search", "safe"]):
-        assert not set(cli(*command).out) & set("\x1b\x07\x9b\u202e\r")
+        assert not set(cli(*command).out) & set("\x1b\x07\x9b\u202e\r\U000e0041")
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,11 @@ import click
 from hmsync.model.memory import PERSONAL, Memory
 from hmsync.model.times import local
 
-# Control characters but for tab and newline, and the marks that reorder what is displayed.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# Control characters but for tab and newline, the marks that reorder what is displayed, and the
+# tag characters, which spell out text that a model reads and a reviewer would not see.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]"
+)
 
 
 def plain(text: str) -> str:

@@ -1,7 +1,9 @@
 """A simulated device: the real scheduler, engine and ledger, on a database in memory."""
 
 import hashlib
+import weakref
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
@@ -59,7 +61,8 @@ class Device:
             if image:
                 connection.deserialize("main", image)
                 connection.pragma("secure_delete", True)
-            connection.set_commit_hook(self._before_commit)
+            # The collector does not see through the hook, so a long run would keep every device.
+            connection.set_commit_hook(partial(Device._before_commit, weakref.proxy(self)))
         self.start()
 
     def __repr__(self):

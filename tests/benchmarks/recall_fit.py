@@ -170,6 +170,7 @@ def main():
     parser.add_argument("--data", type=Path, default=recall_data.DATA, help="the sets' folder")
     parser.add_argument("--cache", type=Path, help="a file that keeps the models' outputs")
     parser.add_argument("--work", type=Path, help="a folder that keeps the stores between runs")
+    parser.add_argument("--only-context", action="store_true", help="leave out the ranker")
     arguments = parser.parse_args()
     with ExitStack() as stack:
         work = arguments.work or Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -177,10 +178,10 @@ def main():
         labels = recall_data.coding_sessions(arguments.data)[1]
         store, rows = recall_cases.played(arguments.played, work, stack)
         questions = list(recall_cases.sessions(store, rows, labels["questions"]))
-        cases = questions.copy()
-        for read in (recall_cases.notes, recall_cases.locomo, recall_cases.longmemeval):
-            cases += read(arguments.data, work, stack)
-        fit_search(cases)
+        if not arguments.only_context:
+            sets = (recall_cases.notes, recall_cases.locomo, recall_cases.longmemeval)
+            others = [case for read in sets for case in read(arguments.data, work, stack)]
+            fit_search(questions + others)
         asked = recall_fit_context.prompts_of(store, rows, questions, set(labels["silent"]))
         recall_fit_context.report(list(asked))
 

@@ -121,6 +121,17 @@ def test_a_memory_shows_once_until_the_session_is_compacted(store, context):
     assert len(entries(context.on_file(HERE, "src/refund.py"))) == 2
 
 
+def test_an_exchange_that_a_note_named_still_answers_a_prompt_and_a_failure(store, context):
+    failed = Failure("make serve", PORT_IN_USE.format(8080, "a1b2c3d4e5"), "make stop serve")
+    reply = "The cart rounds its totals.\nCoupons are applied before the tax."
+    work(store, "s1", "Rework the totals", reply, files=["cart.py"], failures=[failed])
+    question = "Why are coupons applied before tax?"
+    assert "Coupons" not in context.on_file(HERE, "cart.py")
+    assert "Coupons are applied before the tax." in context.at_prompt(HERE, question)
+    assert "make stop serve" in context.on_failure(HERE, failed.error)
+    assert context.at_prompt(HERE, question) == context.on_failure(HERE, failed.error) == ""
+
+
 def test_all_moments_draw_on_one_budget(scratch_user, open_store):
     (scratch_user / "hmsync").mkdir()
     (scratch_user / "hmsync" / "settings.toml").write_text("[agents]\nsession_tokens = 400\n")
@@ -195,7 +206,7 @@ def test_what_was_shown_can_be_read_and_marked(open_store, cli):
     )
     assert for_subagent["text"] == rule.text and for_subagent["tokens"] > 0
     cli("memory", "mark", rule.short_id, "wrong")
-    assert "marked wrong" in cli("shown", "--session", "now").out
+    assert "marked wrong" in cli("shown", "--session", "no").out
     assert context.for_subagent(HERE) == "" and rule.text not in store.brief(SHOP)
     store.mark(rule.id, None)
     assert rule.text in store.brief(SHOP)

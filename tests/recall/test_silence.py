@@ -30,8 +30,10 @@ def record(store, turn, session="earlier"):
 
 
 def later(store, prompt, *earlier):
-    recall = store._device.recall
-    return recall.context(prompt, Filters(), 1_000, (), "now", earlier_prompts=earlier).text
+    for each in earlier:
+        record(store, Turn(each, "Done."), "now")
+    entries = store._device.recall.entries(prompt, Filters(), (), "now", session="now")
+    return "\n".join(entry.text for entry in entries)
 
 
 @pytest.fixture(params=["keywords", "model"])
@@ -98,8 +100,15 @@ def test_a_prompt_about_the_past_borrows_the_sessions_subject(store):
     record(store, TIMEOUT)
     earlier = ("the warehouse export is timing out", "ok, try that")
     assert "one pool" in later(store, "have we seen this before?", *earlier)
-    assert later(store, "push it", *earlier) == ""
+    assert later(store, "push it") == ""
     assert store.context("have we seen this before?") == ""
+
+
+def test_mid_session_a_question_about_the_past_is_answered_and_a_follow_up_is_not(any_store):
+    record(any_store, TIMEOUT)
+    work = "add a currency column to the invoice export for the warehouse"
+    assert later(any_store, "ok, now sort this warehouse invoice export by date", work) == ""
+    assert "one pool" in later(any_store, "why was the nightly export timing out?")
 
 
 def test_an_entry_shows_the_answer_and_not_the_pasted_prompt(store):

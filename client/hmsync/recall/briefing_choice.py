@@ -14,6 +14,7 @@ from hmsync.model.sessions import LANGGRAPH_SOURCE, WRONG_TAG, SessionSummary
 from hmsync.model.statements import UNCONFIRMED_TAG
 from hmsync.recall import sessions
 from hmsync.recall.blocks import Entry, is_for_agents, shorten, whole
+from hmsync.recall.shown import SESSION_LINE
 from hmsync.storage.core import Core
 
 _STANDING_KINDS = ("project", "rule", "convention")
@@ -130,7 +131,7 @@ def session_line(core: Core, session: SessionSummary, own: Filters) -> Entry:
     last = Filters(session=session.id, kind="exchange", scope=own.scope)
     memory = session.handoff or core.reader.matching(last, 1)[0]
     where = f" ({session.branch})" if session.branch else ""
-    return Entry(memory, shorten(session.title, _TITLE_TOKENS) + where, "a recent session")
+    return Entry(memory, shorten(session.title, _TITLE_TOKENS) + where, SESSION_LINE)
 
 
 def _on_branch(core: Core, filters: Filters, branch: str | None, limit: int) -> list[Memory]:

@@ -2,29 +2,23 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from msgspec.structs import replace
-
-from hmsync.model.filters import Filters
 from hmsync.model.memory import Memory
 from hmsync.recall import excerpts
-from hmsync.recall.blocks import Block, Entry, whole, write_block
+from hmsync.recall.blocks import Entry, whole
 from hmsync.recall.relevance import Judge
 from hmsync.recall.results import Found, is_record, is_trusted
 from hmsync.recall.simhash import is_near, simhash
-from hmsync.storage.reader import Reader
 
-BUDGET = 1_000
+BUDGET, ENTRY_TOKENS_MAX = 1_000, 450
 HITS_CONSIDERED = 24
 _HITS_JUDGED = 8
 _MEMORIES_MAX = 6
 _SHARE_OF_BEST_MIN = 0.6
-_ENTRY_TOKENS_MAX = 450
 _SIMHASH_CHARS = 1_000
-_RECENT_EXCHANGES, _RECENT_CHARS = 5, 6_000
 
 # How much is shown of a statement, and of each record in turn. The first is likeliest to answer.
 _STATEMENT_CHARS = 700
-_RECORD_CHARS_FIRST, _RECORD_CHARS_LATER = (1_100, 750, 350, 200), (700, 300)
+_RECORD_CHARS_FULL, _RECORD_CHARS_BRIEF = (1_100, 750, 350, 200), (700, 300)
 # Once one record has passed, the subject is known to have a history, so the next need less.
 _FOLLOWER_ALLOWANCE = 0.5
 
@@ -35,23 +29,15 @@ def contenders(found: Iterable[Found]) -> list[Found]:
     return [each.with_passage() for each in trusted]
 
 
-def known_terms(reader: Reader, own: Filters, found: Sequence[Found]) -> frozenset[str]:
-    """Those of the prompt's terms that are in the last exchanges that `own` picks."""
-    if not any(is_record(each.hit.memory) for each in found):
-        return frozenset()
-    recent = reader.matching(replace(own, kind="exchange"), _RECENT_EXCHANGES)
-    text = "\n".join(memory.text[:_RECENT_CHARS] for memory in recent)
-    return excerpts.terms_in(text, found[0].match.rarities)
-
-
 def choose(judge: Judge, found: Sequence[Found]) -> list[Entry]:
-    sizes = list(_RECORD_CHARS_FIRST if judge.lacks_context else _RECORD_CHARS_LATER)
-    has_history = any(judge.reason(each) for each in found if is_record(each.hit.memory))
+    passing = [each for each in found if is_record(each.hit.memory) and judge.reason(each)]
+    wants_detail = any(map(judge.wants_detail, passing))
+    sizes = list(_RECORD_CHARS_FULL if wants_detail else _RECORD_CHARS_BRIEF)
     entries: list[Entry] = []
     floor = None
     for each in _distinct(found):
         memory = each.hit.memory
-        reason = judge.reason(each, _FOLLOWER_ALLOWANCE * has_history)
+        reason = judge.reason(each, _FOLLOWER_ALLOWANCE * bool(passing))
         if not reason or (is_record(memory) and not sizes):
             continue
         if floor is None:
@@ -71,10 +57,6 @@ def with_newer(entries: Sequence[Entry], newer: Mapping[str, Memory]) -> list[En
             entry = entry._replace(text=f"(possibly outdated) {entry.text}")
         ordered.setdefault(entry.memory.id, entry)
     return list(ordered.values())
-
-
-def block_of(entries: Iterable[Entry], budget: int) -> Block:
-    return write_block("context", entries, budget, _ENTRY_TOKENS_MAX)
 
 
 def _entry(found: Found, chars: int, reason: str) -> Entry:

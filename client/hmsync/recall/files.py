@@ -112,13 +112,12 @@ def _change_note(core: Core, exchange: Memory, path: str, within: Filters) -> st
     titled = handoff if handoff and is_for_agents(handoff) else exchange
     title = shorten(titled.title, _TITLE_TOKENS)
     where = f" on {turn.branch}" if turn.branch else ""
-    reason = next((each for each in reasons(exchange, path) if not repeats(each, title)), "")
+    reason = next((each for each in reasons(turn, path) if not repeats(each, title)), "")
     return f"Changed {name}{where} for “{title}”. {shorten(reason, _REASON_TOKENS)}".strip()
 
 
-def reasons(exchange: Memory, path: str) -> Iterator[str]:
-    """What an exchange says of its change to a file, the most particular first."""
-    turn = turn_of(exchange)
+def reasons(turn: Turn, path: str) -> Iterator[str]:
+    """What a turn says of its change to a file, the most particular first."""
     yield from _explanations(turn, path)
     yield from (f"Committed {commit.hash}: {commit.subject}" for commit in turn.commits[-1:])
     yield from (f"Asked: {each}" for each in islice(filter(_says_much, _sentences(turn.prompt)), 1))

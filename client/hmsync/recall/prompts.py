@@ -1,7 +1,6 @@
 """What can be told from a prompt alone, before any search: whether it is about anything."""
 
 import re
-from collections.abc import Sequence
 from functools import cache
 
 from hmsync.recall.analysis import terms
@@ -18,20 +17,41 @@ _RECOLLECTS = re.compile(
     re.IGNORECASE,
 )
 _ASKS_WHAT_WAS_DONE = re.compile(r"\bremind me\b|\bdid(?:n['’]?t)? we\b", re.IGNORECASE)
+_OPENING_CHARS = 300  # What follows is usually pasted.
+_LOOKS_BACK = re.compile(
+    r"\b(?:why|how come|did(?:n['’]?t)?|was|were|again|ever|used to)\b", re.IGNORECASE
+)
+_POINTS = re.compile(
+    r"\b(?:this|these|those|here|now|above)\b"
+    r"|^\W*(?:and|but|so|then|also|ok|okay|yes|yeah|no|ah|oh|hmm+|\d)\b",
+    re.IGNORECASE,
+)
 
 
-def subject_of(prompt: str, earlier_prompts: Sequence[str] = ()) -> str:
-    """What to search for, or "" for "ok, go ahead", "push it" and their kind.
+def has_subject(prompt: str) -> bool:
+    """A note may answer "how do we run the tests?", though none answers "run the tests"."""
+    asks_how = _ASKS_HOW.search(prompt) and any(map(is_telling, terms(prompt)))
+    return bool(asks_how) or not is_routine(prompt)
 
-    "Have we seen this before?" has no subject either, and takes that of the last prompt with one.
-    """
-    if _RECOLLECTS.search(prompt) and subject_terms(prompt) <= _recollection():
-        return next((each for each in reversed(earlier_prompts) if not is_routine(each)), "")
-    # "How do we run the tests?" asks for something that a note may hold. "Run the tests" does not.
-    has_subject = not is_routine(prompt) or (
-        _ASKS_HOW.search(prompt) and any(map(is_telling, terms(prompt)))
-    )
-    return prompt if has_subject else ""
+
+def recollects(prompt: str) -> bool:
+    """Whether it plainly asks what is remembered."""
+    return bool(_RECOLLECTS.search(prompt) or _ASKS_WHAT_WAS_DONE.search(prompt))
+
+
+def only_recollects(prompt: str) -> bool:
+    """As "have we seen this before?" does, which does not say what."""
+    return bool(_RECOLLECTS.search(prompt)) and subject_terms(prompt) <= _recollection()
+
+
+def looks_back(prompt: str) -> bool:
+    """Whether it asks for a reason, or speaks of the past."""
+    return bool(_LOOKS_BACK.search(prompt[:_OPENING_CHARS])) or recollects(prompt)
+
+
+def points_at_present(prompt: str) -> bool:
+    """Whether it answers the agent, or refers to something that both have before them."""
+    return bool(_POINTS.search(prompt[:_OPENING_CHARS]))
 
 
 def is_routine(prompt: str) -> bool:
@@ -42,10 +62,6 @@ def is_routine(prompt: str) -> bool:
 def subject_terms(text: str) -> set[str]:
     """The terms that tell `text` from what is said in any session."""
     return set(filter(names_a_subject, terms(text)))
-
-
-def asks_about_the_past(prompt: str) -> bool:
-    return bool(_RECOLLECTS.search(prompt) or _ASKS_WHAT_WAS_DONE.search(prompt))
 
 
 def is_question(prompt: str) -> bool:

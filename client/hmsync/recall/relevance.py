@@ -2,17 +2,19 @@
 
 A *statement* is a note, rule or the like, written to be recalled: it passes if it is related to
 the prompt. A *record* is a whole exchange or a handoff. Some record resembles almost any prompt,
-so it passes only on evidence that it is about the same particular thing, and needs more of that
-in the middle of a session, when the agent has its own context to go by.
+so it passes only on evidence that it is about the same particular thing. In a coding session the
+prompt must also be likely to need the past: most only carry on with what the agent has before it.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from hmsync.model.exchanges import split_exchange
 from hmsync.recall import prompts
 from hmsync.recall.analysis import terms
+from hmsync.recall.conversation import Stage
 from hmsync.recall.entities import entities
 from hmsync.recall.results import Found, is_record
 from hmsync.recall.search import weights
@@ -46,7 +48,7 @@ _ANSWER = "reads as an answer"
 @dataclass
 class Judge:
     prompt: str
-    lacks_context: bool  # The session has only begun, or the prompt asks about the past.
+    stage: Stage
     is_understood: bool  # There is a model, and the prompt is in its language.
     known: frozenset[str] = frozenset()  # The prompt's terms that its session has used lately.
 
@@ -62,6 +64,12 @@ class Judge:
             return bool(self._of_record(found, weights.DOUBT))
         return found.match.meaning >= _BAR_FOR_ONE or bool(self._of_statement(found))
 
+    def wants_detail(self, found: Found) -> bool:
+        """False where a record that passes may be merely on the same topic."""
+        if self.stage == "first" and self._has_meaning(found):
+            return self._need(found) >= weights.NEED["later bar"]
+        return self.stage != "later" or self._looks_back
+
     def features(self, found: Found) -> dict[str, float]:
         """What `weights.RELEVANCE` multiplies, for a record."""
         coverage, shared = self._shared(found)
@@ -69,28 +77,54 @@ class Judge:
             "constant": 1.0,
             "meaning": found.match.meaning,
             "coverage": coverage,
-            "rare words": min(self._rare_words(found, shared), _RARE_WORDS_MAX),
+            "rare words": min(_rarity(found, shared), _RARE_WORDS_MAX),
         }
         return features if found.logit is None else features | {"reranker": found.logit}
 
-    def margin(self, found: Found) -> float:
-        """How far a record is above its bar, in log odds."""
-        model = weights.RELEVANCE if found.logit is None else weights.RELEVANCE_RERANKED
-        odds = sum(model[name] * value for name, value in self.features(found).items())
-        return odds - model["first bar" if self.lacks_context else "later bar"]
+    def need_features(self, found: Found) -> dict[str, float]:
+        """What `weights.NEED` multiplies, for a record."""
+        return {
+            "constant": 1.0,
+            "relevance": self._margin(found),
+            "looks back": self._looks_back,
+            "points at the present": prompts.points_at_present(self.prompt),
+            "known words": _rarity(found, self.known) / (_rarity(found, found.match.rarities) or 1),
+        }
 
-    def _of_record(self, found: Found, allowance: float) -> str | None:
-        if self._is_routine or self._repeats_command(found):
-            return None
-        coverage, shared = self._shared(found)
-        if not self._has_meaning(found):
-            needed = _RARE_WORDS_FIRST if self.lacks_context else _RARE_WORDS_LATER
-            is_obvious = self._has_words(found) and self._rare_words(found, shared) >= needed
-            return _WORDS if is_obvious else None
+    def is_relevant(self, found: Found, allowance: float = 0) -> bool:
+        """Whether the models find a record to be about the prompt's subject."""
+        if self._is_order(found):
+            return False
+        coverage, _ = self._shared(found)
         is_by_chance = coverage < _RECORD_COVERAGE_MIN and found.match.meaning < _SAME_MEANING
         if is_by_chance or (found.logit is not None and found.logit < _RECORD_LOGIT_MIN):
+            return False
+        return self._margin(found) + allowance >= 0
+
+    def _margin(self, found: Found) -> float:
+        """How far a record is above the bar of relevance, in log odds."""
+        model = weights.RELEVANCE if found.logit is None else weights.RELEVANCE_RERANKED
+        return _odds(model, self.features(found)) - model["bar"]
+
+    def _need(self, found: Found) -> float:
+        return _odds(weights.NEED, self.need_features(found))
+
+    def _of_record(self, found: Found, allowance: float) -> str | None:
+        if not self._has_meaning(found):
+            return _WORDS if self._is_obvious(found) else None
+        if not self.is_relevant(found, allowance):
             return None
-        return _SUBJECT if self.margin(found) + allowance >= 0 else None
+        bar = weights.NEED.get(f"{self.stage} bar", -math.inf)
+        return _SUBJECT if self._need(found) + allowance >= bar else None
+
+    def _is_obvious(self, found: Found) -> bool:
+        """By keywords alone."""
+        shared = self._shared(found)[1]
+        new, known = _rarity(found, shared - self.known), _rarity(found, shared & self.known)
+        carries_on = self.stage == "later" and not self._looks_back
+        needed = _RARE_WORDS_LATER if carries_on else _RARE_WORDS_FIRST
+        is_particular = new + _KNOWN_WORD_WORTH * known >= needed
+        return is_particular and self._has_words(found) and not self._is_order(found)
 
     def _of_statement(self, found: Found) -> str | None:
         """On its own merits: a turn does not get in because its conversation would."""
@@ -134,15 +168,10 @@ class Judge:
         shared = passage.terms.intersection(worth)
         return sum(worth[term] for term in shared) / (sum(worth.values()) or 1), shared
 
-    def _rare_words(self, found: Found, shared: frozenset[str]) -> float:
-        """How particular the shared words are, where one that no other memory holds counts 1."""
-        return sum(
-            found.match.rarities[term] * (_KNOWN_WORD_WORTH if term in self.known else 1)
-            for term in filter(prompts.names_a_subject, shared)
-        )
-
-    def _repeats_command(self, found: Found) -> bool:
-        """A few words that someone has typed before, and no question, are an order: "ship it"."""
+    def _is_order(self, found: Found) -> bool:
+        """Routine, or a few words that someone has typed before and no question: "ship it"."""
+        if self._is_routine:
+            return True
         if len(self._terms) > _COMMAND_TERMS_MAX or prompts.is_question(self.prompt):
             return False
         before = set(terms(split_exchange(found.hit.memory.text)[0][:200]))
@@ -157,8 +186,21 @@ class Judge:
         return prompts.is_routine(self.prompt)
 
     @cached_property
+    def _looks_back(self) -> bool:
+        return prompts.looks_back(self.prompt)
+
+    @cached_property
     def _names(self) -> set[str]:
         return {each.name for each in entities(self.prompt) if each.kind in ("file", "identifier")}
+
+
+def _odds(model: dict[str, float], features: dict[str, float]) -> float:
+    return sum(model[name] * value for name, value in features.items())
+
+
+def _rarity(found: Found, words: Iterable[str]) -> float:
+    """How particular those words of the prompt are. One that a single memory holds counts 1."""
+    return sum(found.match.rarities[term] for term in filter(prompts.names_a_subject, words))
 
 
 def _is_short(term: str) -> bool:

@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from hmsync.model.filters import OWNER, Filters, Scope
 from hmsync.model.memory import Hit, Memory
-from hmsync.recall import context, prompts
-from hmsync.recall.blocks import Block
+from hmsync.recall import context
+from hmsync.recall.blocks import Block, Entry, write_block
+from hmsync.recall.conversation import Conversation
 from hmsync.recall.embeddings.backlog import Backlog
 from hmsync.recall.embeddings.errors import ModelUnavailable
 from hmsync.recall.embeddings.model_source import ModelSource
@@ -112,31 +113,42 @@ class Recall:
         exclude_session: str | None,
         *,
         rerank: bool = False,
-        earlier_prompts: Sequence[str] = (),
     ) -> Block:
+        """The `entries` that fit in `budget`."""
+        entries = self.entries(prompt, filters, exclude, exclude_session, rerank=rerank)
+        return write_block("context", entries, budget, context.ENTRY_TOKENS_MAX)
+
+    def entries(
+        self,
+        prompt: str,
+        filters: Filters,
+        exclude: Collection[str],
+        exclude_session: str | None,
+        *,
+        rerank: bool = False,
+        session: str | None = None,
+    ) -> list[Entry]:
         """What is worth putting before `prompt`. It uses the reranker only if that is loaded.
 
-        A prompt that asks about the past and names no subject takes one from `earlier_prompts`,
-        which are the session's, oldest first.
+        `session` is the coding session that the prompt belongs to, if any.
         """
-        subject = prompts.subject_of(abridged(prompt), earlier_prompts)
-        if not (subject := abridged(subject)):
-            return Block("", [])
+        own = Filters(session=session, scope=filters.scope)
+        conversation = Conversation(self._core.reader, own)
+        if not (subject := conversation.subject_of(prompt)):
+            return []
         request = Request(subject, filters, context.HITS_CONSIDERED, None, exclude, exclude_session)
         found = self._find(request)
-        lacks_context = not earlier_prompts or prompts.asks_about_the_past(prompt)
-        judge = Judge(subject, lacks_context, self.model.understands(subject))
+        judge = Judge(subject, conversation.stage_of(prompt), self.model.understands(subject))
         contenders = context.contenders(found)
-        if exclude_session and not lacks_context:
-            own = Filters(session=exclude_session, scope=filters.scope)
-            judge.known = context.known_terms(self._core.reader, own, contenders)
+        if judge.stage == "later" and exclude_session:
+            judge.known = conversation.known_terms(contenders)
         reranker = self.reranker.loaded if rerank else None
         if reranker and any(map(judge.may_pass_reranked, contenders)):
             contenders = context.contenders(self._reranked(reranker, subject, found))
         entries = context.choose(judge, contenders)
         newer = self._newer(filters, [entry.memory for entry in entries]) if entries else {}
         unseen = {id: memory for id, memory in newer.items() if not request.leaves_out(memory)}
-        return context.block_of(context.with_newer(entries, unseen), budget)
+        return context.with_newer(entries, unseen)
 
     def related(self, id: str, scope: Scope, limit: int) -> list[Hit]:
         from hmsync.recall.search.related import related

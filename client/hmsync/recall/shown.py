@@ -7,8 +7,13 @@ from hmsync.model.times import MICROS_PER_DAY, from_micros
 from hmsync.recall.blocks import Block, attribution, estimate_tokens
 from hmsync.storage.core import Core
 
+SESSION_LINE = "a recent session"  # The reason of an entry that gives only a session's title.
 _KEPT_DAYS = 30
 
+_IN_CONTEXT = """
+    SELECT memory, (SELECT kind FROM memories WHERE id = memory), origin, moment, reason, tokens
+    FROM shown WHERE session = ? AND in_context
+"""
 _LISTED = f"""
     SELECT memory, session, at, moment, reason, text, tokens, (
         SELECT iif(value = '{WRONG_TAG}', 'wrong', 'useful') FROM memories AS m
@@ -16,32 +21,49 @@ _LISTED = f"""
             AND members.row = m.row
         WHERE m.id = memory ORDER BY 1 DESC LIMIT 1
     )
-    FROM shown WHERE session = coalesce(?, (SELECT session FROM shown ORDER BY sequence DESC))
-    ORDER BY sequence
+    FROM shown WHERE session = (
+        SELECT session FROM shown WHERE substr(session, 1, length(?1)) = ?1
+        ORDER BY session = ?1 DESC, sequence DESC
+    ) ORDER BY sequence
 """
+
+
+class _Row(NamedTuple):
+    memory: str
+    kind: str
+    origin: str | None
+    moment: Moment
+    reason: str
+    tokens: int
 
 
 class InContext(NamedTuple):
     """What a session's model still has before it."""
 
-    ids: frozenset[str]
+    ids: frozenset[str]  # of the memories that would only be repeated
     tokens: int
     own_turns: str | None  # the session itself, until it has been compacted
     noted_sessions: frozenset[str]  # earlier sessions that a note on a file has told it of
 
 
-def in_context(core: Core, session: str) -> InContext:
-    query = "SELECT memory, tokens, moment, origin FROM shown WHERE session = ? AND in_context"
+def in_context(core: Core, session: str, moment: Moment) -> InContext:
+    """A note on a file, a passage and a fix each show another part of an exchange, and a session's
+    line only names its handoff. So those stay open to a prompt or a failure that calls for more."""
     with core.db.read() as connection:
-        rows = connection.execute(query, (session,)).fetchall()
+        rows = [_Row(*row) for row in connection.execute(_IN_CONTEXT, (session,))]
         compacted = connection.execute(
             "SELECT 1 FROM compacted_sessions WHERE session = ?", (session,)
         ).get
+
+    def is_open(row: _Row) -> bool:
+        is_part = row.reason == SESSION_LINE or (row.kind == "exchange" and row.moment != moment)
+        return is_part and moment != "file"
+
     return InContext(
-        frozenset(str(memory) for memory, *_ in rows),
-        sum(int(tokens or 0) for _, tokens, *_ in rows),
+        frozenset(row.memory for row in rows if not is_open(row)),
+        sum(row.tokens for row in rows),
         None if compacted else session,
-        frozenset(str(origin) for *_, moment, origin in rows if origin and moment == "file"),
+        frozenset(row.origin for row in rows if row.origin and row.moment == "file"),
     )
 
 
@@ -75,7 +97,7 @@ def clear_context(core: Core, session: str) -> None:
 
 
 def listed(core: Core, session: str | None) -> list[Shown]:
-    """In order. Without `session`, for the one that was last shown anything."""
+    """In order. Of the sessions whose id starts with `session`, it takes the latest."""
     with core.db.read() as connection:
         return [
             Shown(
@@ -89,6 +111,6 @@ def listed(core: Core, session: str | None) -> list[Shown]:
                 mark=mark,
             )
             for id, name, at, moment, why, text, tokens, mark in connection.execute(
-                _LISTED, (session,)
+                _LISTED, (session or "",)
             )
         ]

@@ -13,19 +13,18 @@ from hmsync.api.services.project_links import ProjectLinks
 from hmsync.api.services.usage import Usage
 from hmsync.api.services.working_memory import WorkingMemory
 from hmsync.model.errors import StorageFailed
-from hmsync.model.exchanges import turn_of
 from hmsync.model.filters import OWNER, Filters
 from hmsync.model.rules_files import is_among
 from hmsync.model.sessions import Moment
 from hmsync.recall import briefing, failures, files, looking_back, shown
 from hmsync.recall.blocks import Block, Entry, estimate_tokens, is_for_agents, write_block
+from hmsync.recall.context import ENTRY_TOKENS_MAX
 from hmsync.recall.staleness import with_staleness
 from hmsync.transcripts.commands import error_in
 
 _PROMPT_CHARS_MAX = 4_000
-_EARLIER_PROMPTS = 3
 _FAILURE_CANDIDATES = 20
-_NOTE_TOKENS_MAX, _ENTRY_TOKENS_MAX = 150, 450
+_NOTE_TOKENS_MAX = 150
 _SUBAGENT_TOKENS_MAX = 1_000
 _NOTICE_BUDGET_MIN = 600
 
@@ -76,28 +75,27 @@ class AgentContext:
         return "\n".join(filter(None, (notice, self._give(place, "start", lambda: block))))
 
     def at_prompt(self, place: Place, prompt: str) -> str:
-        seen = shown.in_context(self._core, place.session)
+        seen = shown.in_context(self._core, place.session, "prompt")
         budget = self._budget(place, seen)
         if not budget:
             return ""
         recall, within = self._store._synced_device().recall, self._within(place)
         entries = looking_back.answer(self._core, prompt, within, place.branch)
         if entries is None:
-            found = recall.context(
+            found = recall.entries(
                 prompt[:_PROMPT_CHARS_MAX],
                 within,
-                budget,
                 seen.ids,
                 seen.own_turns,
                 rerank=True,
-                earlier_prompts=self._earlier_prompts(place),
+                session=place.session,
             )
-            entries = [with_staleness(self._core, place.root, entry) for entry in found.entries]
-        return self._give_new(place, "prompt", entries, budget, _ENTRY_TOKENS_MAX)
+            entries = [with_staleness(self._core, place.root, entry) for entry in found]
+        return self._give_new(place, "prompt", entries, budget, ENTRY_TOKENS_MAX)
 
     def on_file(self, place: Place, path: str) -> str:
         """`path` is relative to the repository, with forward slashes."""
-        seen = shown.in_context(self._core, place.session)
+        seen = shown.in_context(self._core, place.session, "file")
         within, budget = self._within(place), self._budget(place, seen)
         with self._core.db.read():
             notes = list(files.notes(self._core, path, within, seen))
@@ -107,11 +105,11 @@ class AgentContext:
         ]
         return self._give_new(place, "file", entries, budget, _NOTE_TOKENS_MAX)
 
-    def on_failure(self, place: Place, *output: str) -> str:
-        error = error_in(output[-1])
+    def on_failure(self, place: Place, output: str) -> str:
+        error = error_in(output)
         if not (query := failures.signature(error)):
             return ""
-        seen = shown.in_context(self._core, place.session)
+        seen = shown.in_context(self._core, place.session, "failure")
         recall = self._store._owner_device().recall
         hits = recall.search_words(query, self._within(place), _FAILURE_CANDIDATES)
         candidates = [
@@ -140,11 +138,6 @@ class AgentContext:
     def _within(self, place: Place) -> Filters:
         return Filters(project=place.project or "", with_projectless=True)
 
-    def _earlier_prompts(self, place: Place) -> list[str]:
-        own = Filters(session=place.session, kind="exchange")
-        turns = map(turn_of, self._core.reader.matching(own, _EARLIER_PROMPTS))
-        return [turn.prompt[:_PROMPT_CHARS_MAX] for turn in turns][::-1]
-
     def _budget(self, place: Place, seen: shown.InContext) -> int:
         left = self._settings.session_tokens - seen.tokens
         return max(0, min(self._settings.prompt_tokens, place.tokens_max, left))
@@ -156,7 +149,7 @@ class AgentContext:
         wanted = [e for e in entries if is_for_agents(e.memory) and not is_among(e.memory, loaded)]
 
         def unseen() -> Block:
-            ids = shown.in_context(self._core, place.session).ids
+            ids = shown.in_context(self._core, place.session, moment).ids
             new = [entry for entry in wanted if entry.memory.id not in ids]
             return write_block("context", new, budget, each_max)
 

@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from hmsync.api.services.places import locate
 from hmsync.api.sessions import SessionCalls
+from hmsync.model.exchanges import turn_of
 from hmsync.model.memory import Memory
 from hmsync.recall import files
 
@@ -26,8 +29,9 @@ class FileHistory:
         return from_here, []
 
     def reason(self, exchange: Memory, path: str) -> str:
-        """What an exchange says of its change to a file."""
-        return next(files.reasons(exchange, path), "")
+        """What the agent said of its change to a file, or "". The title says what was asked."""
+        turn = replace(turn_of(exchange), prompt="")
+        return next(files.reasons(turn, path), "")
 
     def _has(self, project: str | None) -> bool:
         return bool(project and self._store.sessions(project=project, limit=1))

@@ -24,14 +24,13 @@ RANKING = {
 RERANKING = {"reranker": 0.019}
 
 # For `Judge.features`: the log odds that a record is one that the prompt needs, and the odds from
-# which it is shown at a session's first prompt and at a later one.
+# which it counts as relevant.
 RELEVANCE = {
     "constant": -5.3,
     "meaning": 5.57,
     "coverage": 0.73,
     "rare words": 1.5,
-    "first bar": -2.06,
-    "later bar": -0.19,
+    "bar": -2.06,
 }
 RELEVANCE_RERANKED = {
     "constant": -4.38,
@@ -39,8 +38,18 @@ RELEVANCE_RERANKED = {
     "coverage": 0.18,
     "rare words": 1.46,
     "reranker": 0.13,
-    "first bar": -2.3,
-    "later bar": -0.38,
+    "bar": -2.3,
+}
+# For `Judge.need_features`: the log odds that a prompt needs a relevant record, and the odds from
+# which that is shown at a session's first prompt and at a later one.
+NEED = {
+    "constant": -0.65,
+    "relevance": 0.58,
+    "looks back": 2.23,
+    "points at the present": -2.71,
+    "known words": -2.36,
+    "first bar": -2.0,
+    "later bar": -0.23,
 }
 # Set by hand. Unless some record is within this of its bar, the reranker is not asked.
 DOUBT = 0.5

@@ -16,6 +16,7 @@ from collections import defaultdict
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
+from random import Random
 from statistics import mean, median
 
 from hmsync import Store
@@ -102,6 +103,20 @@ def ask(store, host, questions):
         yield question | {"recall": recall, "scores": scores}
 
 
+def ask_mid_session(store, host, questions, sessions):
+    """Each question follows the last exchange of another played session, which it is not about."""
+    names = [session["session"] for session in sessions]
+    Random(0).shuffle(names)
+    for question in questions:
+        gold = gold_sessions(question)
+        names.remove(name := next(name for name in names if name not in gold))
+        recall = host.send(name, "UserPromptSubmit", prompt=question["prompt"])
+        question["scores"] |= {
+            "recalled, mid-session": bool(gold & sessions_in(store, recall)),
+            "answered, mid-session": holds(recall, question["evidence"]),
+        }
+
+
 def is_noticed(statement, kept):
     quote, session = _words(statement["quote"]), statement["id"].partition("/")[0]
     texts = (set(_words(memory.text)) for memory in kept if memory.session == session)
@@ -116,6 +131,7 @@ def measure(store, folder, sessions, labels):
     store.index()
     kept = [m for m in store.list(limit=None) if m.session and m.kind not in recall_data.RAW_KINDS]
     asked = list(ask(store, host, labels["questions"]))
+    ask_mid_session(store, host, asked, sessions)
     listed = [{"session": m.session, "kind": m.kind, "tags": m.tags, "text": m.text} for m in kept]
     for name, content in (("shown", rows), ("questions", asked), ("kept", listed)):
         (folder / f"{name}.json").write_text(json.dumps(content, indent=1), encoding="utf-8")

@@ -29,7 +29,7 @@ class SessionCalls(Calls):
         filters = self._filters(
             {"project": project, "branch": branch, "since": since, "until": until}
         )
-        check_count("limit", limit or 0)
+        check_count("limit", 0 if limit is None else limit)
         check_count("offset", offset)
         core = self._synced_device().core
         name = project and full_name(core, project, self._scope)

@@ -9,7 +9,7 @@ from msgspec import Struct
 from hmsync.model.filters import OWNER, Filters, Scope
 from hmsync.model.memory import Hit, Memory
 from hmsync.recall import context
-from hmsync.recall.blocks import Block, Entry, write_block
+from hmsync.recall.blocks import Block, Entry, is_for_agents, write_block
 from hmsync.recall.conversation import Conversation
 from hmsync.recall.embeddings.backlog import Backlog
 from hmsync.recall.embeddings.errors import ModelUnavailable
@@ -137,7 +137,7 @@ class Recall:
         if not (subject := conversation.subject_of(prompt)):
             return []
         request = Request(subject, filters, context.HITS_CONSIDERED, None, exclude, exclude_session)
-        found = self._find(request)
+        found = [f for f in self._find(request) if not session or is_for_agents(f.hit.memory)]
         judge = Judge(subject, conversation.stage_of(prompt), self.model.understands(subject))
         contenders = context.contenders(found)
         if judge.stage == "later" and exclude_session:

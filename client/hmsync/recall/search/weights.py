@@ -26,30 +26,30 @@ RERANKING = {"reranker": 0.019}
 # For `Judge.features`: the log odds that a record is one that the prompt needs, and the odds from
 # which it counts as relevant.
 RELEVANCE = {
-    "constant": -5.3,
-    "meaning": 5.57,
-    "coverage": 0.73,
-    "rare words": 1.5,
-    "bar": -2.06,
+    "constant": -5.11,
+    "meaning": 5.68,
+    "coverage": 0.55,
+    "rare words": 1.38,
+    "bar": -2.02,
 }
 RELEVANCE_RERANKED = {
-    "constant": -4.38,
-    "meaning": 4.35,
-    "coverage": 0.18,
-    "rare words": 1.46,
-    "reranker": 0.13,
-    "bar": -2.3,
+    "constant": -4.3,
+    "meaning": 4.96,
+    "coverage": 0.05,
+    "rare words": 1.21,
+    "reranker": 0.11,
+    "bar": -2.19,
 }
 # For `Judge.need_features`: the log odds that a prompt needs a relevant record, and the odds from
 # which that is shown at a session's first prompt and at a later one.
 NEED = {
-    "constant": -0.65,
-    "relevance": 0.58,
-    "looks back": 2.23,
-    "points at the present": -2.71,
-    "known words": -2.36,
-    "first bar": -2.0,
-    "later bar": -0.23,
+    "constant": -0.32,
+    "relevance": 0.39,
+    "looks back": 2.08,
+    "points at the present": -2.72,
+    "known words": -2.78,
+    "first bar": -2.64,
+    "later bar": -0.7,
 }
 # Set by hand. Unless some record is within this of its bar, the reranker is not asked.
 DOUBT = 0.5

@@ -157,7 +157,7 @@ def parse_event(
         prompt=fields.text("prompt") or info.text("user_prompt"),
         reply=reply or info.text("response"),
         title=_one_line(fields.text("session_title")),
-        summary=_summary(fields.text("compact_summary")),
+        summary=fields.text("compact_summary"),
         agent=agent,
         agent_type=_one_line(fields.text("agent_type")),
         tool=tool,
@@ -189,17 +189,6 @@ def _folder(fields: Fields) -> str:
     root = next(iter(fields.texts("workspace_roots")), "")
     # Cursor writes a Windows folder as /c:/code.
     return (root.removeprefix("/") if root[2:3] == ":" else root) or fields.text("cwd")
-
-
-def _summary(text: str) -> str:
-    """Claude Code passes on all that its model wrote, with the notes that came before it."""
-    return (
-        text.rpartition("</analysis>")[2]
-        .strip()
-        .removeprefix("<summary>")
-        .removesuffix("</summary>")
-        .strip()
-    )
 
 
 def _one_line(text: str) -> str:

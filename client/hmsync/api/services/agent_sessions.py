@@ -53,7 +53,7 @@ class SessionState(msgspec.Struct, omit_defaults=True):
     automatic_prompts: list[str] = []  # hashes of the latest prompts that nobody typed
 
     # For the next checkpoint.
-    new_exchanges: list[str] = msgspec.field(default_factory=list, name="unsettled")
+    new_exchanges: list[str] = msgspec.field(default_factory=list, name="unsettled")  # 0.1.0
     exchanges_added: int = 0
     title: str = ""  # the host's
     summary: str = ""  # the host's, from a compaction
@@ -93,16 +93,8 @@ class AgentSessions:
         with self._core.db.write(timeout) as connection:
             session = self.get(id)
             yield session
-            connection.execute(
-                _SAVE,
-                (
-                    id,
-                    self._core.now(),
-                    session.is_unfinished,
-                    msgspec.msgpack.encode(session),
-                    is_event,
-                ),
-            )
+            state, now = msgspec.msgpack.encode(session), self._core.now()
+            connection.execute(_SAVE, (id, now, session.is_unfinished, state, is_event))
 
     def unfinished(self) -> list[tuple[SessionState, timedelta]]:
         """Each with the time since its last event."""

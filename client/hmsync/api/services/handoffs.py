@@ -1,6 +1,5 @@
 """Stores handoffs: for each branch that a session worked on, where it left the work."""
 
-import hashlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +14,7 @@ from hmsync.model.filters import OWNER, Filters
 from hmsync.model.memory import PERSONAL, Memory
 from hmsync.recall.importance import detect_importance
 from hmsync.storage.database import BUSY_SECONDS_MAX
+from hmsync.transcripts.turns import digest
 
 _EXCHANGES_MAX = 500  # the latest of a session
 _HANDOFFS_MAX = 500  # searched for the one that an agent wrote last
@@ -79,7 +79,7 @@ class Handoffs:
             )
 
     def _update(self, branch: str | None, exchanges: list[Memory], given: _Given) -> Memory:
-        last, state = exchanges[-1], _digest(*(exchange.text for exchange in exchanges))
+        last, state = exchanges[-1], digest(*(exchange.text for exchange in exchanges))
         written = (each for each in self._active(branch, session=last.session) if each.derived_from)
         previous = next(written, None)
         if previous and previous.meta.get("state") == state and not given.outranks(previous):
@@ -103,7 +103,7 @@ class Handoffs:
             text=cleaned(text),  # An exchange from 0.1.0 can hold control characters.
             title=cleaned(title),
             meta={name: value for name, value in meta.items() if value},
-            key=f"handoff:{_digest(last.id, state, title, text)}",
+            key=f"handoff:{digest(last.id, state, title, text)}",
             replaces=previous and previous.id,
             derived_from=list(dict.fromkeys(sources)),
             **{name: getattr(last, name) for name in ("project", "session", "source", "at")},
@@ -152,7 +152,3 @@ def _since_request(exchanges: Sequence[Memory]) -> list[Memory]:
 
 def _asks(exchange: Memory) -> bool:
     return bool(request_in(turn_of(exchange)))
-
-
-def _digest(*parts: str) -> str:
-    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]

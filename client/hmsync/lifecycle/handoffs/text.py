@@ -28,6 +28,7 @@ _FILES_MAX = 6
 
 # Claude Code's summaries have numbered sections, and this one tells where the work stands.
 _CURRENT_WORK = re.compile(r"^[#*\d. ]*current work[*: ]*(.+)", re.I | re.M | re.S)
+# The notes that the model made before it are no part of a summary.
 _DRAFT = re.compile(r"<analysis>.*?</analysis>|</?summary>", re.DOTALL)
 
 

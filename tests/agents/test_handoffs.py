@@ -62,7 +62,9 @@ def test_a_title_names_the_work(turns, title):
 def test_what_a_handoff_says():
     failure = Failure("pytest", "AssertionError: 9.99 != 10.00")
     turns = [
-        Turn("Add refunds to checkout", "Done.", files=["src/cart.py"], tests_passed=True),
+        Turn(
+            "Add refunds to checkout\n\nUse tabs", "Done.", files=["src/cart.py"], tests_passed=True
+        ),
         COMMITTED,
         Turn(
             "Handle partial refunds",

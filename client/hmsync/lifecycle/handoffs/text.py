@@ -11,7 +11,7 @@ from hmsync.lifecycle.handoffs.replies import (
     steps_in,
 )
 from hmsync.lifecycle.handoffs.titles import as_title, is_asking, name_of, request_in
-from hmsync.lifecycle.handoffs.wording import fitting, sentences_of, shortened
+from hmsync.lifecycle.handoffs.wording import fitting, names_a_subject, sentences_of, shortened
 from hmsync.model.exchanges import Turn
 from hmsync.transcripts.commands import suite_runs
 
@@ -74,6 +74,10 @@ def _quoted(turns: Sequence[Turn], title: str, summary: str) -> dict[str, str]:
 def _request(turn: Turn, limit: int) -> str:
     """Its opening. If that only sets the scene, its first sentence and the one that asks."""
     sentences = sentences_of(turn.prompt) if turn.prompt else [request_in(turn)]
+    # After a first paragraph that asks for something, the rest is detail or was typed later.
+    first = sentences_of(turn.prompt.partition("\n\n")[0])
+    if any(map(is_asking, first)) and names_a_subject(" ".join(first)) and first[-1][-1] != ":":
+        sentences = first
     opening, asking = fitting(sentences, limit), next(filter(is_asking, sentences), "")
     if asking[:40] not in opening:
         opening = " ".join(shortened(each, limit * 2 // 3) for each in (sentences[0], asking))

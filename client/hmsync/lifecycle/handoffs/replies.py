@@ -74,9 +74,13 @@ def findings_of(reply: str) -> list[str]:
 
 def result_in(reply: str, limit: int) -> str:
     """The first findings, and always one that says what still goes wrong."""
-    told, caveat = findings_of(reply), next(filter(_CAVEAT.search, _prose(reply)), "")
+    told, caveat = findings_of(reply), caveat_in(reply)
     result = fitting(told, limit)
     return result if caveat in result else fitting([*told[:1], caveat], 2 * limit)
+
+
+def caveat_in(reply: str) -> str:
+    return next(filter(_CAVEAT.search, _prose(reply)), "")
 
 
 def steps_in(text: str) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from hmsync.lifecycle.handoffs.replies import (
     before_lists,
+    caveat_in,
     intent_in,
     question_in,
     result_in,
@@ -60,12 +61,13 @@ def _quoted(turns: Sequence[Turn], title: str, summary: str) -> dict[str, str]:
     first = next((turn for turn in turns if request_in(turn)), turns[0])
     results = ((each, _result(each)) for each in reversed(turns) if each.files)
     worked, change = next((pair for pair in results if pair[1]), (last, ""))
+    is_choice = last.prompt.rstrip(".)").isdigit()  # from a menu that the reader has not seen
     return {
         "Goal": _request(first, _GOAL_CHARS_MAX),
         "Also": _other_work([turn for turn in turns if turn not in (first, worked, last)], title),
         "When last compacted": summary,
         "Last change": "" if worked is last else change,
-        "Last request": "" if last is first else _request(last, _REQUEST_CHARS_MAX),
+        "Last request": "" if last is first or is_choice else _request(last, _REQUEST_CHARS_MAX),
         "Outcome": _outcome(last),
         "Next": _next(turns),
     }
@@ -138,7 +140,8 @@ def _tests(turns: Sequence[Turn]) -> str:
         said = (_last_run(failures[-1].command), shortened(failures[-1].error, 140))
         result += f" ({': '.join(filter(None, said))})"
     result += ", but files have changed since" * any(later.files for later in since)
-    if failures and turn.tests_passed:
+    # Nothing tells whether one suite includes another, so the agent's own doubt decides.
+    if failures and turn.tests_passed and (caveat_in(turn.reply) or not turn.reply):
         result += f"; {_last_run(failures[0].command)} failed earlier, and was not seen to pass"
     return result
 

@@ -53,7 +53,7 @@ def title_for(turns: Sequence[Turn], branch: str | None) -> str:
     names = [
         *(_orders(opening) if opening.files or not largest else ()),
         *(heading for turn in turns for heading in _plan_heading(turn)),
-        *_commit_subjects(turns),
+        *_commit_subjects(turns, len(files) / 4),
         *_orders(opening, 3),
         *map(name_of, ([opening] if opening.files else []) + largest[:_TURNS_TRIED]),
     ]
@@ -61,11 +61,14 @@ def title_for(turns: Sequence[Turn], branch: str | None) -> str:
     candidates = chain(
         (name for name in names if len(subject & subject_terms(name)) >= 2),
         names,
+        _commit_subjects(turns, 0),
         (order for turn in largest for order in _orders(turn)),
         (report for turn in largest for report in _reports(findings_of(turn.reply)[:1])),
         [request_in(opening)],
         (sentence for turn in turns for sentence in opening_of(turn.reply)),
-        [f"Changes to {', '.join(files)}" if files else f"Work on {branch or 'the project'}"],
+        [f"Changes to {', '.join(files)}"] if files else [],
+        (each for each in _requests(turns[0])[:1] if len(each.split()) > 3),
+        [f"Work on {branch or 'the project'}"],
     )
     return as_title(next(filter(None, candidates)))
 
@@ -119,9 +122,8 @@ def _requests(turn: Turn) -> list[str]:
     return sentences_of(turn.prompt or turn.plan)[:_SENTENCES_TRIED]
 
 
-def _commit_subjects(turns: Sequence[Turn]) -> list[str]:
-    """Of commits that hold at least a quarter of the work, the largest first."""
-    total = len({path for turn in turns for path in turn.files})
+def _commit_subjects(turns: Sequence[Turn], files_min: float) -> list[str]:
+    """Of the commits that followed changes to that many files, the largest first."""
     sizes: dict[str, int] = {}
     changed: set[str] = set()
     for turn in turns:
@@ -131,7 +133,7 @@ def _commit_subjects(turns: Sequence[Turn]) -> list[str]:
     large = (
         subject
         for subject, size in sizes.items()
-        if 4 * size >= total and names_a_subject(subject, 3)
+        if size >= files_min and names_a_subject(subject, 3)
     )
     return sorted(large, key=lambda subject: -sizes[subject])
 

@@ -42,10 +42,10 @@ def sentences_of(text: str) -> list[str]:
 
 
 def fitting(sentences: Iterable[str], limit: int) -> str:
-    """As many whole sentences as fit. Only the first is ever cut."""
+    """As many whole sentences as fit. One is cut only if too little comes before it."""
     chosen = ""
     for sentence in sentences:
-        if chosen and len(chosen) + len(sentence) >= limit:
+        if len(chosen) > limit / 5 and len(chosen) + len(sentence) >= limit:
             break
         chosen += (" " if chosen[-1:] in ".!?:。！？" else "; ") + sentence
     return shortened(chosen.strip(" :"), limit)

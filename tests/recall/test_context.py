@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 
 from hmsync.api.services.prompt_context import prompt_context
 from hmsync.recall.blocks import NOTICE, estimate_tokens, shorten
-from hmsync.recall.context import BUDGET
 
 
 def test_context_is_a_marked_block_of_what_is_relevant(store):
@@ -36,9 +35,8 @@ def test_context_leaves_out_what_was_shown_and_the_live_session(store):
     older = store.add("The otter eats fish")
     store.add("An otter sleeps in kelp", session="live")
     recall, filters = store._device.recall, store._filters({})
-    block = recall.context("otter", filters, BUDGET, (), "live")
-    assert block.ids == [older.id]
-    assert recall.context("otter", filters, BUDGET, block.ids, "live").ids == []
+    assert [entry.memory.id for entry in recall.entries("otter", filters, (), "live")] == [older.id]
+    assert recall.entries("otter", filters, [older.id], "live") == []
 
 
 def test_near_duplicates_are_shown_once(store):

@@ -65,7 +65,7 @@ def test_reranking_does_not_undo_a_mark(store):
 def test_a_hook_never_loads_it(store):
     store.add(ANSWER)
     recall = store._device.recall
-    assert recall.context(QUESTION, Filters(), 500, (), None, rerank=True).entries
+    assert recall.context(QUESTION, Filters(), 500, (), rerank=True).entries
     assert recall.reranker.loaded is None
 
 

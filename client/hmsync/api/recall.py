@@ -104,7 +104,7 @@ def context_block(
     recall = store._synced_device().recall
     if rerank:
         recall.warm_reranker()
-    return recall.context(prompt, chosen, budget, (), None, rerank=rerank)
+    return recall.context(prompt, chosen, budget, (), rerank=rerank)
 
 
 def as_question(name: str, value: object) -> str:

@@ -5,11 +5,18 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from hmsync.api.base import Calls
-from hmsync.api.services.usage import Usage
+from hmsync.lifecycle import statements
 from hmsync.model.checks import check_count, check_label
 from hmsync.model.errors import InvalidInput
 from hmsync.model.memory import Memory
-from hmsync.model.sessions import SessionDetail, SessionSummary, Shown, Verdict
+from hmsync.model.sessions import (
+    USEFUL_TAG,
+    WRONG_TAG,
+    SessionDetail,
+    SessionSummary,
+    Shown,
+    Verdict,
+)
 from hmsync.recall import files, sessions, shown
 from hmsync.recall.projects import full_name
 
@@ -66,7 +73,18 @@ class SessionCalls(Calls):
             raise InvalidInput(
                 f"`verdict` cannot be {verdict!r:.40}.", 'Give "useful" or "wrong".', "verdict"
             )
-        return Usage(self).mark(id, verdict)
+        device, place = self._device, self._find(id)
+        wanted = {"useful": {USEFUL_TAG}, "wrong": {WRONG_TAG}, None: set()}[verdict]
+        with device.core.ledger.batch():
+            held = {USEFUL_TAG, WRONG_TAG}.intersection(device.core.writer.state(place).tags)
+            if held != wanted:
+                device.core.writer.change(
+                    place, added={"tags": (*wanted - held,)}, removed={"tags": (*held - wanted,)}
+                )
+            if USEFUL_TAG in wanted - held:
+                statements.confirm(device.core, place)
+                device.lifecycle.recalls.use(place)
+        return self._memory(place)
 
 
 def _check_given(name: str, value: str | None) -> None:

@@ -73,11 +73,7 @@ def _lasting(core: Core, paths: list[str], within: Filters, limit: int) -> list[
     found = _filed(core, paths, within, limit, lasting)
     name = PurePosixPath(paths[0]).name
     if any(map(str.isalnum, name)) and name.isprintable():
-        sql, values = core.reader.where(replace(within, containing=name))
-        with core.db.read() as connection:
-            query = f"SELECT m.row FROM memories AS m WHERE {lasting} AND {sql} ORDER BY m.at DESC"
-            rows = connection.execute(f"{query} LIMIT ?", (*values, _CANDIDATES))
-            naming = core.reader.memories([row for (row,) in rows]).values()
+        naming = sessions.newest(core, replace(within, containing=name), _CANDIDATES, lasting)
         found += [memory for memory in naming if any(_names(memory.text, p) for p in paths)]
     return list({m.id: m for m in found if HANDOFF_TAG not in m.tags}.values())
 

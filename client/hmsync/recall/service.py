@@ -105,17 +105,10 @@ class Recall:
             self._searcher.expect(abridged(query), scope, embedder)
 
     def context(
-        self,
-        prompt: str,
-        filters: Filters,
-        budget: int,
-        exclude: Collection[str],
-        exclude_session: str | None,
-        *,
-        rerank: bool = False,
+        self, prompt: str, filters: Filters, budget: int, exclude: Collection[str], *, rerank: bool
     ) -> Block:
         """The `entries` that fit in `budget`."""
-        entries = self.entries(prompt, filters, exclude, exclude_session, rerank=rerank)
+        entries = self.entries(prompt, filters, exclude, None, rerank=rerank)
         return write_block("context", entries, budget, context.ENTRY_TOKENS_MAX)
 
     def entries(

@@ -29,14 +29,13 @@ def order_time(core: Core) -> str:
         ORDER BY p.row DESC LIMIT 1), 0))"""
 
 
-def newest(core: Core, filters: Filters, limit: int) -> list[Memory]:
+def newest(core: Core, filters: Filters, limit: int, condition: str = "1") -> list[Memory]:
     """As `Reader.matching`, but a wrong clock keeps nothing at the top."""
     sql, values = core.reader.where(filters)
-    query = (
-        f"SELECT m.row FROM memories AS m WHERE {sql} ORDER BY {order_time(core)} DESC, m.row DESC"
-    )
+    query = f"""SELECT m.row FROM memories AS m WHERE {condition} AND {sql}
+        ORDER BY {order_time(core)} DESC, m.row DESC LIMIT ?"""
     with core.db.read() as connection:
-        rows = connection.execute(f"{query} LIMIT ?", (*values, limit))
+        rows = connection.execute(query, (*values, limit))
         return list(core.reader.memories([row for (row,) in rows]).values())
 
 

@@ -10,7 +10,6 @@ from hmsync.api.agents import WAIT_SECONDS, write_briefing
 from hmsync.api.base import Calls
 from hmsync.api.services.loaded_rules import loaded_lines, subagent_loads_files
 from hmsync.api.services.project_links import ProjectLinks
-from hmsync.api.services.usage import Usage
 from hmsync.api.services.working_memory import WorkingMemory
 from hmsync.model.errors import StorageFailed
 from hmsync.model.filters import OWNER, Filters
@@ -163,5 +162,5 @@ class AgentContext:
                 shown.record(self._core, place.session, moment, block)
         except StorageFailed:  # A busy store or a full disk must not hold the agent up.
             block = write()
-        Usage(self._store).shown(block.ids)
+        self._store._device.lifecycle.recalls.count_shown(block.ids)
         return block.text

@@ -30,7 +30,8 @@ class ApplicationContext:
         recall.expect(prompt, scope)
         wake = self.wake_block(int(budget * _WAKE_SHARE_OF_BUDGET))
         left = budget - estimate_tokens(wake + "\n\n") if wake else budget
-        block = recall.context(prompt, Filters(project=project, scope=scope), left, exclude, None)
+        within = Filters(project=project, scope=scope)
+        block = recall.context(prompt, within, left, exclude, rerank=False)
         return "\n\n".join(filter(None, [block.text, wake]))
 
     def search_block(self, found: Sequence[Memory], budget: int) -> str:

@@ -57,7 +57,6 @@ def weigh(evidence: Evidence) -> dict[str, Array]:
     """What each kind of evidence adds to each candidate's score, under the names of `Hit.why`."""
     e = evidence
     worth = {name: weights.RANKING[name] * value for name, value in features(e).items()}
-    worth |= set_by_hand(e)
 
     def total(*names: str) -> Array:
         return np.asarray(reduce(add, (worth[name] for name in names)))
@@ -66,27 +65,20 @@ def weigh(evidence: Evidence) -> dict[str, Array]:
     shared = worth["conversation's words"]
     return {
         "meaning": worth["meaning"] * e.has_vector,
-        "words": total("words", "words of a long text", "every word")
+        "words": total("words", "words of a long text")
+        + _EVERY_WORD * e.coverage**4
         - around
         + shared * e.alone
         + worth["meaning"] * ~e.has_vector,
-        "entities": worth["entities"],
+        "entities": _ENTITIES * e.entities,
         "neighbours": around + total("answer", "follow-up"),
         "conversation": worth["conversation's meaning"] + shared * ~e.alone,
         "speaker": worth["speaker"],
-        "origin": worth["origin"],
+        "origin": _ORIGIN * e.origin,
         "time": total("date", "tells when"),
         "substance": total(
             "length", "rambling", "ends asking", "impersonal", "timeless", "opening"
         ),
-    }
-
-
-def set_by_hand(evidence: Evidence) -> dict[str, Array]:
-    return {
-        "every word": _EVERY_WORD * evidence.coverage**4,
-        "entities": _ENTITIES * evidence.entities,
-        "origin": _ORIGIN * evidence.origin,
     }
 
 

@@ -22,7 +22,7 @@ def test_late_edits_read_no_more_than_early_ones_here_or_on_another_device(edits
         edits_read.clear()
         id = a.add(f"Build {n} passed", key="ci")
         a.edit(id, tags=[f"t{n % 3}"])
-        ledger.sources(PERSONAL_ID, id)
+        ledger.snapshot(PERSONAL_ID, id)
         with ledger.batch() as sql:
             outgoing.mark_sealed(sql, waiting := outgoing.oldest(sql, PERSONAL_ID, 10, 10_000))
         b.receive([changesets.pack(edit.body) for edit in waiting])

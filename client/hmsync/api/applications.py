@@ -74,14 +74,11 @@ class ApplicationCalls(Calls):
 
     def users(self) -> list[User]:
         """The end users who have memories here."""
-        self._owner_device()
-        return users.everyone(self._synced_device().core)
+        return users.everyone(self._synced_owner_device().core)
 
     def purge_user(self, name: str, *, namespace: str = "") -> int:
         """Purge all of an end user's memories, on every device and relay. Returns how many."""
-        self._owner_device()
-        scope = parse_scope(name, namespace)
-        device = self._synced_device()
+        device, scope = self._synced_owner_device(), parse_scope(name, namespace)
         places = users.memories_of(device.core, scope) + device.sync.held_memories_of(scope)
         device.lifecycle.erase(scope)
         if places:

@@ -32,6 +32,10 @@ class Calls:
             )
         return self._device
 
+    def _synced_owner_device(self) -> Device:
+        self._owner_device()
+        return self._synced_device()
+
     def _filters(self, arguments: Mapping[str, Any]) -> Filters:
         return parse_filters(arguments, self._scope, self._device.core.clock)
 

@@ -44,18 +44,15 @@ class MembershipCalls(Calls):
 
     def devices(self, *, space: str = PERSONAL) -> list[Device]:
         """The devices that are in a space now."""
-        self._owner_device()
-        return self._synced_device().sync.managing.devices(space)
+        return self._synced_owner_device().sync.managing.devices(space)
 
     def members(self, *, space: str = PERSONAL) -> list[Member]:
         """The people in a space, most senior admin first."""
-        self._owner_device()
-        return self._synced_device().sync.managing.members(space)
+        return self._synced_owner_device().sync.managing.members(space)
 
     def invites(self, *, space: str | None = None) -> list[Invite]:
         """The codes that can still be used, and any that were misused."""
-        self._owner_device()
-        return self._synced_device().sync.managing.invites(space)
+        return self._synced_owner_device().sync.managing.invites(space)
 
     def withdraw_invite(self, id: str) -> SyncReport:
         """Make an open invite's code useless, and change the keys."""
@@ -93,8 +90,7 @@ class MembershipCalls(Calls):
 
     def access_keys(self, *, space: str | None = None) -> list[AccessKey]:
         """The access keys that have not been revoked, without their secrets."""
-        self._owner_device()
-        return self._synced_device().sync.managing.access_keys(space)
+        return self._synced_owner_device().sync.managing.access_keys(space)
 
     def revoke_access_key(self, name: str, *, space: str) -> RosterChange:
         """Shut out a key with any device that it let in, and change the space's keys."""
@@ -102,8 +98,7 @@ class MembershipCalls(Calls):
 
     def held(self, *, space: str | None = None) -> list[HeldEntry]:
         """What removed or demoted devices wrote too late to be accepted."""
-        self._owner_device()
-        return self._synced_device().sync.managing.held(space)
+        return self._synced_owner_device().sync.managing.held(space)
 
     def adopt(self, id: str) -> int:
         """Accept a held entry's changes in your own name. Returns how many there were."""

@@ -110,8 +110,7 @@ class SyncCalls(Calls):
 
     def purged(self) -> list[PurgedMemory]:
         """What others have purged with your work in it. For seven days, `restore` takes its id."""
-        self._owner_device()
-        return self._synced_device().sync.restorable()
+        return self._synced_owner_device().sync.restorable()
 
     def announce(self, message: str, *, space: str = PERSONAL, days: float = 7) -> Announcement:
         """Send a message that each of the space's devices shows once, until it expires."""
@@ -122,5 +121,4 @@ class SyncCalls(Calls):
 
     def announcements(self) -> list[Announcement]:
         """All that have not expired, seen or not."""
-        self._owner_device()
-        return announcements.unexpired(self._synced_device().core)
+        return announcements.unexpired(self._synced_owner_device().core)

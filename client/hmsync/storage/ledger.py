@@ -141,11 +141,6 @@ class Ledger:
                 edit_rows.merge(connection, space, edits, valid, waiting=False)
                 self._materialise(connection, space, before, fold(edits.values()))
 
-    def sources(self, space: int, memory: str) -> list[str]:
-        """What its creators derived it from."""
-        with self._db.read() as connection:
-            return snapshots.sources(connection, space, memory)
-
     def with_derived(self, space: int, memories: Iterable[str]) -> list[str]:
         """`memories`, then all that was derived from them, however indirectly."""
         found = dict.fromkeys(memories)
@@ -157,7 +152,7 @@ class Ledger:
                     " WHERE name = 'derived_from' AND value = ? AND space = ?",
                     (source, space),
                 ):
-                    if derived not in found and source in self.sources(space, derived):
+                    if derived not in found and source in self.snapshot(space, derived).sources:
                         found[derived] = None
                         pending.append(derived)
         return list(found)

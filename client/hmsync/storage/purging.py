@@ -10,7 +10,6 @@ from hmsync.model.filters import OWNER, Filters, Scope, parse_filters
 from hmsync.model.kinds import Layer
 from hmsync.model.memory import PERSONAL
 from hmsync.model.reports import Purge
-from hmsync.storage import restrictions
 from hmsync.storage.core import Core
 from hmsync.storage.reader import MemoryRef
 
@@ -46,8 +45,6 @@ def purge_all(core: Core, doomed: Sequence[MemoryRef]) -> None:
                 core.spaces.get(space), [ref.id for ref in refs if ref.space == space]
             )
 
-    for space in {ref.space for ref in doomed}:  # a refusal must come before the first step
-        restrictions.check_purge(core.spaces.get(space))
     try:
         core.eraser.in_steps(doomed, purge)
     except StorageFailed as error:

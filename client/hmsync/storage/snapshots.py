@@ -75,14 +75,6 @@ def state(connection: apsw.Connection, space: int, memory: str) -> State | None:
     return load(connection, space, memory).snapshot.state
 
 
-def sources(connection: apsw.Connection, space: int, memory: str) -> list[str]:
-    """As `load` gives them, with the same shortcut."""
-    edits = edit_rows.of(connection, space, memory, limit=_EDITS_READ_MAX)
-    if len(edits) < _EDITS_READ_MAX:
-        return sources_of(edits)
-    return load(connection, space, memory).snapshot.sources
-
-
 def of_edits(edits: Sequence[Signed]) -> Loaded:
     added = [edit.fields["text"] for _, edit, _ in text_versions(edits) if _is_an_add(edit)]
     snapshot = Snapshot(

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from hmsync.model.errors import HmsyncError
 from hmsync.model.filters import Scope
 from hmsync.model.sync_reports import PurgedMemory
-from hmsync.storage import forking, purging
+from hmsync.storage import forking, purging, restrictions
 from hmsync.storage.core import Core
 from hmsync.storage.reader import MemoryRef, id_prefix
 from hmsync.storage.spaces import PERSONAL_ID
@@ -107,8 +107,12 @@ class Sync:
             return status.is_current(replica, self.replicas.now())
 
     def purge(self, places: Sequence[MemoryRef]) -> None:
-        """Erases them here at once, sealed copies included, and tells the relays."""
+        """Erases them here at once, sealed copies included, and tells the relays.
+
+        That takes many transactions, so every space is checked before the first.
+        """
         for space in sorted({place.space for place in places}):
+            restrictions.check_purge(self._core.spaces.get(space))
             if space in self._connected():
                 from hmsync.sync.log import purges
 

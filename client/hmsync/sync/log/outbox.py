@@ -114,7 +114,7 @@ def sources_of(replica: Replica, memory: str, edits: Sequence[Edit] = ()) -> tup
     found = dict.fromkeys(id for edit in edits for id in edit.added.get("derived_from", ()))
     pending = [*found] if any(edit.creates for edit in edits) else [memory, *found]
     for current in pending:
-        sources = replica.core.ledger.sources(replica.space, current)
+        sources = replica.core.ledger.snapshot(replica.space, current).sources
         fresh = [id for id in sources if id not in found]
         found.update(dict.fromkeys(fresh))
         pending += fresh

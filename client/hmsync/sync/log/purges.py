@@ -113,10 +113,11 @@ def plan(replica: Replica, memory: str, state_of: StateOf) -> Plan:
     for chunk, by_source in inherited.items():
         withdrawn = chunk.person in purgers and chunks.is_named_by_own_person(replica, chunk)
         if withdrawn or ERASED in (found.state, by_source):
-            found.to_erase.extend([chunk] if chunk.state != "erased" else [])
-        elif chunk.state == "erased":
-            found.to_fetch.extend([] if found.state or by_source else [chunk])
-        elif chunk.counts and chunk.state == "open" and not by_source:
+            if chunk.state != "erased":
+                found.to_erase.append(chunk)
+        elif chunk.state == "erased" and found.state is by_source is KEPT:
+            found.to_fetch.append(chunk)
+        elif chunk.counts and chunk.state == "open" and by_source is KEPT:
             found.valid.append(chunk)
     return found
 
@@ -129,7 +130,7 @@ def may_purge(replica: Replica, memory: str) -> bool:
 
 
 def check_may_purge(replica: Replica, memories: list[str]) -> None:
-    for memory in memories if replica.can_write else ():
+    for memory in memories:
         if not may_purge(replica, memory):
             why = "locked" if restrictions.is_on(replica, memory) else "another member's"
             raise NotAllowed(

@@ -85,9 +85,10 @@ class Maintenance:
     def _respond_to_changes(self, replica: Replica) -> None:
         """Too slow for every round, so it runs only after `Replica.request_maintenance`."""
         roster_log.update_permissions(replica)
-        if replica.active:
+        if replica.active and replica.role == "admin":
             open_invites.report_misuse(replica, self._replicas.now())
             membership.countersign_departures(replica)
+        if replica.active:
             space_keys.supply_missing(replica)
         if outbox.can_seal(replica):
             purges.republish_wrongly_erased(replica)

@@ -92,13 +92,10 @@ def countersign_departures(replica: Replica) -> None:
     """Repeats the removal of a junior who left, who could otherwise backdate records past it."""
     membership = replica.roster.membership
     removals = [r for r in membership.applied if isinstance(r.action, records.Remove)]
-    for person in membership.people.values() if replica.role == "admin" else ():
+    for person in membership.people.values():
         own = [r for r in removals if person.id in getattr(r.action, "people", ())]
-        if (
-            own
-            and _outranks(replica, person.id)
-            and all(replica.person_of(r.author) == person.id for r in own)
-        ):
+        has_left = own and all(replica.person_of(r.author) == person.id for r in own)
+        if has_left and _outranks(replica, person.id):
             roster_log.append(replica, _removal_of(replica, person.id))
 
 

@@ -68,7 +68,7 @@ def withdraw(replica: Replica, key: bytes) -> None:
 
 def report_misuse(replica: Replica, now: int) -> None:
     """Tells admins of each join that a relay took although its invite no longer held."""
-    for record, invite in _void_joins(replica) if replica.role == "admin" else ():
+    for record, invite in _void_joins(replica):
         name = shared_settings.texts(replica, "person").get(invite.person.hex(), "a new member")
         device = records.keys_named(record.action)[0].hex()[:8]
         text = (

@@ -55,10 +55,7 @@ def follow_devices(replicas: Replicas, replica: Replica) -> None:
             roster_log.append(replica, enrol(identity))
     if replica.keys.seed in replica.former_seeds and personal.keys.public in replica.roster.current:
         take_keys(replicas, replica, personal.keys)
-    pointer, shared = pointer_to(replica), pointers(personal).get(replica.id)
-    left = shared and shared.person == pointer.person and not shared.relays
-    if pointer.relays and pointer != shared and not left:
-        _point(replica, personal, pointer)
+    _update_pointer(replica, personal)
 
 
 def adopt_recovery_key(replica: Replica) -> None:
@@ -85,12 +82,6 @@ def note_departure(replica: Replica) -> None:
         outbox.share(personal, ("membership", replica.id.hex(), value))
 
 
-def pointer_to(replica: Replica) -> Pointer:
-    name = shared_settings.texts(replica, "space").get("name", replica.name)
-    relays = sorted(shared_settings.texts(replica, "relay"))
-    return Pointer(replica.id, name, replica.person, tuple(relays))
-
-
 def pointers(personal: Replica) -> dict[bytes, Pointer]:
     found = {}
     for value in shared_settings.read(personal, "membership").values():
@@ -102,12 +93,17 @@ def pointers(personal: Replica) -> dict[bytes, Pointer]:
     return found
 
 
-def _point(replica: Replica, personal: Replica, pointer: Pointer) -> None:
-    """Writes a pointer only once, or two devices that disagree would overwrite it for ever."""
-    value = wire.encode(pointer)
-    written = shared_settings.read(personal, "membership", by=personal.keys.public)
-    if written.get(replica.id.hex()) != value:
-        outbox.share(personal, ("membership", replica.id.hex(), value))
+def _update_pointer(replica: Replica, personal: Replica) -> None:
+    name = shared_settings.texts(replica, "space").get("name", replica.name)
+    relays = tuple(sorted(shared_settings.texts(replica, "relay")))
+    pointer = Pointer(replica.id, name, replica.person, relays)
+    shared = pointers(personal).get(replica.id)
+    has_left = shared and shared.person == pointer.person and not shared.relays
+    if relays and pointer != shared and not has_left:
+        # Each value is written only once, or two devices that disagree would go on for ever.
+        written = shared_settings.read(personal, "membership", by=personal.keys.public)
+        if written.get(replica.id.hex()) != (value := wire.encode(pointer)):
+            outbox.share(personal, ("membership", replica.id.hex(), value))
 
 
 def follow_person(replicas: Replicas, personal: Replica) -> None:

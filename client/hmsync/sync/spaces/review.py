@@ -32,7 +32,7 @@ def held_memories_of(replica: Replica, scope: Scope) -> list[MemoryRef]:
     ledger, space = replica.core.ledger, replica.space
     unshown = (
         chunk
-        for chunk in (*chunks.held_creations(replica), *restrictions.doubtful_creations(replica))
+        for chunk in chunks.held_creations(replica, restrictions.unaccepted(replica))
         # Anyone can sign a held creation under the id of a memory that is really someone else's.
         if chunk.memory
         and not ledger.state(space, chunk.memory)

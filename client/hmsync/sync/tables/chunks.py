@@ -53,13 +53,13 @@ def deriving_from(replica: Replica, source: str) -> list[Chunk]:
     return _select(replica, f"(c.entry, c.position) IN ({listing})", source=source)
 
 
-def held_creations(replica: Replica) -> list[Chunk]:
-    held = "SELECT sequence FROM sync_entries WHERE space = :space AND role IS NULL"
-    return _select(replica, f"c.entry IN ({held}) AND creates AND state = 'open'")
-
-
-def creations_in(replica: Replica, entry: int) -> list[Chunk]:
-    return _select(replica, "c.entry = :entry AND creates AND state = 'open'", entry=entry)
+def held_creations(replica: Replica, also_in: Iterable[int] = ()) -> list[Chunk]:
+    """Those of held entries, and of the entries `also_in`."""
+    where = (
+        "c.entry IN (SELECT sequence FROM sync_entries WHERE space = :space AND role IS NULL"
+        " UNION SELECT value FROM json_each(:also)) AND creates AND state = 'open'"
+    )
+    return _select(replica, where, also=json.dumps(list(also_in)))
 
 
 def of_entry(replica: Replica, id: bytes) -> list[Chunk]:

@@ -54,7 +54,7 @@ def follow(replica: Replica, entry: int) -> None:
         if memory:
             replica.dirty.add(memory)
         else:
-            mark_dirty(replica, _unaccepted(replica))
+            mark_dirty(replica, unaccepted(replica))
         bind_this_device(replica)
 
 
@@ -117,7 +117,7 @@ def blocks_decision(replica: Replica, entry: Stored, memory: str) -> bool:
 
 def doubtful_entries(replica: Replica) -> list[Stored]:
     """Writers' entries that may have a blocked edit, less those that were dismissed."""
-    found = _unaccepted(replica)
+    found = unaccepted(replica)
     found |= {c.entry for id in _subjects(replica) if id for c in chunks.of_memory(replica, id)}
     wanted = "SELECT role = 'writer' AND NOT reviewed FROM sync_entries WHERE sequence = ?"
     return [
@@ -125,12 +125,7 @@ def doubtful_entries(replica: Replica) -> list[Stored]:
     ]
 
 
-def doubtful_creations(replica: Replica) -> list[chunks.Chunk]:
-    """Those that review may have blocked."""
-    return [c for entry in _unaccepted(replica) for c in chunks.creations_in(replica, entry)]
-
-
-def _unaccepted(replica: Replica) -> set[int]:
+def unaccepted(replica: Replica) -> set[int]:
     return {sequence for (sequence,) in replica.sql.execute(_UNACCEPTED, (replica.space,))}
 
 

@@ -162,3 +162,8 @@ def test_the_model_is_not_lent_unless_asked(store, model):
 def test_a_bad_option_is_named_at_once(store):
     with pytest.raises(InvalidInput, match="budget"):
         store.langchain(budget=-1)
+
+
+def test_what_is_off_the_record_is_not_saved(store):
+    create_memory_agent(ScriptedModel(), memory=store).invoke(saying("Off the record: Bo is ill"))
+    assert texts(store) == []

@@ -9,7 +9,7 @@ from langchain_core.messages import BaseMessage, HumanMessage
 
 from hmsync.api.application_store import ApplicationStore
 from hmsync.model.memory import Memory
-from hmsync.model.redaction import redact, without_private
+from hmsync.model.redaction import is_off_the_record, redact, without_private
 
 SOURCE = "langchain"
 
@@ -40,6 +40,7 @@ class Conversation:
             {"text": text, "kind": "exchange", "speaker": "user", **origin}
             | {"key": key_for("message", project, self.session, text)}
             for text in self.latest()
+            if not is_off_the_record(text)
         )
 
     def in_view(self, store: ApplicationStore) -> list[Memory]:

@@ -11,6 +11,8 @@ from hmsync.agents.hosts.checks import check_hosts
 from hmsync.agents.hosts.formats.yaml_text import Yaml
 from hmsync.agents.hosts.installer import apply, plan_install, plan_uninstall
 from hmsync.agents.hosts.machine import Machine
+from hmsync.agents.log import LOG_FILE, log
+from hmsync.api.services import spool
 
 THEIR_HOOK = {"type": "command", "command": "notify-send 'hmsync hook done'"}
 CLAUDE_SETTINGS = {"model": "opus", "hooks": {"Stop": [{"hooks": [THEIR_HOOK]}]}}
@@ -195,3 +197,14 @@ def test_a_settings_file_of_our_own_goes_with_its_last_entry(scratch_user, cli):
     assert '"command"' not in cli("install", "vscode").out
     cli("uninstall", "vscode")
     assert snapshot(scratch_user) == {".config/Code/User/mcp.json": "{}\n"}
+
+
+def test_doctor_tells_of_a_recent_failure_unless_its_event_was_delivered(store):
+    def warnings():
+        return [check.detail for check in check_hosts(store.home) if check.name == "Hooks"]
+
+    (store.home / LOG_FILE).write_text("2020-01-01T00:00:00Z hook pi: Long ago.\n")
+    log(store.home, "hook pi: Busy. The event waits in the spool.")
+    assert warnings() == []
+    spool.put(store.home, "event", b"{}")
+    assert "Busy" in warnings()[0]

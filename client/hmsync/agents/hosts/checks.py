@@ -1,7 +1,7 @@
 """What `hmsync doctor` says about the hosts on this computer."""
 
-import time
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from hmsync.agents.errors import ConfigUnusable
@@ -10,10 +10,11 @@ from hmsync.agents.hosts.catalog import Host, all_hosts
 from hmsync.agents.hosts.installer import installed_hosts, is_installed, plan_install
 from hmsync.agents.hosts.machine import Machine
 from hmsync.agents.log import LOG_FILE
+from hmsync.api.services import spool
 from hmsync.model.reports import Check
 from hmsync.model.times import local
 
-_RECENT_SECONDS = 24 * 60 * 60
+_RECENT = timedelta(days=1)
 
 
 def check_hosts(home: Path) -> list[Check]:
@@ -25,11 +26,23 @@ def check_hosts(home: Path) -> list[Check]:
     if not installed:
         step = "Run `hmsync install`." if hosts else "Install one, then run `hmsync install`."
         checks.append(Check("Agents", "warning", "No agent is set up to use hmsync.", step))
-    log = home / LOG_FILE
-    if log.exists() and time.time() - log.stat().st_mtime < _RECENT_SECONDS:
-        last = log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
-        checks.append(Check("Hooks", "warning", f"The last failure: {last}", f"See {log}."))
+    if last := _last_failure(home):
+        see = f"See {home / LOG_FILE}."
+        checks.append(Check("Hooks", "warning", f"The last failure: {last}", see))
     return checks
+
+
+def _last_failure(home: Path) -> str | None:
+    """Of the last day. An event that waited in the spool and has been taken up is none."""
+    log, since = home / LOG_FILE, datetime.now(UTC) - _RECENT
+    is_waiting = bool(spool.waiting(home))
+    for line in reversed(log.read_text("utf-8", "replace").splitlines() if log.exists() else []):
+        with suppress(ValueError):  # The line continues a message, and has no time.
+            if datetime.strptime(line.partition(" ")[0], "%Y-%m-%dT%H:%M:%S%z") < since:
+                break
+            if is_waiting or not line.endswith("waits in the spool."):
+                return line
+    return None
 
 
 def _check(host: Host, machine: Machine, home: Path) -> Check:

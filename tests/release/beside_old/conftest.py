@@ -31,10 +31,16 @@ def old(old_version, scratch_user):
     return old_version.device(scratch_user / "old")
 
 
+@pytest.fixture(scope="session")
+def old_relay(old_source, tmp_path_factory):
+    """One process serves every test, each in spaces of its own."""
+    with closing(OldVersion(old_source)) as version:
+        yield version.relay(tmp_path_factory.mktemp("old-relay") / "relay")
+
+
 @pytest.fixture(params=["old relay", "new relay"])
-def relay(request, old_version, old, start_relay, tmp_path):  # noqa: F811
-    """It asks for `old` so that the two processes start at the same time."""
-    return old_version.relay(tmp_path / "relay") if request.param == "old relay" else start_relay()
+def relay(request, start_relay):  # noqa: F811
+    return request.getfixturevalue("old_relay") if request.param == "old relay" else start_relay()
 
 
 @pytest.fixture

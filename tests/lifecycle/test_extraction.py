@@ -55,6 +55,40 @@ def test_a_correction_is_cut_out_of_the_request_around_it():
     assert (finding.text, finding.confident) == ("we don't commit generated files", True)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "do not modify any files",
+        "don't write any code, just explain",
+        "only change the backend",
+        "use mock data until the API is ready",
+        "avoid touching the database layer in this PR",
+        "add type hints to all functions in utils.py",
+        "don't worry about backwards compatibility",
+        "Refactor the billing module. Do not add new dependencies.",
+        "we never got the webhook",
+        "the error says: you must always call init before use",
+        "change the banner text to: never share your password",
+    ],
+)
+def test_a_limit_on_one_task_or_someone_elses_words_reach_no_briefing(text):
+    assert not any(finding.confident for finding in extract(text))
+
+
+def test_a_rule_after_a_request_holds_if_it_says_so():
+    [finding] = extract("Refactor the billing module. Never add dependencies without asking.")
+    assert finding.confident
+
+
+@pytest.mark.parametrize(
+    "said",
+    ["please please {}", "{} pls :)", "({})", "ugh, as I said before, {}", "**IMPORTANT:** {}"],
+)
+def test_chatter_is_left_out(said):
+    rule = "never use sudo in scripts"
+    assert [(f.text, f.confident) for f in extract(said.format(rule))] == [(rule, True)]
+
+
 def test_a_pronoun_brings_the_sentence_that_explains_it():
     text = "The importer is shared with billing. It must never write to the ledger."
     assert clauses(text)[1].passage == text

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec import Struct
 
-from hmsync.lifecycle.clauses import is_standing_order
+from hmsync.lifecycle.instructions import is_standing_order
 
 if TYPE_CHECKING:
     from hmsync.recall.embeddings.embedder import Vector
@@ -31,8 +31,10 @@ _CONCEDES = re.compile(
     re.IGNORECASE,
 )
 
-_TOKEN = re.compile(r"`[^`]*`|[\u3040-\u9fff]|\w+(?:['./_-]\w+)*|[?:,(]")
+_TOKEN = re.compile(r"`[^`]*`|\"[^\"]*\"|[\u3040-\u9fff]|\w+(?:['./_-]\w+)*|[?:,(]")
 _POLITE_QUESTION = re.compile(r"^(?:can|could|will) you |\?$", re.IGNORECASE)
+# How a team says what is not done, as against what it lacks: "we don't commit that folder".
+_CUSTOM = re.compile(r"we (?:don'?t|do not) (?!have|need|want|know|see|get|care)", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"`|\w[./_]\w|[a-z][A-Z]")
 CODE, _NUMBER, _RARE = "CODE", "NUMBER", "_"
 # Words that do one job, so that what is learned of one holds for the others.
@@ -43,7 +45,7 @@ _CLASSES = {
     "NOT": "not don't dont doesn't no never avoid stop won't shouldn't without",
     "RATHER": "prefer prefers rather instead favour favor preference",
     "POINTER": "it this that these those them it's that's here there",
-    "NOW": "now just again still yet currently today first next then already last",
+    "NOW": "now just again still yet currently today first next then already last until while",
     "UNSURE": "maybe wonder wondering guess perhaps might probably could seems",
     "ASKS": "what why how where which who can could does did is are",
     "WAS": "was were did didn't had got",
@@ -110,6 +112,7 @@ def features(clause: str, vocabulary: Collection[str], context: Collection[str] 
         *_shape(found),
         *context,
         *(["STANDING order"] if is_order else []),
+        *(["CUSTOM"] if _CUSTOM.match(clause.replace("’", "'")) else []),
         *(["FORMAL about code"] if is_formal else []),
     }
 

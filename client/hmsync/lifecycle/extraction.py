@@ -6,9 +6,17 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, cast
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hmsync.lifecycle import classifier
-from hmsync.lifecycle.clauses import Clause, clauses, is_standing_order, lays_down
+from hmsync.lifecycle.clauses import Clause, clauses, without_courtesy
+from hmsync.lifecycle.instructions import (
+    is_explicit,
+    is_request,
+    is_standing_order,
+    lays_down,
+    may_limit_a_task,
+)
 
 if TYPE_CHECKING:
     from hmsync.recall.embeddings.embedder import Embedder, Vector
@@ -21,8 +29,8 @@ FINDINGS_MAX = 12
 _DOUBTS_MAX = 2
 # A clause that scores this low by its words alone is not rescued by its embedding.
 _EMBED_ABOVE = -2.5
-# What has the form of an instruction is worth a question even at odds of one to two.
-_DOUBTFUL_ORDER_ABOVE = -0.7
+# What has the form of an instruction is worth a question even at odds of two to five.
+_DOUBTFUL_ORDER_ABOVE = -0.9
 _CONFIDENT_CAUSE_ABOVE = 1.0
 _CAUSE_WORDS_MIN = 7
 _SHORT_MESSAGE_CHARS = 120
@@ -52,12 +60,16 @@ def extract(
     Without `doubts` it gives only confident findings, which is much quicker.
     """
     context = classifier.context_of(text, reply)
-    scored = [
-        found
-        for clause in clauses(text)
-        if clause.passage and (doubts or lays_down(clause))
-        if (found := _scored(clause, text, context, embedder))
-    ]
+    scored, after_request = [], False
+    for clause in clauses(text):
+        is_candidate = clause.passage and (doubts or lays_down(clause))
+        score, finding = (is_candidate and _scored(clause, text, context, embedder)) or (0, None)
+        if finding and after_request and may_limit_a_task(clause.text):
+            finding = replace(finding, confident=False)
+        if finding:
+            scored.append((score, finding))
+        if not (finding and finding.confident):
+            after_request = after_request or is_request(clause.text)
     scored.sort(key=lambda pair: (not pair[1].confident, -pair[0]))
     kept: list[Finding] = []
     for _, new in scored:
@@ -96,21 +108,21 @@ def _scored(
     features = classifier.features(clause.text, weights.vocabulary, context)
     rough = weights.words_only
     # Whoever says "always" or "from now on" is at least asked about it.
-    is_explicit = lays_down(clause) and is_standing_order(clause.text)
+    explicit = is_explicit(clause)
     if (
-        not is_explicit
+        not explicit
         and max(rough.lasts.score(features), rough.general.score(features)) < _EMBED_ABOVE
     ):
         return None
     models, vector = _best_models(clause.text, embedder)
     lasts = models.lasts.score(features, vector)
     general = models.general.score(features, vector) if lays_down(clause) else -math.inf
-    if lasts <= 0 and general <= _DOUBTFUL_ORDER_ABOVE and not is_explicit:
+    if lasts <= 0 and general <= _DOUBTFUL_ORDER_ABOVE and not explicit:
         return None
     kind = max(weights.kinds, key=lambda kind: weights.kinds[kind].score(features))
     is_sure = min(general, general + lasts) > _margin(clause, message, vector)
     confident = is_sure and classifier.PASTED not in context
-    passage = clause.passage or clause.text
+    passage = without_courtesy(clause.passage or clause.text)
     return max(lasts, general), Finding(
         passage, cast(FindingKind, kind), clause.place, confident=confident
     )

@@ -22,6 +22,7 @@ _RECIPES = (
     ("convention", "frame", 6, "rule", FILLED_WEIGHT),
     ("convention", "lasting frame", 4, "rule", FILLED_WEIGHT),
     ("vice", "vice frame", 7, "rule", FILLED_WEIGHT),
+    ("restraint", "restraint frame", 4, None, 2 * FILLED_WEIGHT),
     ("demand", "subject frame", 7, "rule", FILLED_WEIGHT),
     ("task", "frame", 8, None, FILLED_WEIGHT),
     ("task", "passing frame", 2, None, FILLED_WEIGHT),

@@ -16,6 +16,7 @@ from hmsync.model.exchanges import join_exchange, split_exchange, turn_of
 from hmsync.model.filters import Filters
 from hmsync.model.ids import keyed_id
 from hmsync.model.kinds import Layer
+from hmsync.model.sentences import prose_sentences
 from hmsync.recall.importance import detect_importance
 from hmsync.storage.core import Core
 
@@ -52,7 +53,7 @@ def extraction_steps(core: Core, group: Group, memory: Snapshot, readers: Reader
     found = list(findings(memory, readers))
     if not found:
         return []
-    if memory.kind == "note" and found[0][1].text == memory.text.strip():
+    if memory.kind == "note" and prose_sentences(memory.text) == [memory.text.strip()]:
         return _promotion(core, memory, found[0][1])
     known = [earlier.text for earlier in statements.derived_from(core, memory)]
     steps = []

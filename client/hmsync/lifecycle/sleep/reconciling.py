@@ -17,7 +17,7 @@ DUPLICATE = "duplicate"
 DOUBTS_PER_MEMORY_MAX = 2
 # This many notes that differ only in a number, written together, are data and not corrections.
 SERIES_LENGTH_MIN = 5
-_CLAIMS_KEPT = 10_000
+_CLAIMS_KEPT = 500
 _SERIES_GAP = 60_000_000
 _HAPPENINGS = ("error", "task", "milestone")
 _MACHINES = ("assistant", "ai", "tool", "system")

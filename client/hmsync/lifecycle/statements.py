@@ -8,9 +8,10 @@ import msgspec
 from msgspec import Struct
 
 from hmsync.lifecycle.news import STATES, UNSURE
+from hmsync.lifecycle.reports import Action
 from hmsync.lifecycle.sleep import journal
 from hmsync.lifecycle.sleep.snapshots import Snapshot, read_snapshots, snapshot_of
-from hmsync.lifecycle.sleep.steps import Patch, Step, retiring
+from hmsync.lifecycle.sleep.steps import Patch, Step, retiring, step_on
 from hmsync.model.checks import meta_to_json
 from hmsync.model.drafts import Draft
 from hmsync.model.edits import Fields, Members
@@ -130,17 +131,8 @@ def repetition_step(core: Core, memory: Snapshot, exchanges: Sequence[str]) -> S
     done.fields["importance"] = max(state.importance, IMPORTANCE_BY_STANDING[:sessions][-1])
     undone.fields["importance"] = state.importance
     done.added["links"] = undone.removed["links"] = links
-    return Step(
-        action="promoted",
-        space=memory.space,
-        memory=memory.id,
-        title=memory.title,
-        other=links[-1],
-        reason=f"it was said in {sessions} sessions",
-        patches=(done,),
-        undo=(undone,),
-        relies_on=(memory,),
-    )
+    reason = f"it was said in {sessions} sessions"
+    return step_on(memory, "promoted", reason, done, undone, other=links[-1])
 
 
 def confirming(state: State) -> tuple[Patch, Patch]:
@@ -215,17 +207,9 @@ def derived_from(core: Core, source: Snapshot) -> list[Snapshot]:
 def _replacement(old: Snapshot, new: str, source: Snapshot) -> Step:
     done, undone = retiring(old.id, new, max(source.at, old.at), None)
     reworded = source.id in old.derived_from or old.unconfirmed
-    return Step(
-        action="merged" if reworded else "superseded",
-        space=old.space,
-        memory=old.id,
-        title=old.title,
-        other=new,
-        reason=f"the language model {'reworded' if reworded else 'corrected'} it",
-        patches=(done,),
-        undo=(undone,),
-        relies_on=(old, source),
-    )
+    action: Action = "merged" if reworded else "superseded"
+    reason = f"the language model {'reworded' if reworded else 'corrected'} it"
+    return step_on(old, action, reason, done, undone, other=new, relies_on=source)
 
 
 def _meta(origin: State, statement: Statement) -> dict[str, object]:

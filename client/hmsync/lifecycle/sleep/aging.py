@@ -8,7 +8,7 @@ import apsw
 from hmsync.lifecycle.index import PRESET_CHANGED, write_strengths
 from hmsync.lifecycle.pacing import in_short_writes
 from hmsync.lifecycle.sleep.snapshots import Snapshot, read_snapshots
-from hmsync.lifecycle.sleep.steps import Patch, Step, ever_set
+from hmsync.lifecycle.sleep.steps import Patch, Step, ever_set, promoting, step_on
 from hmsync.lifecycle.strength import FOLDED_TAG, RECALLED
 from hmsync.model.filters import Scope
 from hmsync.model.statements import UNCONFIRMED_TAG
@@ -39,15 +39,12 @@ def archiving_steps(core: Core, scope: Scope, since: int | None, now: int) -> li
 def expiry_steps(core: Core, scope: Scope, days: int, now: int) -> list[Step]:
     """Forget what has long been in the archive, unless something else would go with it."""
     return [
-        Step(
-            action="forgotten",
-            space=memory.space,
-            memory=memory.id,
-            title=memory.title,
-            reason=f"it was in the archive for {days} days",
-            patches=(Patch(memory.id, {"forgotten": True}),),
-            undo=(Patch(memory.id, {"forgotten": False}, counters={RECALLED: 1}),),
-            relies_on=(memory,),
+        step_on(
+            memory,
+            "forgotten",
+            f"it was in the archive for {days} days",
+            Patch(memory.id, {"forgotten": True}),
+            Patch(memory.id, {"forgotten": False}, counters={RECALLED: 1}),
         )
         for memory in _faded(core, scope, MICROS_MIN, now - days * MICROS_PER_DAY)
         if memory.mine
@@ -66,16 +63,7 @@ def promotion_steps(core: Core, scope: Scope) -> list[Step]:
         )
         used = read_snapshots(core, [row for (row,) in rows])
     return [
-        Step(
-            action="promoted",
-            space=memory.space,
-            memory=memory.id,
-            title=memory.title,
-            reason=f"it was used on {DAYS_USED_TO_PROMOTE} days",
-            patches=(Patch(memory.id, {"kind": "fact", "layer": 3}),),
-            undo=(Patch(memory.id, {"kind": "note", "layer": 2}),),
-            relies_on=(memory,),
-        )
+        promoting(memory, "fact", f"it was used on {DAYS_USED_TO_PROMOTE} days")
         for memory in used
         if memory.live and memory.mine and not (memory.unconfirmed or memory.is_record)
         if not ever_set(core.ledger.edits(memory.space, memory.id), "kind")

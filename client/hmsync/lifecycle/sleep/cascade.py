@@ -7,7 +7,7 @@ import msgspec
 from hmsync.lifecycle.reports import Action
 from hmsync.lifecycle.sleep.reconciling import DUPLICATE
 from hmsync.lifecycle.sleep.snapshots import Snapshot, read_snapshots
-from hmsync.lifecycle.sleep.steps import Patch, Step, retiring
+from hmsync.lifecycle.sleep.steps import Patch, Step, retiring, step_on
 from hmsync.model.edits import Fields
 from hmsync.model.kinds import Layer
 from hmsync.storage.core import Core
@@ -82,17 +82,8 @@ def _forgetting(core: Core, memory: Snapshot, source: Snapshot) -> Step | None:
 def _cascade_step(
     memory: Snapshot, source: Snapshot, action: Action, reason: str, done: Patch, undone: Patch
 ) -> Step:
-    return Step(
-        action=action,
-        space=memory.space,
-        memory=memory.id,
-        title=memory.title,
-        other=done.fields.get("superseded_by") or source.id,
-        reason=reason,
-        patches=(done,),
-        undo=(undone,),
-        relies_on=(memory, source),
-    )
+    other = done.fields.get("superseded_by") or source.id
+    return step_on(memory, action, reason, done, undone, other=other, relies_on=source)
 
 
 def _was_brought_back(core: Core, memory: Snapshot) -> bool:

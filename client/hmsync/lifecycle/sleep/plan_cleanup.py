@@ -14,7 +14,7 @@ from hmsync.lifecycle.llm.advisor import Advisor
 from hmsync.lifecycle.news import DOUBTED, RETIRED
 from hmsync.lifecycle.sleep import plan_extraction
 from hmsync.lifecycle.sleep.snapshots import Group, Snapshot, snapshot_of
-from hmsync.lifecycle.sleep.steps import Patch, Step
+from hmsync.lifecycle.sleep.steps import Patch, Step, step_on
 from hmsync.model.checks import meta_to_json
 from hmsync.model.edits import Edit, Fields, Members
 from hmsync.model.exchanges import CLOSED_TAGS
@@ -90,7 +90,7 @@ def _is_by_someone(edit: Edit) -> bool:
 
 def _retiring(memory: Snapshot, now: int) -> Step:
     done, undone = (Patch(memory.id, {"valid_until": end}) for end in (now, memory.valid_until))
-    return _step(memory, RETIRED, done, undone)
+    return step_on(memory, "ended", RETIRED, done, undone)
 
 
 def _doubting(core: Core, memory: Snapshot, finding: Finding) -> Step:
@@ -108,19 +108,5 @@ def _doubting(core: Core, memory: Snapshot, finding: Finding) -> Step:
         "meta": meta,
     }
     tag: Members = {"tags": (UNCONFIRMED_TAG,)}
-    return _step(
-        memory, DOUBTED, Patch(memory.id, done, added=tag), Patch(memory.id, undone, removed=tag)
-    )
-
-
-def _step(memory: Snapshot, reason: str, done: Patch, undone: Patch) -> Step:
-    return Step(
-        action="ended",
-        space=memory.space,
-        memory=memory.id,
-        title=memory.title,
-        reason=reason,
-        patches=(done,),
-        undo=(undone,),
-        relies_on=(memory,),
-    )
+    patches = Patch(memory.id, done, added=tag), Patch(memory.id, undone, removed=tag)
+    return step_on(memory, "ended", DOUBTED, *patches)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from hmsync.lifecycle import failures, statements
 from hmsync.lifecycle.news import PASSED, STILL_FAILING
 from hmsync.lifecycle.sleep.snapshots import Group, Snapshot, read_snapshots
-from hmsync.lifecycle.sleep.steps import Patch, Step
+from hmsync.lifecycle.sleep.steps import Patch, Step, step_on
 from hmsync.lifecycle.statements import Statement
 from hmsync.model.edits import Members
 from hmsync.model.exchanges import CLOSED_TAGS, Failure, turn_of
@@ -79,14 +79,6 @@ def _opening(core: Core, source: Snapshot, failure: Failure) -> Step | None:
 
 def _closing(core: Core, error: Snapshot, source: Snapshot) -> Step:
     members: Members = {"tags": CLOSED_TAGS[:1], "links": (source.id,)}
-    return Step(
-        action="ended",
-        space=error.space,
-        memory=error.id,
-        title=error.title,
-        other=source.id,
-        reason=PASSED,
-        patches=(Patch(error.id, {"valid_until": min(source.at, core.now())}, added=members),),
-        undo=(Patch(error.id, {"valid_until": error.valid_until}, removed=members),),
-        relies_on=(error,),
-    )
+    done = Patch(error.id, {"valid_until": min(source.at, core.now())}, added=members)
+    undone = Patch(error.id, {"valid_until": error.valid_until}, removed=members)
+    return step_on(error, "ended", PASSED, done, undone, other=source.id)

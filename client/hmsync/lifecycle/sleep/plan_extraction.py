@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from hmsync.lifecycle import statements
 from hmsync.lifecycle.extraction import EmbedderSource, Finding, extract, extract_cause
 from hmsync.lifecycle.llm.advisor import Advisor
 from hmsync.lifecycle.news import STATES
 from hmsync.lifecycle.sleep.snapshots import Group, Snapshot
-from hmsync.lifecycle.sleep.steps import Patch, Step, ever_set, sets
+from hmsync.lifecycle.sleep.steps import Patch, Step, ever_set, promoting, sets, step_on
 from hmsync.lifecycle.statements import Statement
 from hmsync.model.edits import Fields
 from hmsync.model.exchanges import join_exchange, split_exchange, turn_of
@@ -136,16 +138,9 @@ def description_step(core: Core, memory: Snapshot, advisor: Advisor) -> Step | N
     guessed = memory.importance == detect_importance(memory.text, memory.kind)
     if guessed and not ever_set(edits, "importance"):
         done["importance"], undone["importance"] = description.importance, memory.importance
-    return Step(
-        action="described",
-        space=memory.space,
-        memory=memory.id,
-        title=description.title,
-        reason="the language model gave it a title",
-        patches=(Patch(memory.id, done),),
-        undo=(Patch(memory.id, undone),),
-        relies_on=(memory,),
-    )
+    patches = Patch(memory.id, done), Patch(memory.id, undone)
+    step = step_on(memory, "described", "the language model gave it a title", *patches)
+    return replace(step, title=description.title)
 
 
 def as_snapshot(step: Step, source: Snapshot, now: int) -> Snapshot:
@@ -203,17 +198,7 @@ def _promotion(core: Core, memory: Snapshot, finding: Finding) -> list[Step]:
         return []
     if ever_set(core.ledger.edits(memory.space, memory.id), "kind"):
         return []
-    step = Step(
-        action="promoted",
-        space=memory.space,
-        memory=memory.id,
-        title=memory.title,
-        reason=f"{STATES} {finding.kind}",
-        patches=(Patch(memory.id, {"kind": finding.kind, "layer": 3}),),
-        undo=(Patch(memory.id, {"kind": "note", "layer": 2}),),
-        relies_on=(memory,),
-    )
-    return [step]
+    return [promoting(memory, finding.kind, f"{STATES} {finding.kind}")]
 
 
 def _is_echo(core: Core, group: Group, sentence: str) -> bool:

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from hmsync.lifecycle.pacing import yielding
-from hmsync.lifecycle.reports import Action
 from hmsync.lifecycle.sleep.patterns import Found, Mention, find_patterns, topics_of
 from hmsync.lifecycle.sleep.snapshots import Group, Snapshot, read_snapshots
-from hmsync.lifecycle.sleep.steps import Patch, Step
+from hmsync.lifecycle.sleep.steps import Patch, Step, step_on
 from hmsync.model.drafts import Draft
 from hmsync.model.edits import Fields
 from hmsync.model.exchanges import split_exchange
@@ -33,7 +32,7 @@ def plan_patterns(core: Core, group: Group) -> PatternPlan:
     recorded = _recorded(core, group)
     holding = {found.text for sort in sorts for found in sort[:KEPT_OF_A_SORT_MAX]}
     steps = [
-        _dating(memory, "ended", "it no longer holds", core.now())
+        _ending(memory, core.now())
         for memory in recorded.values()
         if memory.live and memory.mine and not memory.pinned and memory.text not in holding
     ]
@@ -68,24 +67,15 @@ def _noticing(core: Core, group: Group, found: Found, memory: Snapshot | None) -
     elif memory.mine and memory.valid_until is not None and memory.forgotten_at is None:
         state = core.ledger.state(memory.space, memory.id)
         if state and state.superseded_as != DISMISSED:
-            yield _dating(memory, "noticed", "it holds again", core.now())
+            done = Patch(memory.id, {"valid_until": None})
+            undone = Patch(memory.id, _dismissal(core.now()))
+            yield step_on(memory, "noticed", "it holds again", done, undone)
 
 
-def _dating(memory: Snapshot, action: Action, reason: str, now: int) -> Step:
-    """End a recorded pattern, or take its end away."""
-    ends = action == "ended"
-    return Step(
-        action=action,
-        space=memory.space,
-        memory=memory.id,
-        title=memory.title,
-        reason=reason,
-        patches=(Patch(memory.id, {"valid_until": now if ends else None}),),
-        undo=(
-            Patch(memory.id, {"valid_until": None, "pinned": True} if ends else _dismissal(now)),
-        ),
-        relies_on=(memory,),
-    )
+def _ending(memory: Snapshot, now: int) -> Step:
+    done = Patch(memory.id, {"valid_until": now})
+    undone = Patch(memory.id, {"valid_until": None, "pinned": True})
+    return step_on(memory, "ended", "it no longer holds", done, undone)
 
 
 def _dismissal(now: int) -> Fields:

@@ -12,9 +12,9 @@ from hmsync.lifecycle.judge.claims import Claim
 from hmsync.lifecycle.judge.verdicts import judge
 from hmsync.lifecycle.pacing import yielding
 from hmsync.lifecycle.sleep.plan_extraction import messages
-from hmsync.lifecycle.sleep.reconciling import DUPLICATE
+from hmsync.lifecycle.sleep.reconciling import DUPLICATE, merging
 from hmsync.lifecycle.sleep.snapshots import Group, Snapshot, read_snapshots, snapshot_of
-from hmsync.lifecycle.sleep.steps import Step, retiring
+from hmsync.lifecycle.sleep.steps import Step
 from hmsync.recall.analysis import terms
 from hmsync.storage.core import Core
 
@@ -47,7 +47,7 @@ def merging_steps(core: Core, group: Group, fresh: Sequence[Snapshot]) -> list[S
             before, after = content(old.text), content(memory.text)
             is_same = before <= after and len(before) >= max(_SHARED_TERMS_MIN, len(after) / 2)
             if is_same and _agree(old.text, memory.text) and _may_merge(core, old, memory):
-                steps.append(_merge(earlier.pop(old.id), memory))
+                steps.append(merging(earlier.pop(old.id), memory, "it was said again"))
     return steps
 
 
@@ -100,21 +100,6 @@ def _may_merge(core: Core, old: Snapshot, new: Snapshot) -> bool:
     if state is None or source is None or old.pinned or state.distinct_from:
         return False
     return old.text in source.text and (old.speaker, old.author) == (new.speaker, new.author)
-
-
-def _merge(old: Snapshot, new: Snapshot) -> Step:
-    done, undone = retiring(old.id, new.id, new.at, DUPLICATE)
-    return Step(
-        action="merged",
-        space=old.space,
-        memory=old.id,
-        title=old.title,
-        other=new.id,
-        reason="it was said again",
-        patches=(done,),
-        undo=(undone,),
-        relies_on=(old, new),
-    )
 
 
 def _keeper(core: Core, memory: Snapshot) -> Snapshot | None:

@@ -4,11 +4,13 @@ from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from hmsync.lifecycle.judge.claims import Claim
 from hmsync.lifecycle.judge.verdicts import UNRELATED, Verdict, judge
-from hmsync.lifecycle.reports import Action, PolicyValue
+from hmsync.lifecycle.reports import PolicyValue
 from hmsync.lifecycle.sleep.snapshots import Snapshot
-from hmsync.lifecycle.sleep.steps import Patch, Step, retiring
+from hmsync.lifecycle.sleep.steps import Patch, Step, retiring, step_on
 from hmsync.model.edits import Fields, Members
 from hmsync.model.kinds import Layer
 from hmsync.model.times import MICROS_PER_DAY
@@ -34,6 +36,11 @@ def is_comparable(memory: Snapshot) -> bool:
     """Exchanges and milestones are history, which stays as it was however often it repeats."""
     lasting = memory.layer in (Layer.EPISODIC, Layer.SEMANTIC)
     return memory.live and lasting and memory.kind not in ("exchange", "milestone")
+
+
+def merging(loser: Snapshot, keeper: Snapshot, reason: str) -> Step:
+    patches = retiring(loser.id, keeper.id, keeper.at, DUPLICATE)
+    return step_on(loser, "merged", reason, *patches, other=keeper.id, relies_on=keeper)
 
 
 class Reconciler:
@@ -119,10 +126,10 @@ class Reconciler:
             if not loser.unconfirmed:
                 self._ask(Question(loser, keeper, f"it says the same, but {obstacle}"))
             return
-        done, undone = retiring(loser.id, keeper.id, keeper.at, DUPLICATE)
+        step = merging(loser, keeper, "it says the same")
         gain, loss = _inheritance(loser, keeper)
         self._keepers[loser.id] = keeper
-        self._retire(loser, keeper, "merged", "it says the same", (done, *gain), (undone, *loss))
+        self._retire(replace(step, patches=step.patches + gain, undo=step.undo + loss))
 
     def _correct(self, old: Snapshot, new: Snapshot, verdict: Verdict) -> None:
         obstacle = self._obstacle(old, new) or self._reason_to_wait(old, new)
@@ -137,8 +144,10 @@ class Reconciler:
             self._ask(Question(old, new, f"{verdict.reason}, but {obstacle}"))
         else:
             self._corrected.setdefault(new.id, old)
-            done, undone = retiring(old.id, new.id, new.at, None)
-            self._retire(old, new, "superseded", verdict.reason, (done,), (undone,))
+            patches = retiring(old.id, new.id, new.at, None)
+            self._retire(
+                step_on(old, "superseded", verdict.reason, *patches, other=new.id, relies_on=new)
+            )
 
     def _obstacle(self, leaving: Snapshot, staying: Snapshot) -> str | None:
         if not leaving.mine:
@@ -170,29 +179,9 @@ class Reconciler:
             return "their times leave the order unclear"
         return None
 
-    def _retire(
-        self,
-        memory: Snapshot,
-        successor: Snapshot,
-        action: Action,
-        reason: str,
-        patches: tuple[Patch, ...],
-        undo: tuple[Patch, ...],
-    ) -> None:
-        self._retired.add(memory.id)
-        self.steps.append(
-            Step(
-                action=action,
-                space=memory.space,
-                memory=memory.id,
-                title=memory.title,
-                other=successor.id,
-                reason=reason,
-                patches=patches,
-                undo=undo,
-                relies_on=(memory, successor),
-            )
-        )
+    def _retire(self, step: Step) -> None:
+        self._retired.add(step.memory)
+        self.steps.append(step)
 
     def _ask(self, question: Question) -> None:
         asked = self._questions.setdefault(question.new.id, [])

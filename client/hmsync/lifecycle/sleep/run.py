@@ -138,7 +138,7 @@ class SleepRun:
                 purged.extend(core.ledger.purge(core.spaces.get(place.space), [place.id]))
 
         in_short_writes(core, places, purge)
-        core.ledger.secure_vacuum()
+        core.eraser.secure_vacuum()
         return purged
 
     def _take(self, steps: Sequence[Step]) -> None:

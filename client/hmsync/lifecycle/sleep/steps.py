@@ -54,6 +54,35 @@ class Step(Struct, frozen=True, kw_only=True, gc=False):
         return Change(id, self.action, self.memory, self.title, self.other, self.reason)
 
 
+def step_on(
+    memory: Snapshot,
+    action: Action,
+    reason: str,
+    done: Patch,
+    undone: Patch,
+    *,
+    other: str | None = None,
+    relies_on: Snapshot | None = None,
+) -> Step:
+    """The step that edits one memory. It relies on that memory, and on `relies_on`."""
+    return Step(
+        action=action,
+        space=memory.space,
+        memory=memory.id,
+        title=memory.title,
+        reason=reason,
+        other=other,
+        patches=(done,),
+        undo=(undone,),
+        relies_on=(memory, relies_on) if relies_on else (memory,),
+    )
+
+
+def promoting(note: Snapshot, kind: str, reason: str) -> Step:
+    done = Patch(note.id, {"kind": kind, "layer": 3})
+    return step_on(note, "promoted", reason, done, Patch(note.id, {"kind": "note", "layer": 2}))
+
+
 def retiring(memory: str, successor: str, at: int, why: str | None) -> tuple[Patch, Patch]:
     """The patch that points a memory to its successor, and the one that takes that back."""
     done: Fields = {"superseded_by": successor, "superseded_at": at, "superseded_as": why}

@@ -16,7 +16,7 @@ import numpy as np
 from hmsync.lifecycle.judge import model
 from hmsync.lifecycle.judge.claims import Claim
 from hmsync.lifecycle.judge.features import describe
-from hmsync.lifecycle.judge.verdicts import by_rules, is_open
+from hmsync.lifecycle.judge.verdicts import by_rules, is_open, tells_another_thing
 from tests.support.lifecycle import OWN_PAIRS, read_pairs
 
 PRECISION_WANTED = 0.96  # a margin above the 0.95 that is promised
@@ -46,7 +46,8 @@ def main():
         if by_rules(old, new).relation == "replaces":
             ruled += [label] * is_own
         elif is_open(old, new) and model.has_evidence(features := describe(old, new)):
-            rows.append((features, label, group))
+            is_partial = model.leaves_something(features) or tells_another_thing(old, new)
+            rows.append((features, label, group, is_partial))
     names = list(rows[0][0])
     values = np.minimum([[float(row[0][name]) for name in names] for row in rows], model.COUNT_MAX)
     labels, groups = np.array([row[1] for row in rows]), [row[2] for row in rows]
@@ -56,7 +57,7 @@ def main():
     held_out = cross_val_predict(
         regression, values, labels, groups=groups, cv=folds, method="predict_proba"
     )[:, 1]
-    held_out[[model.leaves_something(row[0]) for row in rows]] = 0
+    held_out[[row[3] for row in rows]] = 0
     print(f"rules alone: precision {np.mean(ruled):.3f}, recall {sum(ruled) / stale:.3f}")
     precise = []
     for threshold in np.arange(0.5, 0.96, 0.05).round(2):

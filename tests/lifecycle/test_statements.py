@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 import pytest
 
-from hmsync.api.services.usage import Usage
 from hmsync.cli.session import Session
 from hmsync.lifecycle.statements import Statement, store_statements
 from hmsync.model.edits import decode_edit
@@ -41,6 +40,22 @@ def test_only_a_confident_statement_reaches_agents(store):
     assert store.wake_summary().text.startswith("Learned a rule: “Never deploy on Fridays”. Set")
 
 
+def test_a_remark_retires_a_written_memory_only_if_it_tells_of_a_change(store, clock):
+    written = store.add("We use tabs for indentation.", kind="rule", project="shop")
+    for said, status in (("for indentation", "active"), ("instead of tabs", "superseded")):
+        clock.advance(hours=1)
+        take_turn(store, said, f"We use spaces {said}.")
+        store.sleep()
+        assert store.get(written.id).status == status
+        assert (written.id in [doubt.old for doubt in store.doubts()]) == (status == "active")
+
+
+def test_a_polite_note_becomes_a_rule_and_gains_no_twin(store):
+    note = store.add("Please never deploy on Fridays.")
+    store.sleep()
+    assert [(memory.id, memory.kind) for memory in store.list()] == [(note.id, "rule")]
+
+
 def test_a_statement_is_kept_or_dropped_for_good(store):
     take_turn(store, "s", UNSURE), take_turn(store, "s", ALSO_UNSURE[0])
     store.sleep()
@@ -62,9 +77,9 @@ def test_an_unanswered_statement_stops_being_asked_about(store, clock):
 
 def test_marking_one_useful_confirms_it(store):
     [waiting] = store.extract(take_turn(store, "s", UNSURE).id)
-    assert Usage(store).mark(waiting.id, "useful").layer == 3
-    assert Usage(store).mark(waiting.id, "wrong").tags == ["marked-wrong"]
-    assert Usage(store).mark(waiting.id, None).tags == []
+    assert store.mark(waiting.id, "useful").layer == 3
+    assert store.mark(waiting.id, "wrong").tags == ["marked-wrong"]
+    assert store.mark(waiting.id, None).tags == []
 
 
 def test_doubts_are_answered_with_one_key_each(cli, open_store, monkeypatch):

@@ -43,8 +43,10 @@ _WHEN = re.compile(r"\b(?:before|earlier|once|ago|yesterday|(?:19|20)\d\d)\b")
 _STATE_VERBS = ("use", "require", "need", "prefer", "want", "like")
 _CHATTER = re.compile(
     r"\b(?:I|[Ww]e)(?:['’]ll|(?:['’]m|['’]re| am| are|['’]ve been)(?: \w+)? \w+ing)\b"
-    r"|\b[Yy]our?\b|\n\S|:\s*$"
+    r"|\b[Yy]our?\b|\n\S|:\W*$"
 )
+# What is done to a process, as against giving a tool up: "stopped Docker", not "stopped using".
+_HALTS = re.compile(r"^(?:(?:I|we) )?(?:stopped|killed) (?!\w+ing\b)", re.IGNORECASE)
 _PLACES = (["in"], ["under"])
 _PERSONAL = re.compile(r"\b(?:I|[Mm]y|me)\b")
 _CUES = frozenset(("now", "ended", "instead", "change", "removal"))
@@ -121,6 +123,10 @@ class Claim:
     def looks_back(self) -> bool:
         """Whether it tells of something that happened at a time, and of no change."""
         return self.is_event and not self.signals_change and bool(_WHEN.search(self._text))
+
+    @property
+    def may_be_routine(self) -> bool:
+        return bool(_HALTS.match(self._text))
 
     @property
     def is_chatter(self) -> bool:

@@ -46,7 +46,7 @@ PHRASES = {
     "now": r"from (?:now|here) on|going forward|these days|from today|effective immediately",
     "anymore": r"any more|any longer|after all",
     "instead_of": r"instead of|rather than|in place of|(?<=, )not|previously|formerly|(?<=\()was"
-    r"|(?:up|down) from",
+    r"|(?:up|down) from|(?<=, )replacing",
     "because": r"due to|thanks to|in order to|after(?= (?:the|a|an|our|we|last|that)\b)"
     r"|following(?= (?:the|a|an)\b)|to (?:save|avoid|reduce|cut|fix|keep|match|make|stop)\b"
     r"|per the|at (?:their|his|her) request|without(?= (?:downtime|incident|issues?|trouble)\b)",
@@ -55,6 +55,8 @@ PHRASES = {
     "has_to": r"(?:have|has|needs?) to",
     "for_good": r"for good|at all",
     "went_up": r"(?:went|gone|is|are) (?:up|down)(?= to)|(?:went|gone) (?:up|down)",
+    "changed": r"went(?= from \S+ to)|brought forward|(?:cut|moved) (?:down|up|forward)(?= to)",
+    "vscode": r"vs code|visual studio code",
     "took_over": r"(?:took|taken|takes|taking) over",
     "got_rid_of": r"got rid of|(?:moved|migrated|switched) (?:off(?: of)?|away from)"
     r"|gave up(?: on)?|shut down|phased out|ripped out|stop using",
@@ -122,6 +124,10 @@ FAMILIES = _table(
         "december",
         "database": "postgres postgresql mysql mariadb sqlite mongodb dynamodb cassandra "
         "cockroachdb oracle",
+        "store": "s3 gcs r2 minio",
+        "format": "json xml yaml toml csv parquet avro protobuf markdown webp png jpeg svg",
+        "tracker": "jira linear asana trello clickup youtrack",
+        "spoken language": "english german french spanish italian portuguese chinese japanese",
         "cache": "redis memcached valkey",
         "queue": "kafka rabbitmq sqs nats pulsar",
         "packager": "npm pnpm yarn bun pip poetry pipenv uv conda",
@@ -133,7 +139,7 @@ FAMILIES = _table(
         "language": "python ruby java kotlin rust typescript javascript scala php elixir golang",
         "cloud": "aws gcp azure heroku netlify vercel hetzner digitalocean fly.io",
         "builder": "jenkins circleci travis buildkite teamcity",
-        "editor": "vim neovim emacs vscode helix zed intellij",
+        "editor": "vim neovim emacs vscode pycharm helix zed intellij",
         "shell": "bash zsh fish",
         "indent": "tabs spaces",
     }
@@ -170,6 +176,6 @@ BASE_FORMS |= {"retention": "retain", "paid": "pay", "frozen": "freeze", "drawn"
 # Besides the families' members: what people "move to" without leaving home.
 SOFTWARE = _set(
     "linux windows macos mac ubuntu debian fedora arch nixos android ios iphone chrome firefox "
-    "safari gmail outlook fastmail notion obsidian jira linear slack teams discord github gitlab "
+    "safari gmail outlook fastmail notion obsidian slack teams discord github gitlab "
     "docker podman kubernetes cursor claude codex gemini copilot figma spotify mastodon bluesky go"
 )

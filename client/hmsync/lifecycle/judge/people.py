@@ -13,7 +13,8 @@ _WHO = (
 )
 _TIME = (
     r"now|recently|today|yesterday|these days|for good|(?:last|this) \w+|\w+ \w+ ago"
-    rf"|(?:in|on|since) (?:{_NAME}|\d+)|(?:from|as) [^.,;]+|for (?:work|a job|\w+ years)"
+    rf"|(?:in|on(?! \w+days)|since) (?:{_NAME}|\d+)|(?:from|as) [^.,;]+"
+    r"|for (?:work|a job|\w+ years)"
 )
 # Each attribute has wordings that state it, and wordings that tell of a change to it.
 _WORDINGS = {

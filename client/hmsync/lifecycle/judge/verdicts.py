@@ -1,5 +1,6 @@
 """The judge's answer for a pair of notes."""
 
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from hmsync.lifecycle.judge import model
@@ -31,7 +32,8 @@ def judge(old: Claim, new: Claim) -> Verdict:
         return verdict
     features = describe(old, new)
     probability = model.probability(features) if model.has_evidence(features) else 0
-    if probability >= model.fitted().sure and not model.leaves_something(features):
+    is_whole = not (model.leaves_something(features) or tells_another_thing(old, new))
+    if is_whole and probability >= model.fitted().sure:
         return Verdict("replaces", "it reads as a later state of the same thing")
     if verdict == UNRELATED and probability >= _DOUBTED_FROM:
         return Verdict("doubtful", "it may be a later state of the same thing")
@@ -46,7 +48,16 @@ def is_open(old: Claim, new: Claim) -> bool:
         return False
     if new.adds or old.is_compound or new.looks_back or (old.is_event and not new.corrects):
         return False
-    return not (_of_a_person(old, new) or _carries_on(old, new))
+    return not (new.may_be_routine or _of_a_person(old, new) or _carries_on(old, new))
+
+
+def tells_another_thing(old: Claim, new: Claim) -> bool:
+    """As in "served as WebP", then "served from the CDN", with no word of a change."""
+    was, now = (
+        {word.stem: after.text for word, after in pairwise(claim.words) if after.role == "prep"}
+        for claim in (old, new)
+    )
+    return not new.signals_change and any(was[stem] != now[stem] for stem in was.keys() & now)
 
 
 def _carries_on(old: Claim, new: Claim) -> bool:
@@ -77,6 +88,8 @@ def by_rules(old: Claim, new: Claim) -> Verdict:
     if not _overlap(old, new, new.signals_change) or (old.is_event and not new.corrects):
         return UNRELATED
     reason = _overturned(old, new)
+    if reason and new.may_be_routine:
+        return Verdict("doubtful", "it may have stopped for good")
     if reason and old.is_definite and not old.is_compound:
         return Verdict("replaces", reason)
     if reason:

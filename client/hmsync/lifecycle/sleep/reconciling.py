@@ -59,7 +59,7 @@ class Reconciler:
         # Memories that someone has chosen to keep. A copy merges into one, and never the reverse.
         self._kept = {id for pair in told_apart for id in pair}
         self._second_opinion = second_opinion
-        # Bounded: with a claim for every memory, garbage collection would stall other threads.
+        # Each claim that is kept lengthens the garbage collector's pauses, which stall writers.
         self._read = lru_cache(maxsize=_CLAIMS_KEPT)(Claim)
         self._keepers: dict[str, Snapshot] = {}
         self._retired: set[str] = set()
@@ -172,6 +172,8 @@ class Reconciler:
             return "it has an end date"
         if (new.speaker or "").lower() in _MACHINES and new.speaker != old.speaker:
             return "an assistant said it"
+        if new.derived_from and not (old.derived_from or self.claim(new).signals_change):
+            return "it was only said in passing"
         if old.tags and new.tags and not set(old.tags) & set(new.tags):
             return "their tags differ"
         same_time = old.order[:2] == new.order[:2] and not self.claim(new).signals_change

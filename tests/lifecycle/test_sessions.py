@@ -2,7 +2,6 @@
 
 import pytest
 
-from hmsync.api.services.usage import Usage
 from hmsync.api.services.working_memory import WorkingMemory
 from hmsync.model.exchanges import Failure
 from tests.support.lifecycle import edit_count, take_turn
@@ -90,7 +89,7 @@ def test_a_note_that_is_used_on_five_days_becomes_a_fact(store, clock):
     used, crammed, shown = (store.add(f"Saw a {name}.") for name in ("heron", "stoat", "vole"))
     for day in range(5):
         assert store.sleep().changes == []
-        store.search("heron"), Usage(store).shown([shown.id])
+        store.search("heron"), store._device.lifecycle.recalls.count_shown([shown.id])
         for _ in range(0 if day else 9):
             store.search("stoat")
         clock.advance(days=1)
@@ -106,7 +105,7 @@ def test_being_shown_keeps_a_note_out_of_the_archive_and_raises_no_rank(store, c
     [fresh] = store.search("heron", reinforce=False)
     for _ in range(60):
         clock.advance(days=1)
-        Usage(store).shown([note.id])
+        store._device.lifecycle.recalls.count_shown([note.id])
     [hit] = store.search("heron", reinforce=False)
     assert hit.memory.layer == 2 and hit.score <= fresh.score
     assert store.retention_curve(note.id).stability_days == stability

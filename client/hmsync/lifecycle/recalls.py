@@ -176,7 +176,9 @@ class Recalls:
 
     def _share_or_postpone(self, connection: apsw.Connection, place: MemoryRef) -> None:
         """Another device may have shared a use since these fell due, and then they can wait."""
-        state = self._core.writer.state(place)
+        state = self._core.ledger.state(place.space, place.id)
+        if state is None:  # It has been purged since.
+            return
         preset = str(policies.in_force(connection, state.scope)["preset"])
         stability, since, _ = strength(state, preset)  # as the other devices see it
         share_at = time_of_retention(SHARE_BELOW, stability, since) if stability else 0

@@ -53,7 +53,6 @@ class Core:
         self.spaces = Spaces(db)
         self.ledger = Ledger(db)
         self.eraser = Eraser(db, self.ledger)
-        self.ledger.secure_vacuum = self.eraser.secure_vacuum
         self.reader = Reader(db, self.spaces, clock)
         self.writer = Writer(
             self.ledger, self.reader, self.spaces, clock, random_bytes, settings.kinds

@@ -20,8 +20,6 @@ _CHANGES_INDEXED_AT_ONCE = 500
 
 
 class Ledger:
-    secure_vacuum: Callable[[], None]  # until sleep calls `Eraser.secure_vacuum`
-
     def __init__(self, db: Database) -> None:
         self._db = db
         self.indexes: list[Index] = []

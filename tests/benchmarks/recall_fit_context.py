@@ -30,7 +30,7 @@ from tests.benchmarks.recall_cases import FOLDS
 # The bar of relevance lies this many deviations under the mean question's best record.
 _DEVIATIONS = 2.0
 # Real prompts are given a record this often. Both were chosen by reading what that lets through.
-_SHARES = {"first": 0.7, "later": 0.15}
+_SHARES = {"first": 0.7, "later": 0.13}
 _QUESTIONS = _OPENING, _MID_SESSION, _ON_TOPIC = "opening", "mid-session", "on the same topic"
 _RERANKED = 8
 _RECORDS_LEARNT_FROM = 4

@@ -18,8 +18,10 @@ _RECOLLECTS = re.compile(
 )
 _ASKS_WHAT_WAS_DONE = re.compile(r"\bremind me\b|\bdid(?:n['’]?t)? we\b", re.IGNORECASE)
 _OPENING_CHARS = 300  # What follows is usually pasted.
-_LOOKS_BACK = re.compile(
-    r"\b(?:why|how come|did(?:n['’]?t)?|was|were|again|ever|used to)\b", re.IGNORECASE
+_LOOKS_BACK = re.compile(r"\b(?:why|how come|did(?:n['’]?t)?|was|were|ever|used to)\b", re.I)
+# "It fails again" has a past. "Can you check it again" only repeats a request.
+_RECURS = re.compile(
+    r"(?!.*\b(?:(?:can|could) (?:you|we)|please|let['’]?s)\b).*\bagain\b", re.I | re.S
 )
 _POINTS = re.compile(
     r"\b(?:this|these|those|here|now|above)\b"
@@ -46,7 +48,8 @@ def only_recollects(prompt: str) -> bool:
 
 def looks_back(prompt: str) -> bool:
     """Whether it asks for a reason, or speaks of the past."""
-    return bool(_LOOKS_BACK.search(prompt[:_OPENING_CHARS])) or recollects(prompt)
+    opening = prompt[:_OPENING_CHARS]
+    return bool(_LOOKS_BACK.search(opening) or _RECURS.match(opening)) or recollects(prompt)
 
 
 def points_at_present(prompt: str) -> bool:

@@ -66,8 +66,8 @@ class Judge:
 
     def wants_detail(self, found: Found) -> bool:
         """False where a record that passes may be merely on the same topic."""
-        if self.stage == "first" and self._has_meaning(found):
-            return self._need(found) >= weights.NEED["later bar"]
+        if self._has_meaning(found):
+            return self._need(found) >= weights.DETAIL.get(self.stage, -math.inf)
         return self.stage != "later" or self._looks_back
 
     def features(self, found: Found) -> dict[str, float]:

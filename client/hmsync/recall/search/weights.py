@@ -44,12 +44,14 @@ RELEVANCE_RERANKED = {
 # which that is shown at a session's first prompt and at a later one.
 NEED = {
     "constant": -0.32,
-    "relevance": 0.39,
-    "looks back": 2.08,
-    "points at the present": -2.72,
-    "known words": -2.78,
-    "first bar": -2.64,
-    "later bar": -0.7,
+    "relevance": 0.38,
+    "looks back": 2.21,
+    "points at the present": -2.74,
+    "known words": -2.74,
+    "first bar": -2.67,
+    "later bar": -0.53,
 }
+# Set by hand. The odds of need from which records are shown at length.
+DETAIL = {"first": -0.7, "later": 0.5}
 # Set by hand. Unless some record is within this of its bar, the reranker is not asked.
 DOUBT = 0.5

@@ -6,6 +6,7 @@ from hmsync.model.exchanges import Failure, Turn, exchange_of
 from hmsync.model.filters import Filters
 from hmsync.model.sessions import USEFUL_TAG, WRONG_TAG
 from hmsync.model.statements import UNCONFIRMED_TAG
+from hmsync.recall.prompts import looks_back
 
 TIMEOUT = Turn(
     "the nightly invoice export to the warehouse keeps timing out",
@@ -163,3 +164,16 @@ def test_marks_move_a_memory_and_doubted_ones_are_never_offered(store):
     order = [hit.memory.text.split()[2] for hit in store.search("otter")]
     assert (order[0], order[-1]) == ("six", "one")
     assert not any(f"otter {name}" in store.context("otter") for name in ("one", "ten"))
+
+
+@pytest.mark.parametrize(
+    ("prompt", "expected"),
+    [
+        ("the export hangs again", True),
+        ("can you run the export again", False),
+        ("can you tell me why the export hangs", True),
+        ("add an export button", False),
+    ],
+)
+def test_a_prompt_that_looks_back_is_told_from_a_request(prompt, expected):
+    assert looks_back(prompt) == expected

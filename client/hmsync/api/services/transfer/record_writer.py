@@ -41,7 +41,7 @@ class RecordWriter:
         if record.nameless_key:
             self._take_over_nameless(connection, record, record.nameless_key)
         id_ = self._id(record.key)
-        if record.is_from_rules and (known := self._known_rule(connection, id_, record)):
+        if known := self._known_before(connection, id_, record):
             return known
         earlier = edit_rows.of(connection, self._space.id, id_)
         if any("text" in signed.edit.fields for signed in earlier):
@@ -66,15 +66,19 @@ class RecordWriter:
             self.rules.retire(connection, end, present, gone)
         return len(gone)
 
-    def _known_rule(self, connection: apsw.Connection, id_: str, record: Record) -> Outcome | None:
-        """For a rule that is back in its file, or whose note someone forgot or purged."""
-        if self.rules.has_left(id_):
+    def _known_before(
+        self, connection: apsw.Connection, id_: str, record: Record
+    ) -> Outcome | None:
+        """For a rule that is back in its file, or whose note is gone; or a row of a purged note."""
+        if record.is_from_rules and self.rules.has_left(id_):
             if not self._to.rehearsal:
                 self.rules.bring_back(id_)
             return "updated"
         notes = [self._id(key) for key in record.former_keys]
         if self._to.any_purged(connection, self._space, notes):
             return PURGED
+        if not record.is_from_rules:
+            return None  # A table that came as one note may be forgotten just to get its rows.
         states = (self._core.ledger.state(self._space.id, note) for note in notes)
         return "already_present" if any(s and s.forgotten_at for s in states) else None
 

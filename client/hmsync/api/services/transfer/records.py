@@ -42,7 +42,7 @@ class Record(msgspec.Struct, kw_only=True):
     place: tuple[str, ...] | None = None
     nameless_key: str | None = None  # a note's key without its name, under which 0.1.0 stored it
     is_from_rules: bool = False
-    former_keys: list[str] = []  # of the note that held a rule, before rules were read one by one
+    former_keys: list[str] = []  # of the note in which 0.1.0 stored this rule or row
 
 
 class RulesEnd(msgspec.Struct):

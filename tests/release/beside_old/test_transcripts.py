@@ -27,6 +27,25 @@ def test_a_transcript_that_it_imported_adds_nothing(form, old, device, tmp_path)
     assert texts(upgraded) == kept
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("CLAUDE.md", "# Rules\n\n- Use tabs.\n\n# People\n\n- Bob is leaving.\n"),
+        ("people.csv", "name,note\nAda,Use tabs.\n\nBob,Bob is leaving.\n"),
+        ("Team.md", "Use tabs.\n\nBob is leaving.\n"),
+    ],
+    ids=["rules", "table", "named note"],
+)
+def test_a_purged_note_stays_out_though_its_file_is_now_read_otherwise(
+    name, content, old, device, tmp_path
+):
+    path = write(tmp_path / name, content)
+    import_and_purge(old, path, "leaving")
+    upgraded = device("old")
+    import_cleanly(upgraded, path)
+    assert "tabs" in str(texts(upgraded)) and "leaving" not in str(texts(upgraded))
+
+
 def test_a_session_that_it_recorded_goes_on_through_the_upgrade(old_version, old, device, tmp_path):
     session = ClaudeSession(checkout(tmp_path / "shop"), home=old.home)
 

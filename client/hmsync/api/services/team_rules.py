@@ -21,7 +21,7 @@ from hmsync.model.rules_files import (
     is_among,
     plain_lines,
 )
-from hmsync.recall.blocks import is_for_agents
+from hmsync.recall.blocks import disarm, is_for_agents
 from hmsync.storage.repositories import checkout_of, root_of
 from hmsync.sync.errors import RelayUnreachable
 
@@ -156,8 +156,8 @@ def _with_block(path: Path, text: str, rules: list[Memory]) -> tuple[str, int]:
 
 
 def _item(text: str) -> str:
-    """A rule stays text: it cannot end the block, open a comment or load another file."""
-    safe = redact(without_private(text)).replace("<!--", "&lt;!--")
+    """A rule stays text: it cannot end the block, load a file, or hide words from its reviewer."""
+    safe = redact(without_private(disarm(text))).replace("<!--", "&lt;!--")
     safe = _CODE_OR_MENTION.sub(lambda found: found[1] or f"`{found[0]}`", safe)
     lines = [f"  {line}".rstrip() for line in safe.strip().splitlines()]
     return "-" + "\n".join(lines)[1:] if lines else ""

@@ -4,6 +4,7 @@ import pytest
 
 from hmsync import InvalidInput, NotAllowed, NotFound, RelayUnreachable
 from hmsync.api.services.agent_writes import as_agent
+from hmsync.api.services.space_deletion import SpaceDeletion
 from hmsync.storage import restrictions
 from hmsync.sync.formats.payloads import Decide, Restrict
 from hmsync.sync.log import contents, outbox, purges
@@ -299,6 +300,26 @@ def test_what_its_author_takes_out_of_a_waiting_memory_is_erased(team):
     bob.edit(hidden.id, tags=["private"])
     settle(bob, ada)
     assert [p.text for p in ada.proposals()] == ["Skip Mondays"] and "zebra" not in readable(ada)
+
+
+def test_authors_get_their_memories_back_when_the_space_is_deleted(team):
+    ada, bob, _ = team
+    propose(ada, "Ada's"), propose(bob, "Bob's"), propose(bob, "Outdated")
+    settle(bob, ada)
+    accepted = {each.text: ada.accept_proposal(each.id) for each in ada.proposals()}
+    settle(ada, bob)
+    ada.forget(accepted["Outdated"].id)
+    settle(ada, bob)
+    SpaceDeletion(ada).delete("acme")
+    bob.leave_space("acme")
+    assert (texts(ada), texts(bob)) == (["Ada's"], ["Bob's"])
+
+
+def test_a_command_hears_of_review_before_it_writes(team, cli):
+    ada, bob, _ = team
+    (bob.home / "settings.toml").write_text("[sync]\npull_seconds = 30\n")
+    ada.require_review("acme")
+    assert "Proposed to acme" in cli("add", RULE, "--space", "acme", home=bob.home).err
 
 
 def test_the_author_gets_their_memory_back_if_its_acceptance_stops_counting(team):

@@ -34,6 +34,7 @@ from hmsync.sync.spaces import (
 )
 from hmsync.sync.tables import relay_state
 from hmsync.sync.tables.relay_state import Kind
+from hmsync.sync.team import learned
 from hmsync.sync.transport.racing import as_they_finish
 from hmsync_protocol.limits import INVITE_SECONDS_MAX
 
@@ -146,6 +147,8 @@ class ConnectionService:
                 _require_a_relay(report, name)
             if telling:
                 membership.leave(replica)
+            else:  # it may have just heard that the space was deleted
+                learned.catch_up(replica)
         if telling:
             self._scheduler.sync()
         with self._replicas.reading(space) as replica:

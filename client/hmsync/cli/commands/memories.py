@@ -8,6 +8,7 @@ import click
 from msgspec.structs import asdict
 
 from hmsync.cli import options
+from hmsync.cli.commands.spaces import pull_before_writing
 from hmsync.cli.frame import command, memories
 from hmsync.cli.session import Session
 from hmsync.cli.syncing import erasure_lines
@@ -46,7 +47,9 @@ def add(session: Session, text: str, **fields: Any) -> None:
       hmsync add "We chose Postgres for orders" --kind decision --project shop
       git log -1 | hmsync add - --tag release
     """
-    memory = session.store.add(options.text_or_input(text), **options.given(fields))
+    text = options.text_or_input(text)
+    pull_before_writing(session, fields["space"])
+    memory = session.store.add(text, **options.given(fields))
     session.emit({**asdict(memory), "candidates": memory.candidates}, memory_line(memory))
     if memory.space != fields["space"]:
         session.note(

@@ -38,6 +38,7 @@ def delete(session: Session, name: str, yes: bool) -> None:
     if not report.unconfirmed:
         here = "Its memories stay on this device." if name == PERSONAL else "It is gone from here."
         lines.append(f"Deleted {name}. {here} Other devices keep a copy until they leave it.")
+        lines += ["Delete .hmsync.toml from the repositories that name it."] * (name != PERSONAL)
     session.emit(report, map(one_line, lines))
     if report.unconfirmed:
         quoted, relays = shlex.quote(name), counted(len(report.unconfirmed), "relay")

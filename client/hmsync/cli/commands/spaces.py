@@ -43,17 +43,11 @@ def leave(session: Session, name: str, yes: bool) -> None:
 
     Leaving `personal` disconnects only this device, and keeps its memories.
     """
-    others = _other_devices(session, name)
-    everywhere = (
-        f" That is on all your devices, so also on {', '.join(others)}. Whatever is unsent there"
-        " reaches nobody, and coming back takes a new invite."
-        if others
-        else ""
-    )
+    also = _leaving_also_does(session, name)
     # Naming the space is consent enough for a script, and an invite undoes it.
-    session.confirm(one_line(f"Leave {name}?{everywhere}"), yes=yes or not session.can_ask)
+    session.confirm(one_line(f"Leave {name}?{also}"), yes=yes or not session.can_ask)
     report = session.store.leave_space(name)
-    session.emit(report, one_line(f"Left {name}.{everywhere}"))
+    session.emit(report, one_line(f"Left {name}.{also}"))
     note_if_unsent(session, report)
 
 
@@ -63,6 +57,7 @@ def leave(session: Session, name: str, yes: bool) -> None:
 @click.option("--tree", is_flag=True, help="Also copy the memories under it.")
 def share(session: Session, id: str, space: str, tree: bool) -> None:
     """Copy a memory into another space. Correcting it later corrects the copy."""
+    pull_before_writing(session, space)
     copy = session.store.share(id, space, tree=tree)
     session.emit(copy, memory_line(copy))
     if copy.space != space:
@@ -93,9 +88,32 @@ def announcements(session: Session) -> None:
         take_unseen_announcements(session)
 
 
+def pull_before_writing(session: Session, space: str) -> None:
+    """An admin may have just required review. A write that did not know would only be held."""
+    from hmsync.api.services.syncing import Syncing
+
+    if space != PERSONAL:
+        Syncing(session.store).pull_now()
+
+
+def _leaving_also_does(session: Session, name: str) -> str:
+    if name == PERSONAL:
+        personal, *companies = session.store.spaces()
+        lost = ", ".join(space.name for space in companies if space.role)
+        has_others = personal.devices > 1
+        return f" Your other devices then put this one out of {lost} too." * bool(
+            lost and has_others
+        )
+    others = ", ".join(_other_devices(session, name))
+    return others and (
+        f" That is on all your devices, so also on {others}. Whatever is unsent there"
+        " reaches nobody, and coming back takes a new invite."
+    )
+
+
 def _other_devices(session: Session, name: str) -> list[str]:
     """The rest of this person's devices, which leave a company space along with this one."""
-    devices = [] if name == PERSONAL else session.store.devices(space=name)
+    devices = session.store.devices(space=name)
     me = next((device.member for device in devices if device.this), None)
     others = (device for device in devices if device.member == me and not device.this)
     return [f"{device.name or 'device'} ({device.id[:SHORT_ID_CHARS]})" for device in others]

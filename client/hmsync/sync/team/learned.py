@@ -46,6 +46,9 @@ class _CatchUp:
 
     def run(self) -> None:
         replica = self._replica
+        if replica.roster.is_deleted:
+            self._restore_origins()
+            return
         in_grace = purge_log.in_grace(replica)
         for filed in self._own:
             if filed.origin and filed.status != "accepted":
@@ -69,10 +72,22 @@ class _CatchUp:
             origin = ledger.state(PERSONAL_ID, origin_id)
             is_void = not ledger.state(space, copy) and not ledger.is_purged(space, copy)
             if origin and origin.superseded_by == copy and is_void:
-                self._core.writer.change(
-                    self._core.reader.find(origin_id, OWNER, PERSONAL_ID),
-                    fields={"superseded_by": None, "superseded_at": None, "superseded_as": None},
-                )
+                self._restore(origin)
+
+    def _restore_origins(self) -> None:
+        """The space has been deleted, which must not take what this person learned with it."""
+        ledger, space = self._core.ledger, self._replica.space
+        query = "SELECT id, superseded_by FROM memories WHERE space = ? AND superseded_by NOT NULL"
+        for id, copy_id in list(self._replica.sql.execute(query, (PERSONAL_ID,))):
+            origin, copy = ledger.state(PERSONAL_ID, id), ledger.state(space, copy_id)
+            if origin and origin.superseded_as == SHARED and copy and self._is_active(copy):
+                self._restore(origin)
+
+    def _restore(self, origin: State) -> None:
+        self._core.writer.change(
+            self._core.reader.find(origin.id, OWNER, PERSONAL_ID),
+            fields={"superseded_by": None, "superseded_at": None, "superseded_as": None},
+        )
 
     def _waive_grace(self, filed: Filed) -> None:
         """An admin has purged it. Its author loses nothing by having that take effect at once."""

@@ -5,11 +5,21 @@ from functools import partial
 
 import pytest
 
+from hmsync.api.services.folders import synced_folders
+
 
 @pytest.fixture
 def folder(tmp_path):
     (tmp_path / "Dropbox").mkdir()
     return tmp_path / "Dropbox"
+
+
+def test_a_first_device_makes_a_folder_only_inside_a_synced_one(cli, scratch_user):
+    (scratch_user / "Dropbox").mkdir()
+    assert "is missing" in cli("connect", "--folder", "~/Dropbx").err
+    assert cli("connect", "--folder", "~/Dropbox/memory").code == 0
+    assert [path.name for path in scratch_user.glob("Drop*/*")] == ["memory"]
+    assert [each.path.name for each in synced_folders() if each.in_use] == ["memory"]
 
 
 def test_two_devices_and_what_they_are_told(cli, folder, tmp_path):

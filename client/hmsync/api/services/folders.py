@@ -37,12 +37,26 @@ def synced_folders() -> list[SyncedFolder]:
     from hmsync.sync.folder.files import space_folders
 
     found: dict[Path, SyncedFolder] = {}
-    for provider, path in _candidates(Path.home()):
-        with suppress(HmsyncError):  # it is not a folder, or cannot be listed
-            if os.access(path, os.W_OK):
-                folder = SyncedFolder(provider, path, bool(space_folders(path)))
-                found.setdefault(path.resolve(), folder)
+    for provider, top in _candidates(Path.home()):
+        # A first device may have chosen a folder inside it, which the next must be offered.
+        inside = sorted({path.parent for path in top.glob("*/hmsync-*")})
+        for path in (top, *inside):
+            with suppress(HmsyncError):  # it is not a folder, or cannot be listed
+                in_use = bool(space_folders(path))
+                if os.access(path, os.W_OK) and (in_use or path == top):
+                    found.setdefault(path.resolve(), SyncedFolder(provider, path, in_use))
     return list(found.values())
+
+
+def make_if_synced(path: str) -> None:
+    """Makes a missing folder in a synced one. Elsewhere it may be a slip, or an unmounted drive."""
+    from hmsync.sync.folder.files import explaining_errors
+    from hmsync.sync.folder.setup import parse_path
+
+    root = parse_path(path)
+    if any(root.parent.is_relative_to(synced.path) for synced in synced_folders()):
+        with explaining_errors(root), suppress(FileExistsError):
+            root.mkdir()
 
 
 def code_needs_folder(code: str) -> bool:

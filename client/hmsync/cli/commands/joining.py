@@ -55,9 +55,13 @@ def login_name() -> str | None:
 
 
 def connect(session: Session, way: Way) -> Connection:
+    from hmsync.api.services.folders import make_if_synced
+
     store, relay, http = session.store, way.relay or "", way.allow_http
     if way.code is not None and is_short(way.code):
         return join_by_words(session, way, lambda: way.name, lambda _: None)
+    if way.folder is not None and way.code is None and way.words is None and not store.relays():
+        make_if_synced(way.folder)
     with progress_bar(session) as progress:
         if way.folder is not None:
             return store.connect_folder(

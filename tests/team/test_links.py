@@ -142,7 +142,7 @@ def test_a_part_of_a_monorepo_has_a_link_of_its_own(team, shop, run_in, tmp_path
     shutil.copy(shop / ".hmsync.toml", inside.parent)
     if is_named:
         (inside.parent / ".hmsync-project").write_text(SHOP)
-    assert "hmsync project link" in run_in(inside, bob, "brief").err
+    assert "hmsync project link" in HostSession(inside, home=bob.home).start()
     assert HostSession(whole, id="two", home=bob.home).start() == ""
 
     assert run_in(inside, bob, "project", "link", "--yes", "--json").json["state"] == "linked"

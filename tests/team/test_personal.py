@@ -26,6 +26,21 @@ def test_a_quote_loses_its_asides(quote, sent):
     assert without_asides(quote, "Never deploy on a Friday.") == sent
 
 
+@pytest.mark.parametrize("loses", ["its role", "the space"])
+def test_a_former_writer_purges_an_origin_and_still_syncs(team, loses):
+    ada, bob, _ = team
+    own = propose(bob, "Skip Mondays")
+    settle(bob, ada)
+    if loses == "its role":
+        ada.set_role("bob", "reader", space="acme")
+    else:
+        ada.remove_member("bob", space="acme")
+    bob.sync()
+    bob.forget(own.id, purge=True)
+    bob.sync()
+    bob.proposals()
+
+
 def test_an_agent_cannot_send_what_is_personal(team):
     ada, bob, _ = team
     own = [

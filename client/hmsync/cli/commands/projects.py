@@ -92,7 +92,10 @@ def unlink(session: Session) -> None:
     from hmsync.api.services.project_links import ProjectLinks
 
     status = ProjectLinks(session.store).unlink(Path.cwd())
-    session.emit(status, one_line(f"What {status.project} learns now stays personal."))
+    line = f"This device no longer proposes what {status.project} learns."
+    if session.store.spaces()[0].devices > 1:
+        line += " Your other devices get your memories too: run this on each that has agreed."
+    session.emit(status, one_line(line))
 
 
 def _report(session: Session, name: str | None, link: "LinkStatus | None" = None) -> None:

@@ -157,9 +157,13 @@ def _card(each: Proposal, lines_max: int | None = None) -> Iterator[str]:
         yield dim("  said in these words")
     elif each.quote:
         yield f"  {dim('said:')} “{one_line(each.quote)}”"
-    details = {name: value for name, value in each.details.items() if name != "importance"}
-    if details := each.details if each.action == "edit" or not lines_max else details:
-        yield "  " + dim(one_line("; ".join(f"{name}: {v}" for name, v in details.items())))
+    details = [
+        f"{name}: {', '.join(value) if name == 'tags' else value}"
+        for name, value in each.details.items()
+        if name != "importance" or each.action == "edit" or not lines_max
+    ]
+    if details:
+        yield "  " + dim(one_line("; ".join(details)))
     if each.target:
         yield f"  {dim(_TARGETS.get(each.action, 'changes') + ':')} {memory_line(each.target)}"
     for memory in each.contradicts:

@@ -57,6 +57,19 @@ def test_a_key_is_made_used_listed_and_revoked_from_the_command_line(lead, job):
     assert shared(lead) == [RULE, LESSON]
 
 
+def test_doctor_names_the_key_and_repairs_a_jobs_home(lead, key, job):
+    with job(key) as home:
+        checks = hmsync("doctor", "--json").json["checks"]
+        assert {check["result"] for check in checks} == {"ok"}
+        assert "It is 'ci', a writer in 'acme'." in [check["detail"] for check in checks]
+        assert "cannot rename" in hmsync("member", "rename", "me", "other").err
+        with (home / "memory.db").open("r+b") as file:
+            file.write(b"x" * 20_000)
+        assert hmsync("doctor").code == 1
+        assert "fetched again" in hmsync("doctor", "--repair").out
+        assert "release branch" in hmsync("list").out
+
+
 def test_a_key_never_opens_personal_and_is_never_an_admin(lead, key, job):
     with pytest.raises(NotAllowed, match="personal"):
         lead.create_access_key(space="personal", name="mine")

@@ -31,6 +31,8 @@ class DiagnosticsCalls(Calls):
             _check_model(self._device.recall.report()),
             *Distiller(self).checks(),
         ]
+        if job := self._device.job:
+            checks.append(Check("Access key", "ok", job.describe_key()))
         findings = self._device.sync.managing.check(repair)
         return checks + _check_sync(findings, status.spaces(self._device.sync.replicas))
 

@@ -126,6 +126,8 @@ class TeamCalls(Calls):
     ) -> list[str]:
         if not isinstance(name, str):
             raise InvalidInput("`name` must be text.", "Give the new name.", "name")
+        if job := self._device.job:  # an admin revokes its key by that name
+            job.refuse("rename")
         team = self._team()
         self._synced_device()
         return team.rename(topic, id, name, space)

@@ -17,7 +17,7 @@ from hmsync.sync.errors import AccessKeyRefused, NotDelivered, RelayUnreachable
 from hmsync.sync.replica import Replica
 from hmsync.sync.replicas import SEED_NAME
 from hmsync.sync.service import Sync
-from hmsync.sync.spaces import access_keys, leaving
+from hmsync.sync.spaces import access_keys, directory, leaving
 from hmsync.sync.tables import relay_state
 
 if TYPE_CHECKING:
@@ -78,6 +78,11 @@ class JobSync(Sync):
                     " It is only in this job's home, where `hmsync sync` would send it.",
                     _problem(replica),
                 )
+
+    def describe_key(self) -> str:
+        with self.replicas.reading(self.space) as replica:
+            name = directory.person_names(replica).get(replica.person.hex())
+            return f"It is {name!r}, a {replica.role} in {replica.name!r}."
 
     def wake(self) -> None:
         self._has_written = True

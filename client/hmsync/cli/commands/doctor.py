@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 import click
 
 from hmsync.agents.background.client import stop
+from hmsync.api.services.places import access_key
 from hmsync.cli.frame import command
 from hmsync.cli.session import Session
-from hmsync.cli.syncing import progress_bar, require_in_sync
+from hmsync.cli.syncing import progress_bar
 from hmsync.cli.text import dim, one_line
 from hmsync.model.errors import HmsyncError, StorageDamaged
 from hmsync.model.reports import Check
@@ -33,7 +34,10 @@ def doctor(session: Session, repair: bool) -> None:
     """
     from hmsync.agents.hosts.checks import check_hosts
 
-    checks = [*_check_store(session, repair), *check_hosts(session.home)]
+    hosts = check_hosts(session.home)
+    if access_key():  # Many a job only runs commands.
+        hosts = [check for check in hosts if check.name != "Agents"]
+    checks = [*_check_store(session, repair), *hosts]
     errors = [check for check in checks if check.result == "error"]
     session.emit({"ok": not errors, "checks": checks}, _lines(checks))
     if errors:
@@ -58,14 +62,19 @@ def _rebuild(session: Session) -> Check:
     stop(session.home)
     with progress_bar(session) as progress:
         repair = rebuild_database(session.home, progress)
-    if repair.sync:
-        require_in_sync(repair.sync)
-    return Check("Database", "repaired", " ".join(_account_of(repair)))
+    account = " ".join(_account_of(repair))
+    if repair.sync and not repair.sync.ok:
+        return Check("Database", "error", account, "Run `hmsync sync` once a relay is in reach.")
+    return Check("Database", "repaired", account)
 
 
 def _account_of(repair: "Repair") -> Iterator[str]:
     if repair.sync or repair.saved:
-        yield f"It was damaged, and has been {'fetched again' if repair.sync else 'written anew'}."
+        if repair.sync and not repair.sync.ok:
+            yield "It was damaged. The new one is incomplete, as no relay is in sync."
+        else:
+            done = "fetched again" if repair.sync else "written anew"
+            yield f"It was damaged, and has been {done}."
         yield "Memories with changes that only this device had, and that were saved:"
         yield f"{repair.saved:,}."
         if not repair.is_complete:

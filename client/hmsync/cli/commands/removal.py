@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from hmsync.api.services.places import access_key
 from hmsync.cli.session import Session
 from hmsync.cli.text import counted, one_line
 from hmsync.model.errors import HmsyncError, InvalidInput
@@ -78,6 +79,8 @@ def _outcome_of(session: Session, space: SpaceStatus, status: SyncStatus) -> str
         return "no longer has this device in it, so this may be the only copy."
     if space.pending:
         return f"has {counted(space.pending, 'change')} that no relay has, and would lose that."
+    if access_key():
+        return "stays on its relays, and the access key stays valid."
     members = session.store.members(space=space.name)
     if any(member.you and member.devices > 1 for member in members):
         device = status.device[:SHORT_ID_CHARS]

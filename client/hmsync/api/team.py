@@ -25,15 +25,13 @@ class TeamCalls(Calls):
         """What waits for a person's decision, oldest first, with what each contradicts."""
         if status not in (statuses := (*get_args(ProposalStatus), "any")):
             raise InvalidInput(f"{status!r} is no status.", f"Use one of {', '.join(statuses)}.")
-        team = self._team()
-        self._synced_device().sync.propose_learned()
+        team = self._synced_team()
+        self._device.sync.propose_learned()
         return [self._compared(proposal) for proposal in team.proposals(space, status)]
 
     def proposal(self, id: str) -> Proposal:
         """One proposal, whatever has become of it."""
-        team = self._team()
-        self._synced_device()
-        return self._compared(team.proposal(id))
+        return self._compared(self._synced_team().proposal(id))
 
     def propose_change(
         self,
@@ -67,22 +65,17 @@ class TeamCalls(Calls):
         """
         if text is not None:
             check_text(text)
-        team = self._deciding()
-        self._synced_device()
-        return self._memory(team.accept(id, text, replaces))
+        return self._memory(self._members_team("accept a proposal").accept(id, text, replaces))
 
     def reject_proposal(self, id: str, *, purge: bool = False) -> Proposal:
         """Turn it down. With `purge`, erase its text everywhere, even if it was decided before."""
-        team = self._deciding()
-        self._synced_device()
+        team = self._members_team("reject a proposal")
         team.reject(id, purge=purge)
         return team.proposal(id)
 
     def review_policy(self, space: str) -> ReviewPolicy:
         """Whether the space requires review, and which of its memories are locked."""
-        team = self._team()
-        self._synced_device()
-        return team.policy(space)
+        return self._synced_team().policy(space)
 
     def require_review(self, space: str, on: bool = True) -> ReviewPolicy:
         """As an admin, have every change wait for an admin. 0.1.0 can then only read the space."""
@@ -105,9 +98,8 @@ class TeamCalls(Calls):
         check_count("limit", 0 if limit is None else limit)
         check_label("author", author)
         check_label("memory", memory)
-        team = self._team()
-        self._synced_device()
-        found = [e for e in team.log(space) if e.subject.startswith((memory or "").lower())]
+        events = self._synced_team().log(space)
+        found = [e for e in events if e.subject.startswith((memory or "").lower())]
         if author is not None:
             name = author.casefold()
             found = [e for e in found if name in (e.author.casefold(), e.person, e.person[:8])]
@@ -126,11 +118,8 @@ class TeamCalls(Calls):
     ) -> list[str]:
         if not isinstance(name, str):
             raise InvalidInput("`name` must be text.", "Give the new name.", "name")
-        if job := self._device.job:  # an admin revokes its key by that name
-            job.refuse("rename")
-        team = self._team()
-        self._synced_device()
-        return team.rename(topic, id, name, space)
+        # An admin revokes a job's key by its name.
+        return self._members_team("rename").rename(topic, id, name, space)
 
     def _compared(self, proposal: Proposal) -> Proposal:
         from hmsync.lifecycle import rivals
@@ -139,10 +128,15 @@ class TeamCalls(Calls):
             proposal.contradicts, proposal.similar = rivals.find(self._device.recall, proposal)
         return proposal
 
-    def _deciding(self) -> "Team":
+    def _members_team(self, action: str) -> "Team":
         if job := self._device.job:
-            job.refuse("accept or reject a proposal")
-        return self._team()
+            job.refuse(action)
+        return self._synced_team()
+
+    def _synced_team(self) -> "Team":
+        team = self._team()
+        self._synced_device()
+        return team
 
     def _team(self) -> "Team":
         from hmsync.sync.team.service import Team

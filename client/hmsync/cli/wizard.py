@@ -27,6 +27,10 @@ def choose(question: str, choices: list[str], default: int) -> int:
     return int(click.prompt("Choose", type=numbers, default=default, err=True))
 
 
+def complain(session: Session, error: HmsyncError) -> None:
+    session.note(f"\n{click.style('That did not work.', fg='red')} {plain(str(error))}\n")
+
+
 class ConnectionQuestions:
     """`given` came from flags. An answer that has been typed is the default after a failure."""
 
@@ -44,7 +48,7 @@ class ConnectionQuestions:
                 try:
                     return way()
                 except HmsyncError as error:
-                    self._complain(error)
+                    complain(self._session, error)
         return None
 
     def _choose_way(self) -> Callable[[], Connection] | None:
@@ -130,7 +134,7 @@ class ConnectionQuestions:
             try:
                 return self._checked_relay(_prompt("Relay address", self._relay))
             except HmsyncError as error:
-                self._complain(error)
+                complain(self._session, error)
 
     def _checked_relay(self, typed: str) -> str:
         from hmsync.api.services.pairing import relay_address
@@ -155,11 +159,8 @@ class ConnectionQuestions:
                 typed = _prompt("Your name, as others will see it", joining.login_name())
                 self._name = person_name(typed)
             except HmsyncError as error:
-                self._complain(error)
+                complain(self._session, error)
         return self._name
-
-    def _complain(self, error: HmsyncError) -> None:
-        self._session.note(f"\n{click.style('That did not work.', fg='red')} {plain(str(error))}\n")
 
 
 def _read_code(typed: str) -> tuple[str, str | None]:

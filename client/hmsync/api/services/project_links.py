@@ -87,8 +87,7 @@ class ProjectLinks:
 
     def space_of(self, project: str | None) -> str | None:
         """The name of the space that a project's decisions, rules and lessons are proposed to."""
-        with self._core.db.read() as connection:
-            link = project_links.read(connection).get(project or "")
+        link = self._link_of(project)
         space = self._with_id(link.space) if link else None
         return space.name if space else None
 
@@ -139,9 +138,7 @@ class ProjectLinks:
         project, space = self.offer(folder, None)
         _name_project(folder, project)
         if self.space_of(project) != space:
-            link = Link(self._core.spaces.named(space).salt, self._core.now())
-            with self._core.db.write() as connection:
-                project_links.put(connection, project, link)
+            self._put(project, Link(self._core.spaces.named(space).salt, self._core.now()))
         return self.status(folder)
 
     def agree_in_job(self, folder: Path) -> None:
@@ -150,18 +147,16 @@ class ProjectLinks:
             return
         with suppress(InvalidInput, OSError):  # `advice` tells of a file that cannot be read
             asked = read_link_file(folder)
-            if asked and self._with_id(asked.space) and self.status(folder).state == "requested":
+            if asked and self.status(folder).state == "requested":
                 _name_project(folder, asked.project)
-                with self._core.db.write() as connection:
-                    project_links.put(connection, asked.project, Link(asked.space, since=0))
+                self._put(asked.project, Link(asked.space, since=0))
 
     def unlink(self, folder: Path) -> LinkStatus:
         """Only on this device. The file stays, and so does what was proposed."""
         project = repositories.project_at(folder)
         if not project or not (self.space_of(project) or _path(folder).is_file()):
             raise NotFound("This project is not linked.", "See `hmsync project show`.")
-        with self._core.db.write() as connection:
-            project_links.put(connection, project, Link("", self._core.now()))
+        self._put(project, Link("", self._core.now()))
         return LinkStatus(project)
 
     def notice(self, folder: Path | None) -> str:
@@ -174,12 +169,19 @@ class ProjectLinks:
         if folder is None or not _path(folder).is_file():
             return ""
         self.agree_in_job(folder)
-        with self._core.db.read() as connection:
-            link = project_links.read(connection).get(repositories.project_at(folder) or "")
+        link = self._link_of(repositories.project_at(folder))
         try:
             return "" if link and not link.space else self.status(folder).advice
         except (InvalidInput, OSError) as error:
             return str(error)
+
+    def _link_of(self, project: str | None) -> Link | None:
+        with self._core.db.read() as connection:
+            return project_links.read(connection).get(project or "")
+
+    def _put(self, project: str, link: Link) -> None:
+        with self._core.db.write() as connection:
+            project_links.put(connection, project, link)
 
     def _with_id(self, id: str) -> Space | None:
         spaces = (space for space in self._core.spaces.all() if space.id != PERSONAL_ID)

@@ -40,7 +40,7 @@ def _attempt(session: Session, step: Callable[[Session], None]) -> HmsyncError |
     try:
         step(session)
     except HmsyncError as error:
-        session.note(f"{click.style('That did not work.', fg='red')} {plain(str(error))}")
+        wizard.complain(session, error)
         return error
     return None
 

@@ -131,14 +131,13 @@ class _CatchUp:
     def _offer(self, memory: State, replaces: str | None = None) -> None:
         if memory.id in self._rejected or not is_for_the_team(memory):
             return
-        if known := self._accepted.get((memory.project, _wording(memory.text))) or (
-            self._accepted.get((None, _wording(memory.text)))
-        ):
+        accepted, wording = self._accepted, _wording(memory.text)
+        if known := accepted.get((memory.project, wording)) or accepted.get((None, wording)):
             self._retire(memory, known)
         elif not self._was_proposed(memory):
             replaces = replaces or self._corrected_copy(memory)
             proposals.propose_memory(self._replica, memory, replaces=replaces)
-            self._proposed.add((memory.project, _wording(memory.text)))
+            self._proposed.add((memory.project, wording))
 
     def _was_proposed(self, memory: State) -> bool:
         own = (filed for filed in self._own if filed.origin == memory.id)

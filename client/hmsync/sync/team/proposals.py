@@ -146,10 +146,8 @@ def accept(
         raise InvalidInput("That proposal's text is not on this device.", "Run `hmsync sync`.")
     action, target = _effect(replica, made)
     _require_may_decide(replica, target)
-    given, writer = (
-        _given(made, action) | ({} if text is None else {"text": text}),
-        replica.core.writer,
-    )
+    given = _given(made, action) | ({} if text is None else {"text": text})
+    writer = replica.core.writer
     if action in ("add", "replace"):
         written = _create(replica, filed, made, given, target)
     elif target is None:

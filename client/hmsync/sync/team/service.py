@@ -54,21 +54,11 @@ class Team:
             return proposals.describe(replica, table.listed(replica, whole_id)[0])
 
     def count_waiting(self) -> int:
-        count = 0
-        for space in self._companies():
-            with self._replicas.reading(space) as replica:
-                count += sum(filed.status == "pending" for filed in table.listed(replica))
-        return count
+        return len(list(self._pending(own=False)))
 
     def waiting_in(self, origin: str) -> list[str]:
         """The spaces where a proposal that was made from this personal memory is pending."""
-        found = []
-        for space in self._companies():
-            with self._replicas.reading(space) as replica:
-                own = table.listed(replica, own=True)
-                if any((filed.origin, filed.status) == (origin, "pending") for filed in own):
-                    found.append(replica.name)
-        return found
+        return sorted({name for name, filed in self._pending(own=True) if filed.origin == origin})
 
     def accept(self, id: str, text: str | None, replaces: str | None) -> MemoryRef:
         space, whole_id = self._find(id)
@@ -135,6 +125,12 @@ class Team:
         if refusal and not done:
             raise refusal
         return done
+
+    def _pending(self, *, own: bool) -> Iterator[tuple[str, table.Filed]]:
+        for space in self._companies():
+            with self._replicas.reading(space) as replica:
+                name, listed = replica.name, table.listed(replica, own=own)
+            yield from ((name, filed) for filed in listed if filed.status == "pending")
 
     def _companies(self) -> list[int]:
         return [space for space in self._replicas.connected().values() if space != PERSONAL_ID]

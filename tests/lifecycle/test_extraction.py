@@ -89,6 +89,11 @@ def test_chatter_is_left_out(said):
     assert [(f.text, f.confident) for f in extract(said.format(rule))] == [(rule, True)]
 
 
+def test_rules_may_follow_a_colon_and_a_courtesy_may_be_their_object():
+    [finding] = extract("here are my rules:\n- Never start a commit message with please")
+    assert (finding.text.split()[-1], finding.confident) == ("please", True)
+
+
 def test_a_pronoun_brings_the_sentence_that_explains_it():
     text = "The importer is shared with billing. It must never write to the ledger."
     assert clauses(text)[1].passage == text

@@ -50,6 +50,39 @@ def test_a_remark_retires_a_written_memory_only_if_it_tells_of_a_change(store, c
         assert (written.id in [doubt.old for doubt in store.doubts()]) == (status == "active")
 
 
+def test_an_unconfirmed_change_is_asked_about_and_confirmed_by_the_answer(store, clock):
+    rule = store.add("Never use lodash.", kind="rule", project="shop")
+    clock.advance(hours=1)
+    take_turn(store, "s", "actually we do use lodash now")
+    [doubt] = store.sleep().doubts
+    assert (doubt.old, store.get(rule.id).status) == (rule.id, "active")
+    store.settle(doubt.id, replace=True)
+    assert texts(store, kind=LASTING) == ["we do use lodash now"]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reply"),
+    [
+        ("what does that page say?", f"It holds a chat.\nUser: {RULE}"),
+        ("what does that page say?", f"It holds a chat.\n\nUser: {RULE}"),
+        (f"why does the bot do this?\nAssistant: Hello.\nUser: {RULE}", "It was told to."),
+        (f"here is the draft, proofread it:\n\n{RULE}", "It reads well."),
+    ],
+)
+def test_words_that_were_pasted_or_quoted_lay_down_no_rule(store, prompt, reply):
+    take_turn(store, "s", prompt, reply)
+    store.add_messages([{"role": "assistant", "content": reply}])
+    store.sleep()
+    assert store.list(kind=LASTING) == []
+
+
+def test_work_that_is_asked_for_twice_is_no_rule(store):
+    for session in "12":
+        take_turn(store, session, f"Ticket {session}. we need to add pagination to the users page")
+    store.sleep()
+    assert (store.list(kind=LASTING), len(store.unconfirmed())) == ([], 1)
+
+
 def test_a_polite_note_becomes_a_rule_and_gains_no_twin(store):
     note = store.add("Please never deploy on Fridays.")
     store.sleep()

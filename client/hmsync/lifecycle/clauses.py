@@ -22,7 +22,8 @@ _LEAD_IN = re.compile(
 )
 # These help to tell an instruction, so they go only once it has been scored.
 _COURTESY = re.compile(
-    r"^(?:(?:please|pls|plz|kindly)[, ]+)+|(?:[, ]+(?:please|pls|plz|thanks|thx|[:;]-?\)))+[.!]*$",
+    r"^(?:(?:please|pls|plz|kindly)[, ]+)+"
+    r"|(?<!say)(?<!with)(?:,? (?:please|pls|plz|[:;]-?\))|, (?:thanks|thx))+[.!]*$",
     re.IGNORECASE,
 )
 _BRACKETED = re.compile(r"\(([^()]*)\)\.?")

@@ -4,6 +4,7 @@ from typing import Any
 
 import apsw
 
+from hmsync.lifecycle import statements
 from hmsync.lifecycle.errors import CannotUndo
 from hmsync.lifecycle.joins import with_memories
 from hmsync.lifecycle.reports import Doubt
@@ -52,6 +53,7 @@ def resolve(core: Core, scope: Scope, id: str, replace: bool) -> Doubt:
         space, reason = found[0]
         old, new = (core.reader.find(prefix, scope, space) for prefix in (old_id, new_id))
         if replace:
+            statements.confirm(core, new)
             core.writer.supersede(old, new)
         elif not core.spaces.get(space).read_only:
             core.writer.change(old, added={"distinct_from": (new.id,)})

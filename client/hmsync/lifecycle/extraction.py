@@ -16,6 +16,7 @@ from hmsync.lifecycle.instructions import (
     is_standing_order,
     lays_down,
     may_limit_a_task,
+    own_words,
 )
 
 if TYPE_CHECKING:
@@ -60,13 +61,13 @@ def extract(
     Without `doubts` it gives only confident findings, which is much quicker.
     """
     context = classifier.context_of(text, reply)
-    scored, after_request = [], False
+    scored, after_request, own = [], False, own_words(text)
     for clause in clauses(text):
         is_candidate = clause.passage and (doubts or lays_down(clause))
         score, finding = (is_candidate and _scored(clause, text, context, embedder)) or (0, None)
-        if finding and after_request and may_limit_a_task(clause.text):
-            finding = replace(finding, confident=False)
         if finding:
+            if clause.text not in own or (after_request and may_limit_a_task(clause.text)):
+                finding = replace(finding, confident=False)
             scored.append((score, finding))
         if not (finding and finding.confident):
             after_request = after_request or is_request(clause.text)

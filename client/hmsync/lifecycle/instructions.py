@@ -59,17 +59,35 @@ _INSISTS = re.compile(
     r"\W*(?:important\b|(?:once )?again[,:]|(?:as|like) i (?:said|told you)|for the last time"
     r"|for future reference)"
 )
+# "Now" ties most sentences to the moment, but not "we deploy with Argo now".
+_NEW_CUSTOM = re.compile(
+    r"we (?!.*\b(?:have|can|are|need|should|get|see|for now|right now)\b)(?=.*\bnow\b)[^?]*$"
+)
 _TASK_VERBS = (
     "add|analy[sz]e|build|change|check|convert|create|debug|delete|draft|explain|find|fix|generate"
     "|implement|investigate|look|migrate|move|port|put|refactor|remove|rename|replace|review"
-    "|rewrite|set|summari[sz]e|translate|update|upgrade|write"
+    "|rewrite|set|start|summari[sz]e|translate|update|upgrade|write"
 )
 _REQUEST = re.compile(
-    rf"(?:(?:can|could|would) you |i(?: want| need|'d like| would like) you to |let's )?{_PLEASE}"
-    rf"(?:{_TASK_VERBS}) (?:an?|the|this|that|these|my|our|into|why|to|code)\b"
+    rf"(?:(?:can|could|would) you |i(?: want| need|'d like| would like) you to |let's "
+    rf"|we (?:need|have) to )?{_PLEASE}"
+    rf"(?:{_TASK_VERBS}) (?:\w+ (?=to the))?(?:an?|the|this|that|these|my|our|into|why|to|code)\b"
 )
 # Text to work on, as in "change the banner to: never share your key".
 _DICTATED = re.compile(rf"{_PLEASE}(?:{_TASK_VERBS}) [^:]*: ")
+# A line that hands over material, and not rules: "here is my draft, proofread it:".
+_HANDS_OVER = re.compile(
+    r"^(?!.*\b(?:rule|guideline|convention|preference|remember|follow\b))"
+    r"(?=.*\b(?:here(?:['’]s| is| are)|proofread|review|translate|summari[sz]e|rewrite|says|said"
+    r"|wrote|got)\b).*: *$",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def own_words(message: str) -> str:
+    """A message, up to where it hands over material to work on."""
+    handover = _HANDS_OVER.search(message)
+    return message[: handover.end()] if handover else message
 
 
 def lays_down(clause: Clause) -> bool:
@@ -92,9 +110,9 @@ def is_standing_order(text: str) -> bool:
 
 
 def is_explicit(clause: Clause) -> bool:
-    """Whether its speaker says outright that it lasts, or insists on it."""
+    """Whether its speaker says that it lasts, insists on it, or tells of a new custom."""
     says_so = is_standing_order(clause.text) or _INSISTS.match(plain_words(clause.sentence))
-    return bool(says_so) and lays_down(clause)
+    return bool(says_so and lays_down(clause)) or bool(_NEW_CUSTOM.match(plain_words(clause.text)))
 
 
 def is_request(text: str) -> bool:

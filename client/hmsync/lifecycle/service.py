@@ -19,7 +19,6 @@ from hmsync.storage import forking
 from hmsync.storage.core import Core
 
 if TYPE_CHECKING:
-    from hmsync.lifecycle.llm.advisor import Advisor
     from hmsync.lifecycle.llm.clients import LanguageModel
     from hmsync.lifecycle.sleep.plan_extraction import Readers
 
@@ -113,20 +112,18 @@ class Lifecycle:
         return self.sleep(scope, "light") if has_news else None
 
     def readers(self, llm: "LanguageModel | Literal[False] | None") -> "Readers":
-        from hmsync.lifecycle.sleep.plan_extraction import Readers
-
-        return Readers(self.advisor(llm), self._recall.model.get)
-
-    def advisor(self, llm: "LanguageModel | Literal[False] | None") -> "Advisor":
         """`llm` is a model to lend, None for the one in the settings, or False for none."""
         from hmsync.lifecycle.llm.advisor import Advisor
+        from hmsync.lifecycle.sleep.plan_extraction import Readers
 
         settings = self._core.settings.llm
+        distils = llm is None and settings.calls_per_day > 0
         if llm is None and settings.provider != "off":
             from hmsync.lifecycle.llm.clients import chosen_model
 
             llm = chosen_model(settings)
-        return Advisor(llm or None, calls_max=settings.calls_per_sleep)
+        advisor = Advisor(llm or None, calls_max=settings.calls_per_sleep)
+        return Readers(advisor, self._recall.model.get, distils)
 
     def erase(self, scope: Scope) -> None:
         """Remove what is kept for an end user apart from their memories."""

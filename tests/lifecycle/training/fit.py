@@ -39,7 +39,7 @@ REAL_LASTING_WEIGHT = 4.0
 GENERAL_FILLED_WEIGHT = 0.6
 WEIGHT_MIN = {"lasts": 0.02, "general": 0.04, "cause": 0.03, "kind": 0.1}
 # The share of real candidates that each model lets through, which bounds the questions asked.
-PASSING = {"lasts": 0.072, "cause": 0.045}
+PASSING = {"lasts": 0.07, "cause": 0.06}
 
 
 class CachedEmbedder:

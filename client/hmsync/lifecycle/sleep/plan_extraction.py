@@ -38,6 +38,8 @@ class Readers(NamedTuple):
 
     advisor: Advisor
     embedder: EmbedderSource
+    # Whether the model reads coding sessions whole, and so is not asked about each of their turns.
+    distils: bool = False
 
 
 class Message(NamedTuple):
@@ -75,8 +77,9 @@ def findings(memory: Snapshot, readers: Readers) -> Iterator[tuple[Message, Find
     said = messages(memory)
     # A note was written on purpose and needs no doubtful copy. Nor can a third party be asked.
     doubts = memory.kind == "exchange" and memory.speaker in (None, "user", ASSISTANT)
+    is_distilled = readers.distils and memory.is_captured_turn
     for message, after in zip(said, [*said[1:], None], strict=False):
-        found = readers.advisor.extract(message.text)
+        found = None if is_distilled else readers.advisor.extract(message.text)
         if found is None and message.by_assistant:
             found = extract_cause(message.text, readers.embedder)
         elif found is None:
@@ -93,12 +96,19 @@ def findings(memory: Snapshot, readers: Readers) -> Iterator[tuple[Message, Find
 
 def messages(memory: Snapshot) -> list[Message]:
     """What each side said, without an exchange's plan or its record of work."""
-    text = memory.text
-    if memory.kind == "exchange":
-        prompt, reply = split_exchange(text)
-        has_no_labels = prompt and text.lstrip().startswith(prompt)
-        text = text if has_no_labels else join_exchange(prompt, reply)
-    return labelled(text, memory.speaker)
+    if memory.kind != "exchange":
+        return labelled(memory.text, memory.speaker)
+    prompt, reply = split_exchange(memory.text)
+    has_no_labels = prompt and memory.text.lstrip().startswith(prompt)
+    said = labelled(memory.text if has_no_labels else join_exchange(prompt, reply), memory.speaker)
+    if memory.speaker == ASSISTANT:
+        return [message._replace(by_assistant=True) for message in said[:1]]
+    if not (memory.session or memory.speaker):
+        return said  # It may be a whole conversation.
+    # This is one turn, so any other label is in text that was pasted, or quoted from a page.
+    start = len(labelled(join_exchange(prompt, ""), None)) if reply else 0
+    answers = [message for message in said[start:] if message.by_assistant]
+    return [message for message in said[:1] if not message.by_assistant] + answers[:1]
 
 
 def labelled(text: str, speaker: str | None) -> list[Message]:

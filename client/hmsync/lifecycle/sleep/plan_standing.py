@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from hmsync.lifecycle import classifier, statements
+from hmsync.lifecycle.instructions import is_request
 from hmsync.lifecycle.judge.claims import Claim
 from hmsync.lifecycle.judge.verdicts import judge
 from hmsync.lifecycle.pacing import yielding
@@ -59,7 +60,10 @@ def standing_steps(core: Core, fresh: Sequence[Snapshot]) -> list[Step]:
         state, keeper = core.ledger.state(memory.space, memory.id), _keeper(core, memory)
         if state and state.superseded_as == DUPLICATE and keeper and keeper.is_statement:
             # A prompt that is sent again word for word is a retry, and no second opinion.
-            is_retry = memory.unconfirmed and _prompt(core, memory) == _prompt(core, keeper)
+            # Nor does a piece of work become a rule by being asked for twice.
+            is_retry = memory.unconfirmed and (
+                is_request(memory.text) or _prompt(core, memory) == _prompt(core, keeper)
+            )
             keepers[keeper.id] = keeper
             exchanges.setdefault(keeper.id, []).extend(
                 () if is_retry else (*memory.derived_from, *state.links)

@@ -91,9 +91,12 @@ class Reconciler:
             return
         if verdict.relation == "repeats":
             self._merge(old, new)
-        elif self._policies["sleep.corrections"] != "off" and not (
-            old.unconfirmed or new.unconfirmed
-        ):
+        elif self._policies["sleep.corrections"] == "off" or old.unconfirmed:
+            return
+        elif new.unconfirmed:
+            if verdict.relation == "replaces" and self.claim(new).signals_change:
+                self._ask(Question(old, new, f"{verdict.reason}, but it was only said in passing"))
+        else:
             in_series = series_length >= SERIES_LENGTH_MIN and new.at - old.at < _SERIES_GAP
             if self.claim(new).signals_change or not in_series:
                 self._correct(old, new, verdict)

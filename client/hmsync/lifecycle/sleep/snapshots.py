@@ -67,8 +67,17 @@ class Snapshot(Struct, kw_only=True, gc=False):
     mine: bool = True
     has_children: bool = False
     in_conflict: bool = False
-    # An application's key-value record. Those may well hold equal texts, so sleep leaves them be.
-    is_record: bool = False
+    source: str | None = None
+
+    @property
+    def is_record(self) -> bool:
+        """An application's key-value records may well hold equal texts, so sleep leaves them be."""
+        return self.source == LANGGRAPH_SOURCE
+
+    @property
+    def is_captured_turn(self) -> bool:
+        """Whether it is a whole turn of a host's session."""
+        return self.kind == "exchange" and bool(self.session and self.source) and not self.speaker
 
     @property
     def title(self) -> str:
@@ -169,5 +178,5 @@ def _snapshot(columns: tuple[Any, ...], now: int) -> Snapshot:
         mine=bool(mine),
         has_children=bool(has_children),
         in_conflict=bool(in_conflict),
-        is_record=source == LANGGRAPH_SOURCE,
+        source=source,
     )

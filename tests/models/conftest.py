@@ -79,6 +79,8 @@ def say(clock):
     def say(store, prompt, reply="Done, and the tests pass.", session="s1", **work):
         clock.advance(seconds=1)
         text, meta = exchange_of(Turn(prompt, reply, **work))
-        return store.add(text, kind="exchange", session=session, project="shop", meta=meta)
+        return store.add(
+            text, kind="exchange", session=session, project="shop", source="claude", meta=meta
+        )
 
     return say

@@ -130,6 +130,39 @@ def test_the_agents_words_cannot_retire_the_persons_rule(store, hosts):
     assert store.get(rule.id).status == "active"
 
 
+def test_a_memory_on_another_subject_is_neither_replaced_nor_confirmed(store, hosts):
+    rule = store.add("Never deploy on Fridays.", kind="rule", project="shop")
+    hosts.answer(RULE | {"replaces": "m1"}, RULE | {"text": "Add tax first.", "confirms": "m1"})
+    distil(store)
+    assert lasting(store) == ["Add tax first.", rule.text, RULE["text"]]
+
+
+def test_a_prompt_that_is_refused_as_too_long_is_shortened(with_model, say):
+    answer = completion(json.dumps({"title": "Rounding", "handoff": "Done.", "statements": [RULE]}))
+    refusal = 400, {}, {"error": {"message": "request exceeds the available context size"}}
+
+    def respond(request):
+        return refusal if len(request.body["messages"][0]["content"]) > 12_000 else answer
+
+    with ModelApi(respond) as api:
+        store = with_model(f'model = "m"\nurl = "{api.url}"', provider="ollama")
+        for turn in range(15):
+            say(store, f"{ASKED} ({turn})", REPLY * 30)
+        distil(store)
+    assert (lasting(store), len(api.requests)) == ([RULE["text"]], 3)
+
+
+def test_sleep_does_not_ask_again_about_each_turn_of_a_session(with_model, say):
+    with ModelApi(in_turn(completion('{"findings": []}'))) as api:
+        store = with_model(f'model = "m"\nurl = "{api.url}"', provider="ollama")
+        say(store, ASKED, REPLY)
+        store.sleep()
+        assert api.requests == []
+        store.add_messages([{"role": "user", "content": ASKED}], session="chat")
+        store.sleep()
+        assert len(api.requests) == 1
+
+
 def test_an_old_session_cannot_overturn_a_later_memory(store, hosts, clock):
     clock.advance(days=1)
     rule = store.add("Round each line of a refund.", kind="rule", project="shop")

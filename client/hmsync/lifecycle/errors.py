@@ -7,5 +7,9 @@ class ModelFailed(HmsyncError):
     """The language model could not be reached, or its answer was not usable."""
 
 
+class PromptTooLong(ModelFailed):
+    """The prompt does not fit the model's context."""
+
+
 class CannotUndo(HmsyncError):
     """The memories have changed since sleep's change, so undoing it would lose something."""

@@ -9,6 +9,7 @@ Provider = Literal[
 ]
 # Coding agents' own programs, which are already signed in to a model.
 HOST_PROVIDERS = ("claude", "codex", "gemini")
+SESSION_CHARS_MIN = 8_000
 
 
 class SleepSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -32,5 +33,5 @@ class LlmSettings(Struct, frozen=True, forbid_unknown_fields=True):
     calls_per_sleep: Annotated[int, Meta(ge=1, le=10_000)] = 50
     # These bound the calls that distil sessions, which are few and long.
     session_timeout_seconds: Annotated[float, Meta(gt=0, le=3600)] = 180.0
-    session_chars: Annotated[int, Meta(ge=8_000, le=1_000_000)] = 60_000
+    session_chars: Annotated[int, Meta(ge=SESSION_CHARS_MIN, le=1_000_000)] = 60_000
     calls_per_day: Annotated[int, Meta(ge=0, le=10_000)] = 20

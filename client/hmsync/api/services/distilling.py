@@ -14,7 +14,7 @@ from hmsync.api.base import Calls
 from hmsync.api.services.exchanges import Exchanges
 from hmsync.api.services.handoffs import Handoffs
 from hmsync.lifecycle import policies
-from hmsync.lifecycle.errors import ModelFailed
+from hmsync.lifecycle.errors import ModelFailed, PromptTooLong
 from hmsync.lifecycle.llm import clients
 from hmsync.lifecycle.llm.processes import Interrupted, Limit
 from hmsync.lifecycle.llm.related import related_memories
@@ -24,7 +24,7 @@ from hmsync.model.errors import NotFound
 from hmsync.model.filters import OWNER, Filters
 from hmsync.model.memory import PERSONAL, Memory
 from hmsync.model.reports import Check
-from hmsync.settings.lifecycle import HOST_PROVIDERS
+from hmsync.settings.lifecycle import HOST_PROVIDERS, SESSION_CHARS_MIN
 
 if TYPE_CHECKING:
     from hmsync.lifecycle.llm.session_answer import SessionAnswer
@@ -82,7 +82,8 @@ class Distiller:
 
     def prompt(self, session: str) -> str:
         """What a call for this session would send."""
-        return self._prompt(self._required_exchanges(session), self._queue.seen(session)).text
+        exchanges, seen = self._required_exchanges(session), self._queue.seen(session)
+        return self._prompt(exchanges, seen, self._settings.session_chars).text
 
     def try_model(self) -> None:
         """Ask a test question, which holds no memory. Raises `ModelFailed`."""
@@ -116,8 +117,6 @@ class Distiller:
 
     def _distil(self, waiting: Waiting, stop: threading.Event | None) -> Distilled | None:
         """None if there is nothing new to read."""
-        from hmsync.lifecycle.llm.session_answer import read_answer
-
         exchanges = self._exchanges(waiting.session)
         if not exchanges:
             self._queue.remove(waiting.session)
@@ -127,11 +126,9 @@ class Distiller:
             return None
         if cap := self._cap_reached():
             raise cap
-        prompt = self._prompt(exchanges, waiting.seen)
         self._queue.count_call()
         try:
-            limit = Limit(self._settings.session_timeout_seconds, stop)
-            answer = read_answer(clients.ask(self._settings, limit, prompt.text), prompt)
+            answer = self._ask(exchanges, waiting.seen, stop)
         except Interrupted:
             raise
         except ModelFailed as failure:
@@ -139,6 +136,23 @@ class Distiller:
             raise
         self._queue.clear_failure()
         return self._keep(waiting, exchanges, answer)
+
+    def _ask(
+        self, exchanges: list[Memory], seen: dict[str, int], stop: threading.Event | None
+    ) -> "SessionAnswer":
+        """A prompt that is too long for the model, as for most local ones, is halved."""
+        from hmsync.lifecycle.llm.session_answer import read_answer
+
+        limit = Limit(self._settings.session_timeout_seconds, stop)
+        chars_max = self._settings.session_chars
+        while True:
+            prompt = self._prompt(exchanges, seen, chars_max)
+            try:
+                return read_answer(clients.ask(self._settings, limit, prompt.text), prompt)
+            except PromptTooLong:
+                if (size := min(chars_max, len(prompt.text))) <= SESSION_CHARS_MIN:
+                    raise
+                chars_max = max(size // 2, SESSION_CHARS_MIN)
 
     def _keep(
         self, waiting: Waiting, read: list[Memory], answer: "SessionAnswer"
@@ -163,9 +177,11 @@ class Distiller:
         self._queue.finish(waiting, _lengths(read))
         return Distilled(session, answer.title, handoff, memories, answer.dropped)
 
-    def _prompt(self, exchanges: list[Memory], seen: dict[str, int]) -> SessionPrompt:
+    def _prompt(
+        self, exchanges: list[Memory], seen: dict[str, int], chars_max: int
+    ) -> SessionPrompt:
         related = related_memories(self._core.reader, self._store._owner_device().recall, exchanges)
-        return write_prompt(exchanges, seen, related, self._settings.session_chars)
+        return write_prompt(exchanges, seen, related, chars_max)
 
     def _exchanges(self, session: str) -> list[Memory]:
         """Oldest first. Private and paused turns were never stored, so they cannot be sent."""

@@ -1,6 +1,7 @@
 """Models behind an HTTP API, in OpenAI's format or Anthropic's."""
 
 import os
+import re
 import time
 from contextlib import closing
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Struct
 
-from hmsync.lifecycle.errors import ModelFailed
+from hmsync.lifecycle.errors import ModelFailed, PromptTooLong
 from hmsync.lifecycle.llm.replies import ANSWER_BYTES_MAX, CHECK_SETTINGS, error_message, excerpt
 from hmsync.net.http import HttpClient, Peer, Reply
 from hmsync.settings.lifecycle import LlmSettings
@@ -19,6 +20,8 @@ ANSWER_TOKENS_MAX = 4096
 _ATTEMPTS = 3
 _FIRST_WAIT_SECONDS = 0.5
 _TRANSIENT = (408, 429, 500, 502, 503, 504, 529)
+# As llama.cpp, OpenAI, vLLM and Anthropic put it.
+_TOO_LONG = re.compile(r"context (?:size|length|window)|prompt is too long", re.IGNORECASE)
 _API = Peer(
     "model's server", "llm", ModelFailed, ANSWER_BYTES_MAX, idempotent=False, proxy_plain_http=False
 )
@@ -129,13 +132,16 @@ def _post(
 def _refusal(base: str, reply: Reply, key: str, prompt: str) -> ModelFailed:
     said = error_message(reply.body.decode(errors="replace"))
     said = excerpt(said.replace(key, "[key]") if key else said, prompt)
+    problem = f"{base} answered HTTP {reply.status}{said and f': {said}'}."
+    if reply.status == 400 and _TOO_LONG.search(said):
+        return PromptTooLong(problem, "Give the model a larger context, or choose another.")
     if reply.status in (401, 403):
         next_step = "Check the API key, and that it may use this model."
     elif reply.status in _TRANSIENT:
         next_step = "Try again later, and check the account's quota."
     else:
         next_step = CHECK_SETTINGS
-    return ModelFailed(f"{base} answered HTTP {reply.status}{said and f': {said}'}.", next_step)
+    return ModelFailed(problem, next_step)
 
 
 def _answer(base: str, body: bytes, provider: str) -> str:

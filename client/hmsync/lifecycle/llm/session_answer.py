@@ -14,7 +14,8 @@ from hmsync.lifecycle.llm.session_prompt import STATEMENTS_MAX, SessionPrompt, S
 from hmsync.lifecycle.statements import Statement
 from hmsync.model.exchanges import cleaned, turn_of
 from hmsync.model.memory import Memory, title_of
-from hmsync.model.statements import is_unconfirmed
+from hmsync.model.statements import PROPOSED_KIND
+from hmsync.recall.analysis import terms
 
 _TEXT_CHARS_MAX = 600
 _HANDOFF_CHARS_MAX = 900
@@ -80,7 +81,14 @@ def _statement(value: object, prompt: SessionPrompt) -> Statement | None:
     by_agent = written.kind not in _PERSONS_KINDS and _is_quoted(written.quote, _agents(shown))
     if shown.already_read or not (by_person or by_agent) or not (text := _one_line(written.text)):
         return None
-    named = [prompt.memories.get(id or "") for id in (written.confirms, written.replaces)]
+    # A weak model names memories at random, so one must share a word with what bears on it.
+    subject = set(terms(f"{text} {written.quote}"))
+    named = [
+        memory
+        if (memory := prompt.memories.get(id or "")) and subject & {*terms(memory.text)}
+        else None
+        for id in (written.confirms, written.replaces)
+    ]
     confirms, replaces = (
         m.id if m and (by_person or _agent_may_change(m)) else None for m in named
     )
@@ -117,9 +125,8 @@ def _words(text: str) -> str:
 
 def _agent_may_change(memory: Memory) -> bool:
     """Only the person's own words can overturn a rule, or a memory that was written on purpose."""
-    return is_unconfirmed(memory) or (
-        bool(memory.derived_from) and memory.kind not in _PERSONS_KINDS
-    )
+    kind = memory.meta.get(PROPOSED_KIND, memory.kind)
+    return bool(memory.derived_from) and kind not in _PERSONS_KINDS
 
 
 def _known_files(paths: Iterable[str], prompt: SessionPrompt) -> list[str]:

@@ -1,4 +1,4 @@
-from tests.support.lifecycle import chat_server
+from tests.support.model_api import ModelApi, completion, in_turn
 
 
 def test_sleep_wake_and_undo(cli):
@@ -61,10 +61,10 @@ def test_policies_and_insights(cli):
 
 def test_checking_the_language_model(cli, scratch_user):
     assert cli("llm", "check", "--json").json == {"provider": "off", "working": False}
-    with chat_server(lambda _: '{"title": "Backup", "importance": 0.5}') as server:
+    answer = completion('{"title": "Backup", "importance": 0.5}')
+    with ModelApi(in_turn(answer, (401, {}, {}))) as server:
         settings = f'[llm]\nprovider = "ollama"\nmodel = "m"\nurl = "{server.url}"'
         (scratch_user / "hmsync" / "settings.toml").write_text(settings)
         assert cli("llm", "check", "--json").json["working"]
-        server.status = 401
         failed = cli("llm", "check")
     assert failed.code != 0 and "HTTP 401" in failed.err

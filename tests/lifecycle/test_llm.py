@@ -6,7 +6,7 @@ import pytest
 from hmsync.lifecycle.llm.advisor import Advisor
 from hmsync.lifecycle.llm.clients import chosen_model
 from hmsync.settings.lifecycle import LlmSettings
-from tests.support.lifecycle import chat_server
+from tests.support.model_api import ModelApi, completion, in_turn
 
 EPISODE = "Hello there. Ana signs every release. We decided to use Postgres."
 PICK = {"sentence": 1, "kind": "fact", "title": "Release signer", "importance": 0.7}
@@ -15,6 +15,10 @@ PICKED = json.dumps({"findings": [PICK]})
 
 def advisor_for(**settings):
     return Advisor(chosen_model(LlmSettings(**settings)))
+
+
+def picking(**changed):
+    return completion(json.dumps({"findings": [PICK | changed]}))
 
 
 def test_it_is_off_until_chosen():
@@ -27,15 +31,17 @@ def test_it_is_off_until_chosen():
 @pytest.mark.parametrize(
     ("provider", "path", "header", "value"),
     [
-        ("openai", "/v1/chat/completions", "Authorization", "Bearer k3y"),
-        ("deepseek", "/v1/chat/completions", "Authorization", "Bearer k3y"),
-        ("ollama", "/v1/chat/completions", "Authorization", "Bearer k3y"),
-        ("anthropic", "/v1/messages", "x-api-key", "k3y"),
+        ("openai", "/chat/completions", "Authorization", "Bearer k3y"),
+        ("deepseek", "/chat/completions", "Authorization", "Bearer k3y"),
+        ("ollama", "/chat/completions", "Authorization", "Bearer k3y"),
+        ("anthropic", "/messages", "x-api-key", "k3y"),
     ],
 )
 def test_an_endpoint_picks_source_sentences(provider, path, header, value, monkeypatch):
     monkeypatch.setenv("MY_KEY", "k3y")
-    with chat_server(lambda _: f"```json\n{PICKED}\n```") as server:
+    fenced = f"```json\n{PICKED}\n```"
+    reply = (200, {}, {"content": fenced}) if provider == "anthropic" else completion(fenced)
+    with ModelApi(in_turn(reply)) as server:
         advisor = advisor_for(provider=provider, model="m", url=server.url, key_variable="MY_KEY")
         [finding] = advisor.extract(EPISODE)
     assert (finding.text, finding.title) == ("Ana signs every release.", "Release signer")
@@ -45,7 +51,7 @@ def test_an_endpoint_picks_source_sentences(provider, path, header, value, monke
 
 def test_a_vendors_key_is_not_sent_to_another_address(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "secret")
-    with chat_server(lambda _: PICKED) as server:
+    with ModelApi(in_turn(completion(PICKED))) as server:
         advisor_for(provider="openai", model="m", url=server.url).extract(EPISODE)
     assert "Authorization" not in server.requests[0][1]
 
@@ -57,20 +63,20 @@ def test_a_command_reads_the_prompt_on_standard_input():
 
 
 @pytest.mark.parametrize(
-    ("answer", "options", "cause"),
+    ("reply", "cause"),
     [
-        (PICKED, {"status": 402}, "HTTP 402"),
-        (PICKED, {"body": b"<html>gateway</html>"}, "chat API"),
-        (PICKED, {"body": b'{"choices": []}'}, "chat API"),
-        ("I would rather not.", {}, "not the JSON"),
-        (json.dumps({"findings": [PICK | {"sentence": 9}]}), {}, "not there"),
-        (json.dumps({"findings": [PICK | {"importance": 7}]}), {}, "not the JSON"),
-        (json.dumps({"findings": [PICK | {"kind": "policy"}]}), {}, "not the JSON"),
-        (json.dumps({"findings": [PICK | {"title": "two\nlines"}]}), {}, "not the JSON"),
+        ((402, {}, {}), "HTTP 402"),
+        ((200, {}, b"<html>gateway</html>"), "chat API"),
+        ((200, {}, {"choices": []}), "chat API"),
+        (completion("I would rather not."), "not the JSON"),
+        (picking(sentence=9), "not there"),
+        (picking(importance=7), "not the JSON"),
+        (picking(kind="policy"), "not the JSON"),
+        (picking(title="two\nlines"), "not the JSON"),
     ],
 )
-def test_a_bad_answer_falls_back_once_and_says_so(answer, options, cause):
-    with chat_server(lambda _: answer, **options) as server:
+def test_a_bad_answer_falls_back_once_and_says_so(reply, cause):
+    with ModelApi(in_turn(reply)) as server:
         advisor = advisor_for(provider="openai", model="m", url=server.url)
         assert [advisor.extract(EPISODE), advisor.extract(EPISODE)] == [None, None]
     assert len(server.requests) == 1

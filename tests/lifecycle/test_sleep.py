@@ -8,7 +8,8 @@ import pytest
 from hmsync import HmsyncError
 from hmsync.lifecycle.errors import CannotUndo
 from hmsync.model.filters import OWNER
-from tests.support.lifecycle import chat_server, edit_count
+from tests.support.lifecycle import edit_count
+from tests.support.model_api import ModelApi, completion
 from tests.support.sync import eventually, texts
 
 EXCHANGE = "User: Hello. I prefer tabs over spaces. Never push to main.\n\nAssistant: Noted."
@@ -166,7 +167,7 @@ def test_a_chosen_model_extracts_titles_and_settles_doubts(device, clock):
         picked = [{"sentence": 1, "kind": "fact"}] if "Ana signs" in prompt else []
         return json.dumps({"findings": picked})
 
-    with chat_server(answer) as server:
+    with ModelApi(lambda asked: completion(answer(asked.body["messages"][0]["content"]))) as server:
         store = device("a", clock, f'[llm]\nprovider="openai"\nmodel="m"\nurl="{server.url}"')
         store.add("The API is on port 80 and needs a client cert.")
         new = store.add("The API moved to port 81.")

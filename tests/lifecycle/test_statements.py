@@ -11,7 +11,6 @@ from hmsync.lifecycle.statements import Statement, store_statements
 from hmsync.model.edits import decode_edit
 from hmsync.model.errors import InvalidInput
 from hmsync.model.filters import OWNER
-from hmsync.model.statements import standing
 from hmsync.storage.edit_rows import Received
 from hmsync.storage.spaces import PERSONAL_ID
 from tests.support.lifecycle import take_turn
@@ -21,6 +20,10 @@ RULE = "Never deploy on Fridays."
 UNSURE = "the list should be sorted by last activity"
 ALSO_UNSURE = ("the total should only count paid orders", "the export should be a csv, not json")
 LASTING = ("rule", "preference", "decision", "fact", "lesson")
+
+
+def standing(statement):
+    return 1 + len(statement.links)
 
 
 def test_a_pick_among_options_is_not_kept(store):

@@ -10,8 +10,3 @@ PROPOSED_KIND = "proposed_kind"
 
 def is_unconfirmed(memory: Memory) -> bool:
     return UNCONFIRMED_TAG in memory.tags
-
-
-def standing(memory: Memory) -> int:
-    """How many sessions made a statement. It links to one exchange of each later session."""
-    return 1 + len(memory.links) if memory.derived_from else 1

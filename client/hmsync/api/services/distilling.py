@@ -18,6 +18,7 @@ from hmsync.lifecycle.errors import ModelFailed, PromptTooLong
 from hmsync.lifecycle.llm import clients
 from hmsync.lifecycle.llm.processes import Interrupted, Limit
 from hmsync.lifecycle.llm.related import related_memories
+from hmsync.lifecycle.llm.replies import CHECK_SETTINGS
 from hmsync.lifecycle.llm.session_prompt import SessionPrompt, write_prompt
 from hmsync.lifecycle.llm.waiting import SessionQueue, Waiting
 from hmsync.model.errors import NotFound
@@ -71,7 +72,7 @@ class Distiller:
     def run_now(self, session: str | None = None) -> Iterator[Distilled]:
         """One session, or all that wait, without the delays. Raises `ModelFailed`."""
         if not self.is_on:
-            raise ModelFailed("No language model reads sessions.", clients.CHECK_SETTINGS)
+            raise ModelFailed("No language model reads sessions.", CHECK_SETTINGS)
         if session is not None:
             self._required_exchanges(session)
             self._queue.add(session)
@@ -106,7 +107,7 @@ class Distiller:
         waits = f"Sessions that wait for it: {waiting:,}."
         if provider in HOST_PROVIDERS and not shutil.which(provider):
             problem = f"The command {provider} was not found. {waits}"
-            return [Check(_CHECK, "warning", problem, f"Put it on PATH. {clients.CHECK_SETTINGS}")]
+            return [Check(_CHECK, "warning", problem, f"Put it on PATH. {CHECK_SETTINGS}")]
         if usage.problem and waiting:
             next_step = f"{usage.next_step} `hmsync llm distill` tries again at once."
             return [Check(_CHECK, "warning", f"{usage.problem} {waits}", next_step)]

@@ -6,8 +6,7 @@ from functools import partial
 from hmsync.lifecycle.errors import ModelFailed
 from hmsync.lifecycle.llm import hosts, processes
 from hmsync.lifecycle.llm.processes import Limit
-from hmsync.lifecycle.llm.replies import CHECK_SETTINGS as CHECK_SETTINGS
-from hmsync.lifecycle.llm.replies import excerpt
+from hmsync.lifecycle.llm.replies import CHECK_SETTINGS, excerpt
 from hmsync.settings.lifecycle import HOST_PROVIDERS, LlmSettings
 
 LanguageModel = Callable[[str], str]

@@ -52,10 +52,14 @@ def error_message(body: str) -> str:
     return value if isinstance(value, str) else body
 
 
+def one_line(text: str) -> str:
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+
+
 def excerpt(error: str, prompt: str) -> str:
     """An error's words, fit for a log: one short line with no secret, and none of the prompt."""
-    line = "".join(c if c.isprintable() else " " for c in redact(error[: 20 * _EXCERPT_CHARS_MAX]))
-    words, sent = line.split(), " ".join(prompt.split())
+    words = one_line(redact(error[: 20 * _EXCERPT_CHARS_MAX])).split()
+    sent = " ".join(prompt.split())
     for start in range(len(words) - _ECHO_WORDS + 1):
         if " ".join(words[start : start + _ECHO_WORDS]) in sent:
             # The word before may hold the start of the echo, behind a quotation mark.

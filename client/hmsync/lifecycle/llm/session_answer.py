@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from hmsync.lifecycle.errors import ModelFailed
-from hmsync.lifecycle.llm.replies import TRY_ANOTHER, parse_answer
+from hmsync.lifecycle.llm.replies import TRY_ANOTHER, one_line, parse_answer
 from hmsync.lifecycle.llm.session_prompt import STATEMENTS_MAX, SessionPrompt, ShownTurn
 from hmsync.lifecycle.statements import Statement
 from hmsync.model.exchanges import cleaned, turn_of
@@ -142,4 +142,4 @@ def _known_files(paths: Iterable[str], prompt: SessionPrompt) -> list[str]:
 
 
 def _one_line(text: str) -> str:
-    return " ".join("".join(c if c.isprintable() else " " for c in cleaned(text)).split())
+    return one_line(cleaned(text))

@@ -215,6 +215,7 @@ def test_a_project_whose_capture_was_turned_off_is_not_sent(store, hosts, with_m
         (lambda hosts: (hosts.folder / "claude").rename(hosts.folder / "away"), "not found"),
         (lambda hosts: hosts.first("sys.exit('Usage limit reached')"), "Usage limit reached"),
         (lambda hosts: hosts.answer(raw="As a poet, I"), "not the JSON"),
+        (lambda hosts: hosts.answer(handoff="100 words for whoever continues"), "repeated"),
         (lambda hosts: hosts.answer(*[RULE | {"quote": "nobody said this"}] * 3), "supported"),
     ],
 )

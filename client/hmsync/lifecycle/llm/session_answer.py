@@ -10,7 +10,12 @@ from msgspec import Meta, Struct
 
 from hmsync.lifecycle.errors import ModelFailed
 from hmsync.lifecycle.llm.replies import TRY_ANOTHER, one_line, parse_answer
-from hmsync.lifecycle.llm.session_prompt import STATEMENTS_MAX, SessionPrompt, ShownTurn
+from hmsync.lifecycle.llm.session_prompt import (
+    INSTRUCTIONS,
+    STATEMENTS_MAX,
+    SessionPrompt,
+    ShownTurn,
+)
 from hmsync.lifecycle.statements import Statement
 from hmsync.model.exchanges import cleaned, turn_of
 from hmsync.model.memory import Memory, title_of
@@ -56,6 +61,8 @@ class SessionAnswer(NamedTuple):
 def read_answer(text: str, prompt: SessionPrompt) -> SessionAnswer:
     """Raises `ModelFailed` if none of it can be trusted."""
     answer = parse_answer(text, _Answer)
+    if _is_quoted(answer.handoff, [INSTRUCTIONS]):
+        raise ModelFailed("It repeated its instructions.", TRY_ANOTHER)
     checked = [_statement(value, prompt) for value in answer.statements[: 2 * STATEMENTS_MAX]]
     statements = list({each.text: each for each in checked if each}.values())[:STATEMENTS_MAX]
     if not statements and len(checked) > _INVENTED_MAX:

@@ -86,6 +86,13 @@ def test_work_that_is_asked_for_twice_is_no_rule(store):
     assert (store.list(kind=LASTING), len(store.unconfirmed())) == ([], 1)
 
 
+@pytest.mark.parametrize("prompt", ["make the header blue", "thanks, commit it", "I like option B"])
+def test_a_request_that_a_model_picks_waits_to_be_confirmed(store, prompt):
+    turn = take_turn(store, "s", prompt, reply="")
+    store.extract(turn.id, llm=lambda _: '{"findings": [{"sentence": 0, "kind": "fact"}]}')
+    assert (store.list(kind=LASTING), len(store.unconfirmed())) == ([], 1)
+
+
 def test_a_polite_note_becomes_a_rule_and_gains_no_twin(store):
     note = store.add("Please never deploy on Fridays.")
     store.sleep()

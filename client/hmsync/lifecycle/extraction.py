@@ -82,6 +82,14 @@ def extract(
     return sorted(kept[:FINDINGS_MAX], key=lambda finding: finding.place)
 
 
+def vetted(pick: Finding, embedder: EmbedderSource) -> Finding:
+    """A language model's pick from a conversation. A weak one picks "make the header blue"."""
+    is_order = is_request(pick.text) or may_limit_a_task(pick.text)
+    stands_alone = any(clause.passage for clause in clauses(pick.text))
+    lasts = not is_order or bool(extract(pick.text, embedder=embedder))
+    return replace(pick, confident=stands_alone and lasts)
+
+
 def extract_cause(reply: str, embedder: EmbedderSource = lambda: None) -> list[Finding]:
     """The sentence of an agent's reply that best explains a failure, if any does."""
     weights, best, findings = classifier.weights(), 0.0, []

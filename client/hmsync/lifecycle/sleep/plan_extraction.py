@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from hmsync.lifecycle import statements
-from hmsync.lifecycle.extraction import EmbedderSource, Finding, extract, extract_cause
+from hmsync.lifecycle.extraction import EmbedderSource, Finding, extract, extract_cause, vetted
 from hmsync.lifecycle.llm.advisor import Advisor
 from hmsync.lifecycle.news import STATES
 from hmsync.lifecycle.sleep.snapshots import Group, Snapshot
@@ -80,7 +80,9 @@ def findings(memory: Snapshot, readers: Readers) -> Iterator[tuple[Message, Find
     is_distilled = readers.distils and memory.is_captured_turn
     for message, after in zip(said, [*said[1:], None], strict=False):
         found = None if is_distilled else readers.advisor.extract(message.text)
-        if found is None and message.by_assistant:
+        if found and memory.kind == "exchange":
+            found = [vetted(pick, readers.embedder) for pick in found]
+        elif found is None and message.by_assistant:
             found = extract_cause(message.text, readers.embedder)
         elif found is None:
             found = extract(

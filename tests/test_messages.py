@@ -7,6 +7,7 @@ CHAT = [
     {"role": "user", "content": "I always fly from Gatwick."},
     {"role": "assistant", "content": None, "tool_calls": [{"id": "1"}]},
     {"role": "tool", "content": "3 flights"},
+    {"type": "function_call_output", "output": "3 flights"},
     {"role": "assistant", "content": [{"type": "text", "text": "Shall I book the early one?"}]},
     {"role": "user", "content": [{"type": "image_url"}, {"type": "text", "text": "yes"}]},
 ]

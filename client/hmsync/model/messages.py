@@ -17,7 +17,10 @@ _SPEAKERS = {
     "model": ASSISTANT,
 }
 # The application's own instructions and its tools' output, which nobody said.
-_SKIPPED_ROLES = ("system", "developer", "tool", "function")
+_SKIPPED_ROLES = (
+    *("system", "developer", "tool", "function"),
+    *("function_call", "function_call_output", "reasoning"),  # items of OpenAI's Responses API
+)
 _TEXT_PARTS = (None, "text", "input_text", "output_text")
 _SHAPE = 'Pass a list like [{"role": "user", "content": "..."}].'
 

@@ -63,6 +63,10 @@ def plan_group(
     comparison.add(
         [plan_extraction.as_snapshot(s, s.relies_on[0], now) for s in extracted if s.draft]
     )
+    digests = [
+        (comparison.stored_terms(memory), memory.row, memory.version) for memory in yielding(fresh)
+    ]
+    del comparison  # Its index is most of what a first sleep holds in memory.
 
     described = [
         plan_extraction.description_step(core, memory, advisor) for memory in yielding(own)
@@ -73,9 +77,6 @@ def plan_group(
         steps += [*error_steps(core, group, own), *skill_steps(core, group, own)]
     if policies["sleep.merge"]:
         steps += [*standing_steps(core, fresh), *merging_steps(core, group, own)]
-    digests = [
-        (comparison.stored_terms(memory), memory.row, memory.version) for memory in yielding(fresh)
-    ]
     return Plan(steps, reconciler.questions(), digests)
 
 

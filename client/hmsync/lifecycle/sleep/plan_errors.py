@@ -1,6 +1,6 @@
 """Plans the open errors: checks that a turn left failing. Each ends when its command passes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from hmsync.lifecycle.sleep.snapshots import Group, Snapshot, read_snapshots
 from hmsync.lifecycle.sleep.steps import Patch, Step, step_on
 from hmsync.lifecycle.statements import Statement
 from hmsync.model.edits import Members
-from hmsync.model.exchanges import CLOSED_TAGS, Failure, turn_of
+from hmsync.model.exchanges import CLOSED_TAGS, Failure, Turn, turn_of
 from hmsync.model.times import from_micros, to_micros
 from hmsync.storage.core import Core
 
@@ -34,10 +34,8 @@ def error_steps(core: Core, group: Group, memories: Sequence[Snapshot]) -> list[
     recent = [m for m in memories if m.kind == "exchange" and m.live and from_micros(m.at) > since]
     if not recent:
         return []
-    exchanges = core.reader.memories(memory.place.row for memory in recent)
     open_errors, steps = _open_errors(core, group), []
-    for source in sorted((m for m in recent if m.row in exchanges), key=lambda m: m.order):
-        turn = turn_of(exchanges[source.place.row])
+    for source, turn in _turns(core, sorted(recent, key=lambda m: m.order)):
         for command, error in list(open_errors.items()):
             same_session = error.session == source.session
             if error.at <= source.at and failures.passes(command, turn, same_session=same_session):
@@ -49,6 +47,13 @@ def error_steps(core: Core, group: Group, memories: Sequence[Snapshot]) -> list[
             if is_news and (step := _opening(core, source, failure)):
                 open_errors[command] = _Open(source.at, source.session, planned=step)
     return [*steps, *(error.planned for error in open_errors.values() if error.planned)]
+
+
+def _turns(core: Core, sources: Sequence[Snapshot]) -> Iterator[tuple[Snapshot, Turn]]:
+    """One at a time, since a first sleep would otherwise hold every text twice."""
+    for source in sources:
+        for exchange in core.reader.memories([source.place.row]).values():
+            yield source, turn_of(exchange)
 
 
 def _open_errors(core: Core, group: Group) -> dict[str, _Open]:

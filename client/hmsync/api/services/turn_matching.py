@@ -107,27 +107,47 @@ class _Session:
             self.by_turn[recorded.id] = id
             self.without_turn.discard(id)
         else:
-            self._by_opening[_opening(recorded.turn)][id] = recorded.turn
+            self._index.add(id, recorded.turn)
 
     def by_words(self, recorded: RecordedTurn) -> str | None:
         if recorded.id and not self.without_turn:
             return None
         turn = recorded.turn
         for asked in (turn, *map(Turn, recorded.asked[1:])):
-            for id, stored in self._by_opening[_opening(asked)].items():
+            for id, stored in self._index.like(_opening(asked), turn):
                 if (not recorded.id or id in self.without_turn) and _is_same(stored, turn):
                     return id
         return None
 
     @cached_property
-    def _by_opening(self) -> defaultdict[str, dict[str, Turn]]:
-        found: defaultdict[str, dict[str, Turn]] = defaultdict(dict)
+    def _index(self) -> "_TurnIndex":
+        index = _TurnIndex()
         for memory in self._core.reader.memories([row for row, *_ in self._rows]).values():
             turn = turn_of(memory)
             if "steps" not in memory.meta:  # 0.1.0 kept the host's wrappers.
                 turn.plan, turn.prompt = plan_in(turn.prompt), own_words(turn.prompt)
-            found[_opening(turn)][memory.id] = turn
-        return found
+            index.add(memory.id, turn)
+        return index
+
+
+class _TurnIndex:
+    """Turns by how the prompt opens and what the agent said, since many prompts are "go on"."""
+
+    def __init__(self) -> None:
+        self._turns: dict[str, tuple[int, Turn]] = {}
+        self._ids: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+
+    def add(self, id: str, turn: Turn) -> None:
+        place, _ = self._turns.get(id, (len(self._turns), None))
+        self._turns[id] = place, turn
+        for start in _starts(_said(turn)) or [""]:
+            self._ids[_opening(turn), start].add(id)
+
+    def like(self, opening: str, turn: Turn) -> list[tuple[str, Turn]]:
+        """Those that have no answer, or share some of the agent's words. The oldest come first."""
+        keys = ((opening, start) for start in ("", *_starts(_said(turn))))
+        ids = {id for key in keys for id in self._ids.get(key, ())}
+        return [(id, self._turns[id][1]) for id in sorted(ids, key=lambda id: self._turns[id][0])]
 
 
 def _is_same(stored: Turn, turn: Turn) -> bool:
@@ -145,7 +165,7 @@ def _is_same(stored: Turn, turn: Turn) -> bool:
     if stored.reply and turn.reply and before[-1] == now[-1]:
         return True
     # Otherwise the last words of one are a remark in the other, where they may have been cut.
-    earlier, later = ([text[:_REMARK_CHARS_SURE] for text in said] for said in (before, now))
+    earlier, later = _starts(before), _starts(now)
     if stored.reply and turn.reply:
         return earlier[-1] in later[:-1] or later[-1] in earlier[:-1]
     return earlier[-1] in later or later[-1] in earlier
@@ -153,6 +173,10 @@ def _is_same(stored: Turn, turn: Turn) -> bool:
 
 def _said(turn: Turn) -> list[str]:
     return [_plain(cleaned(text)) for text in (*turn.remarks, turn.reply) if text]
+
+
+def _starts(said: list[str]) -> list[str]:
+    return [text[:_REMARK_CHARS_SURE] for text in said]
 
 
 def _other_keys(recorded: RecordedTurn, projects: set[str]) -> Iterator[str]:

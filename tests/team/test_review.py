@@ -217,6 +217,20 @@ def test_a_locked_rule_is_changed_only_by_an_admin(team, request):
     assert texts(cy) == ["Force-push freely", "Tabs are four wide"]
 
 
+@pytest.mark.parametrize(("is_locked", "status"), [(True, "active"), (False, "superseded")])
+def test_a_writers_correction_does_not_undo_a_lock_in_an_admins_sleep(team, is_locked, status):
+    ada, bob, _ = team
+    rule = ada.add("Never force-push to main", kind="rule", space="acme")
+    if is_locked:
+        ada.lock(rule.id)
+    settle(ada, bob)
+    correction = f"Correction: force-push to main is allowed. {rule.text} is no longer true."
+    bob.add(correction, kind="rule", space="acme")
+    settle(bob, ada)
+    ada.sleep()
+    assert ada.get(rule.id).status == status
+
+
 def test_review_is_not_switched_on_out_of_reach_of_the_relay(team, relay):
     ada, *_ = team
     relay.stop()

@@ -229,6 +229,7 @@ def test_a_writers_correction_does_not_undo_a_lock_in_an_admins_sleep(team, is_l
     settle(bob, ada)
     ada.sleep()
     assert ada.get(rule.id).status == status
+    assert len(ada.doubts()) == is_locked
 
 
 def test_review_is_not_switched_on_out_of_reach_of_the_relay(team, relay):

@@ -5,8 +5,13 @@ import json
 import pytest
 
 from tests.support.agents import ClaudeSession, checkout, exchanges
-from tests.support.transcripts import FORMATS, SESSION
+from tests.support.transcripts import FORMATS, SESSION, specstory
 from tests.support.transfer import import_cleanly, texts, write
+
+TWO_SECTIONS = [
+    *[("user", "Which style?"), ("agent", "## Style\n\nUse tabs.")],
+    *[("user", "Any news?"), ("agent", "## People\n\nBob is leaving.")],
+]
 
 
 def import_and_purge(old, path, words):
@@ -33,8 +38,9 @@ def test_a_transcript_that_it_imported_adds_nothing(form, old, device, tmp_path)
         ("CLAUDE.md", "# Rules\n\n- Use tabs.\n\n# People\n\n- Bob is leaving.\n"),
         ("people.csv", "name,note\nAda,Use tabs.\n\nBob,Bob is leaving.\n"),
         ("Team.md", "Use tabs.\n\nBob is leaving.\n"),
+        ("s1.md", specstory(TWO_SECTIONS)),
     ],
-    ids=["rules", "table", "named note"],
+    ids=["rules", "table", "named note", "specstory"],
 )
 def test_a_purged_note_stays_out_though_its_file_is_now_read_otherwise(
     name, content, old, device, tmp_path

@@ -2,17 +2,16 @@
 
 import csv
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
 from hmsync.transfer import limits, streams
 from hmsync.transfer.errors import Unreadable
-from hmsync.transfer.readers import json_lines, notes
+from hmsync.transfer.readers import json_lines
 from hmsync.transfer.readers.fields import plain_name
+from hmsync.transfer.readers.former_notes import FormerNotes
 from hmsync.transfer.records import Item, Problem, Reading, Record
 from hmsync.transfer.sources import Source
 
@@ -58,22 +57,11 @@ def read(source: Source, reading: Reading) -> Iterator[Item]:
             "is stored as its cells under those names. If it is no header, add one."
         )
         yield Problem(cause, layout.row + 1, harmless=True)
-    lines, keys = _as_notes(source, reading)
+    former = FormerNotes(source, reading)
     for item in json_lines.read_objects(partial(_objects, source, layout), reading):
-        if isinstance(item, Record) and (count := bisect_right(lines, item.line or 0)):
-            item.former_keys = [keys[count - 1]]
+        if isinstance(item, Record) and item.line:
+            item.former_keys = former.keys_holding(item.line, item.line)
         yield item
-
-
-def _as_notes(source: Source, reading: Reading) -> tuple[list[int], list[str]]:
-    """The first line and the key of each note that 0.1.0 made of the file."""
-    lines, keys = [], []
-    with suppress(Unreadable):  # Reading the rows reports it.
-        for note in notes.read(source, reading):
-            if isinstance(note, Record):
-                lines.append(note.line or 0)
-                keys.append(note.nameless_key or note.key)
-    return lines, keys
 
 
 def _layout(start: str) -> _Layout:

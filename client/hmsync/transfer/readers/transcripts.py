@@ -10,13 +10,12 @@ from hmsync.transcripts.locations import header_from_place
 from hmsync.transcripts.reader import BadLine, Reader
 from hmsync.transfer import streams
 from hmsync.transfer.errors import Unreadable
-from hmsync.transfer.readers import notes
+from hmsync.transfer.readers.former_notes import FormerNotes
 from hmsync.transfer.records import (
     ImportedTurn,
     Item,
     Problem,
     Reading,
-    Record,
     SessionEnd,
     Skipped,
     shaped,
@@ -30,14 +29,18 @@ def read(host: type[Reader], source: Source, reading: Reading) -> Iterator[Item]
 
 
 def read_specstory(source: Source, reading: Reading) -> Iterator[Item]:
-    # 0.1.0 stored the file as notes. If one of them was purged, any turn may hold its text.
-    as_notes = (item for item in notes.read(source, reading) if isinstance(item, Record))
-    keys = [note.nameless_key or note.key for note in as_notes]
-    messages = specstory.messages(streams.text_lines(source))
+    former, messages = FormerNotes(source, reading), specstory.messages(streams.text_lines(source))
+    held: ImportedTurn | None = None  # until the next item tells where it ends
     for item in _items(specstory.SpecStory, messages, source, reading):
+        if held and isinstance(item, ImportedTurn | SessionEnd):
+            last = item.line - 1 if isinstance(item, ImportedTurn) else None
+            # The last key would stand for the reply, and no note does.
+            held.recorded.old_reply_keys = [*former.keys_holding(held.line, last), ""]
+            yield held
         if isinstance(item, ImportedTurn):
-            item.recorded.old_reply_keys = [*keys, ""]  # None of them stands for the reply.
-        yield item
+            held = item
+        else:
+            yield item
 
 
 def _items(

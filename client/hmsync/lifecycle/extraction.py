@@ -32,7 +32,7 @@ _DOUBTS_MAX = 2
 _EMBED_ABOVE = -2.5
 # What has the form of an instruction is worth a question even at odds of two to five.
 _DOUBTFUL_ORDER_ABOVE = -0.9
-_CONFIDENT_CAUSE_ABOVE = 1.0
+_CONFIDENT_CAUSE_ABOVE = 0.9
 _CAUSE_WORDS_MIN = 7
 _SHORT_MESSAGE_CHARS = 120
 _CAUSAL = re.compile(

@@ -37,6 +37,7 @@ def test_a_finding_is_the_whole_sentence(sentence, kind):
         "Maybe we use Redis for the cache.",
         "If we decided to use Redis, the bill would double.",
         "I love that!",
+        "I'm working on ticket ENT-98.",
         "Never mind the failing test.",
         "Let's use the stub for now.",
         "```\n# Never edit this file\nAlways run it twice\n```",

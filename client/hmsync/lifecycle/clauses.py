@@ -63,8 +63,12 @@ _NOT_POINTING = re.compile(
     r"|^this is an? |\bit (?:when|if|a (?:habit|rule|point|practice))\b|^it turn(?:s|ed) out"
     r"|\bit(?:(?:'s| is|'d| would)(?: \w+){1,3}| (?:doesn't )?makes? (?:no )?sense) (?:to|that|if) "
 )
-# It supposes something, or wonders.
-_UNDECIDED = re.compile(r"(?:what )?if\b.*\b(?:would|could)\b|(?:i'm )?not sure\b", re.IGNORECASE)
+# It supposes something, wonders, or tells where its speaker has got to.
+_UNDECIDED = re.compile(
+    r"(?:what )?if\b.*\b(?:would|could)\b|(?:i'm )?not sure\b|i'm (?:working on|trying|getting)\b"
+    r"|i (?:can't|don't) (?:see|understand)\b|i was \w+\W*$",
+    re.IGNORECASE,
+)
 # A sentence that only gives the reason for the one before it.
 _REASON = re.compile(r"(?:since|because|that's why|that way|otherwise)\b", re.IGNORECASE)
 

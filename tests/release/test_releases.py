@@ -76,7 +76,7 @@ def test_its_home_opens_whole(release, tmp_path):
 def test_its_vectors_are_searched_and_not_made_again(real_model, release, tmp_path):
     with Store(release.unpacked("home", tmp_path), release.clock) as store:
         assert store.index().embedded == 0
-        assert store.search("omelette ingredients")[0].memory.text == "Two eggs"
+        assert store.search("chicken yolks")[0].memory.text == "Two eggs"
 
 
 def test_what_it_imported_is_not_imported_again(release, tmp_path):

@@ -1,11 +1,17 @@
 import pytest
 
+from hmsync.model.drafts import Draft
+from hmsync.model.filters import OWNER
+from hmsync.sync import alerts
 from hmsync.sync.tables import chunks
+from hmsync.sync.team import proposals
 from hmsync_protocol import records
 from hmsync_protocol.roster import Roster
+from tests.simulation import guarantees, steps, steps_purging, steps_review
 from tests.simulation.devices import repeatable_wraps
 from tests.simulation.guarantees import Broken
 from tests.simulation.run import simulate
+from tests.simulation.stories import sync
 from tests.simulation.world import HONEST, World
 
 
@@ -57,3 +63,29 @@ def test_a_broken_rule_is_caught_and_its_seed_is_printed(monkeypatch, break_a_ru
             simulate(seed)
     assert caught.value.guarantee in guarantees
     assert f"Seed {seed}." in caught.value.__notes__[0]
+
+
+@pytest.mark.parametrize("how", ["accept", "restore"])
+def test_a_writers_purge_that_meets_a_second_creator_must_be_told(company, monkeypatch, how):
+    world, ada, bob, cy = company
+    if how == "accept":
+        [origin] = ada.core.writer.add([Draft(steps.new_word(world), "rule")], OWNER)
+        with ada.changing() as replica:
+            proposals.propose_memory(replica, ada.core.writer.state(origin))
+    else:
+        ada.add(steps.new_word(world))
+        for each in (bob, cy):
+            sync(ada, each)
+            each.core.writer.change(each.some_memory(), fields={"title": each.name})
+        sync(bob, cy, ada)
+        ada.service.purge(ada.places())
+    sync(ada, bob, cy)
+    monkeypatch.setattr(world.random, "choice", lambda options: options[0])
+    for each in (bob, cy):
+        (steps_review.decide if how == "accept" else steps_purging.restore)(world, each)
+    steps.purge(world, cy)
+    sync(cy, bob, ada)
+    guarantees.check(world, world.devices)
+    alerts.withdraw(cy.core, b"undone purges " + world.space_id)
+    with pytest.raises(Broken, match="was not told"):
+        guarantees.check(world, world.devices)

@@ -130,6 +130,11 @@ space = click.option(
     "--space", default=PERSONAL, show_default=True, callback=_space, help="The space to act on."
 )
 company_space = click.option("--space", required=True, help="The company space to act on.")
+new_role = click.option(
+    "--role",
+    type=click.Choice(["reader", "writer", "admin"]),
+    help="The new member's role in a company space; writer unless given.",
+)
 yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 allow_http = click.option(
     "--allow-http", is_flag=True, help="Accept a plain http:// relay on another machine."

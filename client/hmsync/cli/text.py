@@ -7,6 +7,7 @@ from datetime import datetime
 import click
 
 from hmsync.model.memory import PERSONAL, Memory
+from hmsync.model.statements import is_unconfirmed
 from hmsync.model.times import local
 
 # Control characters but for tab and newline, the marks that reorder what is displayed, and the
@@ -51,7 +52,7 @@ def memory_line(memory: Memory) -> str:
     """The id, the title, and where the memory is from."""
     shared = memory.space != PERSONAL
     notes = [
-        memory.kind,
+        "unconfirmed" if is_unconfirmed(memory) else memory.kind,
         memory.project,
         f"{memory.space}, by {memory.author}" if shared else None,
         f"edited by {', '.join(memory.edited_by)}" if memory.edited_by else None,

@@ -16,11 +16,7 @@ from hmsync.model.sync_reports import Role
 @with_subcommands
 @command()
 @options.space
-@click.option(
-    "--role",
-    type=click.Choice(["reader", "writer", "admin"]),
-    help="The new member's role in a company space; writer unless given.",
-)
+@options.new_role
 @click.option("--name", help="The new member's name.")
 @click.option("--days", type=click.IntRange(1), default=7, show_default=True, help="Its lifetime.")
 def invite(session: Session, space: str, role: Role | None, name: str | None, days: int) -> None:

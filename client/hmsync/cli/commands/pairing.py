@@ -3,8 +3,6 @@
 import shlex
 from typing import TYPE_CHECKING
 
-import click
-
 from hmsync.cli import options
 from hmsync.cli.commands.joining import PERSONAL_STAYS
 from hmsync.cli.frame import command
@@ -20,11 +18,7 @@ if TYPE_CHECKING:
 
 @command()
 @options.space
-@click.option(
-    "--role",
-    type=click.Choice(["reader", "writer", "admin"]),
-    help="The new member's role in a company space; writer unless given.",
-)
+@options.new_role
 def pair(session: Session, space: str, role: Role | None) -> None:
     """Add your next device, or a member, with a few spoken words.
 

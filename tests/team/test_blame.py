@@ -60,3 +60,14 @@ def test_people_and_devices_are_renamed(team, cli):
     [listed] = cli("list", "--author", "robert", "--json", home=cy.home).json
     assert listed["author"] == "Robert" and not cy.search("orders", author="Ada L")
     assert "bob to Robert" in [event.detail for event in cy.space_log("acme")]
+
+
+def test_a_name_that_two_members_share_finds_both(team):
+    ada, bob, _ = team
+    bob.add("Orders use Postgres", space="acme")
+    ada.rename_member("cy", "bob", space="acme")
+    settle(*team, ada)
+    [memory] = ada.list(author="bob")
+    assert memory.author.startswith("bob (") and ada.list(author=memory.author) == [memory]
+    joined = [e.person for e in ada.space_log("acme", author="bob") if e.action == "joined"]
+    assert len(set(joined)) == 2

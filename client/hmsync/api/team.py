@@ -101,8 +101,7 @@ class TeamCalls(Calls):
         events = self._synced_team().log(space)
         found = [e for e in events if e.subject.startswith((memory or "").lower())]
         if author is not None:
-            name = author.casefold()
-            found = [e for e in found if name in (e.author.casefold(), e.person, e.person[:8])]
+            found = [event for event in found if author.casefold() in _names_of_author(event)]
         return found[::-1][:limit]
 
     def rename_member(self, id: str, name: str, *, space: str | None = None) -> list[str]:
@@ -142,3 +141,8 @@ class TeamCalls(Calls):
         from hmsync.sync.team.service import Team
 
         return Team(self._owner_device().sync)
+
+
+def _names_of_author(event: LogEvent) -> tuple[str, ...]:
+    shown, id = event.author.casefold(), event.person[:8]
+    return shown, shown.removesuffix(f" ({id})"), id, event.person

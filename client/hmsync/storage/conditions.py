@@ -24,8 +24,10 @@ LAYER = f"iif(m.fades_at <= ?, {Layer.ARCHIVE:d}, m.layer)"
 # A memory whose parent is not here is a root.
 PARENT = "(SELECT p.id FROM memories AS p WHERE p.id = m.parent AND p.space = m.space)"
 
-# Each of its two values is a member's name, or the id that `member list` shows.
-_MEMBERS = "SELECT space, id FROM authors WHERE lower(?) IN (lower(name), id, substr(id, 1, 8))"
+# Its value is a member's name or id. A name that two share finds both, though each is stored with
+# its id after it.
+_MEMBERS = """SELECT space, id FROM authors WHERE lower(?) IN (
+    lower(name), lower(replace(name, ' (' || substr(id, 1, 8) || ')', '')), id, substr(id, 1, 8))"""
 _BY_AUTHOR = f"""(m.space, m.author) IN ({_MEMBERS}) OR (m.space, m.id) IN (
     SELECT space, memory FROM proposed_memories WHERE (space, person) IN ({_MEMBERS}))"""
 

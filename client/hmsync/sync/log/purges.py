@@ -132,10 +132,11 @@ def may_purge(replica: Replica, memory: str) -> bool:
 def check_may_purge(replica: Replica, memories: list[str]) -> None:
     for memory in memories:
         if not may_purge(replica, memory):
-            why = "locked" if restrictions.is_on(replica, memory) else "another member's"
+            is_locked = restrictions.is_on(replica, memory)
+            why = "locked" if is_locked else "another member's"
             raise NotAllowed(
                 f"Memory {memory[:8]} is {why}, and only an admin can purge it.",
-                "Ask an admin, or forget it without purging.",
+                "Ask an admin." if is_locked else "Ask an admin, or forget it without purging.",
             )
 
 

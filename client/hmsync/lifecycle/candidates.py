@@ -1,7 +1,5 @@
 """The older memories that a new one may be meant to replace."""
 
-from collections.abc import Sequence
-
 from hmsync.lifecycle.judge.claims import CLAIM_CHARS_MAX, Claim
 from hmsync.lifecycle.judge.verdicts import UNRELATED, judge
 from hmsync.model.filters import Filters, Scope
@@ -18,18 +16,14 @@ _RANKS = {"replaces": 0, "repeats": 1, "doubtful": 2, "unrelated": 3}
 
 
 def find(recall: Recall, scope: Scope, new: Memory) -> list[Memory]:
+    """Those that the judge suspects come first. The others keep the search's order."""
     if new.kind in _HISTORY or new.status != "active":
         return []
     filters = Filters(space=new.space, project=new.project or "", layer=(2, 3, 4, 5), scope=scope)
     hits = recall.search(new.text[:CLAIM_CHARS_MAX], filters, _HITS_CONSIDERED, load_model=False)
-    return likeliest(new, [hit.memory for hit in hits])
-
-
-def likeliest(new: Memory, found: Sequence[Memory]) -> list[Memory]:
-    """Those that the judge suspects come first. The others keep the search's order."""
     claim, words = Claim(new.text), _words(new)
     ranked = []
-    for old in found:
+    for old in (hit.memory for hit in hits):
         if old.id in (new.id, new.parent, *new.derived_from) or old.kind in _HISTORY:
             continue
         verdict, old_words = judge(Claim(old.text), claim), _words(old)

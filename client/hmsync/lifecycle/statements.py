@@ -10,7 +10,7 @@ from msgspec import Struct
 from hmsync.lifecycle.news import STATES, UNSURE
 from hmsync.lifecycle.reports import Action
 from hmsync.lifecycle.sleep import journal
-from hmsync.lifecycle.sleep.snapshots import Snapshot, read_snapshots, snapshot_of
+from hmsync.lifecycle.sleep.snapshots import Snapshot, read_snapshots, select_snapshots, snapshot_of
 from hmsync.lifecycle.sleep.steps import Patch, Step, retiring, step_on
 from hmsync.model.checks import meta_to_json
 from hmsync.model.drafts import Draft
@@ -198,9 +198,8 @@ def _steps(core: Core, scope: Scope, source: Snapshot, statement: Statement) -> 
 
 def derived_from(core: Core, source: Snapshot) -> list[Snapshot]:
     """The statements that were ever taken from `source` alone, and are not purged."""
-    with core.db.read() as connection:
-        query = "SELECT row FROM members WHERE name = 'derived_from' AND value = ?"
-        found = read_snapshots(core, [row for (row,) in connection.execute(query, (source.id,))])
+    query = "SELECT row FROM members WHERE name = 'derived_from' AND value = ?"
+    found = select_snapshots(core, query, source.id)
     return [memory for memory in found if memory.is_statement and memory.space == source.space]
 
 

@@ -7,7 +7,7 @@ import apsw
 
 from hmsync.lifecycle.index import PRESET_CHANGED, write_strengths
 from hmsync.lifecycle.pacing import in_short_writes
-from hmsync.lifecycle.sleep.snapshots import Snapshot, read_snapshots
+from hmsync.lifecycle.sleep.snapshots import Snapshot, select_snapshots
 from hmsync.lifecycle.sleep.steps import Patch, Step, ever_set, promoting, step_on
 from hmsync.lifecycle.strength import FOLDED_TAG, RECALLED
 from hmsync.model.filters import Scope
@@ -55,13 +55,11 @@ def expiry_steps(core: Core, scope: Scope, days: int, now: int) -> list[Step]:
 
 def promotion_steps(core: Core, scope: Scope) -> list[Step]:
     """Make a fact of each note that this device's searches have used on several days."""
-    with core.db.read() as connection:
-        rows = connection.execute(
-            "SELECT m.row FROM recalls AS r CROSS JOIN memories AS m USING (row)"
-            " WHERE r.days_used >= ? AND m.kind = 'note' AND m.namespace = ? AND m.user = ?",
-            (DAYS_USED_TO_PROMOTE, scope.namespace, scope.user),
-        )
-        used = read_snapshots(core, [row for (row,) in rows])
+    query = (
+        "SELECT m.row FROM recalls AS r CROSS JOIN memories AS m USING (row)"
+        " WHERE r.days_used >= ? AND m.kind = 'note' AND m.namespace = ? AND m.user = ?"
+    )
+    used = select_snapshots(core, query, DAYS_USED_TO_PROMOTE, scope.namespace, scope.user)
     return [
         promoting(memory, "fact", f"it was used on {DAYS_USED_TO_PROMOTE} days")
         for memory in used
@@ -107,13 +105,12 @@ def involves_no_one_else(core: Core, place: MemoryRef) -> bool:
 
 
 def _faded(core: Core, scope: Scope, after: int, until: int) -> Iterator[Snapshot]:
-    with core.db.read() as connection:
-        rows: list[Any] = connection.execute(
-            "SELECT row FROM memories WHERE namespace = ? AND user = ?"
-            " AND fades_at > ? AND fades_at <= ?",
-            (scope.namespace, scope.user, after, until),
-        ).fetchall()
-    return (memory for memory in read_snapshots(core, (row for (row,) in rows)) if memory.live)
+    query = (
+        "SELECT row FROM memories WHERE namespace = ? AND user = ?"
+        " AND fades_at > ? AND fades_at <= ?"
+    )
+    faded = select_snapshots(core, query, scope.namespace, scope.user, after, until)
+    return (memory for memory in faded if memory.live)
 
 
 def _is_a_source(core: Core, memory: Snapshot) -> bool:

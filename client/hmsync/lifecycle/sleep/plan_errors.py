@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from hmsync.lifecycle import failures, statements
 from hmsync.lifecycle.news import PASSED, STILL_FAILING
-from hmsync.lifecycle.sleep.snapshots import Group, Snapshot, read_snapshots
+from hmsync.lifecycle.sleep.snapshots import Group, Snapshot, select_snapshots
 from hmsync.lifecycle.sleep.steps import Patch, Step, step_on
 from hmsync.lifecycle.statements import Statement
 from hmsync.model.edits import Members
@@ -58,14 +58,12 @@ def _turns(core: Core, sources: Sequence[Snapshot]) -> Iterator[tuple[Snapshot, 
 
 def _open_errors(core: Core, group: Group) -> dict[str, _Open]:
     """By command. What somebody recorded on purpose is theirs to close."""
-    now = core.clock()
-    with core.db.read() as connection:
-        rows = connection.execute(
-            f"SELECT m.row FROM memories AS m WHERE {group.sql} AND m.at > ?"
-            " AND m.kind = 'error' AND m.valid_until > ?",
-            (*group.values, to_micros(now - ERROR_LIFE), to_micros(now)),
-        )
-        errors = read_snapshots(core, [row for (row,) in rows])
+    query = (
+        f"SELECT m.row FROM memories AS m WHERE {group.sql} AND m.at > ?"
+        " AND m.kind = 'error' AND m.valid_until > ?"
+    )
+    since = to_micros(core.clock() - ERROR_LIFE)
+    errors = select_snapshots(core, query, *group.values, since, core.now())
     return {
         failures.command_of(error.text): _Open(error.at, error.session, written=error)
         for error in errors

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from hmsync.lifecycle.pacing import yielding
 from hmsync.lifecycle.sleep.patterns import Found, Mention, find_patterns, topics_of
-from hmsync.lifecycle.sleep.snapshots import Group, Snapshot, read_snapshots
+from hmsync.lifecycle.sleep.snapshots import Group, Snapshot, read_snapshots, select_snapshots
 from hmsync.lifecycle.sleep.steps import Patch, Step, step_on
 from hmsync.model.drafts import Draft
 from hmsync.model.edits import Fields
@@ -83,13 +83,11 @@ def _dismissal(now: int) -> Fields:
 
 
 def _recorded(core: Core, group: Group) -> dict[str, Snapshot]:
-    with core.db.read() as connection:
-        rows: list[Any] = connection.execute(
-            "SELECT m.row FROM memories AS m INDEXED BY memories_about_the_store"
-            f" WHERE m.layer = 6 AND m.kind IN ('pattern', 'gap') AND {group.sql} AND m.source = ?",
-            (*group.values, SOURCE),
-        ).fetchall()
-        return {memory.text: memory for memory in read_snapshots(core, (row for (row,) in rows))}
+    query = (
+        "SELECT m.row FROM memories AS m INDEXED BY memories_about_the_store"
+        f" WHERE m.layer = 6 AND m.kind IN ('pattern', 'gap') AND {group.sql} AND m.source = ?"
+    )
+    return {memory.text: memory for memory in select_snapshots(core, query, *group.values, SOURCE)}
 
 
 def _topics(memory: Snapshot) -> str:

@@ -14,7 +14,7 @@ from hmsync.lifecycle.judge.verdicts import judge
 from hmsync.lifecycle.pacing import yielding
 from hmsync.lifecycle.sleep.plan_extraction import messages
 from hmsync.lifecycle.sleep.reconciling import DUPLICATE, merging
-from hmsync.lifecycle.sleep.snapshots import Group, Snapshot, read_snapshots, snapshot_of
+from hmsync.lifecycle.sleep.snapshots import Group, Snapshot, select_snapshots, snapshot_of
 from hmsync.lifecycle.sleep.steps import Step
 from hmsync.recall.analysis import terms
 from hmsync.storage.core import Core
@@ -77,14 +77,12 @@ def _is_overheard(memory: Snapshot) -> bool:
 
 
 def _overheard(core: Core, group: Group) -> list[Snapshot]:
-    with core.db.read() as connection:
-        rows = connection.execute(
-            "SELECT m.row FROM members AS d CROSS JOIN memories AS m USING (row)"
-            f" WHERE d.name = 'derived_from' AND {group.sql} AND m.kind != 'milestone'"
-            " AND m.layer IN (2, 3) AND m.superseded_by IS NULL ORDER BY m.at DESC LIMIT ?",
-            (*group.values, _COMPARED_MAX),
-        )
-        return list(filter(_is_overheard, read_snapshots(core, [row for (row,) in rows])))
+    query = (
+        "SELECT m.row FROM members AS d CROSS JOIN memories AS m USING (row)"
+        f" WHERE d.name = 'derived_from' AND {group.sql} AND m.kind != 'milestone'"
+        " AND m.layer IN (2, 3) AND m.superseded_by IS NULL ORDER BY m.at DESC LIMIT ?"
+    )
+    return list(filter(_is_overheard, select_snapshots(core, query, *group.values, _COMPARED_MAX)))
 
 
 def _agree(old: str, new: str) -> bool:

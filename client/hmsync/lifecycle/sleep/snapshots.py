@@ -127,12 +127,15 @@ def read_snapshots(core: Core, rows: Iterable[int]) -> list[Snapshot]:
         return [_snapshot(columns, now) for columns in found]
 
 
-def snapshot_of(core: Core, space: int, id: str) -> Snapshot | None:
+def select_snapshots(core: Core, query: str, *values: int | str | None) -> list[Snapshot]:
+    """The memories at the rows that `query` selects."""
     with core.db.read() as connection:
-        rows = connection.execute(
-            "SELECT row FROM memories WHERE id = ? AND space = ?", (id, space)
-        )
-        return next(iter(read_snapshots(core, [row for (row,) in rows])), None)
+        return read_snapshots(core, [row for (row,) in connection.execute(query, values)])
+
+
+def snapshot_of(core: Core, space: int, id: str) -> Snapshot | None:
+    query = "SELECT row FROM memories WHERE id = ? AND space = ?"
+    return next(iter(select_snapshots(core, query, id, space)), None)
 
 
 def unfinished(core: Core, stage_below: int, scope: Scope) -> dict[Group, list[int]]:

@@ -1,7 +1,7 @@
 """Which writes to a company space have to be proposed, and cannot simply be made.
 
 Those of an agent always do. So do a person's, where the space requires review or the memory is
-locked, unless they are an admin: `sync` keeps the table `needs_review` current.
+locked, unless they are an admin: `sync` keeps the table `restrictions` current.
 """
 
 from collections.abc import Iterator
@@ -36,7 +36,7 @@ def is_agent() -> bool:
 def needs_review(connection: apsw.Connection, space: int, memory: str | None = None) -> bool:
     if space == PERSONAL_ID:
         return False
-    query = "SELECT 1 FROM needs_review WHERE space = ? AND memory IN (?, ?) LIMIT 1"
+    query = "SELECT 1 FROM restrictions WHERE space = ? AND memory IN (?, ?) AND binds LIMIT 1"
     return is_agent() or bool(connection.execute(query, (space, WHOLE_SPACE, memory)).get)
 
 

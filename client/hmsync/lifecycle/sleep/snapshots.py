@@ -108,9 +108,9 @@ _SNAPSHOTS = f"""
         m.importance, m.pinned, m.speaker, m.parent, m.valid_until, m.superseded_by,
         m.forgotten_at, c.lists, m.in_conflict, m.author, m.source, m.session,
         s.read_only IS NULL AND (m.author = s.me OR s.id = {PERSONAL_ID}) AND NOT EXISTS (
-            SELECT 1 FROM needs_review AS r WHERE r.space = m.space AND r.memory = ''
-            -- What was ever locked is for a person to change, even on an admin's device.
-            UNION ALL SELECT 1 FROM sync_restrictions WHERE space = m.space AND memory = m.id),
+            -- A locked memory is for a person to change, even on an admin's device.
+            SELECT 1 FROM restrictions AS r WHERE r.space = m.space
+            AND r.memory IN ('', m.id) AND (r.binds OR r.memory = m.id)),
         EXISTS (SELECT 1 FROM memories AS k WHERE k.parent = m.id AND k.space = m.space)
     FROM json_each(?) AS wanted CROSS JOIN memories AS m ON m.row = wanted.value
     CROSS JOIN contents AS c USING (row) CROSS JOIN digests AS d USING (row)

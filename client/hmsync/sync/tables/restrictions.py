@@ -1,4 +1,4 @@
-"""`sync_restrictions` and `needs_review`: where only admins' edits count.
+"""`sync_restrictions` and `restrictions`: where only admins' edits count.
 
 A *restriction* covers a whole space (review) or one memory (a lock). It accepts what its admin
 had, as a demotion does, and blocks every other edit of a writer, unless the writer had seen it
@@ -65,12 +65,11 @@ def mark_dirty(replica: Replica, entries: Iterable[int]) -> None:
 
 def bind_this_device(replica: Replica) -> None:
     """Tells the ledger which writes to refuse, since no other device would count them."""
-    bound = set() if replica.role == "admin" else in_force(replica)
-    query = "SELECT memory FROM needs_review WHERE space = ?"
-    if bound != {memory for (memory,) in replica.sql.execute(query, (replica.space,))}:
-        replica.sql.execute("DELETE FROM needs_review WHERE space = ?", (replica.space,))
-        rows = [(replica.space, memory) for memory in bound]
-        replica.sql.executemany("INSERT INTO needs_review VALUES (?, ?)", rows)
+    space = replica.space
+    rows = {(space, memory, replica.role != "admin") for memory in in_force(replica)}
+    if rows != set(replica.sql.execute("SELECT * FROM restrictions WHERE space = ?", (space,))):
+        replica.sql.execute("DELETE FROM restrictions WHERE space = ?", (space,))
+        replica.sql.executemany("INSERT INTO restrictions VALUES (?, ?, ?)", rows)
 
 
 def in_force(replica: Replica) -> set[str]:

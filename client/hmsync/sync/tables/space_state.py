@@ -43,7 +43,7 @@ def detach(sql: Connection, space: int) -> None:
     for tables, condition in conditions.items():
         for table in tables:
             sql.execute(f"DELETE FROM sync_{table} WHERE {condition}", (space,))
-    sql.execute("DELETE FROM needs_review WHERE space = ?", (space,))
+    sql.execute("DELETE FROM restrictions WHERE space = ?", (space,))
 
 
 def needs_maintenance(sql: Connection, space: int) -> bool:

@@ -32,9 +32,10 @@ CREATE TABLE sync_restrictions (
     PRIMARY KEY (space, memory, entry, is_on)
 ) STRICT, WITHOUT ROWID;
 
--- What this device's person may only propose to change. A `memory` of '' is the whole space.
-CREATE TABLE needs_review (
+-- The restrictions in force. A `memory` of '' is the whole space.
+CREATE TABLE restrictions (
     space INTEGER NOT NULL,
     memory TEXT NOT NULL,
+    binds INTEGER NOT NULL,              -- this device's person is no admin, so may only propose
     PRIMARY KEY (space, memory)
 ) STRICT, WITHOUT ROWID;

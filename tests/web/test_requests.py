@@ -24,14 +24,14 @@ RELEASED = """
     GET /sessions/{id}, GET /why, GET /shown, POST /memories/{id}/mark, GET /unconfirmed,
     POST /memories/{id}/confirm, POST /memories/{id}/reject, POST /doubts/{id}/reopen,
     GET /changes/marker, GET /memories/{id}/writers, POST /memories/{id}/reopen,
-    GET /proposals, POST /proposals/{id}/accept, POST /proposals/{id}/reject
+    GET /proposals, POST /proposals/{id}/accept, POST /proposals/{id}/reject, GET /log
 """
 AWKWARD = [
     *(None, "", "\0'\"", "abcdef12", "field `text`", "x" * 1_001, 2**64, -1, [""], ["abcdef12"]),
     *({"a": 2**2_000}, "0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59Z"),
 ]
 NEEDED = {"text": "x", "query": "x", "prompt": "x", "replace": True, "user": "x", "memories": []}
-NEEDED |= {"file": "cart.py", "verdict": "useful"}
+NEEDED |= {"file": "cart.py", "verdict": "useful", "space": "personal"}
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,10 @@ def test_a_body_past_the_limit_is_refused(http):
 
 
 @pytest.mark.parametrize("route", ROUTES, ids=lambda route: route.name)
-def test_an_awkward_value_in_any_field_is_taken_or_named(store, http, route):
+def test_an_awkward_value_in_any_field_is_taken_or_named(store, http, route, tmp_path):
+    if route.name == "space_log":  # Only a space that syncs has one.
+        with ThreadRelay(tmp_path) as relay:
+            store.connect(relay.url, token=relay.token)
     path = route.path.format(id=store.add("Something to aim at").id)
     fields = route.request.__struct_fields__
     needed = {name: value for name, value in NEEDED.items() if name in fields}

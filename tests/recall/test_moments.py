@@ -4,6 +4,7 @@ import re
 import pytest
 
 from hmsync.api.services.agent_context import AgentContext, Place
+from hmsync.api.services.places import Location
 from hmsync.model.exchanges import Failure
 from hmsync.recall.blocks import estimate_tokens
 from tests.support.work import SHOP, hand_over, work
@@ -130,6 +131,20 @@ def test_an_exchange_that_a_note_named_still_answers_a_prompt_and_a_failure(stor
     assert "Coupons are applied before the tax." in context.at_prompt(HERE, question)
     assert "make stop serve" in context.on_failure(HERE, failed.error)
     assert context.at_prompt(HERE, question) == context.on_failure(HERE, failed.error) == ""
+
+
+def test_a_session_that_is_not_recorded_has_only_one_first_prompt(store, context):
+    work(store, "a", "Stop the nightly warehouse export from timing out")
+    work(store, "b", "Translate the coupon banner into Finnish")
+    follow_up = "and the banner too?"
+    assert "Translate" in context.at_prompt(HERE._replace(session="new"), follow_up)
+    assert "Stop" in context.at_prompt(HERE, "why was the warehouse export timing out?")
+    assert context.at_prompt(HERE, follow_up) == ""
+
+
+def test_a_file_whose_name_is_not_unicode_gets_no_note(context, tmp_path):
+    path = Location(SHOP, tmp_path, "main").relative(os.fsdecode(b"caf\xe9.py"))
+    assert (path, context.on_file(HERE, path)) == ("caf\ufffd.py", "")
 
 
 def test_all_moments_draw_on_one_budget(scratch_user, open_store):

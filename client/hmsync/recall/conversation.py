@@ -23,8 +23,9 @@ _EXCHANGES_READ, _CHARS_READ = 5, 6_000
 class Conversation:
     """`own` picks the session's memories. They are read once, and not at all for "push it"."""
 
-    def __init__(self, reader: Reader, own: Filters) -> None:
+    def __init__(self, reader: Reader, own: Filters, *, was_answered: bool = False) -> None:
         self._reader = reader
+        self._was_answered = was_answered  # The only trace of a session that is not recorded.
         self._own = replace(own, kind="exchange")
 
     def subject_of(self, prompt: str) -> str:
@@ -42,7 +43,8 @@ class Conversation:
         """A prompt that plainly asks what is remembered is as good as a new start."""
         if not self._own.session:
             return "alone"
-        return "first" if prompts.recollects(prompt) or not self._latest else "later"
+        has_begun = self._was_answered or self._latest
+        return "later" if has_begun and not prompts.recollects(prompt) else "first"
 
     def known_terms(self, found: Sequence[Found]) -> frozenset[str]:
         """Those of the prompt's terms that the session has used lately."""

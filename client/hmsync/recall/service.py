@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from hmsync.model.filters import OWNER, Filters, Scope
 from hmsync.model.memory import Hit, Memory
-from hmsync.recall import context
+from hmsync.recall import context, shown
 from hmsync.recall.blocks import Block, Entry, is_for_agents, write_block
 from hmsync.recall.conversation import Conversation
 from hmsync.recall.embeddings.backlog import Backlog
@@ -126,7 +126,8 @@ class Recall:
         `session` is the coding session that the prompt belongs to, if any.
         """
         own = Filters(session=session, scope=filters.scope)
-        conversation = Conversation(self._core.reader, own)
+        was_answered = shown.answered_a_prompt(self._core, session)
+        conversation = Conversation(self._core.reader, own, was_answered=was_answered)
         if not (subject := conversation.subject_of(prompt)):
             return []
         request = Request(subject, filters, context.HITS_CONSIDERED, None, exclude, exclude_session)

@@ -67,6 +67,12 @@ def in_context(core: Core, session: str, moment: Moment) -> InContext:
     )
 
 
+def answered_a_prompt(core: Core, session: str | None) -> bool:
+    query = "SELECT 1 FROM shown WHERE session = ? AND moment = 'prompt' LIMIT 1"
+    with core.db.read() as connection:
+        return bool(connection.execute(query, (session,)).get)
+
+
 def record(core: Core, session: str, moment: Moment, block: Block) -> None:
     """A subagent has a context of its own, so what it is shown is not in the session's."""
     if not block.entries:

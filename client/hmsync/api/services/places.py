@@ -3,6 +3,7 @@
 Nothing here needs a store, or is slow to import.
 """
 
+import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -50,7 +51,8 @@ class Location(NamedTuple):
             root = checkout_of(file.parent)
             if root != self.root and not self._is_worktree(root):
                 root = self.root
-            return _NESTED_WORKTREE.sub("", file.relative_to(root).as_posix())
+            name = os.fsencode(file.relative_to(root).as_posix()).decode(errors="replace")
+            return _NESTED_WORKTREE.sub("", name)
         except (OSError, ValueError, RuntimeError):  # outside, too long, or a loop of links
             return None
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hmsync.model.exchanges import Failure, Turn, exchange_of
+from hmsync.model.exchanges import HANDOFF_TAG, Failure, Turn, exchange_of
 from hmsync.model.filters import Filters
 from hmsync.model.sessions import USEFUL_TAG, WRONG_TAG
 from hmsync.model.statements import UNCONFIRMED_TAG
@@ -88,6 +88,20 @@ def test_earlier_work_on_the_subject_is_recalled(any_store):
     record(any_store, TIMEOUT)
     assert "one pool" in any_store.context("why was the warehouse export timing out?")
     assert any_store.context("add a dark theme to the settings page") == ""
+
+
+@pytest.mark.parametrize("turns", [1, 2])
+def test_a_handoff_is_left_out_when_all_its_exchanges_are_shown(any_store, turns):
+    exchanges = [record(any_store, turn) for turn in (TIMEOUT, Turn("commit", "Done."))[:turns]]
+    handoff = any_store.add(
+        f"Goal: {TIMEOUT.prompt}\nOutcome: {TIMEOUT.reply}\nTests: passed\nFiles: jobs/pool.py",
+        kind="milestone",
+        tags=[HANDOFF_TAG],
+        derived_from=[exchange.id for exchange in exchanges],
+    )
+    shown = any_store.context("why was the warehouse export timing out?")
+    assert exchanges[0].short_id in shown
+    assert (handoff.short_id in shown) == (turns == 2)
 
 
 def test_a_question_about_routine_gets_a_note_and_an_order_does_not(store):

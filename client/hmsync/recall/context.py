@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from hmsync.model.exchanges import HANDOFF_TAG
 from hmsync.model.memory import Memory
 from hmsync.recall import excerpts
 from hmsync.recall.blocks import Entry, whole
@@ -45,7 +46,7 @@ def choose(judge: Judge, found: Sequence[Found]) -> list[Entry]:
         if each.hit.score >= floor:
             chars = sizes.pop(0) if is_record(memory) else _STATEMENT_CHARS
             entries.append(_entry(each, chars, reason))
-    return entries[:_MEMORIES_MAX]
+    return _without_repeating_handoffs(entries[:_MEMORIES_MAX])
 
 
 def with_newer(entries: Sequence[Entry], newer: Mapping[str, Memory]) -> list[Entry]:
@@ -65,6 +66,17 @@ def _entry(found: Found, chars: int, reason: str) -> Entry:
         return Entry(memory, excerpts.of_exchange(memory, rarities, chars), reason)
     entry = whole(memory, reason)
     return entry._replace(text=excerpts.of_text(entry.text, rarities, chars))
+
+
+def _without_repeating_handoffs(entries: Sequence[Entry]) -> list[Entry]:
+    """A handoff is made from its session's exchanges, so it adds nothing to all of them."""
+    shown = {entry.memory.id for entry in entries}
+
+    def repeats(memory: Memory) -> bool:
+        sources = memory.derived_from if HANDOFF_TAG in memory.tags else []
+        return bool(sources) and shown.issuperset(sources)
+
+    return [entry for entry in entries if not repeats(entry.memory)]
 
 
 def _distinct(found: Iterable[Found]) -> Iterator[Found]:

@@ -13,7 +13,8 @@ from hmsync.cli.syncing import require_in_sync
 
 _USAGE = (
     "Give --relay with --token, --recover or a short --code; or only a long --code;"
-    " or --folder, alone or with a long --code or --recover."
+    " or --folder, alone or with a long --code or --recover. In a terminal, `hmsync connect`"
+    " alone asks for what it needs."
 )
 
 

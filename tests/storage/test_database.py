@@ -7,7 +7,7 @@ import pytest
 
 from hmsync import Store
 from hmsync.model.errors import StorageBusy, StorageFailed, UpgradeNeeded
-from hmsync.storage import homekey
+from hmsync.storage import edit_rows, homekey
 from hmsync.storage.database import Database
 from hmsync.storage.location import is_on_network, location_hazard
 from hmsync.storage.migrations import MIGRATIONS, migrate
@@ -102,3 +102,16 @@ def test_unsafe_places_for_a_home_are_recognised(tmp_path, caplog):
     assert location_hazard(tmp_path / "Dropbox clone".lower()) is None
     Store(tmp_path / "OneDrive - Acme" / "home").close()
     assert "another program syncs" in caplog.text
+
+
+def test_storing_an_edit_does_not_flush_the_keyword_index(store):
+    """A savepoint would, and so leave a download with many small segments to merge."""
+    core = store._device.core
+    store.add("A note")
+    with core.db.write() as connection:
+        space, memory, body = connection.execute("SELECT space, memory, body FROM edits").get
+        [signed] = edit_rows.of(connection, space, memory)
+        before = connection.execute("SELECT count(*) FROM terms_data").get
+        connection.execute("INSERT INTO terms (rowid, body) VALUES (99, 'pending')")
+        edit_rows.insert(connection, space, signed, body, waiting=False)
+        assert connection.execute("SELECT count(*) FROM terms_data").get == before

@@ -70,8 +70,10 @@ def merge(
 def insert(
     connection: apsw.Connection, space: int, signed: Signed, body: bytes, *, waiting: bool
 ) -> None:
+    # For OR FAIL, see schema/m002/90_older_programs.sql.
     connection.execute(
-        "INSERT INTO edits (space, memory, id, author, waiting, body) VALUES (?, ?, ?, ?, ?, ?)",
+        "INSERT OR FAIL INTO edits (space, memory, id, author, waiting, body)"
+        " VALUES (?, ?, ?, ?, ?, ?)",
         (space, signed.edit.memory, signed.id, signed.author, waiting, body),
     )
 

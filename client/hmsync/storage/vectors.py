@@ -92,4 +92,4 @@ def _store(
         "UPDATE documents SET model = ?, signs = ?, stamp = ? WHERE row = ?", documents
     )
     connection.executemany("DELETE FROM vectors WHERE row = ?", [each[:1] for each in vectors])
-    connection.executemany("INSERT INTO vectors VALUES (NULL, ?, ?, ?)", vectors)
+    connection.executemany("INSERT OR FAIL INTO vectors VALUES (NULL, ?, ?, ?)", vectors)

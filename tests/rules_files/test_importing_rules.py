@@ -124,6 +124,15 @@ def test_a_deleted_files_rules_are_retired(store, shop, name, by_name):
     assert bring(store, file, "- Squash first.") == (0, 1, 0)
 
 
+def test_a_file_that_cannot_be_looked_at_keeps_its_rules(store, shop):
+    bring(store, shop / "AGENTS.md", "- Sign commits.")
+    bring(store, file := shop / "CLAUDE.md", "- Squash first.")
+    file.unlink()
+    file.symlink_to(file)  # Permissions would not stop root.
+    assert import_path(store, shop).retired == 0
+    assert texts(store) == ["Sign commits.", "Squash first."]
+
+
 def test_any_clone_tells_of_a_deleted_file_but_a_deleted_clone_does_not(store, tmp_path):
     first, second = (checkout(tmp_path / "code" / name) for name in ("first", "second"))
     bring(store, first / "CLAUDE.md", "- Squash first.")

@@ -84,6 +84,9 @@ def test_nothing_is_written_from_an_old_copy_or_into_a_broken_file(ada, shop, re
     (shop / "AGENTS.md").unlink()
     (shop / "AGENTS.md").symlink_to(tmp_path / "profile")
     assert "link out of the repository" in write(ada).err
+    (shop / "AGENTS.md").unlink()
+    (shop / "AGENTS.md").symlink_to(shop / "AGENTS.md")
+    assert "symbolic links" in write(ada).err
     assert "company space" in write(ada, "CLAUDE.md", "--space", "personal").err
     relay.stop()
     assert "could not be read" in write(ada, "CLAUDE.md").err

@@ -9,6 +9,7 @@ from hmsync.model.times import to_micros
 from hmsync.recall.blocks import Entry
 from hmsync.recall.entities import entities
 from hmsync.storage.core import Core
+from hmsync.storage.repositories import is_gone
 
 _NAMED_MAX = 2
 # An imported memory was stored long after its turn, which can have lasted at most about this long.
@@ -32,7 +33,7 @@ def _news(core: Core, root: Path, path: str, memory: Memory) -> str:
     try:
         if not file.resolve().is_relative_to(root.resolve()):
             return ""
-        if not file.exists():  # A memory of no project may mean another repository's file.
+        if is_gone(file):  # A memory of no project may mean another repository's file.
             return f"{file.name} is gone" if memory.project else ""
         is_modified = _is_modified(file, root, memory)
     except (OSError, ValueError, RuntimeError):  # unreadable, too long, or a loop of links

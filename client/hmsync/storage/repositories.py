@@ -66,6 +66,15 @@ def branch_of(checkout: Path) -> str | None:
     return None
 
 
+def is_gone(path: Path) -> bool:
+    """Raises OSError if it cannot be looked at, where Python 3.14's `exists` says False."""
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return True
+    return False
+
+
 def _project_of_repository(git: Path, hops: int) -> str | None:
     top = git.parent if git.name.startswith(".") else git
     remotes = _remotes(_read(git / "config"))

@@ -1,6 +1,7 @@
 """Keeps a block of a team's accepted rules in a repository's rules files."""
 
 import difflib
+import os
 import re
 from pathlib import Path
 
@@ -103,7 +104,7 @@ def _usual_files(root: Path) -> list[Path]:
     """Those that have a block; or else those that exist, and do not lead to the other."""
     paths = [root / name for name in _USUAL_FILES]
     for path in paths:
-        if not path.resolve().is_relative_to(checkout_of(root)):
+        if not Path(os.path.realpath(path)).is_relative_to(checkout_of(root)):
             raise NotAllowed(f"{path} is a link out of the repository.", "Name the file to write.")
     texts = {path.resolve(): _read(path) for path in paths if path.exists()}
     marked = [path for path, text in texts.items() if BLOCK_START in text]
@@ -113,7 +114,7 @@ def _usual_files(root: Path) -> list[Path]:
 
 def _is_from(rule: Memory, path: Path) -> bool:
     """Such a rule is in the file already, or someone has just deleted it there."""
-    file = path.resolve()
+    file = Path(os.path.realpath(path))
     return rule.meta.get(RULES_FILE) == file.relative_to(checkout_of(file.parent)).as_posix()
 
 

@@ -16,7 +16,7 @@ from hmsync.model.rules_files import RULES_FILE, SECTION
 from hmsync.storage import local_values
 from hmsync.storage.core import Core
 from hmsync.storage.reader import MemoryRef
-from hmsync.storage.repositories import checkout_of, project_at
+from hmsync.storage.repositories import checkout_of, is_gone, project_at
 from hmsync.storage.spaces import Space
 
 # A memory's `superseded_as`. They tell an import's own doing from a person's, which stands.
@@ -72,10 +72,10 @@ class RuleSources:
 
     def deleted_files(self, under: Path, project: str | None) -> list[RulesEnd]:
         """The files at or under a path that have active rules, and are no longer there."""
-        under = under.resolve()
+        under = Path(os.path.realpath(under))  # Before 3.13, `resolve` raises at a loop of links.
         with self._core.db.read() as connection:
             known = [*self._committed(connection, under, project), *self._imported_here(connection)]
-            files = {(Path(end.path).resolve(), end.project): end for end in known}
+            files = {(Path(os.path.realpath(end.path)), end.project): end for end in known}
             return [
                 end
                 for (path, _), end in files.items()
@@ -139,7 +139,7 @@ def _is_deleted(path: Path, name: str | None) -> bool:
     try:
         root = checkout_of(path.parent)
         is_in_clone = root / (name or "") == path and (root / ".git").exists()
-        return (is_in_clone if name else path.parent.is_dir()) and not path.exists()
+        return (is_in_clone if name else path.parent.is_dir()) and is_gone(path)
     except OSError:  # It cannot be looked at, so it may be there.
         return False
 

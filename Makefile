@@ -8,8 +8,9 @@ PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 demo: .venv/.installed
 	$(BIN)/hmsync demo
 
+# Many tests wait on other processes, so three workers keep two cores busy.
 test: lint
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 3 --dist worksteal
 
 lint: .venv/.dev-installed
 	$(BIN)/ruff check
